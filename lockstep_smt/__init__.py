@@ -1,0 +1,1 @@
+"""Prove that a multi-agent graph gives one result under every schedule."""

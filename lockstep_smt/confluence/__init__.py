@@ -1,0 +1,1 @@
+"""Decide whether every schedule of a graph gives one result."""

@@ -1,0 +1,1 @@
+"""Turn users' files and objects into the model."""

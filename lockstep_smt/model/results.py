@@ -1,0 +1,109 @@
+"""What an analysis found. Every report is rendered from these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from lockstep_smt.model.graph import Graph, Location, Ordering
+
+Verdict = Literal["confluent", "divergent", "deadlock", "unknown"]
+Objective = Literal["orderings", "latency"]
+
+EXIT_STATUS: Mapping[Verdict, int] = {"confluent": 0, "divergent": 1, "deadlock": 1, "unknown": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One agent running once. `iteration` counts from 1; `writes` holds the values handed to the reducers."""
+
+    agent: str
+    iteration: int
+    reads: Mapping[str, Any]
+    writes: Mapping[str, Any]
+    route: str | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """One schedule, run with concrete values. `finished` is false if it was stopped inside a loop."""
+
+    steps: tuple[Step, ...]
+    end_state: Mapping[str, Any]
+    finished: bool = True
+
+    @property
+    def schedule(self) -> list[str]:
+        return [step.agent for step in self.steps]
+
+    @property
+    def routes(self) -> dict[str, str | list[str]]:
+        """The route that each router took, or its routes in order if it ran more than once."""
+        taken: dict[str, list[str]] = {}
+        for step in self.steps:
+            if step.route is not None:
+                taken.setdefault(step.agent, []).append(step.route)
+        return {router: labels[0] if len(labels) == 1 else labels for router, labels in taken.items()}
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Two runs from the same `inputs` that take different routes or reach different end states.
+
+    An agent that reads the same values in the same iteration does the same in both.
+    """
+
+    graph: Graph
+    inputs: Mapping[str, Any]
+    runs: tuple[Run, Run]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause. `channel` is where a race starts; for a deadlock `agents` is the cycle, in order."""
+
+    kind: str
+    severity: Literal["error", "warning", "unknown"]
+    message: str
+    channel: str | None = None
+    agents: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    help: str | None = None
+    locations: tuple[tuple[Location, str], ...] = ()
+    counterexample: Counterexample | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Orderings with which the graph was proved confluent.
+
+    `optimal` says that no fix is better on the objective's first measure, and `tie_break_optimal` that none that is
+    as good is better on its second. No fix has fewer than `lower_bound` orderings.
+    """
+
+    orderings: tuple[Ordering, ...]
+    optimal: bool
+    tie_break_optimal: bool
+    lower_bound: int
+    critical_path_before: float
+    critical_path_after: float
+    objective: Objective = "orderings"
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer for one graph. `assumptions` are what a `confluent` verdict rests on."""
+
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()
+    counterexample: Counterexample | None = field(default=None, repr=False)
+    fix: Fix | None = None
+    assumptions: tuple[str, ...] = ()
+    graph: Graph | None = field(default=None, repr=False)
+
+    @property
+    def exit_status(self) -> int:
+        return EXIT_STATUS[self.verdict]
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_status == 0

@@ -1,0 +1,142 @@
+"""Concrete values: compare them, invent them and show them."""
+
+import dataclasses
+import itertools
+import math
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from enum import Enum
+from typing import Any
+
+from lockstep_smt.model.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    Choice,
+    DictOf,
+    ListOf,
+    OneOf,
+    Record,
+    SetOf,
+    TupleOf,
+    Type,
+)
+
+MAX_FINITE_DOMAIN = 256
+
+
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """The fields of a dataclass, named tuple or pydantic model."""
+    cls = type(value)
+    if dataclasses.is_dataclass(cls):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(cls)}
+    names = getattr(cls, "_fields", None) if isinstance(value, tuple) else getattr(cls, "model_fields", None)
+    return None if names is None else {name: getattr(value, name) for name in names}
+
+
+def freeze(value: Any) -> Hashable:
+    """A hashable key. Two values have equal keys only if they are `==`."""
+    cls = type(value)
+    if cls in (list, tuple):
+        return cls, tuple(map(freeze, value))
+    if cls is dict:
+        return dict, frozenset((key, freeze(item)) for key, item in value.items())
+    if cls is set:
+        return frozenset(value)
+    try:
+        hash(value)
+    except TypeError:
+        return _ByEquality(value)
+    return value  # type: ignore[no-any-return]
+
+
+@dataclasses.dataclass(eq=False)
+class _ByEquality:
+    value: Any
+
+    def __hash__(self) -> int:
+        return hash(type(self.value))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByEquality) and bool(self.value == other.value)
+
+
+def finite_domain(type_: Type) -> list[Any] | None:
+    """Every value of a type that has only a few, or None."""
+    if type_ == BOOL:
+        return [False, True]
+    if isinstance(type_, Choice):
+        return list(dict.fromkeys(type_.values))
+    if not isinstance(type_, OneOf | TupleOf):
+        return None
+    parts = [finite_domain(part) for part in (type_.members if isinstance(type_, OneOf) else type_.items)]
+    domains = [part for part in parts if part is not None]
+    if len(domains) < len(parts):
+        return None
+    if isinstance(type_, OneOf):
+        return list(dict.fromkeys(itertools.chain(*domains)))
+    return list(itertools.product(*domains)) if math.prod(map(len, domains)) <= MAX_FINITE_DOMAIN else None
+
+
+def sample(type_: Type, number: int, label: str) -> Any:
+    """A readable value of the type. Different numbers with different labels give different values if it can."""
+    if (domain := finite_domain(type_)) is not None:
+        return domain[number % len(domain)]
+    if type_ == INT:
+        return number
+    if type_ == FLOAT:
+        return number / 10
+    match type_:
+        case OneOf(members):
+            return sample(next((m for m in members if finite_domain(m) is None), members[0]), number, label)
+        case ListOf(item, cls) | SetOf(item, cls):
+            return cls([sample(item, number, label)])
+        case DictOf(key, value, cls):
+            return cls({sample(key, 0, "key"): sample(value, number, label)})
+        case TupleOf(items):
+            return tuple(sample(item, number, label) for item in items)
+        case Record(cls, _, fields):
+            return cls(**{name: sample(item, number, label) for name, item in fields})
+    return label
+
+
+def to_source(value: Any) -> str:
+    """A Python expression for the value, the same under every hash seed."""
+    if isinstance(value, Enum):
+        return f"{type(value).__name__}.{value.name}" if value.name else f"{type(value).__name__}({value.value!r})"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    if (fields := fields_of(value)) is not None:
+        return f"{type(value).__name__}({', '.join(f'{name}={to_source(v)}' for name, v in fields.items())})"
+    if isinstance(value, Mapping):
+        text = "{" + ", ".join(f"{to_source(key)}: {to_source(item)}" for key, item in value.items()) + "}"
+        return f"Counter({text})" if isinstance(value, Counter) else text
+    if isinstance(value, list):
+        return f"[{', '.join(map(to_source, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(to_source, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, set | frozenset):
+        text = "{" + ", ".join(map(to_source, _in_order(value))) + "}" if value else ""
+        return f"frozenset({text})" if isinstance(value, frozenset) else text or "set()"
+    return repr(value)
+
+
+def to_json(value: Any) -> Any:
+    """The nearest JSON value, for display: sets become sorted lists and records become objects."""
+    if isinstance(value, Enum):
+        return to_json(value.value)
+    if value is None or isinstance(value, bool | int | str) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if not isinstance(value, tuple) and (fields := fields_of(value)) is not None:
+        return to_json(fields)
+    if isinstance(value, Mapping):
+        return {key if isinstance(key, str) else to_source(key): to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return [to_json(item) for item in _in_order(value)]
+    return to_source(value)
+
+
+def _in_order(items: set[Any] | frozenset[Any]) -> list[Any]:
+    return sorted(items, key=lambda item: (0, item, "") if type(item) in (int, float) else (1, 0, to_source(item)))

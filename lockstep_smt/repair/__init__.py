@@ -1,0 +1,1 @@
+"""Find the fewest orderings that make a graph confluent."""

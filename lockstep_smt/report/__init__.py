@@ -1,0 +1,1 @@
+"""Word results for people and programs."""

@@ -1,0 +1,1 @@
+"""Terms, SMT-LIB text and the only calls into Z3."""
