@@ -1,1 +1,1 @@
-"""Word results for people and programs."""
+"""Results as people and programs read them. Nothing here prints, and nothing here calls the solver."""

@@ -1,0 +1,110 @@
+"""Results as JSON documents. Nothing is cut, and a field is never renamed or dropped within a format version."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lockstep_smt.model.graph import EMPTY
+from lockstep_smt.model.recording import Replay
+from lockstep_smt.model.results import Counterexample, Finding, Fix, Result, Run, Step
+from lockstep_smt.model.values import to_json
+from lockstep_smt.report.comparison import Comparison
+from lockstep_smt.report.outcome import Outcome
+from lockstep_smt.report.rules import code_of
+
+FORMAT_VERSION = 1
+
+Document = dict[str, Any]
+
+
+def outcome_document(outcome: Outcome) -> Document:
+    return error_document(outcome.error or "") if outcome.result is None else result_document(outcome.result)
+
+
+def error_document(message: str) -> Document:
+    return {"format_version": FORMAT_VERSION, "ok": False, "error": message}
+
+
+def result_document(result: Result) -> Document:
+    return {
+        "format_version": FORMAT_VERSION,
+        "ok": result.ok,
+        "verdict": result.verdict,
+        "findings": [_finding(finding) for finding in result.findings],
+        "counterexample": None if result.counterexample is None else _counterexample(result.counterexample),
+        "fix": None if result.fix is None else _fix(result.fix),
+        "assumptions": list(result.assumptions),
+    }
+
+
+def replay_document(replay: Replay) -> Document:
+    return {
+        "format_version": FORMAT_VERSION,
+        "ok": replay.reproduced,
+        "reproduced": replay.reproduced,
+        "problem": replay.problem,
+        "counterexample": None if replay.rerun is None else _counterexample(replay.rerun, steps=True),
+    }
+
+
+def _finding(finding: Finding) -> Document:
+    return {
+        "code": code_of(finding.kind),
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "channel": finding.channel,
+        "agents": list(finding.agents),
+        "message": finding.message,
+        "notes": list(finding.notes),
+        "help": finding.help,
+        "locations": [
+            {"file": location.file, "line": location.line, "column": location.column, "label": label}
+            for location, label in finding.locations
+        ],
+    }
+
+
+def _counterexample(counterexample: Counterexample, *, steps: bool = False) -> Document:
+    comparison = Comparison(counterexample)
+    return {
+        "inputs": _state(counterexample.inputs),
+        "runs": [_run(run, steps) for run in counterexample.runs],
+        "parts_at": comparison.parting,
+        "differing_channels": comparison.differing,
+    }
+
+
+def _run(run: Run, steps: bool) -> Document:
+    document = {
+        "schedule": run.schedule,
+        "routes": run.routes,
+        "end_state": _state(run.end_state),
+        "finished": run.finished,
+    }
+    return document | ({"steps": [_step(step) for step in run.steps]} if steps else {})
+
+
+def _step(step: Step) -> Document:
+    return {
+        "agent": step.agent,
+        "iteration": step.iteration,
+        "reads": _state(step.reads),
+        "writes": _state(step.writes),
+        "route": step.route,
+    }
+
+
+def _state(values: Mapping[str, Any]) -> Document:
+    """A channel that has no value yet is left out."""
+    return {channel: to_json(values[channel]) for channel in sorted(values) if values[channel] is not EMPTY}
+
+
+def _fix(fix: Fix) -> Document:
+    return {
+        "orderings": [list(ordering) for ordering in fix.orderings],
+        "optimal": fix.optimal,
+        "tie_break_optimal": fix.tie_break_optimal,
+        "lower_bound": fix.lower_bound,
+        "objective": fix.objective,
+        "critical_path_before": fix.critical_path_before,
+        "critical_path_after": fix.critical_path_after,
+    }

@@ -1,0 +1,73 @@
+"""Findings as compiler-style diagnostics."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from lockstep_smt.model.results import Counterexample, Finding
+from lockstep_smt.report import side_by_side, text, witness
+from lockstep_smt.report.comparison import Comparison
+from lockstep_smt.report.lines import BAD, DOUBTFUL, labelled, paragraphs
+from lockstep_smt.report.rules import code_of
+from lockstep_smt.report.source import Sources
+
+MAX_IN_FULL = 3
+MAX_HEADLINES = 6
+MAX_CHANNELS = 4
+MAX_STEPS = 6
+MAX_NOTES = 5
+
+_RANK = {"error": 0, "unknown": 1, "warning": 2}
+
+
+def render(findings: Sequence[Finding], counterexample: Counterexample | None = None) -> list[Text]:
+    """The first few in full and the next few by headline. `counterexample` is shown if no finding has its own."""
+    ordered = sorted(findings, key=lambda finding: _RANK[finding.severity])
+    # With many findings, one explained well leaves room on the screen for the fix.
+    in_full = ordered[: MAX_IN_FULL if len(ordered) <= MAX_HEADLINES else 1]
+    sources = Sources()
+    blocks = []
+    shown: dict[int, Sequence[str]] = {}
+    for finding in in_full:
+        runs: list[Text] = []
+        notes: list[Text] = []
+        if (example := finding.counterexample) is not None:
+            if finding.channel in shown.get(id(example), ()):
+                notes = labelled("note", "the same two schedules, above, show this")
+            else:
+                sharing = [finding, *(other for other in ordered if other.counterexample is example)]
+                racing = list(dict.fromkeys(other.channel for other in sharing if other.channel is not None))
+                shown[id(example)], runs, notes = _runs(example, racing)
+        head = [*_headline(finding), *sources.excerpt(finding.locations)]
+        tail = [*notes, *_advice(finding)]
+        blocks += [head, runs, tail] if runs else [head + tail]
+    if counterexample is not None and not shown:
+        blocks += _runs(counterexample, [])[1:]
+    rest = ordered[len(in_full) :]
+    headlines = [line for finding in rest[:MAX_HEADLINES] for line in _headline(finding)]
+    if len(rest) > MAX_HEADLINES:
+        headlines.append(
+            Text(f"... and {text.count(len(rest) - MAX_HEADLINES, 'more finding')}; --json lists them all")
+        )
+    return paragraphs([*blocks, headlines])
+
+
+def _headline(finding: Finding) -> list[Text]:
+    label = f"{finding.severity}[{code_of(finding.kind) or finding.kind}]"
+    return labelled(label, finding.message, BAD if finding.severity == "error" else DOUBTFUL, "bold")
+
+
+def _runs(counterexample: Counterexample, racing: Sequence[str]) -> tuple[list[str], list[Text], list[Text]]:
+    """The channels that were shown, the table, and the notes under it."""
+    comparison = Comparison(counterexample)
+    channels = comparison.channels(racing, MAX_CHANNELS)
+    positions = comparison.positions(channels, MAX_STEPS)
+    table = side_by_side.table(comparison, channels, positions)
+    return channels, table, witness.givens(comparison, channels, positions)
+
+
+def _advice(finding: Finding) -> list[Text]:
+    lines = [line for note in finding.notes[:MAX_NOTES] for line in labelled("note", note)]
+    if len(finding.notes) > MAX_NOTES:
+        lines += labelled("note", f"and {len(finding.notes) - MAX_NOTES:,} more, which --json lists")
+    return lines + (labelled("help", finding.help) if finding.help else [])

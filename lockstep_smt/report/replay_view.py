@@ -1,0 +1,41 @@
+"""A replayed counterexample, step by step."""
+
+from rich.text import Text
+
+from lockstep_smt.model.recording import Replay
+from lockstep_smt.model.results import Counterexample
+from lockstep_smt.report import side_by_side, text, witness
+from lockstep_smt.report.comparison import Comparison
+from lockstep_smt.report.lines import BAD, GOOD, labelled, paragraphs
+
+MAX_STEPS = 30
+
+
+def render(file: str, replay: Replay, against: str | None = None) -> list[Text]:
+    blocks = [] if replay.rerun is None else _steps(replay.rerun)
+    file = text.escape(file)
+    if replay.problem is None:
+        claim = (
+            f"{text.escape(against)} still admits both runs of {file}"
+            if against
+            else f"both runs of {file} ran as recorded"
+        )
+        verdict = [Text.assemble(("reproduced: ", GOOD), f"{claim}, and they differ")]
+    else:
+        claim = f"{text.escape(against)} does not admit the divergence in {file}" if against else file
+        verdict = [Text.assemble(("not reproduced: ", BAD), claim), *labelled("why", replay.problem)]
+        if against:
+            prove = text.command("prove", against)
+            verdict += labelled("note", f"this rules out one counterexample; `{prove}` checks every schedule")
+    return paragraphs([*blocks, verdict])
+
+
+def _steps(counterexample: Counterexample) -> list[list[Text]]:
+    comparison = Comparison(counterexample)
+    positions = comparison.positions(comparison.differing, MAX_STEPS, everything=True)
+    steps = [step for position in positions for step in comparison.steps_at(position) if step is not None]
+    channels = list(dict.fromkeys([*comparison.differing, *(channel for step in steps for channel in step.writes)]))
+    return [
+        side_by_side.table(comparison, channels, positions, mark_parting=True),
+        witness.givens(comparison, channels, positions),
+    ]

@@ -1,0 +1,29 @@
+"""Rule codes. Users' configuration and scripts refer to them, so a code is never changed or reused.
+
+LS1xx are errors, LS2xx warnings and LS3xx reasons for an unknown verdict.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    kind: str
+    summary: str
+
+
+RULES = (
+    Rule("LS101", "reducer-order", "A reducer's result depends on the order of unordered writes."),
+    Rule("LS102", "collision", "Unordered agents write different values to a plain channel."),
+    Rule("LS103", "read-write-race", "An agent reads a channel before or after another writes it."),
+    Rule("LS104", "deadlock", "Agents wait for each other in a cycle."),
+    Rule("LS201", "endless-loop", "A loop has no way out."),
+    Rule("LS301", "undecided", "The graph was neither proved nor refuted."),
+)
+
+_CODES = {rule.kind: rule.code for rule in RULES}
+
+
+def code_of(kind: str) -> str | None:
+    return _CODES.get(kind)

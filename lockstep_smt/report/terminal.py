@@ -1,0 +1,73 @@
+"""The full report of `prove`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from rich.text import Text
+
+from lockstep_smt.model.results import Result
+from lockstep_smt.report import findings, fix_view, text
+from lockstep_smt.report.lines import BAD, DOUBTFUL, GOOD, labelled, paragraphs
+from lockstep_smt.report.outcome import Outcome
+
+MAX_ASSUMPTIONS = 5
+
+_VERDICTS = {
+    "confluent": (GOOD, "every schedule takes the same routes to the same end state"),
+    "divergent": (BAD, "the result depends on the schedule"),
+    "deadlock": (BAD, "some agents can never run"),
+    "unknown": (DOUBTFUL, "neither proved nor refuted"),
+}
+
+
+def render(target: str, result: Result, exported: str | None = None) -> list[Text]:
+    """`exported` is the file that the counterexample was written to, if any."""
+    return paragraphs(
+        [
+            findings.render(result.findings, result.counterexample),
+            [*(fix_view.describe(result.fix) if result.fix else []), *_next_commands(target, result, exported)],
+            [_summary(target, result), *_assumptions(result)],
+        ]
+    )
+
+
+def tally(outcomes: Sequence[Outcome]) -> list[Text]:
+    """The last line of a report on several targets."""
+    counts = Counter("not checked" if outcome.result is None else outcome.result.verdict for outcome in outcomes)
+    parts = [f"{counts[verdict]:,} {verdict}" for verdict in (*_VERDICTS, "not checked") if counts[verdict]]
+    return [Text(), Text(f"{text.count(len(outcomes), 'target')}: {', '.join(parts)}", "bold")]
+
+
+def _next_commands(target: str, result: Result, exported: str | None) -> list[Text]:
+    """These are never wrapped, so that they can be pasted."""
+    lines = []
+    if result.fix is not None:
+        options = ["--objective", "latency"] if result.fix.objective == "latency" else []
+        output = "fixed" + (PurePath(target).suffix or ".json")
+        lines.append(Text.assemble(("apply: ", "bold"), text.command("fix", target, "-o", output, *options)))
+    if result.counterexample is not None:
+        replay = text.command("replay", exported or "race.json")
+        if exported is None:
+            replay = f"add `--counterexample race.json`, then run `{replay}`"
+        lines.append(Text.assemble(("replay: ", "bold"), replay))
+    return lines
+
+
+def _summary(target: str, result: Result) -> Text:
+    style, meaning = _VERDICTS[result.verdict]
+    severities = Counter(finding.severity for finding in result.findings)
+    facts = [text.count(severities[severity], severity) for severity in ("error", "warning") if severities[severity]]
+    if (graph := result.graph) is not None:
+        facts += [text.count(len(graph.agents), "agent"), graph.semantics]
+    details = f" ({', '.join(facts)})" if facts else ""
+    return Text.assemble((result.verdict, style), f": {text.escape(target)}: {meaning}{details}")
+
+
+def _assumptions(result: Result) -> list[Text]:
+    if result.verdict != "confluent":
+        return []
+    shown = list(result.assumptions[:MAX_ASSUMPTIONS])
+    if hidden := len(result.assumptions) - len(shown):
+        shown.append(f"{hidden:,} more, which --json lists")
+    return [line for assumption in shown for line in labelled("  assumes", assumption, "dim", "dim")]
