@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+import math
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from lockstep_smt.model.results import Objective
+
+
+class Goal(StrEnum):
+    ORDERINGS = "orderings"
+    LATENCY = "latency"
+
+    @property
+    def objective(self) -> "Objective":
+        return "latency" if self is Goal.LATENCY else "orderings"
+
+
+def _positive(seconds: float | None) -> float | None:
+    if seconds is not None and not (math.isfinite(seconds) and seconds > 0):
+        raise typer.BadParameter("give a number of seconds greater than 0")
+    return seconds
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else, on stdout.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", callback=_positive, help="A budget per target; past it the verdict is unknown."),
+]
+GoalOption = Annotated[
+    Goal, typer.Option("--objective", help="What a fix minimises first: added orderings, or the critical path.")
+]

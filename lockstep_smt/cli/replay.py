@@ -1,0 +1,37 @@
+"""`lockstep-smt replay`."""
+
+from typing import Annotated
+
+import typer
+
+from lockstep_smt.cli import failures, streams
+from lockstep_smt.cli.options import Json
+
+
+def replay(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file written by `prove --counterexample`.")],
+    against: Annotated[
+        str | None, typer.Option(metavar="TARGET", help="Run it on this graph instead of the recorded one.")
+    ] = None,
+    json: Json = False,
+) -> int:
+    """Run an exported counterexample again, step by step.
+
+    Exit status: 0 if it reproduces, 1 if it does not, 2 bad input.
+    """
+    from lockstep_smt import api
+    from lockstep_smt.report import documents, replay_view
+
+    try:
+        with streams.prints_to_stderr():
+            replayed = api.replay(file, against=against)
+    except failures.CAUGHT as error:
+        failure = failures.report(error, file)
+        if json:
+            streams.write_json(documents.error_document(failure.message))
+        return failure.status
+    if json:
+        streams.write_json(documents.replay_document(replayed))
+    else:
+        streams.write_lines(replay_view.render(file, replayed, against))
+    return 0 if replayed.reproduced else 1
