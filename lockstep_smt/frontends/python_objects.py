@@ -1,0 +1,180 @@
+"""Import the Python objects that users name as `file.py:attribute` or `module:attribute`."""
+
+import contextlib
+import hashlib
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from lockstep_smt.model.errors import InputError, did_you_mean
+
+# A file runs once while its content stays the same, so that its functions and classes keep their identity.
+_files: dict[Path, tuple[bytes, ModuleType]] = {}
+# The top-level modules that were found in users' folders, and the folder of each.
+_local_modules: dict[str, Path] = {}
+# The object is held so that its id stays its own.
+_origins: dict[tuple[str, int], tuple[Any, ModuleType]] = {}
+
+
+def load_module(reference: str, base_dir: Path) -> ModuleType:
+    """Import `file.py`, relative to `base_dir`, or `package.module`, which is also looked for there."""
+    if reference.endswith(".py"):
+        return _load_file(reference, base_dir)
+    if not all(part.isidentifier() for part in reference.split(".")):
+        raise InputError(f"{reference!r} is neither a .py file nor the name of a module")
+    with _importing(reference, Path(os.path.realpath(base_dir))):
+        return importlib.import_module(reference)
+
+
+def load_object(reference: str, base_dir: Path) -> Any:
+    """The object that `file.py:a.b` or `module:a.b` names."""
+    source, _, attributes = reference.rpartition(":")
+    if not source or not attributes:
+        raise InputError(f"{reference!r} names no object; write file.py:name or module:name")
+    module = load_module(source, base_dir)
+    found: Any = module
+    for attribute in attributes.split("."):
+        try:
+            with contextlib.redirect_stdout(sys.stderr):
+                found = getattr(found, attribute)
+        except AttributeError:
+            raise InputError(f"{source} has no {attributes!r}{did_you_mean(attribute, dir(found))}") from None
+        except (Exception, SystemExit) as error:
+            raise _failure(reference, error, base_dir) from error
+    _origins[reference, id(found)] = found, module
+    return found
+
+
+def module_of(reference: str, loaded: Any) -> ModuleType | None:
+    """The module in which `load_object` found an object, which need not be the one that defines it."""
+    origin = _origins.get((reference, id(loaded)))
+    return origin[1] if origin else None
+
+
+def reference_from(folder: Path, reference: str, loaded: Any) -> str:
+    """A reference that finds the same object from another folder. It is unchanged if it already does."""
+    source, _, attributes = reference.rpartition(":")
+    file = getattr(module_of(reference, loaded), "__file__", None)
+    if file is None or os.path.isabs(source):
+        return reference
+    if source.endswith(".py"):
+        if os.path.realpath(folder / source) == os.path.realpath(file):
+            return reference
+    elif _local_modules.get(source.partition(".")[0], folder) == folder or not file.endswith(".py"):
+        return reference
+    with contextlib.suppress(ValueError):  # Windows has no relative path to another drive.
+        file = os.path.relpath(file, folder)
+    return f"{Path(file).as_posix()}:{attributes}"
+
+
+def _load_file(reference: str, base_dir: Path) -> ModuleType:
+    try:
+        path = Path(os.path.realpath(base_dir / reference))
+        source = path.read_bytes()
+    except (OSError, ValueError) as error:
+        reason = (getattr(error, "strerror", None) or str(error)).lower()
+        raise InputError(f"cannot read {reference!r} from {base_dir}: {reason}") from None
+    if path in _files and _files[path][0] == source:
+        return _files[path][1]
+    root, packages = path.parent, list[str]()
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root, packages = root.parent, [root.name, *packages]
+    with _importing(reference, root, path.parent):
+        module = None if path in _files else _import_by_name(path, root, packages)
+        module = module or _run(path, source, ".".join(packages))
+    _files[path] = source, module
+    return module
+
+
+def _import_by_name(path: Path, root: Path, packages: list[str]) -> ModuleType | None:
+    """Import the file as its neighbours would, so that they share its classes. None if its name is taken."""
+    parts = packages if path.stem == "__init__" else [*packages, path.stem]
+    if not parts or path.suffix != ".py" or not all(part.isidentifier() for part in parts):
+        return None
+    if parts[0] in sys.stdlib_module_names or parts[0] == "__main__":
+        return None
+    if parts[0] in sys.modules:
+        origin = getattr(sys.modules[parts[0]], "__file__", None)
+    else:
+        origin = getattr(importlib.util.find_spec(parts[0]), "origin", None)
+    expected = root / parts[0] / "__init__.py" if packages else path
+    if origin is None or Path(os.path.realpath(origin)) != expected:
+        return None
+    return importlib.import_module(".".join(parts))
+
+
+def _run(path: Path, source: bytes, package: str) -> ModuleType:
+    name = "_" + re.sub(r"\W", "_", path.stem) + "_" + hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, module.__package__ = str(path), package
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+@contextlib.contextmanager
+def _importing(reference: str, *folders: Path) -> Iterator[None]:
+    """Run a user's imports with their folders first on the path, and with their prints on stderr."""
+    _forget_namesakes(folders)
+    known = set(sys.modules)
+    entries = [str(folder) for folder in dict.fromkeys(folders)]
+    sys.path[:0] = entries
+    importlib.invalidate_caches()
+    # Checking a project should leave nothing behind in it.
+    dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except (Exception, SystemExit) as error:
+        raise _failure(reference, error, folders[0]) from error
+    finally:
+        sys.dont_write_bytecode = dont_write_bytecode
+        # The folders stay for imports made at call time, but last, where they shadow nothing.
+        for entry in entries:
+            if entry in sys.path:
+                sys.path.remove(entry)
+            if entry not in sys.path:
+                sys.path.append(entry)
+        for name in sys.modules.keys() - known:
+            for folder in folders:
+                if "." not in name and _provides(folder, name) and _is_from(sys.modules[name], folder):
+                    _local_modules[name] = folder
+
+
+def _provides(folder: Path, name: str) -> bool:
+    return (folder / f"{name}.py").is_file() or (folder / name).is_dir()
+
+
+def _is_from(module: ModuleType, folder: Path) -> bool:
+    places = getattr(module, "__path__", None) or [getattr(module, "__file__", None) or ""]
+    return any(Path(place).parent == folder for place in places)
+
+
+def _forget_namesakes(folders: tuple[Path, ...]) -> None:
+    """Two projects can each have a `reducers` module, and each must get its own."""
+    for name, home in list(_local_modules.items()):
+        if home not in folders and any(_provides(folder, name) for folder in folders):
+            del _local_modules[name]
+            for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == name]:
+                del sys.modules[loaded]
+
+
+def _failure(reference: str, error: BaseException, folder: Path) -> InputError:
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        return InputError(f"{error.filename}:{error.lineno}: cannot import {reference}: SyntaxError: {error.msg}")
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if Path(f.filename).is_relative_to(folder) and "site-packages" not in f.filename]
+    frames = [f for f in own or frames if f.name == "<module>" or (own and f.filename != __file__)]
+    place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+    cause = f"it calls exit({error.code!r})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
+    return InputError(f"{place}cannot import {reference}: {cause}")
