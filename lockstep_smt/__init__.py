@@ -1,1 +1,29 @@
 """Prove that a multi-agent graph gives one result under every schedule."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from lockstep_smt.version import __version__
+
+if TYPE_CHECKING:
+    from lockstep_smt.api import prove
+    from lockstep_smt.frontends.spec import Spec
+    from lockstep_smt.model.errors import InputError
+    from lockstep_smt.model.results import Counterexample, Finding, Fix, Result
+
+__all__ = ["Counterexample", "Finding", "Fix", "InputError", "Result", "Spec", "__version__", "prove"]
+
+# Names load on first use, so that `--help` and `lockstep_smt.reducers` do not pay for the prover.
+_HOMES = {
+    "api": ("prove",),
+    "frontends.spec": ("Spec",),
+    "model.errors": ("InputError",),
+    "model.results": ("Counterexample", "Finding", "Fix", "Result"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -38,9 +38,9 @@ def freeze(value: Any) -> Hashable:
     """A hashable key. Two values have equal keys only if they are `==`."""
     cls = type(value)
     if cls in (list, tuple):
-        return cls, tuple(map(freeze, value))
+        return cls.__name__, tuple(map(freeze, value))
     if cls is dict:
-        return dict, frozenset((key, freeze(item)) for key, item in value.items())
+        return "dict", frozenset((key, freeze(item)) for key, item in value.items())
     if cls is set:
         return frozenset(value)
     try:

@@ -1,0 +1,37 @@
+"""The stages of proving an interleaving graph."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lockstep_smt.confluence.interleaving.decide import find_divergence
+from lockstep_smt.confluence.interleaving.findings import deadlock_findings, endless_loop_findings, race_findings
+from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.order import Order
+from lockstep_smt.model.results import Objective, Result
+from lockstep_smt.repair.minimal import fixes
+
+ASSUMPTIONS = (
+    "agents read and write only the channels that they declare, and each runs atomically",
+    "an agent's writes and route depend only on what it read, and on the iteration",
+    "values are compared with Python's ==",
+)
+
+
+def results(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator[Result]:
+    """Ever fuller results. Each is true as it stands, so a caller who runs out of time keeps the latest."""
+    order = Order(graph)
+    if not order.acyclic:
+        yield Result("deadlock", tuple(deadlock_findings(order)), graph=graph)
+        return
+    warnings = endless_loop_findings(order)
+    divergence = find_divergence(order, reduce)
+    if divergence is None:
+        yield Result("confluent", tuple(warnings), assumptions=ASSUMPTIONS, graph=graph)
+        return
+    errors = []
+    result = Result("divergent", counterexample=divergence.witness.counterexample(), graph=graph)
+    for finding in race_findings(divergence):
+        errors.append(finding)
+        yield (result := replace(result, findings=(*errors, *warnings)))
+    for fix in fixes(order, divergence, objective) if objective else ():
+        yield replace(result, fix=fix)

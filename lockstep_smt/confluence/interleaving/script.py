@@ -1,0 +1,63 @@
+"""Stand-ins for a graph's unknown functions, to run candidate counterexamples with."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lockstep_smt.confluence.commutation import message_ids
+from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.theories import START
+from lockstep_smt.model.graph import Agent
+from lockstep_smt.model.values import sample
+
+
+class Script:
+    """Routes are fixed by event. An opaque write is a function of the reads: new reads give the next value.
+
+    `values` has the values of some writes, by channel and event; the others are invented, each different.
+    """
+
+    def __init__(
+        self, events: Events, routes: Mapping[int, int], values: Mapping[tuple[str, int], Sequence[Any]] | None = None
+    ) -> None:
+        self._events, self._routes, self._values = events, routes, values or {}
+        self._answers: dict[int, list[tuple[Mapping[str, Any], dict[str, Any]]]] = {}
+        self._invented: dict[str, int] = {}
+        self.inputs: dict[str, Any] = {}
+        self.usual_reads: Mapping[int, Mapping[str, Any]] = {}
+
+    def with_invented_values(self) -> "Script":
+        return Script(self._events, self._routes)
+
+    def input(self, channel: str) -> Any:
+        if channel not in self.inputs:
+            self.inputs[channel] = self._value(channel, START, 0, "input")
+        return self.inputs[channel]
+
+    def _value(self, channel: str, event: int, variant: int, label: str) -> Any:
+        if given := self._values.get((channel, event)):
+            return given[min(variant, len(given) - 1)]
+        number = self._invented[channel] = self._invented.get(channel, 0) + 1
+        events, label = self._events, label + "'" * variant
+        value = sample(events.graph.channels[channel].type, number, label)
+        if events.graph.channels[channel].reducer == "add_messages":
+            # Editing each known message as well makes the write clash with every literal one.
+            writes = (events.write(writer, channel) for writer in events.writers[channel])
+            value += [{"id": known, "content": label} for known in message_ids(events.graph.channels[channel], writes)]
+        return value
+
+    def act(self, agent: Agent, iteration: int, reads: Mapping[str, Any]) -> tuple[Mapping[str, Any], str | None]:
+        event = self._events.event(agent.name, iteration)
+        answers = self._answers.setdefault(event, [])
+        writes = next((writes for seen, writes in answers if seen == reads), None)
+        if writes is None:
+            label = f"from {agent.name}" + (f" #{iteration}" if iteration > 1 else "")
+            writes = {w.channel: self._value(w.channel, event, len(answers), label) for w in agent.writes if w.opaque}
+            answers.append((reads, writes))
+        return writes, self._route(agent, event, reads) if agent.routes else None
+
+    def _route(self, agent: Agent, event: int, reads: Mapping[str, Any]) -> str:
+        """The planned route. A router in `usual_reads` turns away from it on any other reads."""
+        chosen = self._events.route(event, self._routes)
+        if self.usual_reads.get(event, reads) != reads:
+            chosen = (chosen + 1) % len(agent.routes)
+        return list(agent.routes)[chosen]

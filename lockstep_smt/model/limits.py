@@ -1,0 +1,57 @@
+"""A wall-clock budget that interrupts whatever is running."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+from lockstep_smt.model.errors import OutOfTime
+
+_LONGEST_TIMER = 1e8
+_REPEAT_SECONDS = 0.1
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """Raise OutOfTime inside the block once the seconds have passed. Limits nest."""
+    if seconds is None:
+        yield
+    elif seconds <= 0:
+        raise OutOfTime
+    elif hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
+        yield from _by_signal(min(seconds, _LONGEST_TIMER))
+    else:
+        yield from _by_thread(min(seconds, _LONGEST_TIMER))
+
+
+def _expire(*_: object) -> None:
+    raise OutOfTime
+
+
+def _by_signal(seconds: float) -> Iterator[None]:
+    started = time.monotonic()
+    outer = signal.getitimer(signal.ITIMER_REAL)[0]
+    handler = signal.signal(signal.SIGALRM, _expire)
+    try:
+        # It repeats because an exception raised inside a finaliser is dropped.
+        signal.setitimer(signal.ITIMER_REAL, min(seconds, outer or seconds), _REPEAT_SECONDS)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+        if outer:
+            repeat = _REPEAT_SECONDS if handler is _expire else 0
+            signal.setitimer(signal.ITIMER_REAL, max(outer - (time.monotonic() - started), 1e-3), repeat)
+
+
+def _by_thread(seconds: float) -> Iterator[None]:
+    import ctypes
+
+    thread = ctypes.c_ulong(threading.get_ident())
+    timer = threading.Timer(seconds, ctypes.pythonapi.PyThreadState_SetAsyncExc, (thread, ctypes.py_object(OutOfTime)))
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

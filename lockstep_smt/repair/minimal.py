@@ -1,0 +1,156 @@
+"""The minimal fix: construct one, bound it from below, and close the gap with MaxSAT."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+
+from lockstep_smt.confluence.interleaving.decide import Divergence, find_divergence
+from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.interleaving.races import Races
+from lockstep_smt.confluence.interleaving.search import racing_pairs, swaps
+from lockstep_smt.model import dag
+from lockstep_smt.model.errors import Undecided
+from lockstep_smt.model.order import Order
+from lockstep_smt.model.results import Fix, Objective
+from lockstep_smt.repair.bounds import lower_bounds
+from lockstep_smt.repair.construct import Edge, order_every_race, slimmed
+from lockstep_smt.repair.hazards import Hazard, hazard_of
+from lockstep_smt.repair.maxsat import Extension
+from lockstep_smt.smt.solver import Solver
+from lockstep_smt.smt.terms import Term
+
+ALWAYS_OPTIMAL = 8
+_MOST_FREE_AGENTS = 20
+_LARGEST_GRAPH = 5_000
+_STEPS_FOR_HAZARDS = 10_000
+# (Z3 resource limit for one choice, candidates tried) where optimality is promised, and elsewhere.
+_GENEROUS, _MODEST = (2_000_000_000, 100_000), (1_000_000, 60)
+
+
+def fixes(order: Order, divergence: Divergence, objective: Objective) -> Iterator[Fix]:
+    """Ever better fixes, each proved confluent, so that a caller who runs out of time keeps the best so far."""
+    search = _Search(order, divergence, objective)
+    yield search.fix()
+    with contextlib.suppress(Undecided):
+        for _ in search.improve():
+            yield search.fix()
+    yield search.fix()
+
+
+class _Search:
+    def __init__(self, order: Order, divergence: Divergence, objective: Objective) -> None:
+        self.order, self.races, self.objective = order, divergence.races, objective
+        self.path_before = order.critical_path_cost()
+        self._adopt(order_every_race(order, divergence))
+        self.hazards: dict[Hazard, None] = {}
+        bounds = lower_bounds(self.races, ())
+        if bounds.orderings < len(self.edges):
+            self.hazards = dict.fromkeys(_probed_hazards(self.races))
+            bounds = lower_bounds(self.races, self.hazards)
+        self.fewest, self.shortest = bounds.orderings, bounds.critical_path
+        self.count_proved = self.path_proved = self.exhaustive = False
+        self.limit, self.candidates_left = _GENEROUS if order.size <= ALWAYS_OPTIMAL else _MODEST
+
+    def _adopt(self, edges: list[Edge]) -> None:
+        self.edges, self.path = edges, self.order.with_orderings(edges).critical_path_cost()
+
+    def fix(self) -> Fix:
+        agents = self.order.graph.agents
+        rank = {node: place for place, node in enumerate(self.order.with_orderings(self.edges).sequence)}
+        edges = sorted(self.edges, key=lambda edge: (rank[edge[0]], rank[edge[1]]))
+        proved = [self.count_proved or len(edges) == self.fewest, self.path_proved or self.path == self.shortest]
+        first, second = proved if self.objective == "orderings" else proved[::-1]
+        orderings = tuple((agents[u].name, agents[v].name) for u, v in edges)
+        paths = (path if isinstance(path, int) else float(path) for path in (self.path_before, self.path))
+        return Fix(orderings, first, first and second, self.fewest, next(paths), next(paths), self.objective)
+
+    def improve(self) -> Iterator[None]:
+        by_count = self.objective == "orderings"
+        if len(self.edges) > self.fewest and self.order.size <= _LARGEST_GRAPH:
+            for edges in slimmed(
+                self.order, self.edges, self.fewest, lambda o: by_count or o.critical_path_cost() <= self.path
+            ):
+                self._adopt(edges)
+                yield
+        if (len(self.edges), self.path) == (self.fewest, self.shortest) or self.order.size > _LARGEST_GRAPH:
+            return
+        agents, self.exhaustive = self._candidates()
+        if len(agents) <= _MOST_FREE_AGENTS:
+            extension = Extension(self.order, agents)
+            for stage in (self._fewer, self._shorter) if by_count else (self._shorter, self._fewer):
+                yield from stage(extension)
+
+    def _candidates(self) -> tuple[list[int], bool]:
+        """The agents that orderings may join, and whether that loses no fix."""
+        order, races = self.order, self.races
+        reach = dag.Reach(order.preds, order.succs, order.sequence, range(order.size))
+        free = [agent for agent in range(order.size) if reach.ordered_with(agent).bit_count() < order.size]
+        if len(free) <= _MOST_FREE_AGENTS:
+            return free, True
+        racing = (event for race, _ in races.groups() for event in races.reach.members(race.members))
+        return sorted({event % races.events.stride for event in racing}), False
+
+    def _solver(self, extension: Extension, constraints: list[Term], optimize: bool = False) -> Solver:
+        solver = Solver(self.limit, optimize=optimize)
+        solver.add([*extension.facts, *map(extension.avoids, self.hazards), *constraints])
+        return solver
+
+    def _proved_choice(self, extension: Extension, solver: Solver, is_bound: bool = False) -> list[Edge] | None:
+        """Ask for orderings until some are proved. Each refusal teaches the solver a hazard."""
+        while solver.check():
+            edges = extension.chosen(solver.values(list(extension.added.values())))
+            if is_bound:
+                self.fewest = max(self.fewest, len(edges))
+            self.candidates_left -= 1
+            if self.candidates_left < 0:
+                raise Undecided("too many candidate fixes were tried")
+            fixed = self.order.with_orderings(edges)
+            hazards = list(_probed_hazards(Races(Events(fixed, self.races.events.iterations))))
+            if not hazards:
+                if (divergence := find_divergence(fixed)) is None:
+                    return edges
+                if divergence.witness.swap is None:
+                    raise Undecided("a counterexample could not be shrunk to one swap")
+                hazards = [hazard_of(divergence.witness)]
+            self.hazards.update(dict.fromkeys(hazards))
+            solver.add(map(extension.avoids, hazards))
+        return None
+
+    def _fewer(self, extension: Extension) -> Iterator[None]:
+        overall = self.objective == "orderings"
+        if len(self.edges) > self.fewest:
+            constraints = [extension.at_most(len(self.edges) - 1)]
+            constraints += [] if overall else [extension.critical_path_within(self.path, strictly=False)]
+            solver = self._solver(extension, constraints, optimize=True)
+            # One soft constraint for each size above the lower bound spares Z3 from proving that bound again.
+            solver.prefer([extension.at_most(size) for size in range(self.fewest, len(self.edges) - 1)])
+            if edges := self._proved_choice(extension, solver, is_bound=overall and self.exhaustive):
+                self._adopt(edges)
+            self.count_proved = self.exhaustive
+            if overall and self.exhaustive:
+                self.fewest = len(self.edges)
+        yield
+
+    def _shorter(self, extension: Extension) -> Iterator[None]:
+        constraints = [extension.at_most(len(self.edges))] if self.objective == "orderings" else []
+        solver = self._solver(extension, constraints) if self.path > self.shortest else None
+        while solver is not None and self.path > self.shortest:
+            solver.add([extension.critical_path_within(self.path, strictly=True)])
+            if (edges := self._proved_choice(extension, solver)) is None:
+                self.path_proved = self.exhaustive
+                break
+            self._adopt(edges)
+            yield
+
+
+def _probed_hazards(races: Races) -> Iterator[Hazard]:
+    events = races.events
+    pairs = dict.fromkeys(
+        pair
+        for group in races.groups()
+        for pair in itertools.islice(racing_pairs(races, *group), _MOST_FREE_AGENTS * 2)
+    )
+    for first, second in itertools.islice(pairs, _STEPS_FOR_HAZARDS // events.end):
+        witness = next(swaps(events, first, second), None)
+        if witness is not None and witness.swap is not None:
+            yield hazard_of(witness)

@@ -1,0 +1,161 @@
+"""Ask Z3. Each solver has a fresh context, a fixed seed and a resource limit, so answers repeat on every run."""
+
+import contextlib
+import struct
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from lockstep_smt.model.errors import Undecided
+from lockstep_smt.smt.smtlib import Printer
+from lockstep_smt.smt.terms import FALSE, TRUE, Term
+
+RESOURCE_LIMIT = 50_000_000
+# Some theories barely count resources, so a clock stands behind the limit.
+BACKSTOP_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class Query:
+    """A question that Z3 answered: can all the assertions hold?"""
+
+    question: str
+    assertions: tuple[Term, ...]
+    satisfiable: bool
+
+
+_log: ContextVar[list[Query] | None] = ContextVar("log", default=None)
+
+
+@contextlib.contextmanager
+def logged() -> Iterator[list[Query]]:
+    """Collect the queries answered inside the block. An enclosing block does not see them."""
+    queries: list[Query] = []
+    token = _log.set(queries)
+    try:
+        yield queries
+    finally:
+        _log.reset(token)
+
+
+def rely_on(queries: Iterable[Query]) -> None:
+    if (log := _log.get()) is not None:
+        log.extend(queries)
+
+
+class Solver:
+    """An incremental solver. With `optimize`, it is Z3's MaxSAT engine and takes soft constraints."""
+
+    def __init__(self, limit: int = RESOURCE_LIMIT, seconds: float = BACKSTOP_SECONDS, optimize: bool = False) -> None:
+        import z3
+
+        self._z3 = z3
+        self._context = z3.Context()
+        self._parser = z3.ParserContext(self._context)
+        self._printer = Printer()
+        self._solver = z3.Optimize(ctx=self._context) if optimize else z3.SimpleSolver(ctx=self._context)
+        self._solver.set(rlimit=limit, timeout=int(seconds * 1000), ctrl_c=False)
+        if not optimize:
+            self._solver.set(random_seed=0)
+        self._model: Any = None
+
+    def _parse(self, terms: Sequence[Term], template: str = "(assert {0})") -> Any:
+        preamble, texts = self._printer.print(terms)
+        return self._parser.from_string("\n".join([*preamble, *map(template.format, texts)]))
+
+    def add(self, terms: Iterable[Term]) -> None:
+        for assertion in self._parse([term for term in terms if term is not TRUE]):
+            self._add_parsed(assertion)
+
+    def _add_parsed(self, assertion: Any) -> None:
+        z3 = self._z3
+        add = z3.Z3_optimize_assert if isinstance(self._solver, z3.Optimize) else z3.Z3_solver_assert
+        add(self._context.ref(), getattr(self._solver, "optimize", None) or self._solver.solver, assertion.ast)
+
+    def prefer(self, terms: Sequence[Term]) -> None:
+        """Add soft constraints of equal weight."""
+        for assertion in self._parse(terms):
+            self._solver.add_soft(assertion)
+
+    def check(self, assuming: Sequence[Term] = ()) -> bool:
+        """Whether there is a model. Raises Undecided if Z3 gives up."""
+        assumptions = list(self._parse(assuming)) if assuming else []
+        answer = self._interruptibly(lambda: self._solver.check(*assumptions))
+        if answer == self._z3.unknown:
+            raise Undecided(f"Z3 gave up ({_reason(self._solver.reason_unknown())})")
+        self._model = self._solver.model() if answer == self._z3.sat else None
+        return self._model is not None
+
+    def _interruptibly(self, call: Callable[[], Any]) -> Any:
+        """Python handles signals only between bytecodes, so Z3 runs in a thread while this one waits."""
+        outcome: list[Any] = []
+        done = threading.Event()
+
+        def work() -> None:
+            try:
+                outcome.append(call())
+            except self._z3.Z3Exception as error:
+                outcome.append(error)
+            finally:
+                done.set()
+
+        worker = threading.Thread(target=work, daemon=True)
+        try:
+            worker.start()
+            while not done.wait(0.05):
+                pass
+        except BaseException:
+            while worker.is_alive() and not done.wait(0.01):
+                self._context.interrupt()
+            raise
+        if isinstance(outcome[0], Exception):
+            raise Undecided(f"Z3 gave up ({_reason(str(outcome[0]))})")
+        return outcome[0]
+
+    def values(self, terms: Sequence[Term]) -> list[Any]:
+        """The terms' values in the model, as bool, int, Fraction, str or float."""
+        parsed = iter(self._parse([term for term in terms if not term.constant], "(assert (= {0} {0}))"))
+        return [term.payload if term.constant else self._decode(term, next(parsed).arg(0)) for term in terms]
+
+    def value(self, term: Term) -> Any:
+        return self.values([term])[0]
+
+    def _decode(self, term: Term, expression: Any) -> Any:
+        z3 = self._z3
+        if term.sort == "Float64":
+            expression = z3.fpToIEEEBV(expression, self._context)
+        value = self._model.eval(expression, model_completion=True)
+        if term.sort == "Bool":
+            return z3.is_true(value)
+        if term.sort == "String":
+            size = z3.Z3_get_string_length(self._context.ref(), value.ast)
+            codes = (z3.ctypes.c_uint * size)()
+            z3.Z3_get_string_contents(self._context.ref(), value.ast, size, codes)
+            return "".join(map(chr, codes))
+        if not z3.Z3_is_numeral_ast(self._context.ref(), value.ast):
+            raise Undecided("Z3's model has a number with no exact value")
+        if term.sort == "Float64":
+            return struct.unpack(">d", struct.pack(">Q", value.as_long()))[0]
+        return value.as_long() if term.sort == "Int" else Fraction(value.as_string())
+
+
+def _reason(text: str) -> str:
+    """Z3 words one cause in several ways, which would make reports differ between runs."""
+    return "resource limit" if any(word in text for word in ("cancel", "resource", "timeout")) else text.strip("()")
+
+
+def solve(
+    question: str, assertions: Iterable[Term], limit: int = RESOURCE_LIMIT, seconds: float = BACKSTOP_SECONDS
+) -> Solver | None:
+    """A solver that holds a model of the assertions, or None if there is none. Raises Undecided."""
+    asserted = tuple(assertions)
+    solver = None
+    if not any(term is FALSE for term in asserted):
+        solver = Solver(limit, seconds)
+        solver.add(asserted)
+        solver = solver if solver.check() else None
+    rely_on([Query(question, asserted, solver is not None)])
+    return solver

@@ -1,0 +1,261 @@
+"""SMT terms as shared, immutable Python objects. The constructors fold constants; equal terms are identical."""
+
+import operator
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+Sort = Literal["Bool", "Int", "Real", "String", "Float64"]
+
+_NOTHING: frozenset["Term"] = frozenset()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Symbol:
+    """An uninterpreted function. Each instance is a new one; `hint` only makes the printed query readable."""
+
+    hint: str
+    sort: Sort
+
+    def __call__(self, *arguments: "Term") -> "Term":
+        return node("apply", self.sort, arguments, self)
+
+
+class Term:
+    """`payload` is a constant's value, an application's Symbol, or the variables that a quantifier binds."""
+
+    __slots__ = ("__weakref__", "args", "free", "op", "payload", "sort")
+
+    def __init__(self, op: str, sort: Sort, args: tuple["Term", ...], payload: Any) -> None:
+        self.op, self.sort, self.args, self.payload = op, sort, args, payload
+        free = _NOTHING
+        for arg in args:
+            if arg.free:
+                free = free | arg.free if free else arg.free
+        self.free: frozenset[Term] = free.difference(payload) if op == "forall" else free
+
+    @property
+    def constant(self) -> bool:
+        return self.op == "const"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a term has no truth value; compare it with TRUE or FALSE")
+
+    def __invert__(self) -> "Term":
+        return not_(self)
+
+    def __and__(self, other: "Term") -> "Term":
+        return all_of((self, other))
+
+    def __or__(self, other: "Term") -> "Term":
+        return any_of((self, other))
+
+
+_shared: weakref.WeakValueDictionary[tuple[Any, ...], Term] = weakref.WeakValueDictionary()
+
+
+def node(op: str, sort: Sort, args: tuple[Term, ...], payload: Any = None) -> Term:
+    """The term `(op args...)`, with no folding."""
+    key = (op, sort, args, payload)
+    term = _shared.get(key)
+    if term is None:
+        term = _shared[key] = Term(op, sort, args, payload)
+    return term
+
+
+def const(sort: Sort, value: Any) -> Term:
+    return node("const", sort, (), value)
+
+
+TRUE, FALSE = const("Bool", True), const("Bool", False)
+
+
+def boolean(value: bool) -> Term:
+    return TRUE if value else FALSE
+
+
+def integer(value: int) -> Term:
+    return const("Int", int(value))
+
+
+def real(value: Fraction | float) -> Term:
+    return const("Real", Fraction(value))
+
+
+ZERO, ONE = integer(0), integer(1)
+
+
+def fresh(hint: str, sort: Sort) -> Term:
+    return Symbol(hint, sort)()
+
+
+def variable(hint: str, sort: Sort) -> Term:
+    """A new variable for a quantifier to bind."""
+    term = Term("var", sort, (), hint)
+    term.free = frozenset((term,))
+    return term
+
+
+def not_(term: Term) -> Term:
+    if term.constant:
+        return boolean(term is FALSE)
+    return term.args[0] if term.op == "not" else node("not", "Bool", (term,))
+
+
+def _junction(op: str, unit: Term, zero: Term, terms: Iterable[Term]) -> Term:
+    kept: dict[Term, None] = {}
+    for term in terms:
+        if term is zero:
+            return zero
+        if term is not unit:
+            kept[term] = None
+    if len(kept) < 2:
+        return next(iter(kept), unit)
+    if any(term.op == "not" and term.args[0] in kept for term in kept):
+        return zero
+    return node(op, "Bool", tuple(kept))
+
+
+def all_of(terms: Iterable[Term]) -> Term:
+    return _junction("and", TRUE, FALSE, terms)
+
+
+def any_of(terms: Iterable[Term]) -> Term:
+    return _junction("or", FALSE, TRUE, terms)
+
+
+def implies(premise: Term, conclusion: Term) -> Term:
+    return ~premise | conclusion
+
+
+def ite(condition: Term, then: Term, otherwise: Term) -> Term:
+    if condition is TRUE or then is otherwise:
+        return then
+    if condition is FALSE:
+        return otherwise
+    if then.sort == "Bool" and then.constant:
+        return condition | otherwise if then is TRUE else ~condition & otherwise
+    if then.sort == "Bool" and otherwise.constant:
+        return ~condition | then if otherwise is TRUE else condition & then
+    return node("ite", then.sort, (condition, then, otherwise))
+
+
+def equal(left: Term, right: Term) -> Term:
+    if left is right:
+        return TRUE
+    if left.constant:
+        left, right = right, left
+    if left.constant:
+        return FALSE
+    if right.constant and right.sort == "Bool":
+        return left if right is TRUE else ~left
+    return node("=", "Bool", (left, right))
+
+
+def _compare(op: str, holds: Callable[[Any, Any], bool], left: Term, right: Term) -> Term:
+    if left.constant and right.constant:
+        return boolean(holds(left.payload, right.payload))
+    return boolean(op == "<=") if left is right else node(op, "Bool", (left, right))
+
+
+def less(left: Term, right: Term) -> Term:
+    return _compare("<", operator.lt, left, right)
+
+
+def at_most(left: Term, right: Term) -> Term:
+    return _compare("<=", operator.le, left, right)
+
+
+def total(terms: Iterable[Term]) -> Term:
+    """The sum of integer terms."""
+    terms = tuple(terms)
+    known = sum(term.payload for term in terms if term.constant)
+    rest = tuple(term for term in terms if not term.constant) + ((integer(known),) if known else ())
+    return node("+", "Int", rest) if len(rest) > 1 else next(iter(rest), ZERO)
+
+
+def negated(term: Term) -> Term:
+    return const(term.sort, -term.payload) if term.constant else node("-", term.sort, (term,))
+
+
+def plus(left: Term, right: Term) -> Term:
+    return total((left, right))
+
+
+def minus(left: Term, right: Term) -> Term:
+    return total((left, negated(right)))
+
+
+def count(conditions: Iterable[Term]) -> Term:
+    return total(ite(condition, ONE, ZERO) for condition in conditions)
+
+
+def few_of(conditions: Sequence[Term], limit: int) -> Term:
+    """At most `limit` of the conditions hold, as Z3's own cardinality constraint."""
+    return TRUE if len(conditions) <= limit else node(f"(_ at-most {limit})", "Bool", tuple(conditions))
+
+
+def for_all(variables: Sequence[Term], body: Term) -> Term:
+    used = tuple(variable for variable in variables if variable in body.free)
+    return node("forall", "Bool", (body,), used) if used else body
+
+
+def exists(variables: Sequence[Term], body: Term) -> Term:
+    return ~for_all(variables, ~body)
+
+
+_REBUILD: dict[str, Callable[..., Term]] = {
+    "not": not_,
+    "and": lambda *args: all_of(args),
+    "or": lambda *args: any_of(args),
+    "ite": ite,
+    "=": equal,
+    "<": less,
+    "<=": at_most,
+    "+": lambda *args: total(args),
+}
+
+
+class Substitution:
+    """Replaces free variables. The replacements must not mention a variable that the term binds."""
+
+    def __init__(self, mapping: Mapping[Term, Term]) -> None:
+        self.variables = frozenset(mapping)
+        self._mapping = mapping
+        self._done = dict(mapping)
+
+    def without(self, bound: Iterable[Term]) -> "Substitution":
+        shadowed = self.variables.intersection(bound)
+        return Substitution({v: t for v, t in self._mapping.items() if v not in shadowed}) if shadowed else self
+
+    def __call__(self, term: Term) -> Term:
+        if self.variables.isdisjoint(term.free):
+            return term
+        done = self._done.get(term)
+        if done is None:
+            if term.op == "forall":
+                done = for_all(term.payload, self.without(term.payload)(term.args[0]))
+            else:
+                args = tuple(map(self, term.args))
+                rebuild = _REBUILD.get(term.op)
+                done = rebuild(*args) if rebuild else node(term.op, term.sort, args, term.payload)
+            self._done[term] = done
+        return done
+
+
+def subterms(roots: Iterable[Term], seen: set[Term] | None = None) -> list[Term]:
+    """Each distinct subterm that is not in `seen`, arguments first. They are added to `seen`."""
+    seen = set() if seen is None else seen
+    ordered: list[Term] = []
+    stack = [(root, False) for root in reversed(tuple(roots))]
+    while stack:
+        term, expanded = stack.pop()
+        if expanded:
+            ordered.append(term)
+        elif term not in seen:
+            seen.add(term)
+            stack.append((term, True))
+            stack.extend((arg, False) for arg in reversed(term.args))
+    return ordered
