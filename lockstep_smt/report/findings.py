@@ -33,7 +33,7 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
         notes: list[Text] = []
         if (example := finding.counterexample) is not None:
             if finding.channel in shown.get(id(example), ()):
-                notes = labelled("note", "the same two schedules, above, show this")
+                notes = labelled("note", "the two schedules above show this too")
             else:
                 sharing = [finding, *(other for other in ordered if other.counterexample is example)]
                 racing = list(dict.fromkeys(other.channel for other in sharing if other.channel is not None))

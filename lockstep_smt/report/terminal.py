@@ -14,7 +14,7 @@ from lockstep_smt.report.outcome import Outcome
 MAX_ASSUMPTIONS = 5
 
 _VERDICTS = {
-    "confluent": (GOOD, "every schedule takes the same routes to the same end state"),
+    "confluent": (GOOD, "every schedule gives the same result"),
     "divergent": (BAD, "the result depends on the schedule"),
     "deadlock": (BAD, "some agents can never run"),
     "unknown": (DOUBTFUL, "neither proved nor refuted"),

@@ -16,8 +16,8 @@ VALUE_WIDTH = 40
 def givens(comparison: Comparison, channels: Sequence[str], positions: Sequence[int]) -> list[Text]:
     lines = []
     for lead, items in (
-        ("both runs take the routes", _shared_routes(comparison)),
-        ("both runs start from the inputs", _inputs(comparison)),
+        ("routes in both runs:", _shared_routes(comparison)),
+        ("inputs to both runs:", _inputs(comparison)),
         ("opaque writes could be anything; here", _opaque_writes(comparison, channels, positions)),
     ):
         if items:
@@ -49,18 +49,21 @@ def _inputs(comparison: Comparison) -> list[str]:
 
 
 def _opaque_writes(comparison: Comparison, channels: Sequence[str], positions: Sequence[int]) -> list[str]:
-    agents = {agent.name: agent for agent in comparison.counterexample.graph.agents}
+    graph = comparison.counterexample.graph
+    agents = {agent.name: agent for agent in graph.agents}
     shown = set(channels)
+    steps = [(side, step) for at in positions for side, step in enumerate(comparison.steps_at(at)) if step]
     found: dict[str, None] = {}
-    for position in positions:
-        for side, step in enumerate(comparison.steps_at(position)):
-            if step is None:
+    for side, step in steps:
+        twin = comparison.twin(side, step)
+        for channel in (write.channel for write in agents[step.agent].writes if write.opaque):
+            if channel not in shown or channel not in step.writes:
                 continue
-            twin = comparison.twin(side, step)
-            for write in agents[step.agent].writes:
-                if write.opaque and write.channel in shown and write.channel in step.writes:
-                    value = step.writes[write.channel]
-                    alike = twin is not None and twin.writes.get(write.channel) == value
-                    what = f"{brief(value, VALUE_WIDTH)} to {text.name(write.channel)}"
-                    found[f"{text.name(step.agent)} writes {what}{'' if alike else ' in ' + 'AB'[side]}"] = None
+            if graph.channels[channel].reducer == "last":
+                what = f"the {text.name(channel)} shown"
+            else:
+                value = step.writes[channel]
+                alike = twin is not None and twin.writes.get(channel) == value
+                what = f"{brief(value, VALUE_WIDTH)} to {text.name(channel)}{'' if alike else ' in ' + 'AB'[side]}"
+            found[f"{text.name(step.agent)} writes {what}"] = None
     return list(found)

@@ -68,7 +68,7 @@ def test_a_reader_that_changes_the_route():
     page = report(Finding("read-write-race", "error", "races", "flag", counterexample=example))
     for fact in ("reads flag = 0", "reads flag = 1", "takes route yes", "takes route no", "routes differ at gate"):
         assert fact in page
-    for fact in ("inputs flag = 0", "set writes 1 to flag", "stopped inside a loop"):
+    for fact in ("both runs: flag = 0", "set writes the flag shown", "stopped inside a loop"):
         assert fact in page
     assert "unused" not in page
     assert "end states differ" not in page

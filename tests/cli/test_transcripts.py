@@ -1,0 +1,54 @@
+"""Run the ```console blocks of the documentation. With UPDATE_TRANSCRIPTS=1, rewrite their output instead.
+
+A page's blocks run in order in one folder. A line of `...` in the output stands for any lines.
+"""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if BLOCK.search(page.read_text("utf-8"))
+]
+
+
+def matches(shown, actual):
+    pattern = "".join(r"(?:.*\n)*?" if line == "..." else re.escape(line) + "\n" for line in shown.splitlines())
+    return re.fullmatch(pattern, actual) is not None
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_transcripts(cli, page):
+    status = None
+
+    def output_of(command):
+        nonlocal status
+        if command == "echo $?":
+            return f"{status}\n"
+        program, *arguments = shlex.split(command)
+        if program == "cat":
+            return "".join(Path(file).read_text("utf-8") for file in arguments)
+        assert Path(program).name == "lockstep-smt", f"a transcript cannot run {program}"
+        status, out, err = cli(*arguments)
+        return err + out
+
+    def rerun(block):
+        before, *entries = re.split(r"^\$ ", block[0], flags=re.MULTILINE)
+        assert not before, "a transcript starts with a command"
+        transcript = ""
+        for command, _, shown in (entry.partition("\n") for entry in entries):
+            actual = output_of(command)
+            transcript += f"$ {command}\n{shown if matches(shown, actual) else actual}"
+        return transcript
+
+    written = page.read_text("utf-8")
+    current = BLOCK.sub(rerun, written)
+    if os.environ.get("UPDATE_TRANSCRIPTS"):
+        page.write_text(current, "utf-8")
+    else:
+        assert written == current, "run with UPDATE_TRANSCRIPTS=1 to accept the new output"
