@@ -67,7 +67,8 @@ def parse(file: TextFile, format_: Format, max_depth: int = MAX_DEPTH) -> Any:
 
 def check_size(data: Any, name: str, max_depth: int = MAX_DEPTH) -> None:
     """Refuse data that the recursive code after this could not walk. Also stops at a cycle."""
-    level, count = [[data]], 0
+    level: list[Any] = [[data]]
+    count = 0
     for _ in range(max_depth + 1):
         count += sum(map(len, level))
         if count > MAX_VALUES:
@@ -76,7 +77,7 @@ def check_size(data: Any, name: str, max_depth: int = MAX_DEPTH) -> None:
             part
             for holder in level
             for part in (holder.values() if isinstance(holder, dict) else holder)
-            if type(part) is not str and isinstance(part, dict | list | tuple)  # type: ignore[misc]
+            if type(part) is not str and isinstance(part, dict | list | tuple)
         ]
         if not level:
             return

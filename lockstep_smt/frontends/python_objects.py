@@ -172,7 +172,7 @@ def _forget_namesakes(folders: tuple[Path, ...]) -> None:
 def _failure(reference: str, error: BaseException, folder: Path) -> InputError:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return InputError(f"{error.filename}:{error.lineno}: cannot import {reference}: SyntaxError: {error.msg}")
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = list(traceback.extract_tb(error.__traceback__))
     own = [f for f in frames if Path(f.filename).is_relative_to(folder) and "site-packages" not in f.filename]
     frames = [f for f in own or frames if f.name == "<module>" or (own and f.filename != __file__)]
     place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""

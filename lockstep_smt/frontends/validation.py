@@ -3,9 +3,9 @@
 import contextlib
 import heapq
 import json
+import operator
 import typing
 from collections.abc import Collection, Iterator, Mapping
-from os.path import commonprefix
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -61,7 +61,7 @@ def suggest(word: str, known: Collection[str]) -> str:
         return ""
 
     def overlap(name: str) -> int:
-        return len(commonprefix([word, name])) + len(commonprefix([word[::-1], name[::-1]]))
+        return sum(map(operator.eq, word, name)) + sum(map(operator.eq, word[::-1], name[::-1]))
 
     if same := next((name for name in known if name.casefold() == word.strip().casefold()), None):
         return f"; did you mean {same!r}?"

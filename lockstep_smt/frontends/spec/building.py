@@ -35,6 +35,8 @@ def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
             agents.append(_agent(name, entry, names, channels, spec.semantics == "interleaving"))
         except Misfit as misfit:
             raise misfit.within(key, index) from None
+    if spec.semantics == "superstep" and key == "nodes":
+        _check_entries(spec.edges, agents, names)
     return Graph(
         tuple(agents),
         channels,
@@ -122,6 +124,15 @@ def _pairs(pairs: list[Ordering], key: str, names: Mapping[str, int], markers: t
             if name not in names and name not in markers:
                 raise _unknown(name, names, key, index, side)
     return tuple(kept)
+
+
+def _check_entries(edges: list[Ordering], agents: list[Agent], names: Mapping[str, int]) -> None:
+    """A superstep node runs once per trigger, so dropping START from a node with another would lose a run."""
+    triggered = {target for source, target in edges if source in names} | {a.name for a in agents if a.after}
+    for index, (source, target) in enumerate(edges):
+        if source not in names and source in STARTS and target in triggered:
+            cause = f"under superstep, {target!r} cannot follow both a marker and a node; declare a node {source!r}"
+            raise Misfit(cause, "edges", index)
 
 
 def _unknown(name: str, names: Mapping[str, int], *place: str | int) -> Misfit:
