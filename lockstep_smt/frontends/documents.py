@@ -18,6 +18,7 @@ MAX_VALUES = 20_000_000
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 SUFFIXES: dict[str, Format] = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".toml": "toml"}
 
+_CONTAINERS = (dict, list, tuple)
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[][{}]')
 _FIRST_LINE = re.compile(r"^[ \t]*+([^\s#].*)", re.MULTILINE)
 _TOML_KEY = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+"""
@@ -77,7 +78,7 @@ def check_size(data: Any, name: str, max_depth: int = MAX_DEPTH) -> None:
             part
             for holder in level
             for part in (holder.values() if isinstance(holder, dict) else holder)
-            if type(part) is not str and isinstance(part, dict | list | tuple)
+            if type(part) is not str and isinstance(part, _CONTAINERS)
         ]
         if not level:
             return
@@ -99,7 +100,7 @@ def _parse_json(file: TextFile) -> Any:
     try:
         return json.loads(file.text, object_pairs_hook=_unique)
     except json.JSONDecodeError as error:
-        raise file.error_at(error.pos, f"not valid JSON: {_json_cause(error)}") from None
+        raise file.error_at(error.pos, f"not valid JSON: {_json_cause(error)}{file.paste_hint(error.pos)}") from None
     except (_DuplicateKey, RecursionError):
         raise _locate(file) from None
 
@@ -148,5 +149,7 @@ def _parse_toml(file: TextFile) -> Any:
         cause, _, place = str(error).rpartition(" (at ")
         cause = f"not valid TOML: {cause[:1].lower()}{cause[1:]}"
         if numbers := re.findall(r"\d+", place):
-            raise InputError(f"{file.name}:{':'.join(numbers)}: {cause}") from None
+            line, column = map(int, numbers)
+            index = sum(len(text) + 1 for text in file.text.split("\n")[: line - 1]) + column - 1
+            raise file.error_at(index, cause + file.paste_hint(index)) from None
         raise file.error_at(len(file.text), f"{cause} at the end of the file") from None

@@ -41,6 +41,13 @@ class TextFile:
         line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
         return InputError(f"{self.name}:{line}:{column}: {cause}")
 
+    def paste_hint(self, index: int) -> str:
+        """A suffix for a syntax error whose line has what copying from a web page or a chat leaves behind."""
+        line = self.text[self.text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
+        if line.startswith("```"):
+            return "; remove the Markdown fence"
+        return "; the line has a no-break space (U+00A0)" if "\xa0" in line else ""
+
 
 def read_text(source: str | Path) -> TextFile:
     """Read a file, or standard input for "-"."""

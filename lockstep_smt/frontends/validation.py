@@ -5,6 +5,7 @@ import heapq
 import json
 import operator
 import typing
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -63,8 +64,12 @@ def suggest(word: str, known: Collection[str]) -> str:
     def overlap(name: str) -> int:
         return sum(map(operator.eq, word, name)) + sum(map(operator.eq, word[::-1], name[::-1]))
 
-    if same := next((name for name in known if name.casefold() == word.strip().casefold()), None):
-        return f"; did you mean {same!r}?"
+    folded = unicodedata.normalize("NFKC", word).strip().casefold()
+    for name in known:
+        if unicodedata.normalize("NFKC", name).casefold() == folded:
+            if unicodedata.normalize("NFC", name) == unicodedata.normalize("NFC", word):
+                return f"; did you mean {name!a}? It looks the same as {word!a}, but its code points differ"
+            return f"; did you mean {name!r}?"
     return did_you_mean(word, heapq.nlargest(500, known, key=overlap))
 
 

@@ -59,7 +59,11 @@ def _events(file: TextFile) -> Iterator[Any]:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
         index = mark.index if mark else getattr(error, "position", index)
-        raise file.error_at(index, f"not valid YAML: {cause}") from None
+        # A key without its colon is noticed only on the next line.
+        context = getattr(error, "context_mark", None)
+        if context and "expected ':'" in cause:
+            index = context.index
+        raise file.error_at(index, f"not valid YAML: {cause}{file.paste_hint(index)}") from None
     except (AssertionError, ValueError, OverflowError) as error:
         raise file.error_at(index, f"not valid YAML: {error}") from None
 

@@ -148,7 +148,11 @@ class _Reader:
         if self._unrolled(name):
             return Foreign(name, hint)
         strict = self.strict and typing.get_origin(hint) is None
-        return dataclasses.replace(self, inside=(*self.inside, name), strict=strict).read(hint)
+        try:
+            return dataclasses.replace(self, inside=(*self.inside, name), strict=strict).read(hint)
+        except InputError:
+            # The inner message would show the variable's value, which may be a secret.
+            raise InputError(f"{name!r} is not a type") from None
 
     def _look_up(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Name):

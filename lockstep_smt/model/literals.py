@@ -63,11 +63,13 @@ def from_json(value: Any, type_: Type) -> Any:
 
 
 def _convert(value: Any, type_: Type, hashable: bool) -> Any:
+    if type_ is ANY and (type(value) is int or (type(value) is str and value.isascii())):
+        return value  # Most literals of a large spec.
     if isinstance(value, float) and not math.isfinite(value):
         raise Misfit(f"a number must be finite, found {value}")
     if isinstance(value, str) and not value.isascii() and any("\ud800" <= c <= "\udfff" for c in value):
         raise Misfit("the text has half of a surrogate pair, which is not Unicode")
-    is_list = isinstance(value, list | tuple)
+    is_list = isinstance(value, (list, tuple))
     match type_:
         case AnyType():
             if value is None or type(value) in (str, int, bool, float):
@@ -233,7 +235,7 @@ def classes_in(types: Iterable[Type], *, foreign: bool = False) -> dict[str, typ
             case Record(cls, _, fields):
                 found.setdefault(cls.__name__, cls)
                 pending += (item for _, item in fields)
-            case Foreign(_, type() as cls) if foreign:
+            case Foreign(name, type() as cls) if foreign and name == cls.__name__:
                 found.setdefault(cls.__name__, cls)
     return found
 

@@ -130,6 +130,11 @@ def test_text_that_is_no_literal(text):
         from_source(text, [ANY])
 
 
+def test_an_error_does_not_show_a_variables_value():
+    with pytest.raises(InputError, match=r"^'TOKEN' is not a type$"):
+        parse_type("list[TOKEN]", {"TOKEN": "hunter2"})
+
+
 def test_conformance_is_exact():
     assert conforms(True, BOOL) and not conforms(True, INT)
     assert not conforms(1, FLOAT) and not conforms(float("inf"), FLOAT)

@@ -99,7 +99,7 @@ def _agent(name: str, entry: WorkSpec, names: Mapping[str, int], channels: dict[
     for index, other in enumerate(entry.after):
         if other not in names:
             raise _unknown(other, names, "after", index)
-    routes = {label: _targets(label, targets, names) for label, targets in entry.routes.items()}
+    routes = {label: _targets(label, to, names) for label, to in entry.routes.items()} if entry.routes else {}
     cost = int(entry.cost) if entry.cost % 1 == 0 and entry.cost < 2**53 else entry.cost
     return Agent(
         name, tuple(dict.fromkeys(entry.reads)), tuple(writes), tuple(dict.fromkeys(entry.after)), routes, cost

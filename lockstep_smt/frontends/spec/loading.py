@@ -30,6 +30,7 @@ def read_spec(source: str | Path) -> SpecFile:
         return SpecFile(file, format_, parse(file, format_))
 
 
+@collector_paused()
 def load_spec(source: str | Path | Mapping[str, Any] | Spec | SpecFile) -> Graph:
     """The graph of a spec; "-" is standard input. Raises InputError for anything wrong with it."""
     if isinstance(source, str | Path):
