@@ -7,15 +7,31 @@ from lockstep_smt.version import __version__
 
 if TYPE_CHECKING:
     from lockstep_smt.api import prove
+    from lockstep_smt.api.reducers import prove_reducer
     from lockstep_smt.frontends.spec import Spec
     from lockstep_smt.model.errors import InputError
+    from lockstep_smt.model.laws import Law, ReducerReport
     from lockstep_smt.model.results import Counterexample, Finding, Fix, Result
 
-__all__ = ["Counterexample", "Finding", "Fix", "InputError", "Result", "Spec", "__version__", "prove"]
+__all__ = [
+    "Counterexample",
+    "Finding",
+    "Fix",
+    "InputError",
+    "Law",
+    "ReducerReport",
+    "Result",
+    "Spec",
+    "__version__",
+    "prove",
+    "prove_reducer",
+]
 
 # Names load on first use, so that `--help` and `lockstep_smt.reducers` do not pay for the prover.
 _HOMES = {
     "api": ("prove",),
+    "api.reducers": ("prove_reducer",),
+    "model.laws": ("Law", "ReducerReport"),
     "frontends.spec": ("Spec",),
     "model.errors": ("InputError",),
     "model.results": ("Counterexample", "Finding", "Fix", "Result"),

@@ -1,18 +1,15 @@
 """Which writes to one channel can be swapped without changing its value."""
 
-import itertools
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from lockstep_smt.confluence.lemmas import writes_commute
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import OPAQUE, Channel, Marker, Write
-from lockstep_smt.model.values import freeze, to_source
-from lockstep_smt.replay.folds import fold, has_id
+from lockstep_smt.model.values import freeze
+from lockstep_smt.replay.folds import has_id
 
 WORDS = ("append", "concat", "add_messages")
-_MOST_STATES = 2_000
-_MOST_COMPARED_VALUES = 40
 
 
 def has_closed_form(channel: Channel, writes: Iterable[Write]) -> bool:
@@ -36,7 +33,9 @@ def changes_nothing(channel: Channel, write: Write) -> bool:
 def clashes(channel: Channel, writes: Mapping[int, Write], from_start: bool) -> dict[int, int]:
     """For each numbered write, the mask of those not known to commute with it. `writes` has all the channel's."""
     if not has_closed_form(channel, writes.values()):
-        return _clashes_by_running(channel, writes, from_start)
+        from lockstep_smt.confluence.custom import Commutation
+
+        return Commutation(channel, writes, from_start).clashes()
     if channel.reducer != "last" and writes_commute(channel.reducer):
         return dict.fromkeys(writes, 0)
     if channel.reducer == "merge" and writes_commute("merge", agreeing=True):
@@ -46,14 +45,14 @@ def clashes(channel: Channel, writes: Mapping[int, Write], from_start: bool) -> 
     return {number: everything & ~mask for mask, numbers in classes.items() for number in numbers}
 
 
-def _classes(writes: Mapping[int, Write], repeats_alike: bool = False, exact: bool = False) -> dict[int, list[int]]:
+def _classes(writes: Mapping[int, Write], repeats_alike: bool = False) -> dict[int, list[int]]:
     """Groups of writes that plainly commute, by mask: equal literals, or repetitions of one word."""
     groups: dict[Hashable, list[int]] = {}
     for number, write in writes.items():
         if write.opaque:
             key: Hashable = (OPAQUE, number)
         else:
-            key = to_source(write.value) if exact else freeze(_root(write.value) if repeats_alike else write.value)
+            key = freeze(_root(write.value) if repeats_alike else write.value)
         groups.setdefault(key, []).append(number)
     return {sum(1 << number for number in numbers): numbers for numbers in groups.values()}
 
@@ -79,46 +78,3 @@ def _clashes_by_key(writes: Mapping[int, Write]) -> dict[int, int]:
         for key, value in () if write.opaque else write.value.items():
             masks[number] |= with_key[key] & ~with_entry[key, freeze(value)]
     return masks
-
-
-def reachable_states(channel: Channel, writes: Sequence[Write]) -> list[Any] | None:
-    """The channel's values after any of these writes in any order, or None if they are unknown or too many."""
-    if channel.initial is OPAQUE or any(write.opaque for write in writes):
-        return None
-    spelt = sorted(to_source(write.value) for write in writes)
-    values = {to_source(write.value): write.value for write in writes}
-    pending = [(tuple(spelt), channel.initial)]
-    states = {to_source(channel.initial): channel.initial}
-    visited = set()
-    while pending:
-        left, state = pending.pop()
-        for text in dict.fromkeys(left):
-            try:
-                after = fold(channel, state, [values[text]])
-            except Exception:
-                return None
-            place = left.index(text)
-            key = (left[:place] + left[place + 1 :], to_source(after))
-            if key not in visited:
-                visited.add(key)
-                states[key[1]] = after
-                pending.append((key[0], after))
-        if len(visited) > _MOST_STATES:
-            return None
-    return list(states.values())
-
-
-def _clashes_by_running(channel: Channel, writes: Mapping[int, Write], from_start: bool) -> dict[int, int]:
-    classes = _classes(writes, exact=True)
-    everything = sum(classes)
-    masks = {mask: everything & ~mask for mask in classes}
-    if from_start and len(classes) <= _MOST_COMPARED_VALUES and reachable_states(channel, list(writes.values())):
-        for (one, [first, *_]), (other, [second, *_]) in itertools.combinations(classes.items(), 2):
-            states = reachable_states(channel, [w for number, w in writes.items() if number not in (first, second)])
-            pair = [writes[first].value, writes[second].value]
-            if states and all(
-                to_source(fold(channel, s, pair)) == to_source(fold(channel, s, pair[::-1])) for s in states
-            ):
-                masks[one] &= ~other
-                masks[other] &= ~one
-    return {number: masks[mask] for mask, numbers in classes.items() for number in numbers}

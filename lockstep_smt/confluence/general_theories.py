@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from lockstep_smt.confluence.commutation import clashes, has_closed_form, reachable_states
+from lockstep_smt.confluence.commutation import clashes, has_closed_form
 from lockstep_smt.confluence.theories import (
     START,
     Extreme,
@@ -83,8 +83,9 @@ class Uninterpreted(Register):
 def theory_for(channel: Channel, writes: Mapping[int, Write], from_start: bool) -> Theory:
     """`writes` has every write to the channel, by event. Unless `from_start`, the channel begins in any state."""
     if not has_closed_form(channel, writes.values()):
-        few = from_start and len(writes) <= _MOST_TABULATED_WRITES
-        if few and reachable_states(channel, list(writes.values())) is not None:
+        from lockstep_smt.confluence.custom import Commutation
+
+        if len(writes) <= _MOST_TABULATED_WRITES and Commutation(channel, writes, from_start).can_be_run():
             return Tabulated(channel, writes)
         return Uninterpreted(channel, lambda: clashes(channel, writes, from_start))
     if channel.reducer in ("max", "min", "any", "all"):

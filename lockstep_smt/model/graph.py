@@ -45,15 +45,30 @@ class Channel:
     initial: Any = OPAQUE
     function: Callable[[Any, Any], Any] | None = None
     location: Location | None = None
+    # The types of the reducer's two parameters, where they are narrower than `type`.
+    held_type: Type | None = None
+    update_type: Type | None = None
+
+    @property
+    def held(self) -> Type:
+        return self.held_type or self.type
+
+    @property
+    def written(self) -> Type:
+        return self.update_type or self.type
 
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """`value` is a literal, or OPAQUE for an unknown function of what the agent read."""
+    """`value` is a literal, or OPAQUE for an unknown function of what the agent read.
+
+    `shape` is a template (see `templates`) of what is known about an opaque value.
+    """
 
     channel: str
     value: Any = OPAQUE
     location: Location | None = None
+    shape: Any = OPAQUE
 
     @property
     def opaque(self) -> bool:

@@ -1,7 +1,8 @@
-"""A wall-clock budget that interrupts whatever is running."""
+"""Budgets of time and depth."""
 
 import contextlib
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from lockstep_smt.model.errors import OutOfTime
 
 _LONGEST_TIMER = 1e8
 _REPEAT_SECONDS = 0.1
+_DEEPEST_RECURSION = 4_000
 
 
 @contextlib.contextmanager
@@ -23,6 +25,17 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         yield from _by_signal(min(seconds, _LONGEST_TIMER))
     else:
         yield from _by_thread(min(seconds, _LONGEST_TIMER))
+
+
+@contextlib.contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Interpreting one Python call takes dozens of frames."""
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, _DEEPEST_RECURSION))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)
 
 
 def _expire(*_: object) -> None:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from enum import Enum
 from typing import Any
 
@@ -100,25 +100,33 @@ def sample(type_: Type, number: int, label: str) -> Any:
     return label
 
 
-def to_source(value: Any) -> str:
-    """A Python expression for the value, the same under every hash seed."""
+def to_source(value: Any, name_of: Callable[[type], str] = lambda cls: cls.__name__) -> str:
+    """A Python expression for the value, the same under every hash seed. `name_of` spells classes."""
+
+    def spelt(items: Iterable[Any]) -> str:
+        return ", ".join(to_source(item, name_of) for item in items)
+
+    cls: Any = type(value)
     if isinstance(value, Enum):
-        return f"{type(value).__name__}.{value.name}" if value.name else f"{type(value).__name__}({value.value!r})"
+        return f"{name_of(cls)}.{value.name}" if value.name in cls.__members__ else f"{name_of(cls)}({value.value!r})"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     if (fields := fields_of(value)) is not None:
-        return f"{type(value).__name__}({', '.join(f'{name}={to_source(v)}' for name, v in fields.items())})"
+        given = getattr(value, "model_fields_set", fields)
+        return f"{name_of(cls)}({', '.join(f'{name}={spelt([v])}' for name, v in fields.items() if name in given)})"
     if isinstance(value, Mapping):
-        text = "{" + ", ".join(f"{to_source(key)}: {to_source(item)}" for key, item in value.items()) + "}"
-        return f"Counter({text})" if isinstance(value, Counter) else text
+        text = "{" + ", ".join(f"{spelt([key])}: {spelt([item])}" for key, item in value.items()) + "}"
+        return f"{name_of(cls)}({text})" if isinstance(value, Counter) else text
     if isinstance(value, list):
-        return f"[{', '.join(map(to_source, value))}]"
+        return f"[{spelt(value)}]"
     if isinstance(value, tuple):
-        return f"({', '.join(map(to_source, value))}{',' * (len(value) == 1)})"
+        return f"({spelt(value)}{',' * (len(value) == 1)})"
     if isinstance(value, set | frozenset):
-        text = "{" + ", ".join(map(to_source, _in_order(value))) + "}" if value else ""
+        text = "{" + spelt(_in_order(value)) + "}" if value else ""
         return f"frozenset({text})" if isinstance(value, frozenset) else text or "set()"
-    return repr(value)
+    text = repr(value)
+    head, bracket, arguments = text.partition("(")
+    return name_of(cls) + bracket + arguments if head.rpartition(".")[2] == cls.__name__ else text
 
 
 def to_json(value: Any) -> Any:

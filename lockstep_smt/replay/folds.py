@@ -1,11 +1,18 @@
 """The reducers, run on concrete values."""
 
 import copy
+import functools
 import operator
+import os
+import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NoReturn
 
+from lockstep_smt.model.errors import OutOfTime, Undecided
 from lockstep_smt.model.graph import EMPTY, Channel
+from lockstep_smt.model.limits import time_limit
+
+SLOWEST_CALL = 2.0
 
 
 def _add_messages(held: list[Any], update: list[Any]) -> list[Any]:
@@ -40,10 +47,46 @@ _BUILT_IN: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+class ReducerFailed(Exception):
+    """A user's reducer raised or tried to exit. The message completes "it ..."."""
+
+
+def _refuse_exit(status: int) -> NoReturn:
+    raise SystemExit(status)
+
+
+def guarded_call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a user's function, which must not end the process."""
+    real_exit, os._exit = os._exit, _refuse_exit
+    try:
+        return function(*arguments)
+    except SystemExit as error:
+        raise ReducerFailed(f"calls exit({error.code!r})") from None
+    except Exception as error:
+        raise ReducerFailed(f"raises {type(error).__name__}: {error}") from error
+    finally:
+        os._exit = real_exit
+
+
+def _custom(function: Callable[[Any, Any], Any], held: Any, update: Any) -> Any:
+    started = time.monotonic()
+    try:
+        with time_limit(SLOWEST_CALL):
+            again = guarded_call(function, *copy.deepcopy((held, update)))
+            if (result := guarded_call(function, held, update)) != again:
+                raise Undecided(f"the reducer `{getattr(function, '__name__', function)}` is not deterministic")
+            return result
+    except OutOfTime:
+        if time.monotonic() - started < SLOWEST_CALL:
+            raise
+        raise Undecided(f"a reducer ran for more than {SLOWEST_CALL:g} s on {held!r} and {update!r}") from None
+
+
 def fold(channel: Channel, held: Any, updates: Iterable[Any]) -> Any:
     """The channel's value after the updates. No argument is changed."""
     if channel.function is not None:
-        reducer, held, updates = channel.function, copy.deepcopy(held), map(copy.deepcopy, updates)
+        reducer: Callable[[Any, Any], Any] = functools.partial(_custom, channel.function)
+        held, updates = copy.deepcopy(held), map(copy.deepcopy, updates)
     else:
         reducer, held = _BUILT_IN[channel.reducer], copy.copy(held)
     for update in updates:

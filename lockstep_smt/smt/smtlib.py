@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
-from lockstep_smt.smt.terms import Symbol, Term, subterms
+from lockstep_smt.smt.terms import Symbol, Term, free_variables, subterms
 
 _LONGEST_INLINE = 100
 _NOT_IN_SYMBOLS = re.compile(r"[^A-Za-z0-9_]+")
@@ -42,7 +42,7 @@ class Printer:
         if term.op == "const":
             return _constant(term)
         if term.op == "var":
-            return self._name(term.payload)
+            return self._name(term.payload[1])
         args = " ".join(self._text[arg] for arg in term.args)
         if term.op == "forall":
             return f"(forall ({self._parameters(term.payload)}) {args})"
@@ -59,7 +59,7 @@ class Printer:
 
     def _define(self, term: Term, text: str, preamble: list[str]) -> str:
         name = self._name("t")
-        free = sorted(term.free, key=self._text.__getitem__)
+        free = free_variables(term)
         preamble.append(f"(define-fun {name} ({self._parameters(free)}) {term.sort} {text})")
         return f"({name} {' '.join(self._text[variable] for variable in free)})" if free else name
 

@@ -46,13 +46,18 @@ def rely_on(queries: Iterable[Query]) -> None:
         log.extend(queries)
 
 
+def load_z3() -> Any:
+    """Z3 is imported on first use, as many graphs need no query. A parent loads it once for all its children."""
+    import z3
+
+    return z3
+
+
 class Solver:
     """An incremental solver. With `optimize`, it is Z3's MaxSAT engine and takes soft constraints."""
 
     def __init__(self, limit: int = RESOURCE_LIMIT, seconds: float = BACKSTOP_SECONDS, optimize: bool = False) -> None:
-        import z3
-
-        self._z3 = z3
+        self._z3 = z3 = load_z3()
         self._context = z3.Context()
         self._parser = z3.ParserContext(self._context)
         self._printer = Printer()

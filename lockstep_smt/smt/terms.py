@@ -1,9 +1,10 @@
 """SMT terms as shared, immutable Python objects. The constructors fold constants; equal terms are identical."""
 
+import itertools
 import operator
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -14,10 +15,14 @@ _NOTHING: frozenset["Term"] = frozenset()
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Symbol:
-    """An uninterpreted function. Each instance is a new one; `hint` only makes the printed query readable."""
+    """An uninterpreted function. Each instance is a new one; `hint` only makes the printed query readable.
+
+    `axioms` are closed formulas that define it. They join every query that mentions it.
+    """
 
     hint: str
     sort: Sort
+    axioms: list["Term"] = field(default_factory=list, repr=False)
 
     def __call__(self, *arguments: "Term") -> "Term":
         return node("apply", self.sort, arguments, self)
@@ -91,11 +96,19 @@ def fresh(hint: str, sort: Sort) -> Term:
     return Symbol(hint, sort)()
 
 
+_serial = itertools.count()
+
+
 def variable(hint: str, sort: Sort) -> Term:
     """A new variable for a quantifier to bind."""
-    term = Term("var", sort, (), hint)
+    term = Term("var", sort, (), (next(_serial), hint))
     term.free = frozenset((term,))
     return term
+
+
+def free_variables(term: Term) -> list[Term]:
+    """In order of creation, which unlike the order of the set is the same on every run."""
+    return sorted(term.free, key=lambda variable: variable.payload)
 
 
 def not_(term: Term) -> Term:
@@ -169,8 +182,10 @@ def at_most(left: Term, right: Term) -> Term:
 
 
 def total(terms: Iterable[Term]) -> Term:
-    """The sum of integer terms."""
+    """The sum of integer terms, or of real ones."""
     terms = tuple(terms)
+    if terms and terms[0].sort == "Real":
+        return node("+", "Real", terms)
     known = sum(term.payload for term in terms if term.constant)
     rest = tuple(term for term in terms if not term.constant) + ((integer(known),) if known else ())
     return node("+", "Int", rest) if len(rest) > 1 else next(iter(rest), ZERO)
@@ -219,16 +234,20 @@ _REBUILD: dict[str, Callable[..., Term]] = {
 
 
 class Substitution:
-    """Replaces free variables. The replacements must not mention a variable that the term binds."""
+    """Replaces free variables, renaming any bound one that would capture a replacement."""
 
     def __init__(self, mapping: Mapping[Term, Term]) -> None:
         self.variables = frozenset(mapping)
+        self.introduced = _NOTHING.union(*(term.free for term in mapping.values()))
         self._mapping = mapping
         self._done = dict(mapping)
 
-    def without(self, bound: Iterable[Term]) -> "Substitution":
-        shadowed = self.variables.intersection(bound)
-        return Substitution({v: t for v, t in self._mapping.items() if v not in shadowed}) if shadowed else self
+    def _under(self, quantified: Term) -> Term:
+        bound = quantified.payload
+        if self.variables.isdisjoint(bound) and self.introduced.isdisjoint(bound):
+            return for_all(bound, self(quantified.args[0]))
+        new = {old: variable(old.payload[1], old.sort) for old in bound}
+        return for_all(tuple(new.values()), Substitution({**self._mapping, **new})(quantified.args[0]))
 
     def __call__(self, term: Term) -> Term:
         if self.variables.isdisjoint(term.free):
@@ -236,13 +255,29 @@ class Substitution:
         done = self._done.get(term)
         if done is None:
             if term.op == "forall":
-                done = for_all(term.payload, self.without(term.payload)(term.args[0]))
+                done = self._under(term)
             else:
                 args = tuple(map(self, term.args))
                 rebuild = _REBUILD.get(term.op)
                 done = rebuild(*args) if rebuild else node(term.op, term.sort, args, term.payload)
             self._done[term] = done
         return done
+
+
+def with_axioms(assertions: Iterable[Term]) -> list[Term]:
+    """The assertions with their free variables bound existentially, after the axioms of all that they mention."""
+    closed = list(assertions)
+    if any(term.free for term in closed):
+        whole = all_of(closed)
+        closed = [Substitution({v: fresh(v.payload[1], v.sort) for v in free_variables(whole)})(whole)]
+    axioms: dict[Term, None] = {}
+    seen: set[Term] = set()
+    batch = closed
+    while batch:
+        symbols = dict.fromkeys(term.payload for term in subterms(batch, seen) if term.op == "apply")
+        batch = [axiom for symbol in symbols for axiom in symbol.axioms if axiom not in axioms]
+        axioms.update(dict.fromkeys(batch))
+    return [*axioms, *closed]
 
 
 def subterms(roots: Iterable[Term], seen: set[Term] | None = None) -> list[Term]:

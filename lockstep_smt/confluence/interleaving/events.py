@@ -80,5 +80,9 @@ class Events:
                 holds.append(any(holds[member] for member in entry))
         return holds
 
+    def latest_first(self) -> list[int]:
+        """The schedule that is most unlike `sequence`."""
+        return dag.topological(self.preds, self.succs, lambda event: -event)
+
     def reach(self, marked: Iterable[int]) -> dag.Reach:
         return dag.Reach(self.preds, self.succs, self.sequence, marked)

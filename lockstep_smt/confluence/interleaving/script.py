@@ -28,6 +28,13 @@ class Script:
     def with_invented_values(self) -> "Script":
         return Script(self._events, self._routes)
 
+    def with_values(self, values: Mapping[tuple[str, int], Sequence[Any]]) -> "Script":
+        return Script(self._events, self._routes, {**self._values, **values})
+
+    def active(self) -> list[bool]:
+        """Whether each guard holds on this script's routes."""
+        return self._events.holding(self._routes)
+
     def input(self, channel: str) -> Any:
         if channel not in self.inputs:
             self.inputs[channel] = self._value(channel, START, 0, "input")
@@ -37,8 +44,8 @@ class Script:
         if given := self._values.get((channel, event)):
             return given[min(variant, len(given) - 1)]
         number = self._invented[channel] = self._invented.get(channel, 0) + 1
-        events, label = self._events, label + "'" * variant
-        value = sample(events.graph.channels[channel].type, number, label)
+        events, label = self._events, f"{label} ({variant + 1})" if variant else label
+        value = sample(events.graph.channels[channel].written, number, label)
         if events.graph.channels[channel].reducer == "add_messages":
             # Editing each known message as well makes the write clash with every literal one.
             writes = (events.write(writer, channel) for writer in events.writers[channel])

@@ -73,6 +73,8 @@ def solve_for_witness(events: Events, races: Races | None, limit: int, pinned: C
     for candidate in (script.with_invented_values(), script):
         if witness := Witness.attempt(events, candidate, in_order(first), in_order(second)):
             return witness
-    names = ", ".join(map(repr, encoding.inexact_channels()))
-    cause = f"the reducer of {names} is not proved order-independent" if names else "Z3 found a possible divergence"
-    raise Undecided(f"{cause}, but no values were found that show a difference when run")
+    if not encoding.inexact_channels():
+        raise Undecided("Z3 found a possible divergence, but no values were found that show it when run")
+    from lockstep_smt.confluence.interleaving.custom_witness import witness_on_custom_channel
+
+    return witness_on_custom_channel(events, encoding.inexact_channels(), script, first, second)

@@ -65,6 +65,9 @@ def build_channel(name: str, declared: ChannelSpec, literals: Sequence[tuple[Any
         type_ = _DEFAULT_TYPES.get(reducer) or _type_of_literals(name, reducer, literals)
         initial = _empty_value(type_)
     channel = Channel(name, reducer, type_, _INITIALS.get(reducer, initial), function)
+    if function is not None and len({*(parameters := parameter_types(function)), None}) == 3:
+        fits = declared.type is None or one_of(*filter(None, parameters)) == type_
+        channel = dataclasses.replace(channel, held_type=parameters[0], update_type=parameters[1]) if fits else channel
     if "initial" not in declared.model_fields_set:
         return channel
     initial = convert_literal(declared.initial, channel, ("channels", name, "initial"))

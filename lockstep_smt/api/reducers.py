@@ -1,0 +1,70 @@
+"""Decide the laws of reducers."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lockstep_smt.frontends.reducer_targets import ReducerTarget, declared_types, reducer_targets
+from lockstep_smt.laws.analysis import location_of, reports
+from lockstep_smt.model.errors import InputError, OutOfTime, did_you_mean
+from lockstep_smt.model.isolation import ChildFailed, isolated
+from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
+from lockstep_smt.smt.solver import load_z3
+
+DEFAULT_TIMEOUT = 60.0
+
+
+def prove_reducer(
+    function: Callable[[Any, Any], Any],
+    *,
+    type: Any = None,
+    laws: Sequence[str] = tuple(STATEMENTS),
+    timeout: float | None = DEFAULT_TIMEOUT,
+) -> ReducerReport:
+    """Prove or refute the laws of a two-argument function. It is also run, many times, in a child process.
+
+    `type` is an annotation or its text, for both parameters, or a pair of them. It overrides the function's own.
+    """
+    if not callable(function):
+        raise InputError(f"{function!r} is not a function")
+    module = sys.modules.get(getattr(inspect.unwrap(getattr(function, "func", function)), "__module__", None) or "")
+    name = getattr(function, "__name__", None) or repr(function)
+    return check(ReducerTarget(name, function, vars(module) if module else {}), type, laws, timeout)
+
+
+def prove_reducers(
+    target: str, *, type: Any = None, laws: Sequence[str] = tuple(STATEMENTS), timeout: float | None = DEFAULT_TIMEOUT
+) -> Iterator[ReducerReport]:
+    """The same for `file.py:function`, or for each public two-argument function of `file.py`."""
+    for found in reducer_targets(target, Path.cwd()):
+        yield check(found, type, laws, timeout)
+
+
+def check(target: ReducerTarget, type_: Any, laws: Sequence[str], timeout: float | None) -> ReducerReport:
+    for law in laws:
+        if law not in STATEMENTS:
+            raise InputError(f"unknown law {law!r}{did_you_mean(law, STATEMENTS)}")
+    declared, source = declared_types(target, type_)
+    types = (str(declared[0]), str(declared[1]))
+    report = start = ReducerReport(target.name, {}, types, source, location=location_of(target.function))
+    load_z3()
+    try:
+        for report in isolated(
+            lambda: reports(target.function, start, declared, target.namespace, laws), timeout, True
+        ):  # noqa: B007
+            pass
+    except OutOfTime:
+        return _unfinished(
+            report, laws, f"the time limit of {timeout:g} s ran out", "raise --timeout, if it terminates"
+        )
+    except ChildFailed as failure:
+        return _unfinished(report, laws, str(failure), "a reducer must return a value")
+    return report
+
+
+def _unfinished(report: ReducerReport, laws: Sequence[str], reason: str, advice: str) -> ReducerReport:
+    decided: Mapping[str, Law] = {law: report.laws.get(law, Law("unknown", reason=reason, help=advice)) for law in laws}
+    return replace(report, laws=decided)

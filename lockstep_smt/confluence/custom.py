@@ -1,0 +1,233 @@
+"""Reducers with no closed form: ask the reducer prover about the values and states that the graph can produce."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lockstep_smt.laws import proving, refuting
+from lockstep_smt.laws.claims import Call, Claim
+from lockstep_smt.laws.clues import clues_in
+from lockstep_smt.laws.sampling import Sampler
+from lockstep_smt.model import types
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
+from lockstep_smt.model.literals import conforms
+from lockstep_smt.model.templates import Hole, holes_in
+from lockstep_smt.model.values import to_source
+from lockstep_smt.replay.folds import fold
+from lockstep_smt.smt.solver import Query, logged, rely_on
+
+_MOST_CLASSES = 12
+_MOST_EARLIER_WRITES = 3
+_MOST_STATES = 2_000
+_SAMPLES = 300
+
+
+def template_of(channel: Channel, write: Write) -> Any:
+    return write.value if not write.opaque else Hole(channel.written) if write.shape is OPAQUE else write.shape
+
+
+def start_of(channel: Channel) -> list[Any]:
+    """The templates to fold first. An empty channel has none, so its first write skips the reducer."""
+    return [] if channel.initial is EMPTY else [Hole(channel.held) if channel.initial is OPAQUE else channel.initial]
+
+
+def _reducer(channel: Channel) -> Callable[[Any, Any], Any]:
+    return channel.function or (operator.add if channel.reducer == "sum" else lambda s, a: fold(channel, s, [a]))
+
+
+def _folding(channel: Channel, templates: Sequence[Any], *orders: Sequence[int], closed: bool = False) -> Claim:
+    """The claim that folding the templates in two orders gives one result."""
+    function = _reducer(channel)
+
+    def sides(call: Call, *values: Any) -> tuple[Any, Any]:
+        one, other = (
+            functools.reduce(lambda s, a: call(function, s, a), (values[n] for n in order)) for order in orders
+        )
+        return one, other
+
+    question = f"Can swapping two writes to `{channel.name}` change its value?"
+    return Claim(question, tuple(templates), sides, within=channel.held if closed else None)
+
+
+@functools.lru_cache(maxsize=64)
+def _proofs_about(function: "_ByIdentity") -> dict[tuple[Any, ...], tuple[proving.Obstacle | None, list[Query]]]:
+    """The search for a fix asks the same questions many times."""
+    return {}
+
+
+@dataclass(frozen=True)
+class _ByIdentity:
+    identity: int
+    # Held so that its id is not reused.
+    thing: Any = field(compare=False)
+
+
+class Commutation:
+    """`writes` are all that the channel can receive. Unless `from_start`, each may also have happened before."""
+
+    def __init__(self, channel: Channel, writes: Mapping[int, Write], from_start: bool) -> None:
+        self.channel, self.from_start = channel, from_start
+        self.templates = {number: template_of(channel, write) for number, write in writes.items()}
+        self.obstacle: proving.Obstacle | None = None
+
+    def _proved(self, kind: str, templates: Sequence[Any], claim: Callable[[], Claim]) -> bool:
+        channel = self.channel
+        proofs = _proofs_about(_ByIdentity(id(channel), channel))
+        if (key := (kind, repr(templates))) not in proofs:
+            with logged() as queries:
+                proofs[key] = proving.prove(claim(), proving.LIMIT // 5), queries
+        obstacle, queries = proofs[key]
+        rely_on(queries if obstacle is None else ())
+        self.obstacle = self.obstacle or obstacle
+        return obstacle is None
+
+    def _swap_after(self, earlier: Sequence[Any], first: Any, second: Any) -> bool:
+        size, templates = len(earlier), [*earlier, first, second]
+        orders = range(size + 2), [*range(size), size + 1, size]
+        return self._proved("swap", templates, lambda: _folding(self.channel, templates, *orders))
+
+    @functools.cached_property
+    def _stays_in_its_type(self) -> bool:
+        """Whether "any value of the held type" covers every state."""
+        channel = self.channel
+        distinct = {repr(template): template for template in self.templates.values()}
+        updates = list(distinct.values()) if len(distinct) <= _MOST_CLASSES else [Hole(channel.written)]
+        starts = [[Hole(channel.held)], *([[update] for update in updates] if channel.initial is EMPTY else [])]
+        if channel.initial not in (EMPTY, OPAQUE) and not conforms(channel.initial, channel.held):
+            starts.append([channel.initial])
+        return all(
+            self._proved("closed", pair, functools.partial(_folding, channel, pair, (0, 1), (0, 1), closed=True))
+            for pair in ([*start, update] for start in starts for update in updates)
+        )
+
+    @functools.cached_property
+    def _respects_equality(self) -> bool:
+        """Results that are `==` may differ in key order or in `1` against `True`. Later writes must not care."""
+        channel, function = self.channel, _reducer(self.channel)
+        if self.from_start and len(self.templates) <= 2:
+            return True
+        templates = (Hole(channel.held), Hole(channel.written))
+        claim = Claim(
+            f"Can equal values of `{channel.name}` become unequal after one more write?",
+            templates,
+            lambda call, s, a: (call(function, s, a), call(function, call(proving.respelt, s), a)),
+        )
+        plain = channel.held in (types.INT, types.FLOAT, types.STR, types.BOOL)
+        return plain or (
+            self._proved("congruent", templates, lambda: claim) and self._all_fit() and self._stays_in_its_type
+        )
+
+    def _from_any_state(self, first: Any, second: Any) -> bool:
+        channel = self.channel
+        held, written = Hole(channel.held), Hole(channel.written)
+        starts = [start_of(channel), [written] if channel.initial is EMPTY else [*start_of(channel), written]]
+        # If the reducer is not order-independent from every value, it may still be from every value that it returns.
+        return (
+            (self._swap_after([held], first, second) or self._swap_after([held, written], first, second))
+            and all(self._swap_after(start, first, second) for start in starts)
+            and self._all_fit()
+            and self._stays_in_its_type
+        )
+
+    def _from_each_history(self, first: int, second: int) -> bool:
+        others = [template for number, template in self.templates.items() if number not in (first, second)]
+        if not self.from_start or len(others) > _MOST_EARLIER_WRITES:
+            return False
+        histories = (h for size in range(len(others) + 1) for h in itertools.permutations(others, size))
+        pair = self.templates[first], self.templates[second]
+        return all(self._swap_after([*start_of(self.channel), *history], *pair) for history in histories)
+
+    def commute(self, first: int, second: int) -> bool:
+        if self.channel.reducer == "add_messages":
+            return False
+        pair = self.templates[first], self.templates[second]
+        by_history = self.from_start and len(self.templates) == 2
+        swappable = (not by_history and self._from_any_state(*pair)) or self._from_each_history(first, second)
+        return swappable and self._respects_equality
+
+    def clashes(self) -> dict[int, int]:
+        """For each write, the mask of those that are not proved to commute with it."""
+        classes: dict[str, list[int]] = {}
+        for number, template in self.templates.items():
+            classes.setdefault(repr(template), []).append(number)
+        everything = sum(1 << number for number in self.templates)
+        masks = {number: everything & ~(1 << number) for number in self.templates}
+        anything = Hole(self.channel.written)
+        general = len(classes) > 2 and self.channel.reducer != "add_messages"
+        if general and self._from_any_state(anything, anything) and self._respects_equality:
+            return dict.fromkeys(masks, 0)
+        pairs = itertools.combinations_with_replacement(classes.values(), 2)
+        for one, other in pairs if len(classes) <= _MOST_CLASSES else ():
+            if one[0] != other[-1] and self.commute(one[0], other[-1]):
+                for these, those in ((one, other), (other, one)):
+                    for number in these:
+                        masks[number] &= ~sum(1 << rival for rival in those)
+        return masks
+
+    def _all_fit(self) -> bool:
+        return all(_fits(template, self.channel.written) for template in self.templates.values())
+
+    def can_be_run(self) -> bool:
+        """Whether every write is known, and the reducer is a pure function on the few states that they lead to."""
+        start = start_of(self.channel)
+        if not self.from_start or any(holes_in([*start, *self.templates.values()])):
+            return False
+        steps = list(itertools.islice(self._steps(), _MOST_STATES))
+        trusted = self.channel.function is None
+        return len(steps) < _MOST_STATES and all(
+            step is not None
+            and (trusted or self._proved("pure", step, functools.partial(_folding, self.channel, step, (0, 1), (0, 1))))
+            for step in steps
+        )
+
+    def _steps(self) -> Iterator[tuple[Any, Any] | None]:
+        """Each (state, write) that the reducer can be called with. None if a call fails."""
+        pending, seen = [(frozenset(self.templates), self.channel.initial)], set()
+        while pending:
+            left, state = pending.pop()
+            for number in sorted(left):
+                try:
+                    after = fold(self.channel, state, [self.templates[number]])
+                except Exception:
+                    yield None
+                    return
+                if state is not EMPTY:
+                    yield state, self.templates[number]
+                if (key := (left - {number}, to_source(after))) not in seen:
+                    seen.add(key)
+                    pending.append((key[0], after))
+
+
+def _fits(template: Any, type_: types.Type) -> bool:
+    if isinstance(template, Hole):
+        return type_ == types.ANY or set(types.members_of(template.type)) <= set(types.members_of(type_))
+    if not any(holes_in(template)):
+        return conforms(template, type_)
+    for member in types.members_of(type_):
+        if isinstance(member, types.ListOf) and type(template) is member.cls:
+            fitting = all(_fits(item, member.item) for item in template)  # type: ignore[attr-defined]
+        elif isinstance(member, types.DictOf) and isinstance(template, dict) and member.cls is dict:
+            fitting = all(conforms(key, member.key) and _fits(item, member.value) for key, item in template.items())
+        else:
+            fitting = member == types.ANY
+        if fitting:
+            return True
+    return False
+
+
+def telling_values(
+    channel: Channel, start: Sequence[Any], templates: Mapping[int, Any], one: Sequence[int], other: Sequence[int]
+) -> tuple[list[Any], dict[int, Any]] | None:
+    """Values for the start and the writes with which the two orders, which were run, give different results."""
+    place = {number: len(start) + place for place, number in enumerate(templates)}
+    orders = [[*range(len(start)), *(place[number] for number in order)] for order in (one, other)]
+    if not all(orders):
+        return None
+    claim = _folding(channel, [*start, *templates.values()], *orders)
+    trial = refuting.search(claim, Sampler(clues_in(channel.function)), _SAMPLES)
+    if trial is None:
+        return None
+    return (list(trial.values[: len(start)]), {number: trial.values[place[number]] for number in templates})

@@ -1,0 +1,91 @@
+"""Find the reducers that a target names, and the types that they are declared for."""
+
+import contextlib
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lockstep_smt.frontends.python_objects import load_module, load_object, module_of
+from lockstep_smt.model.annotations import from_annotation, parameter_types, parse_type
+from lockstep_smt.model.errors import InputError
+from lockstep_smt.model.types import ANY, Type
+
+
+@dataclass(frozen=True)
+class ReducerTarget:
+    """`namespace` is where type names are looked up and witnesses evaluate."""
+
+    name: str
+    function: Callable[[Any, Any], Any]
+    namespace: Mapping[str, Any]
+
+
+def takes_two_arguments(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # Some built-in functions have no signature.
+    return True
+
+
+def reducer_targets(target: str, folder: Path) -> list[ReducerTarget]:
+    if ":" in target and not target.endswith(".py"):
+        function = load_object(target, folder)
+        if not callable(function) or not takes_two_arguments(function):
+            raise InputError(f"{target} is not a function of two arguments: the held value and the update")
+        return [ReducerTarget(target, function, getattr(module_of(target, function), "__dict__", {}))]
+    namespace = vars(load_module(target, folder))
+    found = [
+        ReducerTarget(f"{target}:{name}", thing, namespace)
+        for name, thing in namespace.items()
+        if not name.startswith("_") and _is_defined_in(thing, namespace) and takes_two_arguments(thing)
+    ]
+    if not found:
+        raise InputError(f"{target} defines no public function of two arguments; name one as {target}:function")
+    return found
+
+
+def _is_defined_in(thing: Any, namespace: Mapping[str, Any]) -> bool:
+    """Partials and the results of factories count, as they have no other home; imported functions do not."""
+    if isinstance(thing, functools.partial):
+        return True
+    if not callable(thing) or isinstance(thing, type) or not hasattr(thing, "__qualname__"):
+        return False
+    return inspect.isfunction(inspect.unwrap(thing)) and (
+        thing.__module__ == namespace["__name__"] or "<locals>" in thing.__qualname__
+    )
+
+
+def declared_types(target: ReducerTarget, given: Any) -> tuple[tuple[Type, Type], str]:
+    """The types of the held value and the update, and where they came from."""
+    if given is not None:
+        hints = list(given) if isinstance(given, list | tuple) else [given]
+        if len(hints) not in (1, 2):
+            raise InputError("give one type for both parameters, or two: the held value's and the update's")
+        read = [(parse_type if isinstance(hint, str) else from_annotation)(hint, target.namespace) for hint in hints]
+        return (read[0], read[-1]), "--type"
+    held, update = parameter_types(target.function)
+    if {held, update} & {None, ANY} and (field := _state_field(target)) is not None:
+        return (
+            field if held in (None, ANY) else held or ANY,
+            field if update in (None, ANY) else update or ANY,
+        ), "state field"
+    return (held or ANY, update or ANY), "nothing" if held is update is None else "annotations"
+
+
+def _state_field(target: ReducerTarget) -> Type | None:
+    """The type in `Annotated[type, reducer]`, if the module's classes use the reducer with just one."""
+    found = set()
+    for cls in [thing for thing in target.namespace.values() if isinstance(thing, type)]:
+        with contextlib.suppress(Exception):
+            for hint in typing.get_type_hints(cls, include_extras=True).values():
+                for inner in (hint, *typing.get_args(hint)[:1]):
+                    if getattr(inner, "__metadata__", (None,))[-1] is target.function:
+                        found.add(from_annotation(inner, target.namespace))
+    return found.pop() if len(found) == 1 else None

@@ -1,0 +1,163 @@
+"""Decide each law of one reducer."""
+
+import contextlib
+import inspect
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lockstep_smt.laws import conditions, guessing, proving, refuting
+from lockstep_smt.laws.behaviour import Behaviour
+from lockstep_smt.laws.claims import Claim, law_claim
+from lockstep_smt.laws.clues import clues_in
+from lockstep_smt.laws.replacements import replacement_for
+from lockstep_smt.laws.sampling import Sampler
+from lockstep_smt.model.graph import Location
+from lockstep_smt.model.laws import STATEMENTS, Law, Misbehaviour, ReducerReport
+from lockstep_smt.model.types import ANY, Type
+from lockstep_smt.model.values import to_source
+
+QUICK_SAMPLES, THOROUGH_SAMPLES = 24, 1_500
+_MOST_GUESSES, _MOST_PROVED_GUESSES = 40, 6
+_ADVICE = {
+    "impure": "make the result depend on the two arguments alone; set ids and times in the node that writes",
+    "unmodelled": "give precise types with annotations or --type, or rewrite this with the supported subset",
+    "raises": "handle that input, or narrow the types so that it cannot occur",
+    "open": "the law may well hold; simplify the code, or use a reducer of lockstep_smt.reducers",
+}
+
+
+def location_of(function: Any) -> Location | None:
+    code = getattr(inspect.unwrap(getattr(function, "func", function)), "__code__", None)
+    return code and Location(code.co_filename, code.co_firstlineno)
+
+
+def spelling(namespace: Mapping[str, Any]) -> Callable[[Any], str]:
+    """Writes values as expressions that evaluate in the namespace."""
+
+    def name_of(cls: type) -> str:
+        if (name := next((name for name, thing in namespace.items() if thing is cls), None)) is not None:
+            return name
+        if cls.__module__ == namespace.get("__name__") or "<locals>" in cls.__qualname__:
+            return cls.__qualname__.rpartition("<locals>.")[2]
+        return f"__import__('importlib').import_module({cls.__module__!r}).{cls.__qualname__}"
+
+    return lambda value: to_source(value, name_of)
+
+
+def reports(
+    function: Callable[[Any, Any], Any],
+    start: ReducerReport,
+    declared: tuple[Type, Type],
+    namespace: Mapping[str, Any] | None = None,
+    laws: Sequence[str] = tuple(STATEMENTS),
+) -> Iterator[ReducerReport]:
+    """`start` with ever more filled in, so that what was decided survives if the reducer later hangs or exits."""
+    analysis = _Analysis(function, declared, namespace)
+    report = replace(start, misbehaviours=tuple(analysis.behaviour.sampled(Sampler(analysis.clues))))
+    if hang := next((problem for problem in report.misbehaviours if problem.kind == "hangs"), None):
+        yield replace(report, laws=dict.fromkeys(laws, Law("unknown", reason=hang.message, help="make it terminate")))
+        return
+    for law in laws:
+        yield (report := replace(report, laws={**report.laws, law: analysis.decide(law)}))
+    if analysis.may_raise and not any(problem.kind == "raises" for problem in report.misbehaviours):
+        found: list[Misbehaviour] = list(filter(None, [analysis.behaviour.raising()]))
+        yield (report := replace(report, misbehaviours=(*report.misbehaviours, *found)))
+    for law, (claim, pair, witness) in analysis.refuted.items():
+        if law == "order_independent":
+            report = replace(report, replacement=replacement_for(*pair))
+        if law != "lossless":
+            holds_if = conditions.weakenings(law, claim, pair[1], analysis.clues, witness)
+            report = replace(report, laws={**report.laws, law: replace(report.laws[law], holds_if=holds_if)})
+            yield report
+
+
+class _Analysis:
+    def __init__(
+        self, function: Callable[..., Any], declared: tuple[Type, Type], namespace: Mapping[str, Any] | None
+    ) -> None:
+        self.function, self.declared, self.clues = function, declared, clues_in(function)
+        self.spell = spelling(self.clues.namespace if namespace is None else namespace)
+        self.guesses: list[tuple[Type, Type]] = []
+        if any(map(guessing.has_any, declared)):
+            self.guesses = guessing.candidate_types(function, *declared, self.clues)[:_MOST_GUESSES]
+        self.behaviour = Behaviour(function, *(self.guesses or [declared])[0], self.spell)
+        self.refuted: dict[str, tuple[Claim, tuple[Type, Type], Sequence[Any]]] = {}
+        self.may_raise = False
+
+    def decide(self, law: str) -> Law:
+        general = law_claim(law, self.function, *self.declared)
+        pairs = self.guesses or [self.declared]
+        claims = [(claim, pair) for pair in pairs if (claim := law_claim(law, self.function, *pair)) is not None]
+        if general is None and (ANY not in self.declared or not claims):
+            cause = "it holds no container" if law == "lossless" else "the types of its two parameters differ"
+            return Law("not_applicable", reason=cause)
+        sampler = Sampler(self.clues)
+        if refuted := self._refute(law, claims, lambda c: refuting.samples(c, sampler, QUICK_SAMPLES)):
+            return refuted
+        obstacle = proving.prove(general) if general else proving.Obstacle("unmodelled", "its types are not declared")
+        if obstacle is None:
+            return Law("proved", notes=self._key_order_note(law, claims[:1], sampler))
+        self.may_raise |= obstacle.kind == "raises"
+        count = max(THOROUGH_SAMPLES // max(len(claims), 1), 100)
+        if refuted := self._refute(law, claims, lambda c: refuting.samples(c, sampler, count)):
+            return refuted
+        tried = claims[:_MOST_PROVED_GUESSES]
+        proved = [
+            entry for entry in tried if self.guesses and obstacle.kind != "impure" and not proving.prove(entry[0])
+        ]
+        if refuted := self._refute(law, [entry for entry in tried if entry not in proved], proving.candidates):
+            return refuted
+        searched = f"no witness in {count * len(claims)} samples, or by solving up to size {proving.SEARCHED_SIZES[-1]}"
+        proved_for = tuple(str(held) if held == update else f"{held}, {update}" for _, (held, update) in proved)
+        advice = "declare one of these types with annotations or --type" if proved else _ADVICE[obstacle.kind]
+        return Law(
+            "unknown",
+            proved_for=proved_for,
+            reason=obstacle.reason,
+            location=obstacle.location,
+            help=advice,
+            notes=(searched,),
+        )
+
+    def _refute(
+        self, law: str, claims: Sequence[tuple[Claim, tuple[Type, Type]]], fillings: Callable[[Claim], Iterator[Any]]
+    ) -> Law | None:
+        for claim, pair in claims:
+            trial = refuting.first_witness(claim, fillings(claim))
+            if trial is not None and trial.sides is not None:
+                self.refuted[law] = (claim, pair, trial.values)
+                sides = (refuting.call(self.function, *trial.values),) if law == "lossless" else trial.sides
+                notes = [f"found with the guessed type {pair[1]}"] if ANY in self.declared else []
+                if "set" in self.clues.names and self._rests_on_hashes(trial):
+                    notes.append("if the order of a set of strings is the cause, the witness depends on PYTHONHASHSEED")
+                return Law(
+                    "refuted", tuple(map(self.spell, trial.values)), tuple(map(self.spell, sides)), notes=tuple(notes)
+                )
+        return None
+
+    def _rests_on_hashes(self, trial: refuting.Trial) -> bool:
+        left, right = trial.sides or ((), ())
+        texts = isinstance(left, list) and isinstance(right, list) and all(isinstance(x, str) for x in left + right)
+        return texts and sorted(left) == sorted(right) and not self.clues.names & {"sorted", "append"}
+
+    def _key_order_note(self, law: str, claims: Sequence[tuple[Claim, Any]], sampler: Sampler) -> tuple[str, ...]:
+        for claim, _ in claims if law in ("order_independent", "commutative") else ():
+            trials = (refuting.run(claim, values) for values in refuting.samples(claim, sampler, QUICK_SAMPLES))
+            for sides in sorted(
+                (trial.sides for trial in trials if trial.sides), key=lambda sides: len(to_source(sides))
+            ):
+                if list(_keys_in(sides[0])) != list(_keys_in(sides[1])):
+                    shown = " and ".join(map(self.spell, sides))
+                    return (f"the results are equal, but their keys can be in another order, as in {shown}",)
+        return ()
+
+
+def _keys_in(value: Any) -> Iterator[Any]:
+    with contextlib.suppress(TypeError):
+        value = vars(value)
+    if isinstance(value, dict):
+        yield from value
+    if isinstance(value, dict | list | tuple):
+        yield from itertools.chain.from_iterable(map(_keys_in, value.values() if isinstance(value, dict) else value))

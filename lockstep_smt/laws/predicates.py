@@ -1,0 +1,83 @@
+"""Conditions on values, in the Python that the symbolic executor supports. Each is both run and proved about."""
+
+from typing import Any
+
+
+def keeps(result: Any, held: Any, update: Any) -> bool:
+    return _contains(result, held, update) and _contains(result, update, held)
+
+
+def _contains(result: Any, part: Any, rival: Any) -> bool:
+    """Whether `part` survives in `result`. A plain value is lost if the rival's replaces it."""
+    if part is None:
+        return True
+    if isinstance(result, dict) and isinstance(part, dict):
+        return all(
+            key in result and _contains(result[key], value, rival.get(key) if isinstance(rival, dict) else None)
+            for key, value in part.items()
+        )
+    if isinstance(result, list | tuple | set | frozenset):
+        return (
+            all(item in result for item in part) if isinstance(part, list | tuple | set | frozenset) else part in result
+        )
+    return not part or result == part or result != rival
+
+
+def is_not_none(value: Any) -> bool:
+    return value is not None
+
+
+def is_truthy(value: Any) -> bool:
+    return bool(value)
+
+
+def is_a(cls: type, value: Any) -> bool:
+    return isinstance(value, cls)
+
+
+def is_not(constant: Any, value: Any) -> bool:
+    return bool(value != constant)
+
+
+def lacks(constant: Any, value: Any) -> bool:
+    return value is None or constant not in value
+
+
+def is_not_negative(value: Any) -> bool:
+    return value is None or bool(value >= 0)
+
+
+def same_sign(first: Any, second: Any) -> bool:
+    return first is None or second is None or bool((first >= 0 and second >= 0) or (first <= 0 and second <= 0))
+
+
+def agree_on_shared_keys(first: Any, second: Any) -> bool:
+    return not first or not second or all(key not in second or value == second[key] for key, value in first.items())
+
+
+def disjoint_keys(first: Any, second: Any) -> bool:
+    return not first or not second or all(key not in second for key in first)
+
+
+def agree_unless_none(first: Any, second: Any) -> bool:
+    return first is None or second is None or bool(first == second)
+
+
+def agree_unless_empty(first: Any, second: Any) -> bool:
+    return not first or not second or bool(first == second)
+
+
+def _field(record: Any, name: str | int) -> Any:
+    return record[name] if isinstance(record, dict) or isinstance(name, int) else getattr(record, name)
+
+
+def fields_agree_unless_none(names: tuple[str, ...], first: Any, second: Any) -> bool:
+    return first is None or second is None or all(agree_unless_none(_field(first, n), _field(second, n)) for n in names)
+
+
+def no_tie(name: str | int, first: Any, second: Any) -> bool:
+    return first is None or second is None or bool(first == second or _field(first, name) != _field(second, name))
+
+
+def no_tied_items(name: str | int, first: Any, second: Any) -> bool:
+    return not first or not second or all(_field(x, name) != _field(y, name) for x in first for y in second)

@@ -1,0 +1,32 @@
+"""Values that are partly known: ordinary lists, tuples and dicts with holes in them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from lockstep_smt.model.types import ANY, Type
+
+
+@dataclass(frozen=True)
+class Hole:
+    """Any value of the type."""
+
+    type: Type = ANY
+    nonnegative: bool = False
+
+
+def holes_in(template: Any) -> Iterator[Hole]:
+    if isinstance(template, Hole):
+        yield template
+    elif type(template) in (list, tuple, dict):
+        for part in template.values() if isinstance(template, dict) else template:
+            yield from holes_in(part)
+
+
+def filled(template: Any, fill: Callable[[Hole], Any]) -> Any:
+    """The template with each hole replaced, in the order of `holes_in`."""
+    if isinstance(template, Hole):
+        return fill(template)
+    if type(template) is dict:
+        return {key: filled(part, fill) for key, part in template.items()}
+    return type(template)(filled(part, fill) for part in template) if type(template) in (list, tuple) else template

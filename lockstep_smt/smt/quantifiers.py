@@ -1,0 +1,149 @@
+"""Decide quantified formulas by instantiating them, which is quicker and steadier here than Z3's own search.
+
+Each quantifier becomes a Boolean. If it is false, new constants break its body; if it is true, its body holds at each
+term that some function is applied to where the body applies that function to the variable. All of this follows from
+the original formula, so `unsat` carries over, and the query that shows it has no quantifiers.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from lockstep_smt.model.errors import Undecided
+from lockstep_smt.smt import terms as t
+from lockstep_smt.smt.solver import logged, rely_on, solve
+from lockstep_smt.smt.terms import Symbol, Term
+
+_ROUNDS = 5
+_MOST_CASES = 24
+_MOST_INSTANCES = 600
+_MOST_TERMS = 40_000
+_RESOURCES_PER_TERM = 100
+_Position = tuple[Symbol, int]
+
+
+class _Grounding:
+    def __init__(self, assertions: Iterable[Term]) -> None:
+        self.facts: list[Term] = []
+        self.atoms: dict[Term, Term] = {}
+        self.seen: set[Term] = set()
+        self._plain: dict[Term, Term] = {}
+        self._arguments: dict[_Position, dict[Term, None]] = {}
+        self._signs: set[tuple[Term, bool]] = set()
+        self._universal: dict[Term, list[list[_Position]]] = {}
+        self._witnesses: list[Term] = []
+        self._done: set[tuple[Term, tuple[Term, ...]]] = set()
+        for assertion in assertions:
+            self._add(t.TRUE, assertion)
+        self._of_goal = list(self._witnesses)
+
+    def _add(self, guard: Term, formula: Term) -> None:
+        for term in t.subterms([formula], self.seen):
+            if term.op == "apply":
+                for place, argument in enumerate(term.args):
+                    if not argument.free:
+                        self._arguments.setdefault((term.payload, place), {})[argument] = None
+            if term.op == "forall" and not term.free:
+                self._plain[term] = self.atoms[term] = t.fresh("for_all", "Bool")
+            elif not term.free:
+                args = tuple(self._plain[argument] for argument in term.args)
+                self._plain[term] = term if args == term.args else t.node(term.op, term.sort, args, term.payload)
+        self.facts.append(t.implies(guard, self._plain[formula]))
+        for quantified, positive in list(self._quantifiers(formula)):
+            if positive:
+                self._universal[quantified] = _positions(quantified)
+            else:
+                witnesses = [t.fresh(variable.payload[1], variable.sort) for variable in quantified.payload]
+                self._witnesses += witnesses
+                self._add(~self.atoms[quantified], ~_instance(quantified, witnesses))
+
+    def _quantifiers(self, formula: Term) -> Iterator[tuple[Term, bool]]:
+        """The outermost quantifiers, each with a sign that it has not yet been seen with."""
+        pending = [(formula, True)]
+        while pending:
+            term, sign = entry = pending.pop()
+            if entry in self._signs or self._plain[term] is term:
+                continue
+            self._signs.add(entry)
+            if term.op == "forall":
+                yield entry
+            signs = {"and": [sign], "or": [sign], "not": [not sign], "forall": []}.get(term.op, [True, False])
+            pending += [(argument, inner) for argument in term.args for inner in signs]
+
+    def _candidates(self, variable: Term, positions: Sequence[_Position]) -> Iterable[Term]:
+        """A key, unlike an index, also takes the keys that the goal speaks of, which it may only be compared with."""
+        applied = [term for position in positions for term in self._arguments.get(position, ())]
+        of_goal = [term for term in self._of_goal if term.sort == variable.sort]
+        return dict.fromkeys(applied + ([] if positions and variable.sort == "Int" else of_goal))
+
+    def instantiate(self, most_terms: int) -> bool:
+        """Add one round of instances. False if there are no new ones, or too many."""
+        new = []
+        for quantified, positions in self._universal.items():
+            options = [self._candidates(*entry) for entry in zip(quantified.payload, positions, strict=True)]
+            unseen = (terms for terms in itertools.product(*options) if (quantified, terms) not in self._done)
+            new += [(quantified, terms) for terms in itertools.islice(unseen, _MOST_INSTANCES)]
+        self._done.update(new)
+        for quantified, terms in new:
+            if len(self.seen) < most_terms:
+                self._add(self.atoms[quantified], _instance(quantified, terms))
+        return bool(new) and len(self.seen) < most_terms
+
+
+def _positions(quantified: Term) -> list[list[_Position]]:
+    applications = [term for term in t.subterms(quantified.args) if term.op == "apply"]
+    return [
+        list(
+            dict.fromkeys(
+                (a.payload, place) for a in applications for place, arg in enumerate(a.args) if arg is variable
+            )
+        )
+        for variable in quantified.payload
+    ]
+
+
+def _instance(quantified: Term, terms: Sequence[Term]) -> Term:
+    return t.Substitution(dict(zip(quantified.payload, terms, strict=True)))(quantified.args[0])
+
+
+def is_impossible(question: str, assertions: Sequence[Term], limit: int, seconds: float) -> bool:
+    """Whether the assertions and the axioms of their symbols are proved unsatisfiable. Only a proof is logged.
+
+    With quantifiers, each case of the last assertion is tried alone, as each brings its own terms to instantiate.
+    """
+    quantified = any(term.op == "forall" for term in t.subterms(t.with_axioms(assertions)))
+    cases = _cases(assertions[-1]) if quantified else assertions[-1:]
+    with logged() as queries:
+        impossible = all(_refutes(question, t.with_axioms([*assertions[:-1], c]), limit, seconds) for c in cases)
+    rely_on(query for query in queries if impossible and not query.satisfiable)
+    return impossible
+
+
+def _cases(formula: Term) -> list[Term]:
+    cases = [formula]
+    for _ in range(_ROUNDS):
+        split = [part for case in cases for part in _alternatives(case)]
+        cases = split if len(split) <= _MOST_CASES else cases
+    return cases
+
+
+def _alternatives(formula: Term) -> Sequence[Term]:
+    if formula.op == "not" and formula.args[0].op == "and":
+        return [~part for part in formula.args[0].args]
+    return formula.args if formula.op == "or" else [formula]
+
+
+def _refutes(question: str, closed: list[Term], limit: int, seconds: float) -> bool:
+    grounding = _Grounding(closed)
+    with contextlib.suppress(Undecided):
+        if not grounding.atoms:
+            return solve(question, closed, limit, seconds) is None
+        most_terms = min(limit // _RESOURCES_PER_TERM, _MOST_TERMS)
+        for round_ in range(_ROUNDS):
+            if not grounding.instantiate(most_terms) and (round_ or len(grounding.seen) >= most_terms):
+                break
+            if solve(question, grounding.facts, limit, seconds) is None:
+                return True
+    with contextlib.suppress(Undecided):
+        return bool(grounding.atoms) and solve(question, closed, limit // 10, seconds) is None
+    return False

@@ -1,0 +1,76 @@
+"""Check that a user's class behaves as a plain record, so that it can be modelled by its fields alone."""
+
+import dataclasses
+import functools
+import sys
+from enum import Enum
+from types import FunctionType
+from typing import Any
+
+from lockstep_smt.symbolic.signals import Unsupported
+
+_TRUSTED_MODULES = ("builtins", "enum", "types", "typing", "collections", "pydantic", "abc")
+
+
+def is_model(cls: type) -> bool:
+    pydantic = sys.modules.get("pydantic.main")
+    return pydantic is not None and issubclass(cls, pydantic.BaseModel)
+
+
+def is_record(cls: type) -> bool:
+    return dataclasses.is_dataclass(cls) or is_model(cls)
+
+
+def is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def is_typed_dict(cls: type) -> bool:
+    return issubclass(cls, dict) and hasattr(cls, "__total__")
+
+
+@functools.cache
+def own_method(cls: type, name: str) -> Any:
+    """The attribute if the user wrote it, rather than Python, `dataclass` or pydantic."""
+    for base in cls.__mro__:
+        if name in vars(base):
+            found = vars(base)[name]
+            function = getattr(found, "__func__", found)
+            if base.__module__.partition(".")[0] in _TRUSTED_MODULES or found is None:
+                return None
+            if isinstance(function, FunctionType):
+                code = getattr(function, "__wrapped__", function).__code__
+                generated = code.co_filename == "<string>" and (dataclasses.is_dataclass(base) or is_named_tuple(base))
+                if generated or function.__globals__.get("__name__", "").partition(".")[0] in _TRUSTED_MODULES:
+                    return None
+            elif issubclass(base, Enum) and hasattr(function, "__objclass__"):
+                return None
+            return found
+    return None
+
+
+def require_default(cls: type, *names: str) -> None:
+    for name in names:
+        if own_method(cls, name) is not None:
+            raise Unsupported(f"`{cls.__name__}.{name}`, which is user-defined")
+
+
+@functools.cache
+def compared_fields(cls: type) -> tuple[str, ...]:
+    """The fields that `==` compares."""
+    require_default(cls, "__eq__", "__ne__", "__getattribute__")
+    if is_model(cls):
+        model: Any = cls
+        if model.__private_attributes__ or model.model_config.get("extra") == "allow":
+            raise Unsupported(f"`{cls.__name__}`, which has private or extra attributes")
+        return tuple(model.model_fields)
+    own = vars(cls).get("__dataclass_params__")
+    if own is None or not own.eq:
+        raise Unsupported(f"comparing instances of `{cls.__name__}`, which are equal only to themselves")
+    return tuple(field.name for field in dataclasses.fields(cls) if field.compare)
+
+
+def require_hash_by_fields(cls: type) -> None:
+    require_default(cls, "__hash__")
+    if cls.__hash__ is None or (dataclasses.is_dataclass(cls) and any(f.hash for f in dataclasses.fields(cls))):
+        raise Unsupported(f"hashing `{cls.__name__}`")

@@ -1,0 +1,189 @@
+"""Execute statements. Each runs on all its paths, which are then merged."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from lockstep_smt.model.graph import Location
+from lockstep_smt.symbolic import patterns
+from lockstep_smt.symbolic.callables import UNBOUND, Scope
+from lockstep_smt.symbolic.expressions import OPERATORS, bind, closure, condition
+from lockstep_smt.symbolic.signals import BREAK, CONTINUE, RETURN, Exit, Impure, Raised, Unsupported
+from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Value
+
+if TYPE_CHECKING:
+    from lockstep_smt.symbolic.machine import Machine
+
+MOST_WHILE_ITERATIONS = 12
+
+
+def run_block(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
+    for node in body:
+        vm.location = Location(scope.file, node.lineno, node.col_offset + 1)
+        vm.merged(lambda: vm.execute(node, scope))  # noqa: B023
+
+
+def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
+    match node:
+        case ast.Expr(value):
+            vm.evaluate(value, scope)
+        case ast.Assign(targets, value):
+            result = vm.evaluate(value, scope)
+            for target in targets:
+                bind(vm, target, result, scope)
+        case ast.AnnAssign(target, _, ast.expr() as value):
+            bind(vm, target, vm.evaluate(value, scope), scope)
+        case ast.AugAssign():
+            _augment(vm, node, scope)
+        case ast.Return(returned):
+            raise Exit(RETURN, NONE if returned is None else vm.evaluate(returned, scope))
+        case ast.If(test, body, orelse):
+            run_block(vm, body if vm.branch(condition(vm, test, scope)) else orelse, scope)
+        case ast.For() | ast.While():
+            loop(vm, node, scope)
+        case ast.Break() | ast.Continue():
+            raise Exit(BREAK if isinstance(node, ast.Break) else CONTINUE)
+        case ast.Raise(ast.expr() as raised):
+            raise Raised(_exception_class(vm, raised, scope))
+        case ast.Assert(test):
+            if not vm.branch(condition(vm, test, scope)):
+                raise Raised(AssertionError)
+        case ast.Delete(targets):
+            for target in targets:
+                if isinstance(target, ast.Subscript):
+                    vm.delete_item(vm.evaluate(target.value, scope), vm.evaluate(target.slice, scope))
+                else:
+                    bind(vm, target, UNBOUND, scope)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            decorators = [vm.evaluate(decorator, scope) for decorator in node.decorator_list]
+            function: Value = closure(vm, node, scope)
+            for decorator in reversed(decorators):
+                function = vm.call(decorator, [function])
+            bind(vm, ast.Name(node.name), function, scope)
+        case ast.Try():
+            _try(vm, node, scope)
+        case ast.Match(subject, cases):
+            matched = vm.evaluate(subject, scope)
+            for case in cases:
+                if patterns.matches(vm, case.pattern, matched, scope) and (
+                    case.guard is None or vm.branch(condition(vm, case.guard, scope))
+                ):
+                    return run_block(vm, case.body, scope)
+        case ast.Import() | ast.ImportFrom():
+            _import(vm, node, scope)
+        case ast.Global():
+            raise Impure("the `global` statement")
+        case ast.Pass() | ast.AnnAssign() | ast.Nonlocal():
+            pass
+        case _:
+            raise Unsupported(f"the `{ast.unparse(node).split()[0]}` statement")
+    return None
+
+
+def _augment(vm: Machine, node: ast.AugAssign, scope: Scope) -> None:
+    def combined(old: Value) -> Value:
+        return vm.binary(OPERATORS[type(node.op)], old, vm.evaluate(node.value, scope), in_place=True)
+
+    target = node.target
+    if isinstance(target, ast.Name):
+        bind(vm, target, combined(vm.evaluate(ast.Name(target.id), scope)), scope)
+        return
+    owner = vm.pick(vm.evaluate(target.value, scope))
+    if isinstance(target, ast.Attribute):
+        vm.set_attribute(owner, target.attr, combined(vm.attribute(owner, target.attr)))
+        return
+    key = vm.evaluate(target.slice, scope)
+    old = vm.pick(vm.item(owner, key))
+    if (new := combined(old)) is not old or getattr(old, "view", None) is None:
+        vm.set_item(owner, key, new)
+
+
+def run_iteration(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
+    try:
+        run_block(vm, body, scope)
+    except Exit as jump:
+        if jump.kind != CONTINUE:
+            raise
+
+
+def loop(vm: Machine, node: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> None:
+    def visit(item: Value) -> None:
+        assert not isinstance(node, ast.While)
+        bind(vm, node.target, item, scope)
+        run_iteration(vm, node.body, scope)
+
+    try:
+        if isinstance(node, ast.While):
+            for _ in range(MOST_WHILE_ITERATIONS):
+                if not vm.branch(condition(vm, node.test, scope)):
+                    break
+                vm.merged(lambda: run_iteration(vm, node.body, scope))
+            else:
+                raise Unsupported(f"a `while` loop that may run {MOST_WHILE_ITERATIONS} times or more")
+        else:
+            vm.for_each(vm.evaluate(node.iter, scope), visit)
+    except Exit as jump:
+        if jump.kind != BREAK:
+            raise
+    else:
+        run_block(vm, node.orelse, scope)
+
+
+def _exception_class(vm: Machine, node: ast.expr, scope: Scope) -> type:
+    """Only the class matters, so the arguments of `raise Error(...)` are not evaluated unless it may be caught."""
+    raised = vm.look(vm.evaluate(node.func if isinstance(node, ast.Call) else node, scope))
+    for argument in node.args if isinstance(node, ast.Call) and vm.catching else ():
+        vm.evaluate(argument, scope)
+    cls = raised.cls if isinstance(raised, Obj) else getattr(raised, "value", None)
+    if not isinstance(cls, type):
+        raise Unsupported("raising something other than an exception class")
+    return cls
+
+
+def _try(vm: Machine, node: ast.Try, scope: Scope) -> None:
+    if node.finalbody:
+        raise Unsupported("`finally`")
+    try:
+        vm.catching += 1
+        try:
+            run_block(vm, node.body, scope)
+        finally:
+            vm.catching -= 1
+    except Raised as raised:
+        assert isinstance(raised.kind, type)
+        for handler in node.handlers:
+            caught = Const(BaseException) if handler.type is None else vm.look(vm.evaluate(handler.type, scope))
+            classes = caught.items if isinstance(caught, Items) else (caught,)
+            if not all(isinstance(cls, Const) for cls in classes):
+                raise Unsupported("catching a class that is not a constant") from None
+            if any(isinstance(cls, Const) and issubclass(raised.kind, cls.value) for cls in classes):
+                if handler.name:
+                    bind(vm, ast.Name(handler.name), UNBOUND, scope)
+                return run_block(vm, handler.body, scope)
+        raise
+    return run_block(vm, node.orelse, scope)
+
+
+def _import(vm: Machine, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    """Importing runs code, so only modules that are already loaded, or standard ones, are bound."""
+
+    def module(name: str) -> Value:
+        if name not in sys.modules and name in ("copy", "heapq", "itertools", "math", "operator"):
+            importlib.import_module(name)
+        if name not in sys.modules:
+            raise Unsupported(f"importing `{name}` inside the function")
+        return Const(sys.modules[name])
+
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            name = alias.name if alias.asname else alias.name.partition(".")[0]
+            bind(vm, ast.Name(alias.asname or name), module(name), scope)
+        else:
+            source = importlib.util.resolve_name(
+                "." * node.level + (node.module or ""), scope.module.get("__package__")
+            )
+            bind(vm, ast.Name(alias.asname or alias.name), vm.attribute(module(source), alias.name), scope)
