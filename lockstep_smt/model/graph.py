@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal
 
+from lockstep_smt.model.conditions import Condition
 from lockstep_smt.model.types import ANY, Type
 
 Semantics = Literal["interleaving", "superstep"]
 Ordering = tuple[str, str]
+START = "__start__"
 
 BUILT_IN_REDUCERS = ("last", "append", "concat", "sum", "max", "min", "union", "merge", "any", "all", "add_messages")
 
@@ -48,6 +50,11 @@ class Channel:
     # The types of the reducer's two parameters, where they are narrower than `type`.
     held_type: Type | None = None
     update_type: Type | None = None
+    # The rest matter under superstep. Two writes to a `guarded` plain channel in one step raise, an `ephemeral`
+    # channel is cleared by a step that does not write it, and the input may write a channel that `takes_input`.
+    guarded: bool = True
+    ephemeral: bool = False
+    takes_input: bool = False
 
     @property
     def held(self) -> Type:
@@ -69,6 +76,9 @@ class Write:
     value: Any = OPAQUE
     location: Location | None = None
     shape: Any = OPAQUE
+    # Under superstep: when it happens, and whether it replaces the value instead of going through the reducer.
+    when: Condition = True
+    overwrite: bool = False
 
     @property
     def opaque(self) -> bool:
@@ -76,8 +86,39 @@ class Write:
 
 
 @dataclass(frozen=True, slots=True)
+class Jump:
+    """Triggers the target for the next step, or sends it tasks of their own: "one", or "many" for one or more."""
+
+    target: str
+    when: Condition = True
+    send: Literal["one", "many"] | None = None
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """A use of the object that a channel holds, which the tasks of a step share, at `path` (keys or attributes).
+
+    "inspects" reads it, "changes" mutates it, and "adds" mutates it in a way that commutes with other "adds".
+    A change that is not `lasting` is made to a copy that only this step's tasks share.
+    """
+
+    channel: str
+    kind: Literal["inspects", "changes", "adds"]
+    path: tuple[str | int, ...] = ()
+    when: Condition = True
+    lasting: bool = True
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Agent:
-    """Under interleaving an agent writes a channel at most once."""
+    """Under interleaving an agent writes a channel at most once, and the fields after `location` are not used.
+
+    Under superstep `after` is a barrier, and `barriers` are further ones. `routes` is choice number 0 of its
+    conditions. Its edges and barriers fire only if it `completes`. It reads the lists in `unordered_reads` in ways
+    that ignore their order. `inner` has the graphs that it runs.
+    """
 
     name: str
     reads: tuple[str, ...] = ()
@@ -86,6 +127,13 @@ class Agent:
     routes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     cost: float = 1
     location: Location | None = None
+    jumps: tuple[Jump, ...] = ()
+    barriers: tuple[tuple[str, ...], ...] = ()
+    defer: bool = False
+    completes: Condition = True
+    unordered_reads: tuple[str, ...] = ()
+    accesses: tuple[Access, ...] = ()
+    inner: tuple["Graph", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,3 +147,10 @@ class Graph:
     name: str = ""
     semantics: Semantics = "interleaving"
     dependencies: Literal["derived", "explicit"] = "derived"
+    # Under superstep: the agents of the first step (by default those that nothing leads to), and the channels whose
+    # end values count (by default all).
+    entry: tuple[str, ...] | None = None
+    outputs: tuple[str, ...] | None = None
+    # For a graph inferred from source: where each (sources, target) edge is added, and what inference took on trust.
+    edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict, compare=False)
+    assumptions: tuple[str, ...] = field(default=(), compare=False)

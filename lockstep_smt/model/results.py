@@ -7,9 +7,29 @@ from typing import Any, Literal
 from lockstep_smt.model.graph import Graph, Location, Ordering
 
 Verdict = Literal["confluent", "divergent", "deadlock", "unknown"]
+Impact = Literal["raises", "varies with timing", "depends on merge order"]
 Objective = Literal["orderings", "latency"]
 
 EXIT_STATUS: Mapping[Verdict, int] = {"confluent": 0, "divergent": 1, "deadlock": 1, "unknown": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What a task does besides `Step.writes`. A task that is `sent` came from a Send rather than from a trigger.
+
+    `second_writes` are repeat writes to a channel, and `overwrites` names the channels written with Overwrite.
+    `changes` has a mark that it puts, in place, into the object of each channel. `after` has the values of the
+    channels that it touched, once its writes are merged.
+    """
+
+    sent: bool = False
+    goto: tuple[str, ...] = ()
+    sends: tuple[str, ...] = ()
+    completes: bool = True
+    second_writes: Mapping[str, Any] = field(default_factory=dict)
+    overwrites: tuple[str, ...] = ()
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    after: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +41,18 @@ class Step:
     reads: Mapping[str, Any]
     writes: Mapping[str, Any]
     route: str | None = None
+    # Under superstep `iteration` is the step, and the tasks of a step are listed in merge order.
+    task: "Task | None" = None
 
 
 @dataclass(frozen=True)
 class Run:
-    """One schedule, run with concrete values. `finished` is false if it was stopped inside a loop."""
+    """One schedule, run with concrete values. `finished` is false if it was stopped early, or by `error`."""
 
     steps: tuple[Step, ...]
     end_state: Mapping[str, Any]
     finished: bool = True
+    error: str | None = None
 
     @property
     def schedule(self) -> list[str]:
@@ -47,7 +70,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Counterexample:
-    """Two runs from the same `inputs` that take different routes or reach different end states.
+    """Two runs from the same `inputs` that take different routes or reach different end states, or that raise.
 
     An agent that reads the same values in the same iteration does the same in both.
     """
@@ -70,6 +93,9 @@ class Finding:
     help: str | None = None
     locations: tuple[tuple[Location, str], ...] = ()
     counterexample: Counterexample | None = field(default=None, repr=False)
+    # What LangGraph does today, and the agents, outermost first, whose inner graph this is about.
+    impact: Impact | None = None
+    within: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

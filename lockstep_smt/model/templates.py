@@ -30,3 +30,16 @@ def filled(template: Any, fill: Callable[[Hole], Any]) -> Any:
     if type(template) is dict:
         return {key: filled(part, fill) for key, part in template.items()}
     return type(template)(filled(part, fill) for part in template) if type(template) in (list, tuple) else template
+
+
+@dataclass(frozen=True)
+class Echo:
+    """A whole write that sends the channel's own value back, with a list template appended or a dict merged in."""
+
+    extra: Any = None
+
+
+def echoed(held: Any, extra: Any) -> Any:
+    if extra is None:
+        return held
+    return {**held, **extra} if isinstance(extra, dict) else held + extra

@@ -1,0 +1,1 @@
+"""Load LangGraph graphs and describe their wiring."""

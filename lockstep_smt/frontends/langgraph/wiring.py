@@ -1,0 +1,85 @@
+"""A LangGraph graph as plain data, with the user's callables still to be analysed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from lockstep_smt.model.graph import Channel, Location
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a node or router is given: a dict, or an instance of `cls`, with these channels (and managed values)."""
+
+    keys: tuple[str, ...]
+    cls: type | None = None
+
+
+@dataclass(frozen=True)
+class Tools:
+    """A ToolNode: the key of its messages, and the function of each tool (None where there is none to read)."""
+
+    messages_key: str
+    functions: tuple[Callable[..., Any] | None, ...]
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A runnable with no source to read."""
+
+    description: str
+
+
+@dataclass(frozen=True)
+class Router:
+    """`ends` is the enforced map from results to nodes. `own_schema` says that the router declares its input."""
+
+    function: Callable[..., Any] | Foreign
+    schema: Schema
+    own_schema: bool = False
+    ends: Mapping[Any, str] | None = None
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    """`body` is the user's function, partial, method or callable object, or else a subgraph, tools or Foreign."""
+
+    name: str
+    body: "Callable[..., Any] | Wiring | Tools | Foreign"
+    schema: Schema
+    defer: bool = False
+    declared_targets: tuple[str, ...] = ()
+    error_handler: "Node | None" = None
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Edges and routers may start at START, and none leads to END. Error handlers are not among `nodes`.
+
+    `flattening` names the Topic channels, which take one item or a list of them. `unreadable` names the channels
+    whose value a node may not see after it is written.
+    """
+
+    name: str
+    nodes: Mapping[str, Node]
+    channels: Mapping[str, Channel]
+    edges: tuple[tuple[str, str], ...]
+    barriers: tuple[tuple[tuple[str, ...], str], ...]
+    routers: Mapping[str, tuple[Router, ...]]
+    input_keys: tuple[str, ...]
+    output_keys: tuple[str, ...]
+    flattening: frozenset[str] = frozenset()
+    unreadable: frozenset[str] = frozenset()
+    edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a user says of a node or router whose effects cannot be inferred. None leaves that part to inference."""
+
+    reads: tuple[str, ...] | None = None
+    writes: tuple[str, ...] | None = None
+    goto: tuple[str, ...] | None = None
+    fan_out: Literal["one", "several", "send"] = "one"

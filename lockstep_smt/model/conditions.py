@@ -1,0 +1,101 @@
+"""When a task writes or jumps: Boolean formulas over the step's snapshot and over what cannot be known."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    """A test of the snapshot. `subject` is a pure Python expression with `{}` for the channel's value.
+
+    Two subjects are unrelated unless they are the same text. "present" asks whether the channel has a value.
+    """
+
+    channel: str
+    op: Literal["present", "truthy", "==", "<", ">"]
+    constant: Any = None
+    subject: str = "{}"
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """The task's choice number `choice`, an unknown function of what it read, comes out as `option` of `options`."""
+
+    choice: int
+    option: int = 1
+    options: int = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Something that could not be inferred. A proof must allow for it, but a counterexample may not rest on it."""
+
+    number: int
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Condition"
+
+
+@dataclass(frozen=True, slots=True)
+class All:
+    parts: tuple["Condition", ...]
+
+
+Atom = Test | Pick | Doubt
+Condition = bool | Atom | Not | All
+
+
+def negation(condition: Condition) -> Condition:
+    if isinstance(condition, bool):
+        return not condition
+    return condition.part if isinstance(condition, Not) else Not(condition)
+
+
+def all_of(conditions: Iterable[Condition]) -> Condition:
+    parts = dict.fromkeys(p for c in conditions for p in (c.parts if isinstance(c, All) else (c,)) if p is not True)
+    if any(part is False or negation(part) in parts for part in parts):
+        return False
+    return All(tuple(parts)) if len(parts) > 1 else next(iter(parts), True)
+
+
+def any_of(conditions: Iterable[Condition]) -> Condition:
+    return negation(all_of(map(negation, conditions)))
+
+
+def atoms(condition: Condition) -> Iterator[Atom]:
+    if isinstance(condition, Not):
+        yield from atoms(condition.part)
+    elif isinstance(condition, All):
+        for part in condition.parts:
+            yield from atoms(part)
+    elif not isinstance(condition, bool):
+        yield condition
+
+
+def can_hold(condition: Condition, budget: int = 12) -> bool:
+    """False only if the formula contradicts itself. It splits on at most `budget` atoms in a row."""
+    if isinstance(condition, bool) or not budget:
+        return condition is not False
+    atom = next(atoms(condition))
+    return any(can_hold(_given(condition, atom, value), budget - 1) for value in (True, False))
+
+
+def _given(condition: Condition, atom: Atom, value: bool) -> Condition:
+    if isinstance(condition, Not):
+        return negation(_given(condition.part, atom, value))
+    if isinstance(condition, All):
+        return all_of(_given(part, atom, value) for part in condition.parts)
+    if condition == atom:
+        return value
+    return False if value and _rivals(condition, atom) else condition
+
+
+def _rivals(one: Condition, other: Atom) -> bool:
+    if isinstance(one, Pick) and isinstance(other, Pick):
+        return one.choice == other.choice
+    both_equalities = isinstance(one, Test) and isinstance(other, Test) and one.op == other.op == "=="
+    return both_equalities and (one.channel, one.subject) == (other.channel, other.subject)  # type: ignore[union-attr]
