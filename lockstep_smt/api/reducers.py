@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.frontends.reducer_targets import ReducerTarget, declared_types, reducer_targets
+from lockstep_smt.frontends.reducer_targets import ReducerTarget, declared_types, reducer_targets, takes_two_arguments
 from lockstep_smt.laws.analysis import location_of, reports
-from lockstep_smt.model.errors import InputError, OutOfTime, did_you_mean
+from lockstep_smt.model.errors import InputError, OutOfTime, Undecided, did_you_mean
 from lockstep_smt.model.isolation import ChildFailed, isolated
 from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
+from lockstep_smt.model.limits import time_limit
 from lockstep_smt.smt.solver import load_z3
 
 DEFAULT_TIMEOUT = 60.0
@@ -28,8 +29,8 @@ def prove_reducer(
 
     `type` is an annotation or its text, for both parameters, or a pair of them. It overrides the function's own.
     """
-    if not callable(function):
-        raise InputError(f"{function!r} is not a function")
+    if not callable(function) or not takes_two_arguments(function):
+        raise InputError(f"{function!r} is not a function of two arguments: the held value and the update")
     module = sys.modules.get(getattr(inspect.unwrap(getattr(function, "func", function)), "__module__", None) or "")
     name = getattr(function, "__name__", None) or repr(function)
     return check(ReducerTarget(name, function, vars(module) if module else {}), type, laws, timeout)
@@ -38,28 +39,55 @@ def prove_reducer(
 def prove_reducers(
     target: str, *, type: Any = None, laws: Sequence[str] = tuple(STATEMENTS), timeout: float | None = DEFAULT_TIMEOUT
 ) -> Iterator[ReducerReport]:
-    """The same for `file.py:function`, or for each public two-argument function of `file.py`."""
-    for found in reducer_targets(target, Path.cwd()):
-        yield check(found, type, laws, timeout)
+    """The same for `file.py:function`, or for each public two-argument function of `file.py`.
+
+    The file is imported in a child process too. `timeout` applies to the import, and then to each reducer.
+    """
+
+    def produce() -> Iterator[ReducerReport | None]:
+        found = reducer_targets(target, Path.cwd())
+        yield None
+        yield from (check(reducer, type, laws, timeout) for reducer in found)
+
+    load_z3()
+    results = isolated(produce, None)
+    try:
+        with time_limit(timeout):
+            next(results)
+    except OutOfTime:
+        raise Undecided(f"importing it took more than {timeout:g} s; raise --timeout, if it finishes") from None
+    except ChildFailed as failure:
+        raise InputError(f"cannot import {target}: {failure}") from None
+    yield from filter(None, results)
+
+
+def known_laws(laws: Sequence[str]) -> tuple[str, ...]:
+    """Each once, in the usual order."""
+    for law in laws:
+        if law not in STATEMENTS:
+            hint = did_you_mean(law, STATEMENTS) or f"; the laws are {', '.join(STATEMENTS)}"
+            raise InputError(f"unknown law {law!r}{hint}")
+    return tuple(law for law in STATEMENTS if law in laws)
 
 
 def check(target: ReducerTarget, type_: Any, laws: Sequence[str], timeout: float | None) -> ReducerReport:
-    for law in laws:
-        if law not in STATEMENTS:
-            raise InputError(f"unknown law {law!r}{did_you_mean(law, STATEMENTS)}")
+    laws = known_laws([laws] if isinstance(laws, str) else laws)
     declared, source = declared_types(target, type_)
     types = (str(declared[0]), str(declared[1]))
     report = start = ReducerReport(target.name, {}, types, source, location=location_of(target.function))
+
+    def produce() -> Iterator[ReducerReport]:
+        # The child has a limit of its own, so that it ends even if its parent is killed.
+        with time_limit(timeout and timeout + 1):
+            yield from reports(target.function, start, declared, target.namespace, laws)
+
     load_z3()
     try:
-        for report in isolated(
-            lambda: reports(target.function, start, declared, target.namespace, laws), timeout, True
-        ):  # noqa: B007
-            pass
+        for latest in isolated(produce, timeout, quiet=True):
+            report = latest
     except OutOfTime:
-        return _unfinished(
-            report, laws, f"the time limit of {timeout:g} s ran out", "raise --timeout, if it terminates"
-        )
+        reason = f"the time limit of {timeout:g} s ran out"
+        return _unfinished(report, laws, reason, "raise --timeout, if it terminates")
     except ChildFailed as failure:
         return _unfinished(report, laws, str(failure), "a reducer must return a value")
     return report

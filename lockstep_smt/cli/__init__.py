@@ -1,13 +1,16 @@
 """The `lockstep-smt` command. Commands import what is heavy when they run, so that `--help` starts at once."""
 
+import sys
 from collections.abc import Sequence
 
-from lockstep_smt.cli import failures, streams
+from lockstep_smt.cli import failures, hash_seed, streams
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     try:
+        if arguments is None and sys.argv[1:2] == ["reducer"]:
+            hash_seed.restart_with_fixed_seed()
         streams.prepare()
         from lockstep_smt.cli.app import command
 

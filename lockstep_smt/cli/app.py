@@ -9,11 +9,12 @@ import typer
 from lockstep_smt.cli import failures, streams
 from lockstep_smt.cli.fix import fix
 from lockstep_smt.cli.prove import prove
+from lockstep_smt.cli.reducer import reducer
 from lockstep_smt.cli.replay import replay
 from lockstep_smt.cli.schema import schema
 from lockstep_smt.version import __version__
 
-COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, schema)
+COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, schema)
 
 
 def _print_version(wanted: bool) -> None:

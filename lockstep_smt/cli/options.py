@@ -19,7 +19,7 @@ class Goal(StrEnum):
         return "latency" if self is Goal.LATENCY else "orderings"
 
 
-def _positive(seconds: float | None) -> float | None:
+def positive(seconds: float | None) -> float | None:
     if seconds is not None and not (math.isfinite(seconds) and seconds > 0):
         raise typer.BadParameter("give a number of seconds greater than 0")
     return seconds
@@ -28,7 +28,7 @@ def _positive(seconds: float | None) -> float | None:
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else, on stdout.")]
 Timeout = Annotated[
     float | None,
-    typer.Option(metavar="SECONDS", callback=_positive, help="A budget per target; past it the verdict is unknown."),
+    typer.Option(metavar="SECONDS", callback=positive, help="A budget per target; past it the verdict is unknown."),
 ]
 GoalOption = Annotated[
     Goal, typer.Option("--objective", help="What a fix minimises first: added orderings, or the critical path.")

@@ -3,23 +3,26 @@
 import contextlib
 import inspect
 import itertools
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.laws import conditions, guessing, proving, refuting
+from lockstep_smt.laws import conditions, guessing, hash_order, proving, refuting
 from lockstep_smt.laws.behaviour import Behaviour
 from lockstep_smt.laws.claims import Claim, law_claim
 from lockstep_smt.laws.clues import clues_in
-from lockstep_smt.laws.replacements import replacement_for
 from lockstep_smt.laws.sampling import Sampler
 from lockstep_smt.model.graph import Location
 from lockstep_smt.model.laws import STATEMENTS, Law, Misbehaviour, ReducerReport
+from lockstep_smt.model.replacements import replacement_for
 from lockstep_smt.model.types import ANY, Type
 from lockstep_smt.model.values import to_source
 
 QUICK_SAMPLES, THOROUGH_SAMPLES = 24, 1_500
 _MOST_GUESSES, _MOST_PROVED_GUESSES = 40, 6
+_LUCKY = "if the order of a set of strings is the cause, the witness depends on PYTHONHASHSEED; the command uses 0"
+_WIDE = "the order of a set of strings depends on PYTHONHASHSEED; this many strings show it under nearly every seed"
 _ADVICE = {
     "impure": "make the result depend on the two arguments alone; set ids and times in the node that writes",
     "unmodelled": "give precise types with annotations or --type, or rewrite this with the supported subset",
@@ -30,7 +33,12 @@ _ADVICE = {
 
 def location_of(function: Any) -> Location | None:
     code = getattr(inspect.unwrap(getattr(function, "func", function)), "__code__", None)
-    return code and Location(code.co_filename, code.co_firstlineno)
+    return _nearby(code and Location(code.co_filename, code.co_firstlineno))
+
+
+def _nearby(location: Location | None) -> Location | None:
+    """Relative to the current folder if it is inside it, so that reports are the same in every checkout."""
+    return location and replace(location, file=location.file.removeprefix(os.path.join(os.getcwd(), "")))
 
 
 def spelling(namespace: Mapping[str, Any]) -> Callable[[Any], str]:
@@ -39,6 +47,8 @@ def spelling(namespace: Mapping[str, Any]) -> Callable[[Any], str]:
     def name_of(cls: type) -> str:
         if (name := next((name for name, thing in namespace.items() if thing is cls), None)) is not None:
             return name
+        if (source := getattr(cls, guessing.SOURCE_ATTRIBUTE, None)) is not None:
+            return str(source)
         if cls.__module__ == namespace.get("__name__") or "<locals>" in cls.__qualname__:
             return cls.__qualname__.rpartition("<locals>.")[2]
         return f"__import__('importlib').import_module({cls.__module__!r}).{cls.__qualname__}"
@@ -66,7 +76,7 @@ def reports(
         yield (report := replace(report, misbehaviours=(*report.misbehaviours, *found)))
     for law, (claim, pair, witness) in analysis.refuted.items():
         if law == "order_independent":
-            report = replace(report, replacement=replacement_for(*pair))
+            report = replace(report, replacement=replacement_for(*pair, adds=bool(analysis.clues.names & {"+", "add"})))
         if law != "lossless":
             holds_if = conditions.weakenings(law, claim, pair[1], analysis.clues, witness)
             report = replace(report, laws={**report.laws, law: replace(report.laws[law], holds_if=holds_if)})
@@ -84,7 +94,7 @@ class _Analysis:
             self.guesses = guessing.candidate_types(function, *declared, self.clues)[:_MOST_GUESSES]
         self.behaviour = Behaviour(function, *(self.guesses or [declared])[0], self.spell)
         self.refuted: dict[str, tuple[Claim, tuple[Type, Type], Sequence[Any]]] = {}
-        self.may_raise = False
+        self.may_raise = self.noted_key_order = False
 
     def decide(self, law: str) -> Law:
         general = law_claim(law, self.function, *self.declared)
@@ -104,6 +114,9 @@ class _Analysis:
         if refuted := self._refute(law, claims, lambda c: refuting.samples(c, sampler, count)):
             return refuted
         tried = claims[:_MOST_PROVED_GUESSES]
+        for claim, pair in tried if hash_order.uses_sets(self.clues) else ():
+            if refuted := self._refute_widely(law, claim, pair):
+                return refuted
         proved = [
             entry for entry in tried if self.guesses and obstacle.kind != "impure" and not proving.prove(entry[0])
         ]
@@ -116,7 +129,7 @@ class _Analysis:
             "unknown",
             proved_for=proved_for,
             reason=obstacle.reason,
-            location=obstacle.location,
+            location=_nearby(obstacle.location),
             help=advice,
             notes=(searched,),
         )
@@ -127,28 +140,32 @@ class _Analysis:
         for claim, pair in claims:
             trial = refuting.first_witness(claim, fillings(claim))
             if trial is not None and trial.sides is not None:
+                lucky = hash_order.is_luck(claim, trial.values, self.clues)
+                if lucky and (refuted := self._refute_widely(law, claim, pair)):
+                    return refuted
                 self.refuted[law] = (claim, pair, trial.values)
                 sides = (refuting.call(self.function, *trial.values),) if law == "lossless" else trial.sides
-                notes = [f"found with the guessed type {pair[1]}"] if ANY in self.declared else []
-                if "set" in self.clues.names and self._rests_on_hashes(trial):
-                    notes.append("if the order of a set of strings is the cause, the witness depends on PYTHONHASHSEED")
-                return Law(
-                    "refuted", tuple(map(self.spell, trial.values)), tuple(map(self.spell, sides)), notes=tuple(notes)
-                )
+                notes = self._guess_note(pair) + (_LUCKY,) * lucky
+                return Law("refuted", tuple(map(self.spell, trial.values)), tuple(map(self.spell, sides)), notes=notes)
         return None
 
-    def _rests_on_hashes(self, trial: refuting.Trial) -> bool:
-        left, right = trial.sides or ((), ())
-        texts = isinstance(left, list) and isinstance(right, list) and all(isinstance(x, str) for x in left + right)
-        return texts and sorted(left) == sorted(right) and not self.clues.names & {"sorted", "append"}
+    def _refute_widely(self, law: str, claim: Claim, pair: tuple[Type, Type]) -> Law | None:
+        if (found := hash_order.wide_witness(claim)) is None:
+            return None
+        self.refuted[law] = (claim, pair, found[1])
+        return Law("refuted", found[0], notes=(*self._guess_note(pair), _WIDE))
+
+    def _guess_note(self, pair: tuple[Type, Type]) -> tuple[str, ...]:
+        return (f"found with the guessed type {pair[1]}",) if ANY in self.declared else ()
 
     def _key_order_note(self, law: str, claims: Sequence[tuple[Claim, Any]], sampler: Sampler) -> tuple[str, ...]:
-        for claim, _ in claims if law in ("order_independent", "commutative") else ():
+        for claim, _ in claims if law in ("order_independent", "commutative") and not self.noted_key_order else ():
             trials = (refuting.run(claim, values) for values in refuting.samples(claim, sampler, QUICK_SAMPLES))
             for sides in sorted(
                 (trial.sides for trial in trials if trial.sides), key=lambda sides: len(to_source(sides))
             ):
                 if list(_keys_in(sides[0])) != list(_keys_in(sides[1])):
+                    self.noted_key_order = True
                     shown = " and ".join(map(self.spell, sides))
                     return (f"the results are equal, but their keys can be in another order, as in {shown}",)
         return ()

@@ -5,7 +5,7 @@ import functools
 import sys
 from dataclasses import dataclass, field
 from enum import Enum
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from lockstep_smt.model.values import fields_of
@@ -17,10 +17,14 @@ _LIBRARIES = ("langgraph", "langchain_core", "pydantic", *sys.stdlib_module_name
 
 @dataclass
 class Clues:
-    """`keys` are the strings used as subscripts or with `get`. `namespace` is the module's, for finding its classes."""
+    """`keys` are the strings used as subscripts or with `get`, and `attributes` the names after a dot.
+
+    `namespace` is the module's, for finding its classes.
+    """
 
     constants: list[Any] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)
+    attributes: list[str] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
     classes: list[type] = field(default_factory=list)
     namespace: dict[str, Any] = field(default_factory=dict)
@@ -65,7 +69,8 @@ def _inside(thing: Any, clues: Clues) -> list[Any]:
     elif hasattr(thing, "__name__"):
         clues.names.add(thing.__name__)
     elif callable(thing) and type(thing).__module__ == "operator":
-        clues.keys += [key for key in thing.__reduce__()[1] if isinstance(key, str)]
+        mentioned = clues.attributes if type(thing).__name__ == "attrgetter" else clues.keys
+        mentioned += [key for key in thing.__reduce__()[1] if isinstance(key, str)]
     else:
         own = fields_of(thing) or getattr(thing, "__dict__", {})
         return [*own.values(), *([type(thing).__call__] if callable(thing) else [])]
@@ -91,6 +96,8 @@ def _in_code(code: CodeType, namespace: dict[str, Any], clues: Clues) -> list[An
             found.append(None)
         elif name.startswith(("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD")):
             clues.names.add(value)
+            if name != "LOAD_GLOBAL" and not isinstance(namespace.get(str(instructions[place - 1].argval)), ModuleType):
+                clues.attributes.append(value)
             found += [namespace[value]] if name == "LOAD_GLOBAL" and value in namespace else []
         else:
             clues.names.add(instruction.argrepr.rstrip("=") if name == "BINARY_OP" else name)

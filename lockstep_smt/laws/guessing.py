@@ -1,10 +1,11 @@
 """Candidate types for a reducer that declares none, or leaves part of them as `Any`."""
 
+import collections
 import dataclasses
 import itertools
+import keyword
 import sys
-from collections.abc import Callable, Iterator
-from enum import Enum
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from lockstep_smt.laws.clues import Clues
@@ -12,11 +13,22 @@ from lockstep_smt.laws.refuting import call
 from lockstep_smt.laws.sampling import CannotSample, Sampler
 from lockstep_smt.model import types
 from lockstep_smt.model.annotations import from_annotation
+from lockstep_smt.model.errors import OutOfTime
+from lockstep_smt.model.limits import time_limit
 from lockstep_smt.model.types import ANY, BOOL, FLOAT, INT, NONE, STR, DictOf, ListOf, SetOf, TupleOf, Type
-from lockstep_smt.replay.folds import ReducerFailed
+from lockstep_smt.replay.folds import SLOWEST_CALL, ReducerFailed
+
+# Holds the expression for a class that no module defines.
+SOURCE_ATTRIBUTE = "_lockstep_source"
 
 _TRIES = 12
-_MOST_KEYS = 4
+_MOST_KEYS, _MOST_TYPINGS = 5, 27
+_BUILT_IN_ATTRIBUTES = {name for cls in (str, list, dict, set, float) for name in dir(cls)} - {
+    "title",
+    "count",
+    "index",
+}
+_DICT_CLUES = {"items", "values", "update", "DICT_UPDATE"}
 _SET_CLUES = {"|", "&", "^", "-", "or_", "and_", "ior", "set", "frozenset", "union", "intersection", "add", "update"}
 _MESSAGE_CLUES = {"add_messages", "content", "id"}
 
@@ -43,25 +55,50 @@ def _refined(type_: Type, filling: Type) -> Type:
     return type_
 
 
+def _known_classes(clues: Clues) -> list[type]:
+    """Those that the code names, then the module's own and imported ones."""
+    return list(dict.fromkeys([*clues.classes, *(c for c in clues.namespace.values() if isinstance(c, type))]))
+
+
+def _look_alike(fields: Sequence[str]) -> type:
+    """Stands in for a class that cannot be found. Tuples compare by content, so each use may define it anew."""
+    cls = collections.namedtuple("Item", fields)  # type: ignore[misc]
+    setattr(cls, SOURCE_ATTRIBUTE, f"__import__('collections').namedtuple('Item', {' '.join(fields)!r})")
+    return cls
+
+
+def _typings(names: Sequence[str], clues: Clues) -> Iterator[tuple[tuple[str, Type], ...]]:
+    """Types for the named fields, uniform ones first, and a payload that the code ignores, so that ties show."""
+    options: list[Type] = [INT, STR, ListOf(STR), *([DictOf(STR, INT)] if clues.names & _DICT_CLUES else [])]
+    mixed = sorted(itertools.product(options, repeat=len(names)), key=lambda fields: len(set(fields)))
+    for fields in mixed[:_MOST_TYPINGS]:
+        yield (*zip(names, fields, strict=True), *[("payload", STR)] * ("payload" not in names))
+
+
 def _records(clues: Clues) -> Iterator[Type]:
-    """The module's classes whose fields the code mentions, then dicts with the keys that it uses."""
-    mentioned = clues.names.union(clues.keys)
-    module = clues.namespace.get("__name__")
-    own = [thing for thing in clues.namespace.values() if isinstance(thing, type) and thing.__module__ == module]
-    for cls in dict.fromkeys([*clues.classes, *own]):
+    """Classes whose fields the code mentions, messages, then made-up records with the keys or attributes it uses."""
+    mentioned = clues.names.union(clues.keys, clues.attributes)
+    missing = [n for n in dict.fromkeys(clues.attributes) if n.isidentifier() and not n.startswith("_")]
+    missing = [name for name in missing if name not in _BUILT_IN_ATTRIBUTES and not keyword.iskeyword(name)]
+    explained = False
+    for cls in _known_classes(clues):
         type_ = from_annotation(cls)
         used = cls in clues.classes
-        if (isinstance(type_, types.Record) and (used or any(name in mentioned for name, _ in type_.fields))) or (
-            issubclass(cls, Enum) and (used or "value" in mentioned) and not isinstance(type_, types.Foreign)
-        ):
+        if isinstance(type_, types.Record):
+            fits = bool(missing) and type_.kind != "typeddict" and set(missing) <= {*dict(type_.fields), *dir(cls)}
+            explained |= fits
+            if used or fits or mentioned.intersection(dict(type_.fields)):
+                yield type_
+        elif isinstance(type_, types.Choice) and (used or "value" in mentioned):
             yield type_
-    if keys := clues.keys[:_MOST_KEYS]:
-        payload = [("payload", STR)] * ("payload" not in keys)
-        options: tuple[Type, ...] = (INT, STR, ListOf(STR))
-        for fields in itertools.islice(itertools.product(options, repeat=len(keys)), 27):
-            yield types.Record(dict, "typeddict", (*zip(keys, fields, strict=True), *payload))
     if clues.names & _MESSAGE_CLUES and (messages := sys.modules.get("langchain_core.messages")):
         yield from_annotation(messages.AIMessage)
+    if keys := clues.keys[:_MOST_KEYS]:
+        yield from (types.Record(dict, "typeddict", fields) for fields in _typings(keys, clues))
+    if missing and not explained:
+        typings = list(_typings(missing[:_MOST_KEYS], clues))
+        cls = _look_alike([name for name, _ in typings[0]])
+        yield from (types.Record(cls, "namedtuple", fields) for fields in typings)
 
 
 def _fillings(clues: Clues) -> list[Type]:
@@ -91,7 +128,13 @@ def candidate_types(function: Callable[..., Any], held: Type, update: Type, clue
         ]
         pairs += either
     sampler = Sampler(clues)
-    scored = [(_successes(function, pair, sampler), pair) for pair in dict.fromkeys(pairs)]
+    scored = []
+    for pair in dict.fromkeys(pairs):
+        try:
+            with time_limit(SLOWEST_CALL):
+                scored.append((_successes(function, pair, sampler), pair))
+        except OutOfTime:
+            return [pair]  # The search for misbehaviour reports the hang.
     best = max((score for score, _ in scored), default=0)
     return [pair for score, pair in sorted(scored, key=lambda entry: -entry[0]) if score and score >= best * 0.6]
 

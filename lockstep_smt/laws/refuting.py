@@ -8,7 +8,7 @@ from typing import Any
 
 from lockstep_smt.laws import proving
 from lockstep_smt.laws.claims import Claim
-from lockstep_smt.laws.sampling import CannotSample, Sampler, smaller
+from lockstep_smt.laws.sampling import CannotSample, Sampler, smaller, smaller_together
 from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.templates import Hole, filled, holes_in
 from lockstep_smt.model.values import to_source
@@ -110,4 +110,13 @@ def shrunk(holes: Sequence[Hole], values: Sequence[Any], still_fails: Callable[[
                 if allowed and still_fails(attempt := [*values[:place], simpler, *values[place + 1 :]]):
                     values, progress = attempt, True
                     break
+        # What `conforms` cannot check might leave its type unnoticed.
+        for attempt, _ in zip(() if progress else smaller_together(values), tries, strict=False):
+            if all(map(_fits, attempt, holes)) and still_fails(attempt):
+                values, progress = attempt, True
+                break
     return values
+
+
+def _fits(value: Any, hole: Hole) -> bool:
+    return conforms(value, hole.type) and not (hole.nonnegative and value < 0)

@@ -1,10 +1,12 @@
 """Small values of a type, drawn from few alternatives so that they often collide, and smaller forms of a value."""
 
+import contextlib
 import datetime
 import decimal
 import importlib
 import random
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
@@ -154,6 +156,34 @@ def smaller(value: Any) -> Iterator[Any]:
         yield from map(type(value), _shorter(items))
         for place, item in enumerate(items):
             yield from (type(value)([*items[:place], simpler, *items[place + 1 :]]) for simpler in smaller(item))
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The value with `change` applied to each number and string. Raises whatever a record's constructor does."""
+    if type(value) in (int, float, str):
+        return change(value)
+    if (fields := fields_of(value)) is not None:
+        given = getattr(value, "model_fields_set", fields)
+        return type(value)(**{name: mapped(item, change) for name, item in fields.items() if name in given})
+    if isinstance(value, dict):
+        return type(value)({mapped(key, change): mapped(item, change) for key, item in value.items()})
+    if type(value) in (list, tuple, set, frozenset):
+        items = value if isinstance(value, list | tuple) else sorted(value, key=repr)
+        return type(value)(mapped(item, change) for item in items)
+    return value
+
+
+def smaller_together(values: list[Any]) -> Iterator[list[Any]]:
+    """With one number or string made simpler wherever it occurs, since a tie is lost if only one side changes."""
+    leaves: list[Any] = []
+    with contextlib.suppress(Exception):
+        mapped(values, lambda leaf: leaves.append(leaf) or leaf)  # type: ignore[func-returns-value]
+    for (cls, old), count in Counter((type(leaf), leaf) for leaf in leaves).items():
+        for new in smaller(old) if count > 1 else ():
+            try:
+                yield mapped(values, lambda leaf: new if type(leaf) is cls and leaf == old else leaf)  # noqa: B023
+            except Exception:
+                continue
 
 
 def _size(number: float) -> tuple[int, float]:

@@ -1,6 +1,7 @@
 """Results as JSON documents. Nothing is cut, and a field is never renamed or dropped within a format version."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from lockstep_smt.model.graph import EMPTY
@@ -10,6 +11,7 @@ from lockstep_smt.model.values import to_json
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.outcome import Outcome
 from lockstep_smt.report.rules import code_of
+from lockstep_smt.report.suggestions import replacement_in
 
 FORMAT_VERSION = 1
 
@@ -56,6 +58,7 @@ def _finding(finding: Finding) -> Document:
         "message": finding.message,
         "notes": list(finding.notes),
         "help": finding.help,
+        "replacement": asdict(replacement) if (replacement := replacement_in(finding)) else None,
         "locations": [
             {"file": location.file, "line": location.line, "column": location.column, "label": label}
             for location, label in finding.locations

@@ -10,6 +10,7 @@ from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.lines import BAD, DOUBTFUL, labelled, paragraphs
 from lockstep_smt.report.rules import code_of
 from lockstep_smt.report.source import Sources
+from lockstep_smt.report.suggestions import replacement_in, suggestion
 
 MAX_IN_FULL = 3
 MAX_HEADLINES = 6
@@ -70,4 +71,5 @@ def _advice(finding: Finding) -> list[Text]:
     lines = [line for note in finding.notes[:MAX_NOTES] for line in labelled("note", note)]
     if len(finding.notes) > MAX_NOTES:
         lines += labelled("note", f"and {len(finding.notes) - MAX_NOTES:,} more, which --json lists")
-    return lines + (labelled("help", finding.help) if finding.help else [])
+    lines += labelled("help", finding.help) if finding.help else []
+    return lines + (suggestion(replacement) if (replacement := replacement_in(finding)) else [])

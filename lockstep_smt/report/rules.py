@@ -19,6 +19,7 @@ RULES = (
     Rule("LS103", "read-write-race", "An agent reads a channel before or after another writes it."),
     Rule("LS104", "deadlock", "Agents wait for each other in a cycle."),
     Rule("LS201", "endless-loop", "A loop has no way out."),
+    Rule("LS202", "incomplete", "The verdict stands, but the search for a fix stopped early."),
     Rule("LS301", "undecided", "The graph was neither proved nor refuted."),
 )
 

@@ -5,14 +5,15 @@ from lockstep_smt.model.laws import Replacement
 from lockstep_smt.model.types import Type
 
 
-def replacement_for(held: Type, update: Type) -> Replacement | None:
+def replacement_for(held: Type, update: Type, adds: bool = False) -> Replacement | None:
+    """`adds` says that the reducer is a sum, which the types alone do not show."""
     for type_ in types.members_of(held):
         match type_:
             case types.ListOf(types.Scalar() | types.AnyType() | types.TupleOf()):
                 return Replacement(
                     "sorted_concat", "items come out sorted, not in arrival order (`sorted_union` also drops repeats)"
                 )
-            case types.ListOf(types.Record(_, "typeddict" | "dataclass" | "namedtuple")):
+            case types.ListOf(types.Record(_, "typeddict" | "dataclass" | "namedtuple" | "pydantic")):
                 return Replacement(
                     "merge_by_key", "one item is kept for each key, the best by a total rank, in key order"
                 )
@@ -24,7 +25,7 @@ def replacement_for(held: Type, update: Type) -> Replacement | None:
                 return Replacement(
                     "best_by", "the best value by a key that leaves no ties is kept, not the first or latest"
                 )
-            case _ if type_ == types.FLOAT == update:
+            case _ if adds and type_ == types.FLOAT and type_ in types.members_of(update):
                 return Replacement(
                     "exact_sum", "the channel holds a tuple of the amounts; `math.fsum` gives their total"
                 )

@@ -1,0 +1,59 @@
+"""`lockstep-smt reducer`."""
+
+from typing import Annotated
+
+import typer
+
+from lockstep_smt.cli import failures, streams
+from lockstep_smt.cli.options import Json, positive
+
+
+def reducer(
+    targets: Annotated[
+        list[str],
+        typer.Argument(metavar="TARGET", help="file.py:function, or file.py for each public two-argument function."),
+    ],
+    json: Json = False,
+    types: Annotated[
+        list[str] | None,
+        typer.Option("--type", metavar="T", help="The type of both parameters; give it twice for held, then update."),
+    ] = None,
+    laws: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--law",
+            metavar="LAW",
+            help="Decide and gate on this law only: order_independent, commutative, associative, idempotent or "
+            "lossless. Repeat it for several.",
+        ),
+    ] = None,
+    timeout: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", callback=positive, help="A budget for each import and for each reducer."),
+    ] = 60,
+) -> int:
+    """Prove or refute the laws of Python reducers.
+
+    Exit status, for order_independent unless --law names others: 0 proved, 1 refuted, 2 bad input, 3 unknown.
+    """
+    from lockstep_smt.api.reducers import known_laws, prove_reducers
+    from lockstep_smt.model.laws import STATEMENTS, ReducerReport
+    from lockstep_smt.report import law_documents, law_view
+
+    decided = known_laws([law for option in laws for law in option.split(",")] if laws else tuple(STATEMENTS))
+    gate = decided if laws else ("order_independent",)
+    reports: dict[str, ReducerReport] = {}
+    errors: dict[str, failures.Failure] = {}
+    for target in dict.fromkeys(targets):
+        try:
+            for report in prove_reducers(target, type=types or None, laws=decided, timeout=timeout):
+                reports[report.name] = report
+        except failures.CAUGHT as error:
+            errors[target] = failures.report(error, target)
+    status = failures.worst([*(r.exit_status(gate) for r in reports.values()), *(e.status for e in errors.values())])
+    if json:
+        messages = {target: failure.message for target, failure in errors.items()}
+        streams.write_json(law_documents.document(reports.values(), messages, ok=status == failures.PROVED))
+    elif reports:
+        streams.write_lines(law_view.render(list(reports.values()), decided, gate))
+    return status

@@ -1,0 +1,29 @@
+"""Offer a reducer of `lockstep_smt.reducers`, which lets the writers stay parallel."""
+
+from rich.text import Text
+
+from lockstep_smt.model import types
+from lockstep_smt.model.laws import Replacement
+from lockstep_smt.model.replacements import replacement_for
+from lockstep_smt.model.results import Finding
+from lockstep_smt.report.lines import labelled
+
+
+def suggestion(replacement: Replacement) -> list[Text]:
+    return labelled("help", f"`lockstep_smt.reducers:{replacement.name}` is order-independent; {replacement.changes}")
+
+
+def replacement_in(finding: Finding) -> Replacement | None:
+    if finding.kind != "reducer-order" or finding.counterexample is None:
+        return None
+    channel = finding.counterexample.graph.channels.get(finding.channel or "")
+    if channel is None or (channel.function is None and channel.reducer not in ("append", "sum")):
+        return None
+    if channel.held in (types.ANY, types.ListOf(types.ANY)):
+        # With no item type to go by, the values show whether they could be sorted.
+        held = finding.counterexample.runs[0].end_state.get(channel.name)
+        classes = set(map(type, held)) if isinstance(held, list) else {object}
+        if not (classes <= {str} or classes <= {int, float}):
+            return None
+        return replacement_for(types.ListOf(types.STR), channel.written)
+    return replacement_for(channel.held, channel.written, adds=channel.reducer == "sum")
