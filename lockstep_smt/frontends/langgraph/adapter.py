@@ -1,0 +1,274 @@
+"""Read LangGraph's objects. No other module touches its private attributes.
+
+Everything comes from the compiled graph, which is what runs: its builder can be changed afterwards.
+"""
+
+import contextlib
+import copy
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables.base import RunnableBindingBase, RunnableLambda
+from langgraph import channels as kinds
+from langgraph._internal._runnable import RunnableCallable
+from langgraph.graph.message import add_messages
+from langgraph.graph.state import CompiledStateGraph, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.pregel import Pregel
+
+from lockstep_smt.frontends.langgraph import call_sites
+from lockstep_smt.frontends.langgraph.channels import one_at_a_time, reducer_channel, unknowable
+from lockstep_smt.frontends.langgraph.stubs import is_stub
+from lockstep_smt.frontends.langgraph.wiring import Foreign, Node, Router, Schema, Tools, Wiring
+from lockstep_smt.model.annotations import from_annotation
+from lockstep_smt.model.errors import InputError
+from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Location
+from lockstep_smt.model.types import ANY, ListOf
+
+# LangGraph allows it in no node's name, so it can separate the names on the way into a subgraph.
+SEPARATOR = "|"
+_END = "__end__"
+_TRIGGER = "branch:to:"
+_SITES = "__lockstep_smt_sites__"
+
+
+def is_graph(obj: Any) -> bool:
+    """Whether it is a builder or a compiled graph, even of a kind that `wiring_of` refuses."""
+    return isinstance(_unbound(obj), StateGraph | Pregel)
+
+
+def builder_of(obj: Any) -> Any:
+    """The builder that a graph was compiled from, or else the object itself."""
+    return getattr(_unbound(obj), "builder", obj)
+
+
+def wiring_of(obj: Any, reference: str = "graph") -> Wiring:
+    """`reference` is the graph's target, from which a reducer with no name of its own gets one."""
+    return _wiring(_compiled(_unbound(obj)), f"{reference}#")
+
+
+@contextlib.contextmanager
+def recording_sites() -> Iterator[None]:
+    """Builders note where each node, edge and router is added. LangGraph's other methods call these three."""
+
+    def recording(method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def record(builder: Any, *args: Any, **kwargs: Any) -> Any:
+            before = _parts(builder, method.__name__)
+            result = method(builder, *args, **kwargs)
+            added = _parts(builder, method.__name__) - before
+            vars(builder).setdefault(_SITES, {}).update(dict.fromkeys(added, call_sites.caller()))
+            return result
+
+        return record
+
+    methods = {name: getattr(StateGraph, name) for name in ("add_node", "add_edge", "add_conditional_edges")}
+    try:
+        for name, method in methods.items():
+            setattr(StateGraph, name, recording(method))
+        yield
+    finally:
+        for name, method in methods.items():
+            setattr(StateGraph, name, method)
+
+
+def _parts(builder: Any, method: str) -> set[Any]:
+    if method == "add_node":
+        return set(builder.nodes)
+    if method == "add_edge":
+        return {*builder.edges, *builder.waiting_edges}
+    return {(source, id(branch)) for source, named in builder.branches.items() for branch in named.values()}
+
+
+def _unbound(obj: Any) -> Any:
+    while isinstance(obj, RunnableBindingBase):
+        obj = obj.bound
+    return obj
+
+
+def _compiled(obj: Any) -> Any:
+    if isinstance(obj, StateGraph):
+        # Compiling changes a builder: it adds the default error handler, and refuses to do so twice.
+        builder = copy.copy(obj)
+        builder.nodes = {n: copy.copy(spec) for n, spec in obj.nodes.items() if n != "__default_error_handler__"}
+        try:
+            obj = builder.compile()
+        except ValueError as error:
+            raise InputError(f"LangGraph cannot compile the graph: {error}") from None
+    if isinstance(obj, Pregel) and not isinstance(obj, CompiledStateGraph):
+        raise InputError("it is an @entrypoint or a bare Pregel, which has no edges to read; name a StateGraph")
+    if not isinstance(obj, CompiledStateGraph):
+        raise InputError(f"it is not a LangGraph graph: its type is {type(obj).__name__}")
+    if "__root__" in obj.channels:
+        raise InputError("its state is a single value with no keys; use a TypedDict, dataclass or pydantic schema")
+    return obj
+
+
+def _wiring(graph: Any, prefix: str) -> Wiring:
+    builder = graph.builder
+    sites = vars(builder).get(_SITES, {})
+    held = {name: graph.channels[name] for name in builder.channels if name in graph.channels}
+    input_keys = tuple(key for key in builder.schemas[builder.input_schema] if key in held)
+    edges, barriers = _edges(graph)
+    routers = {source: tuple(_routers(source, node, sites)) for source, node in graph.nodes.items()}
+    declared = {((source,), target): sites.get((source, target)) for source, target in edges}
+    declared |= {barrier: sites.get(barrier) for barrier in barriers}
+    return Wiring(
+        name=graph.name,
+        nodes={
+            name: _node(graph, name, prefix)
+            for name, node in graph.nodes.items()
+            if name != START and not getattr(node, "is_error_handler", False)
+        },
+        channels={name: _field(builder, name, held[name], name in input_keys, prefix + name) for name in held},
+        edges=edges,
+        barriers=barriers,
+        routers={source: found for source, found in routers.items() if found},
+        input_keys=input_keys,
+        output_keys=tuple(graph.output_channels),
+        flattening=frozenset(name for name in held if type(held[name]) is kinds.Topic),
+        unreadable=frozenset(name for name in held if isinstance(held[name], kinds.LastValueAfterFinish)),
+        edge_locations={edge: site for edge, site in declared.items() if site},
+    )
+
+
+def _edges(graph: Any) -> tuple[tuple[tuple[str, str], ...], tuple[tuple[tuple[str, ...], str], ...]]:
+    edges = {
+        (source, entry.channel.removeprefix(_TRIGGER))
+        for source, node in graph.nodes.items()
+        for writer in node.writers
+        for entry in getattr(writer, "writes", ())
+        if getattr(entry, "channel", "").startswith(_TRIGGER)
+    }
+    # A barrier keeps its sources as a set; only the builder has them in the order that they were written.
+    written = {f"join:{'+'.join(sources)}:{target}": sources for sources, target in graph.builder.waiting_edges}
+    barriers = {
+        (written.get(trigger) or tuple(sorted(graph.channels[trigger].names)), target)
+        for target, node in graph.nodes.items()
+        for trigger in node.triggers
+        if trigger.startswith("join:")
+    }
+    return tuple(sorted(edges)), tuple(sorted(barriers))
+
+
+def _routers(source: str, node: Any, sites: dict[Any, Location | None]) -> Iterator[Router]:
+    for writer in node.writers:
+        if not hasattr(branch := getattr(getattr(writer, "func", None), "__self__", None), "ends"):
+            continue
+        assert branch is not None
+        reading = writer.kwargs["reader"].keywords
+        yield Router(
+            _function(branch.path),
+            _schema(reading["select"], reading["mapper"]),
+            own_schema=branch.input_schema is not None,
+            ends=branch.ends or None,
+            location=sites.get((source, id(branch))),
+        )
+
+
+def _node(graph: Any, name: str, prefix: str) -> Node:
+    node = graph.nodes[name]
+    handler = getattr(node, "error_handler_node", None)
+    return Node(
+        name,
+        _body(node.bound, prefix + name + SEPARATOR),
+        _schema(node.channels, node.mapper),
+        defer=isinstance(graph.channels[_TRIGGER + name], kinds.LastValueAfterFinish),
+        declared_targets=tuple(end for end in getattr(graph.builder.nodes.get(name), "ends", ()) or () if end != _END),
+        error_handler=_node(graph, handler, prefix) if handler else None,
+        location=vars(graph.builder).get(_SITES, {}).get(name),
+    )
+
+
+def _schema(keys: list[str], mapper: Any) -> Schema:
+    return Schema(tuple(keys), mapper.args[0] if mapper else None)
+
+
+def _body(runnable: Any, prefix: str) -> Callable[..., Any] | Wiring | Tools | Foreign:
+    inner = _unbound(runnable)
+    if isinstance(inner, Pregel):
+        try:
+            return _wiring(_compiled(inner), prefix)
+        except InputError as refusal:
+            return Foreign(f"a subgraph that cannot be read ({refusal})")
+    if isinstance(inner, ToolNode) and _inherits(inner, ToolNode, "invoke", "ainvoke", "_func", "_afunc", "_run_one"):
+        functions = [_tool_function(tool) for tool in inner.tools_by_name.values()]
+        # A wrapper can answer in any tool's place.
+        wrapped = getattr(inner, "_wrap_tool_call", None) or getattr(inner, "_awrap_tool_call", None)
+        key = getattr(inner, "_messages_key", None) or getattr(inner, "messages_key", "messages")
+        return Tools(str(key), (*functions, None) if wrapped else tuple(functions))
+    return _function(runnable)
+
+
+def _inherits(obj: Any, base: type, *methods: str) -> bool:
+    return all(getattr(type(obj), name, None) is getattr(base, name, None) for name in methods)
+
+
+def _tool_function(tool: Any) -> Callable[..., Any] | None:
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+    if function is None and not type(tool).__module__.startswith("langchain"):
+        function = getattr(tool, "_run", None)
+    return None if is_stub(function) else function
+
+
+def _function(runnable: Any) -> Callable[..., Any] | Foreign:
+    keywords: dict[str, Any] = {}
+    while isinstance(runnable, RunnableBindingBase):
+        runnable, keywords = runnable.bound, {**runnable.kwargs, **keywords}
+    base = next((base for base in (RunnableCallable, RunnableLambda) if isinstance(runnable, base)), None)
+    if base is None or isinstance(runnable, ToolNode) or not _inherits(runnable, base, "invoke", "ainvoke"):
+        return Foreign(f"a {type(runnable).__name__}")
+    sync, other = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
+    function: Callable[..., Any] = other if sync is None else sync  # type: ignore[assignment]
+    if is_stub(function):
+        return Foreign(f"the stub {function!r}")
+    twins = sync is not None and other is not None and getattr(other, "__wrapped__", None) is not sync
+    if twins and not getattr(function, "__module__", "").startswith("langgraph."):
+        return Foreign("a runnable with one function for invoke and another for ainvoke")
+    keywords = {**getattr(runnable, "kwargs", {}), **keywords}
+    return functools.partial(function, **keywords) if keywords else function
+
+
+def _field(builder: Any, name: str, held: Any, takes_input: bool, reference: str) -> Channel:
+    schemas = [schema for schema, fields in builder.schemas.items() if fields.get(name) is held]
+    namespace = getattr(sys.modules.get(schemas[0].__module__), "__dict__", None) if schemas else None
+    channel = _channel(name, held, namespace, reference)
+    location = call_sites.field_location(schemas[0], name) if schemas and isinstance(schemas[0], type) else None
+    unset = channel.reducer == "last" and not takes_input
+    return replace(channel, location=location, takes_input=takes_input, initial=EMPTY if unset else channel.initial)
+
+
+def _channel(name: str, held: Any, namespace: dict[str, Any] | None, reference: str) -> Channel:
+    # Exact classes, since a subclass can merge in any way. By name, since older versions lack some.
+    kind = type(held).__name__ if type(held).__module__.startswith("langgraph.channels.") else None
+    type_ = ANY if is_stub(held.typ) else from_annotation(held.typ, namespace)
+    reducer: Any = getattr(held, "operator", None) or getattr(held, "reducer", None)
+    if is_stub(reducer):
+        return Channel(name, reference, type_, OPAQUE, unknowable(f"its reducer is the stub {reducer!r}"))
+    match kind:
+        case "LastValue" | "UntrackedValue" | "EphemeralValue":
+            return Channel(name, type=type_, guarded=getattr(held, "guard", True), ephemeral=kind == "EphemeralValue")
+        case "AnyValue" | "LastValueAfterFinish":
+            return Channel(name, type=type_, guarded=False, ephemeral=kind == "AnyValue")
+        case "Topic":
+            # `Annotated[list[str], Topic]` hands it the type of the whole list.
+            listed = isinstance(type_, ListOf) and type_.cls is list
+            return Channel(name, "append", type_ if listed else ListOf(type_), [], ephemeral=not held.accumulate)
+        case "TranscriptChannel" | "BinaryOperatorAggregate" if kind == "TranscriptChannel" or _adds_messages(reducer):
+            return Channel(name, "add_messages", ListOf(ANY), [])
+        case "BinaryOperatorAggregate":
+            return reducer_channel(name, reducer, type_, held.get() if held.is_available() else EMPTY, reference)
+        case "DeltaChannel":
+            with contextlib.suppress(Exception):
+                return Channel(name, reference, type_, held.typ(), one_at_a_time(reducer))
+    return Channel(name, reference, type_, OPAQUE, unknowable(f"{type(held).__name__} is not a known kind of channel"))
+
+
+def _adds_messages(reducer: Any) -> bool:
+    while isinstance(reducer, functools.partial) and not reducer.args:
+        reducer = reducer.func
+    without_options: Any = add_messages
+    return reducer is add_messages or reducer is without_options().func
