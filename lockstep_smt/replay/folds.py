@@ -13,10 +13,13 @@ from lockstep_smt.model.graph import EMPTY, Channel
 from lockstep_smt.model.limits import time_limit
 
 SLOWEST_CALL = 2.0
+REMOVE_ALL = "__remove_all__"
 
 
 def _add_messages(held: list[Any], update: list[Any]) -> list[Any]:
     """A message is any value. An object with an "id" replaces the held message with that id."""
+    if any(map(is_removal, update)):
+        return _with_removals(held, update)
     merged = list(held)
     places = {message["id"]: place for place, message in enumerate(merged) if has_id(message)}
     for message in update:
@@ -25,6 +28,21 @@ def _add_messages(held: list[Any], update: list[Any]) -> list[Any]:
         else:
             merged.append(message)
     return merged
+
+
+def _with_removals(held: list[Any], update: list[Any]) -> list[Any]:
+    removed = [message["id"] for message in update if is_removal(message)]
+    if REMOVE_ALL in removed:
+        last = max(place for place, message in enumerate(update) if is_removal(message) and message["id"] == REMOVE_ALL)
+        return update[last + 1 :]
+    merged = _add_messages(held, [message for message in update if not is_removal(message)])
+    if missing := set(removed).difference(message["id"] for message in merged if has_id(message)):
+        raise ValueError(f"there is no message with the id {min(missing)!r} to remove")
+    return [message for message in merged if not (has_id(message) and message["id"] in removed)]
+
+
+def is_removal(message: Any) -> bool:
+    return has_id(message) and message.get("role") == "remove"
 
 
 def has_id(message: Any) -> bool:
