@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import decimal
 import importlib
+import itertools
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -55,6 +56,9 @@ class Sampler:
             ],
             str: clues.of_class(str),
         }
+        # A range between two constants is easily missed, and the solver is slow on floats. Sevenths fill the mantissa.
+        ranges = itertools.pairwise(sorted(x for x in clues.of_class(float) if abs(x) < 1e300))
+        self._special[float] += [low + (high - low) * n / 7 for low, high in ranges for n in range(1, 7)]
         self._sizes = [near for n in map(abs, numbers) if n < _LONGEST for near in (n - 1, n, n + 1, n // 2 + 1)]
         self.large = False
 

@@ -5,24 +5,23 @@ import functools
 
 import pytest
 
-from lockstep_smt.api.reducers import check
-from lockstep_smt.frontends.reducer_targets import reducer_targets
+from lockstep_smt.frontends.reducer_targets import declared_types, reducer_targets
 from lockstep_smt.laws import conditions
-from lockstep_smt.model.laws import STATEMENTS
+from lockstep_smt.laws.analysis import reports
+from lockstep_smt.model.laws import STATEMENTS, ReducerReport
 from tests.laws.labelled import FOLDER, LABELS, STATUS, write_stripped
 
 # These true laws are slow to prove or to give up on. They count as undecided here; the benchmark runs them.
 SLOW = {
     "dicts.py:merge_nested": {"idempotent"},
-    "dicts.py:usage_per_model": {"commutative", "associative"},
-    "lists_and_sets.py:append_unseen": {"associative"},
-    "lists_and_sets.py:merge_paths": {"associative"},
+    "dicts.py:usage_per_model": {"order_independent", "commutative", "associative"},
+    "lists_and_sets.py:append_unseen": {"associative", "idempotent"},
     "lists_and_sets.py:sorted_values": {"associative"},
-    "records.py:upsert_tasks": {"associative"},
-    "records.py:upsert_recent_tasks": {"associative", "idempotent"},
-    "records.py:append_new_sources": {"associative"},
+    "records.py:upsert_tasks": {"associative", "idempotent"},
+    "records.py:upsert_recent_tasks": {"idempotent"},
+    "records.py:append_new_sources": {"associative", "idempotent"},
     "records.py:collect_sources": {"idempotent"},
-    "records.py:replace_or_append": {"associative", "idempotent"},
+    "records.py:replace_or_append": {"idempotent"},
     "records.py:upsert_revisions": {"associative", "idempotent"},
 }
 VARIABLES = {"order_independent": "sab", "commutative": "ab", "associative": "abc", "idempotent": "sa"}
@@ -36,7 +35,8 @@ def no_conditions(monkeypatch):
 def statuses(name, folder, laws):
     """Each witness is evaluated in the reducer's module, and must break the law's statement."""
     [target] = reducer_targets(name, folder)
-    report = check(target, None, laws, 60)
+    declared, _ = declared_types(target, None)
+    *_, report = reports(target.function, ReducerReport(name, {}), declared, target.namespace, laws)
     for law, result in report.laws.items():
         if result.status == "refuted":
             values = [eval(text, dict(target.namespace)) for text in result.witness]
