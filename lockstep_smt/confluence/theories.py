@@ -4,16 +4,19 @@
 dicts and lists are compared at one key or index that the solver picks, so no formula needs a quantifier.
 """
 
+import bisect
 import itertools
+import math
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from lockstep_smt.model import types
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.values import finite_domain, freeze, sample
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
@@ -71,6 +74,10 @@ class Codebook:
         if code not in self._values:
             taken = {freeze(value) for value in self._values.values()}
             options = [self._sample(number) for number in range(1, len(taken) + 2)]
+            if isinstance(self._type, types.ListOf):
+                options += [options[0] * times for times in range(2, len(taken) + 3)]
+            if isinstance(self._type, types.ListOf | types.SetOf | types.DictOf):
+                options.append(self._type.cls())
             self._values[code] = next((value for value in options if freeze(value) not in taken), options[0])
         return self._values[code]
 
@@ -105,7 +112,7 @@ def _scalar(term: Term) -> Item:
     return lambda _: term
 
 
-def _latest(view: View, key: Term, counts: Callable[[Term], Term]) -> Term:
+def latest(view: View, key: Term, counts: Callable[[Term], Term]) -> Term:
     """The part at `key` of the last entry seen whose part `counts`, or ABSENT."""
     value, clock = ABSENT, t.ZERO
     earlier: list[int] = []
@@ -135,7 +142,7 @@ class Register(Theory):
         return _scalar(self.codes.clamp(t.fresh(hint, "Int")))
 
     def differ(self, first: View, second: View) -> Term:
-        return ~t.equal(*(_latest(view, t.ZERO, lambda _: t.TRUE) for view in (first, second)))
+        return ~t.equal(*(latest(view, t.ZERO, lambda _: t.TRUE) for view in (first, second)))
 
     def decode(self, solver: Solver, item: Item) -> Any:
         return self.codes.value(solver.value(item(t.ZERO)))
@@ -157,27 +164,36 @@ class IntegerSum(Theory):
 
 
 class Extreme(Theory):
-    """`max`, `min`, `any` and `all`: two runs differ if some threshold is passed in only one of them."""
+    """`max`, `min`, `any` and `all`: two runs differ if some threshold is passed in only one of them.
+
+    An integer stands for itself. Any other value is its rank among the literals, and fractions lie between them.
+    """
 
     def __init__(self, channel: Channel, literals: Iterable[Any]) -> None:
         super().__init__(channel)
         domain = finite_domain(channel.type)
         self._finite = domain is not None
-        self._numeric = channel.type in (types.INT, types.FLOAT)
-        self._sort: t.Sort = "Int" if channel.type == types.INT or self._finite else "Real"
+        self._numeric = channel.type == types.INT
+        self._sort: t.Sort = "Int" if self._numeric or self._finite else "Real"
+        self._unknowns: list[Term] = []
+        self._decoded: dict[Any, Any] = {}
         try:
-            self._ranked = [value for value, _ in itertools.groupby(sorted([*(domain or ()), *literals]))]
+            self._least = _least(channel.type)
+            self._ranked = [v for v, _ in itertools.groupby(sorted([*(domain or self._least), *literals]))]
         except TypeError as error:
             raise Undecided(f"the values of {channel.name!r} have no order: {error}") from error
 
     def literal(self, value: Any) -> Item:
-        number = value if self._numeric else self._ranked.index(value)
+        number = value if self._numeric else bisect.bisect_left(self._ranked, value)
         return _scalar(t.integer(number) if self._sort == "Int" else t.real(number))
 
     def unknown(self, hint: str) -> Item:
         rank = t.fresh(hint, self._sort)
         if self._finite:
             rank = t.ite(t.at_most(t.ZERO, rank) & t.less(rank, t.integer(len(self._ranked))), rank, t.ZERO)
+        elif self._least:
+            rank = t.ite(t.less(rank, t.real(0)), t.real(0), rank)
+        self._unknowns.append(rank)
         return _scalar(rank)
 
     def differ(self, first: View, second: View) -> Term:
@@ -193,13 +209,59 @@ class Extreme(Theory):
     def decode(self, solver: Solver, item: Item) -> Any:
         rank = solver.value(item(t.ZERO))
         if self._numeric:
-            return rank if self._sort == "Int" else float(rank)
-        if rank == int(rank) and 0 <= rank < len(self._ranked):
-            return self._ranked[int(rank)]
-        # Any text that rises with the rank will do; the replay rejects one that lands on the wrong side of a literal.
-        below = self._ranked[min(int(rank), len(self._ranked) - 1)] if rank > 0 and self._ranked else ""
-        step = int(5000 + 4999 * Fraction(rank) / (1 + abs(rank)))
-        return f"{below} {step:04}" if isinstance(below, str) else sample(self.channel.type, step, str(step))
+            return rank
+        if not self._decoded:
+            self._decoded = self._values_of(sorted(set(solver.values(self._unknowns))))
+        return self._decoded[rank]
+
+    def _values_of(self, ranks: Sequence[Any]) -> dict[Any, Any]:
+        """Values in the order of the ranks. Where a gap has too few, the replay rejects the ones that stand in."""
+        values: dict[Any, Any] = dict(enumerate(self._ranked))
+        places = range(len(self._ranked))
+        for gap, group in itertools.groupby((r for r in ranks if r not in values), lambda r: bisect.bisect(places, r)):
+            wanted = list(group)
+            low, high = self._ranked[max(gap - 1, 0) : gap], self._ranked[gap : gap + 1]
+            found = _between(self.channel.type, low, high, len(wanted)) or low or high
+            values |= {rank: found[min(place, len(found) - 1)] for place, rank in enumerate(wanted)}
+        return values
+
+
+def _least(type_: types.Type) -> list[Any]:
+    """The type's least value, if it has one."""
+    if (domain := finite_domain(type_)) is not None:
+        return [min(domain)]
+    if isinstance(type_, types.ListOf):
+        return [type_.cls()]
+    if isinstance(type_, types.TupleOf):
+        return list(itertools.product(*map(_least, type_.items)))
+    return [""] if types.STR in types.members_of(type_) else []
+
+
+def _between(type_: types.Type, low: Sequence[Any], high: Sequence[Any], count: int) -> list[Any]:
+    """Up to `count` rising values strictly between the bounds, of which each list has one or none."""
+    steps = range(1, count + 1)
+    options = [sample(type_, step, f"value{step}") for step in steps]
+    options += [near for bound in (*low, *high) for step in steps for near in _near(type_, bound, step)]
+    inside = (o for o in options if conforms(o, type_) and all(b < o for b in low) and all(o < b for b in high))
+    return sorted(list({freeze(value): value for value in inside}.values())[:count])
+
+
+def _near(type_: types.Type, value: Any, step: int) -> Iterator[Any]:
+    """Neighbours of the value, the most readable first. Not all of them are of the type."""
+    if (domain := finite_domain(type_)) is not None:
+        yield from domain
+    elif isinstance(value, str):
+        yield from (f"{value} {step}", value + "\0" * step)
+    elif isinstance(value, int | float):
+        yield from (value + step, value - step)
+        if abs(value) <= sys.float_info.max:
+            yield from (value + sign * step * size for size in (0.001, math.ulp(value)) for sign in (1, -1))
+    elif isinstance(type_, types.ListOf | types.TupleOf):
+        if isinstance(type_, types.ListOf):
+            yield value + sample(type_, step, "value") * step
+        for place, part in enumerate(value):
+            item = type_.item if isinstance(type_, types.ListOf) else type_.items[place]
+            yield from (type(value)([*value[:place], near, *value[place + 1 :]]) for near in _near(item, part, step))
 
 
 class Keyed(Theory):
@@ -237,7 +299,7 @@ class Keyed(Theory):
         def at_key(view: View) -> Term:
             if self._is_set:
                 return t.any_of(entry.seen & ~t.equal(entry.item(key), ABSENT) for entry in view.entries)
-            return _latest(view, key, lambda part: ~t.equal(part, ABSENT))
+            return latest(view, key, lambda part: ~t.equal(part, ABSENT))
 
         return ~t.equal(at_key(first), at_key(second))
 

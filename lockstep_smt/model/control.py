@@ -20,6 +20,7 @@ class Control:
         self.loops: dict[tuple[int, int], list[int]] = {}
         self.preds = [list(sources) for sources in self.after]
         self._add_routes()
+        self.loop_targets = sorted({target for targets in self.loops.values() for target in targets})
 
     def _add_routes(self) -> None:
         routes = {

@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Callable, Iterator
 
+from lockstep_smt.confluence.commutation import has_closed_form
 from lockstep_smt.confluence.interleaving.decide import Divergence, find_divergence
-from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.interleaving.events import Drift, Events
 from lockstep_smt.confluence.interleaving.races import Races
 from lockstep_smt.model import dag
 from lockstep_smt.model.errors import Undecided
@@ -12,23 +13,32 @@ from lockstep_smt.model.order import Order
 
 Edge = tuple[int, int]
 _TRIAL_LIMIT = 2_000_000
-# Each trial analyses the whole graph, so larger graphs get fewer.
-_STEPS_FOR_TRIALS = 40_000
+# Each trial analyses the whole graph, so larger graphs get fewer. A reducer with no closed form takes more runs.
+_STEPS_FOR_TRIALS, _STEPS_WITHOUT_CLOSED_FORM = 40_000, 4_000
 
 
 def order_every_race(order: Order, divergence: Divergence) -> list[Edge]:
     """Order racing agents by their earliest start, which keeps the critical path short, until the graph is proved."""
     edges: dict[Edge, None] = {}
     iterations = divergence.races.events.iterations
+    drift: Drift | None = None
     while True:
         current = order.with_orderings(edges)
         current.sequence = sorted(current.sequence, key=current.start_times().__getitem__)
-        if found := [edge for edge in _next_edges(Races(Events(current, iterations))) if edge not in edges]:
+        if found := [edge for edge in _next_edges(Races(Events(current, iterations, drift))) if edge not in edges]:
             edges.update(dict.fromkeys(found))
-        elif (left := find_divergence(current)) is None:
+            continue
+        try:
+            left = find_divergence(current)
+        except Undecided:
+            # A race can block the proof without showing a difference, so order those of any restart from any state.
+            if drift is not None or not order.control.loops:
+                raise
+            drift = {}
+            continue
+        if left is None:
             return _without_implied(order, list(edges))
-        else:
-            iterations = left.races.events.iterations
+        iterations, drift = left.races.events.iterations, None
 
 
 def _next_edges(races: Races) -> Iterator[Edge]:
@@ -61,7 +71,9 @@ def _without_implied(order: Order, edges: list[Edge]) -> list[Edge]:
 
 def slimmed(order: Order, edges: list[Edge], floor: int, acceptable: Callable[[Order], bool]) -> Iterator[list[Edge]]:
     """Ever smaller proved fixes: replace two orderings by one that implies both, and drop those not needed."""
-    trials = iter(range(max(_STEPS_FOR_TRIALS // len(order.preds), 2)))
+    graph = order.graph
+    closed = all(has_closed_form(graph.channels[w.channel], [w]) for agent in graph.agents for w in agent.writes)
+    trials = iter(range(max((_STEPS_FOR_TRIALS if closed else _STEPS_WITHOUT_CLOSED_FORM) // len(order.preds), 2)))
 
     def works(candidate: list[Edge]) -> bool:
         fixed = order.with_orderings(candidate)

@@ -2,6 +2,7 @@
 
 A hazard keeps only the order facts that carry the difference from the swap to a route or the end state. It takes
 opaque values to be as telling as possible: new, and different whenever their agent's reads differ.
+On a channel with no room for that, it keeps the witness's values and runs the reducer.
 """
 
 import itertools
@@ -12,15 +13,20 @@ from typing import Any
 
 from lockstep_smt.confluence.commutation import WORDS, changes_nothing, has_closed_form
 from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.interleaving.stateful import rounds
 from lockstep_smt.confluence.interleaving.witness import Witness
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Marker, Write
 from lockstep_smt.model.values import finite_domain
+from lockstep_smt.repair.observed import Observed
 from lockstep_smt.replay.folds import fold
 
 Facts = frozenset[tuple[int, int]]
 # Facts that make a difference reach a reader, or the end state for None.
 Arrival = tuple[Facts, int | None]
+_MOST_LINKS = 1_000
+# Floats near 1e200 absorb any sum of floats below this.
+_MODEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -36,23 +42,48 @@ class Hazard:
 
 
 def is_roomy(events: Events, name: str) -> bool:
-    """Whether the channel has a closed form and always has room for another distinct, larger or smaller, value."""
+    """Whether the channel has a closed form, and an opaque write can always show or carry a difference in it."""
     channel = events.graph.channels[name]
     if not has_closed_form(channel, (events.write(event, name) for event in events.writers[name])):
         return False
-    if channel.reducer in ("max", "min"):
-        return channel.type == types.INT
-    return _is_infinite(channel.type)
+    match channel.reducer, channel.type:
+        case "last", type_:
+            return _has_values(type_, endless=False)
+        case "append" | "add_messages", types.ListOf(item):
+            return _has_values(item, endless=False)
+        case "union", types.SetOf(item):
+            return _has_values(item, endless=True)
+        case "merge", types.DictOf(key, value):
+            return _has_values(key, endless=True) and _has_values(value, endless=False)
+        case "max" | "min", type_:
+            return _can_be_passed(type_, _literals(events, name))
+    return channel.reducer in ("concat", "sum")
 
 
-def _is_infinite(type_: types.Type) -> bool:
-    if isinstance(type_, types.ListOf | types.SetOf):
-        return _is_infinite(type_.item)
-    if isinstance(type_, types.DictOf):
-        return _is_infinite(type_.key) and _is_infinite(type_.value)
-    if isinstance(type_, types.OneOf):
-        return any(map(_is_infinite, type_.members))
-    return isinstance(type_, types.AnyType | types.Scalar) and finite_domain(type_) is None
+def _literals(events: Events, name: str) -> list[Any]:
+    values = [events.graph.channels[name].initial, *(events.write(w, name).value for w in events.writers[name])]
+    return [value for value in values if not isinstance(value, Marker)]
+
+
+def _can_be_passed(type_: types.Type, literals: list[Any]) -> bool:
+    """Whether the type has ample values both above and below all the literals."""
+    if isinstance(type_, types.TupleOf) and type_.items:
+        return _can_be_passed(type_.items[0], [value[0] for value in literals])
+    if type_ == types.STR:
+        return all(value.strip("\0") for value in literals)
+    return type_ == types.INT or (type_ == types.FLOAT and all(abs(value) < _MODEST for value in literals))
+
+
+def _has_values(type_: types.Type, endless: bool) -> bool:
+    """Whether the type is known to have at least two values or, if `endless`, never to run out of them."""
+    if (domain := finite_domain(type_)) is not None:
+        return len(domain) > 1 and not endless
+    match type_:
+        case types.OneOf(parts) | types.TupleOf(parts):
+            return any(_has_values(part, endless) for part in parts)
+        case types.SetOf(item) | types.DictOf(item):
+            return not endless or _has_values(item, endless)
+    return isinstance(type_, types.AnyType | types.Scalar | types.ListOf)
 
 
 def passes_differences_on(events: Events, event: int, name: str) -> bool:
@@ -68,7 +99,7 @@ def hazard_of(witness: Witness) -> Hazard:
 
 class _Chain:
     def __init__(self, witness: Witness, first: int, second: int) -> None:
-        self.events, self.finished = witness.events, witness.first.run.finished
+        self.witness, self.events, self.finished = witness, witness.events, witness.first.run.finished
         self.first, self.second = first, second
         self.steps = witness.first.steps
         self.place = {event: place for place, event in enumerate(self.steps)}
@@ -91,17 +122,49 @@ class _Chain:
         )
 
     def shortest(self) -> Facts | None:
-        pending = deque(self._origins())
-        visited: set[int] = set()
+        pending = deque(self._links(None, frozenset(), frozenset()))
+        visited: set[tuple[int, frozenset[str]]] = set()
         complete = []
         while pending:
-            facts, reader = pending.popleft()
+            facts, reader, spent = pending.popleft()
             if reader is None or len(self.events.agent(reader).routes) > 1:
                 complete.append(facts)
-            elif reader not in visited:
-                visited.add(reader)
-                pending += ((facts | more, observer) for more, observer in self._from_reader(reader))
+            elif (reader, spent) not in visited and len(visited) < _MOST_LINKS:
+                visited.add((reader, spent))
+                pending += self._links(reader, facts, spent)
         return min(complete, key=len, default=None)
+
+    def _links(
+        self, reader: int | None, facts: Facts, spent: frozenset[str]
+    ) -> Iterator[tuple[Facts, int | None, frozenset[str]]]:
+        """One more link, from the swap or from a misled reader.
+
+        A link on a channel that is not roomy fixes all its opaque values, so that channel is then `spent`.
+        """
+        events = self.events
+        for more, observer in self._origins() if reader is None else self._from_reader(reader):
+            yield facts | more, observer, spent
+        sources = (self.first, self.second) if reader is None else (reader,)
+        for name in dict.fromkeys(name for source in sources for name in self.steps[source].writes):
+            if rounds(events.graph.channels[name]) and _can_be_passed(types.FLOAT, _literals(events, name)):
+                for more, observer in self._by_huge_floats(name, reader):
+                    yield facts | more, observer, spent | {name}
+            if name not in spent and not is_roomy(events, name):
+                for pairs, observer in Observed(self.witness, name, reader).arrivals():
+                    yield facts | self._facts(*pairs), observer, spent | {name}
+
+    def _by_huge_floats(self, name: str, reader: int | None) -> Iterator[Arrival]:
+        """Links through a float sum. Huge opaque values absorb the literals, and the other opaque ones are zero."""
+        events, pair = self.events, (self.first, self.second)
+        opaque = [e for e, step in self.steps.items() if name in step.writes and events.write(e, name).opaque]
+        if reader is not None:
+            yield from self._carried(name, reader, lambda _: False) if reader in opaque else ()
+            return
+        yield from ((frozenset(), r) for r, w in (pair, pair[::-1]) if w in opaque and name in events.agent(r).reads)
+        if self.first in opaque and self.second in opaque and opaque[0] not in pair:
+            # Two summands commute, but after a third their order can change the rounding.
+            third = self._facts((opaque[0], self.first))
+            yield from ((third | more, observer) for more, observer in self._carried(name, self.first, lambda _: False))
 
     def _writers(self, name: str) -> list[int]:
         """The channel's writers in this run, apart from the swapped pair."""

@@ -2,20 +2,23 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 
+from lockstep_smt.confluence.commutation import has_closed_form
 from lockstep_smt.confluence.interleaving.decide import Divergence, find_divergence
 from lockstep_smt.confluence.interleaving.events import Events
 from lockstep_smt.confluence.interleaving.races import Races
 from lockstep_smt.confluence.interleaving.search import racing_pairs, swaps
 from lockstep_smt.model import dag
 from lockstep_smt.model.errors import Undecided
-from lockstep_smt.model.order import Order
+from lockstep_smt.model.order import Cost, Order
 from lockstep_smt.model.results import Fix, Objective
 from lockstep_smt.repair.bounds import lower_bounds
 from lockstep_smt.repair.construct import Edge, order_every_race, slimmed
 from lockstep_smt.repair.hazards import Hazard, hazard_of
 from lockstep_smt.repair.maxsat import Extension
+from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
 from lockstep_smt.smt.terms import Term
 
@@ -23,6 +26,7 @@ ALWAYS_OPTIMAL = 8
 _MOST_FREE_AGENTS = 20
 _LARGEST_GRAPH = 5_000
 _STEPS_FOR_HAZARDS = 10_000
+_MOST_UNDECIDED = 3
 # (Z3 resource limit for one choice, candidates tried) where optimality is promised, and elsewhere.
 _GENEROUS, _MODEST = (2_000_000_000, 100_000), (1_000_000, 60)
 
@@ -49,6 +53,7 @@ class _Search:
             bounds = lower_bounds(self.races, self.hazards)
         self.fewest, self.shortest = bounds.orderings, bounds.critical_path
         self.count_proved = self.path_proved = self.exhaustive = False
+        self.undecided_left = _MOST_UNDECIDED
         self.limit, self.candidates_left = _GENEROUS if order.size <= ALWAYS_OPTIMAL else _MODEST
 
     def _adopt(self, edges: list[Edge]) -> None:
@@ -61,7 +66,7 @@ class _Search:
         proved = [self.count_proved or len(edges) == self.fewest, self.path_proved or self.path == self.shortest]
         first, second = proved if self.objective == "orderings" else proved[::-1]
         orderings = tuple((agents[u].name, agents[v].name) for u, v in edges)
-        paths = (path if isinstance(path, int) else float(path) for path in (self.path_before, self.path))
+        paths = map(_as_number, (self.path_before, self.path))
         return Fix(orderings, first, first and second, self.fewest, next(paths), next(paths), self.objective)
 
     def improve(self) -> Iterator[None]:
@@ -95,19 +100,32 @@ class _Search:
         solver.add([*extension.facts, *map(extension.avoids, self.hazards), *constraints])
         return solver
 
-    def _proved_choice(self, extension: Extension, solver: Solver, is_bound: bool = False) -> list[Edge] | None:
+    def _proved_choice(
+        self, extension: Extension, solver: Solver, on_choice: Callable[[int], None] | None = None
+    ) -> list[Edge] | None:
         """Ask for orderings until some are proved. Each refusal teaches the solver a hazard."""
         while solver.check():
             edges = extension.chosen(solver.values(list(extension.added.values())))
-            if is_bound:
-                self.fewest = max(self.fewest, len(edges))
+            if on_choice:
+                on_choice(len(edges))
             self.candidates_left -= 1
             if self.candidates_left < 0:
                 raise Undecided("too many candidate fixes were tried")
             fixed = self.order.with_orderings(edges)
             hazards = list(_probed_hazards(Races(Events(fixed, self.races.events.iterations))))
             if not hazards:
-                if (divergence := find_divergence(fixed)) is None:
+                try:
+                    divergence = find_divergence(fixed)
+                except Undecided:
+                    # It may be a fix, so nothing is proved by going on; but another may be better than the best yet.
+                    self.exhaustive, self.undecided_left = False, self.undecided_left - 1
+                    if self.undecided_left < 0:
+                        raise
+                    doubts = dict.fromkeys(_doubts(fixed))
+                    self.hazards.update(doubts)
+                    solver.add([extension.goes_beyond(fixed), *map(extension.avoids, doubts)])
+                    continue
+                if divergence is None:
                     return edges
                 if divergence.witness.swap is None:
                     raise Undecided("a counterexample could not be shrunk to one swap")
@@ -119,12 +137,20 @@ class _Search:
     def _fewer(self, extension: Extension) -> Iterator[None]:
         overall = self.objective == "orderings"
         if len(self.edges) > self.fewest:
-            constraints = [extension.at_most(len(self.edges) - 1)]
+            constraints = [extension.at_most(len(self.edges) - 1), extension.twins_in_order(by_cost=not overall)]
             constraints += [] if overall else [extension.critical_path_within(self.path, strictly=False)]
+            # One soft constraint for each size, so that Z3 is spared proving again a size that is ruled out.
+            sizes = {size: t.fresh(f"at_most_{size}", "Bool") for size in range(self.fewest, len(self.edges) - 1)}
+            constraints += [t.implies(wish, extension.at_most(size)) for size, wish in sizes.items()]
             solver = self._solver(extension, constraints, optimize=True)
-            # One soft constraint for each size above the lower bound spares Z3 from proving that bound again.
-            solver.prefer([extension.at_most(size) for size in range(self.fewest, len(self.edges) - 1)])
-            if edges := self._proved_choice(extension, solver, is_bound=overall and self.exhaustive):
+            solver.prefer(list(sizes.values()))
+
+            def none_below(least: int) -> None:
+                solver.add([~sizes.pop(size) for size in list(sizes) if size < least])
+                if overall and self.exhaustive:
+                    self.fewest = max(self.fewest, least)
+
+            if edges := self._proved_choice(extension, solver, none_below):
                 self._adopt(edges)
             self.count_proved = self.exhaustive
             if overall and self.exhaustive:
@@ -132,7 +158,8 @@ class _Search:
         yield
 
     def _shorter(self, extension: Extension) -> Iterator[None]:
-        constraints = [extension.at_most(len(self.edges))] if self.objective == "orderings" else []
+        constraints = [extension.twins_in_order(by_cost=True)]
+        constraints += [extension.at_most(len(self.edges))] if self.objective == "orderings" else []
         solver = self._solver(extension, constraints) if self.path > self.shortest else None
         while solver is not None and self.path > self.shortest:
             solver.add([extension.critical_path_within(self.path, strictly=True)])
@@ -143,6 +170,21 @@ class _Search:
             yield
 
 
+def _as_number(cost: Cost) -> float:
+    cost = min(cost, int(sys.float_info.max))
+    return cost if isinstance(cost, int) else float(cost)
+
+
+def _doubts(order: Order) -> Iterator[Hazard]:
+    """The races that may have blocked a proof, as if each were a hazard."""
+    events = Events(order, 1, {} if order.control.loops else None)
+    races = Races(events)
+    for race, rivals in races.groups():
+        writes = (events.write(writer, race.channel) for writer in events.writers[race.channel])
+        if not has_closed_form(order.graph.channels[race.channel], writes):
+            yield from (Hazard(*pair, frozenset()) for pair in racing_pairs(races, race, rivals))
+
+
 def _probed_hazards(races: Races) -> Iterator[Hazard]:
     events = races.events
     pairs = dict.fromkeys(
@@ -151,6 +193,8 @@ def _probed_hazards(races: Races) -> Iterator[Hazard]:
         for pair in itertools.islice(racing_pairs(races, *group), _MOST_FREE_AGENTS * 2)
     )
     for first, second in itertools.islice(pairs, _STEPS_FOR_HAZARDS // events.end):
-        witness = next(swaps(events, first, second), None)
-        if witness is not None and witness.swap is not None:
-            yield hazard_of(witness)
+        for witness in swaps(events, first, second):
+            if witness.swap is not None:
+                yield (hazard := hazard_of(witness))
+                if not hazard.facts:
+                    break

@@ -1,7 +1,7 @@
 """A plain interpreter for interleaving graphs."""
 
 import heapq
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent
@@ -117,14 +117,25 @@ def run_by_priority(order: Order, behaviour: Behaviour, priority: Callable[[int,
     return machine.result()
 
 
-def run_schedule(order: Order, behaviour: Behaviour, schedule: Sequence[str]) -> Run:
-    """Fire exactly these agents. Raises NotARun unless they are whole iterations in an order the graph allows."""
+def run_schedule(order: Order, behaviour: Behaviour, schedule: Sequence[str], unlisted: Collection[int] = ()) -> Run:
+    """Fire exactly these agents, and the `unlisted` ones as soon as they may run.
+
+    Raises NotARun unless they are whole iterations in an order the graph allows.
+    """
     ready: set[int] = set()
-    machine = Machine(order, behaviour, lambda _, node: ready.add(node))
+    eager: list[int] = []
+    machine = Machine(order, behaviour, lambda _, node: eager.append(node) if node in unlisted else ready.add(node))
+
+    def catch_up() -> None:
+        while eager:
+            machine.fire(eager.pop())
+
     machine.begin_iteration()
+    catch_up()
     for number, name in enumerate(schedule, 1):
         if not ready and machine.loops_again:
             machine.begin_iteration()
+            catch_up()
         node = order.control.index.get(name)
         if node is None:
             raise NotARun(f"the graph has no agent {name!r}")
@@ -132,6 +143,7 @@ def run_schedule(order: Order, behaviour: Behaviour, schedule: Sequence[str]) ->
             raise NotARun(f"{name!r} cannot run as step {number}: it must wait, or is not on this route")
         ready.remove(node)
         machine.fire(node)
+        catch_up()
     if ready:
         raise NotARun(f"the schedule leaves out {order.graph.agents[min(ready)].name!r}")
     return machine.result()

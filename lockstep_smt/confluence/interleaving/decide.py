@@ -14,6 +14,8 @@ from lockstep_smt.smt.solver import RESOURCE_LIMIT
 
 MOST_ITERATIONS = 6
 _RACES_PROBED = 8
+_LATE_ITERATIONS = 24
+_STEPS_FOR_LATE_PROBES = 40_000
 
 
 @dataclass(frozen=True)
@@ -35,4 +37,9 @@ def find_divergence(order: Order, reduce: bool = True, limit: int = RESOURCE_LIM
             return Divergence(witness.shrunk(), races or Races(events))
         if not order.control.loops or holds_for_later_iterations(order, iterations, reduce):
             return None
+    # Rounding can take many iterations to show.
+    races = Races(Events(order, _LATE_ITERATIONS))
+    for group in itertools.islice(races.groups(), _STEPS_FOR_LATE_PROBES // races.events.end):
+        if witness := probe(races, *group):
+            return Divergence(witness.shrunk(), races)
     raise Undecided(f"nothing diverges in {MOST_ITERATIONS} iterations, but no proof was found for all later ones")

@@ -1,12 +1,12 @@
 """Two runs of the same events as SMT terms: routes are Booleans that both share, and order is a clock in each."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from lockstep_smt.confluence.general_theories import theory_for
-from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.interleaving.events import Absorbs, Accompanies, Condition, Events, Fact
 from lockstep_smt.confluence.interleaving.races import Observation, Races
 from lockstep_smt.confluence.interleaving.script import Script
+from lockstep_smt.confluence.interleaving.stateful import theory_of
 from lockstep_smt.confluence.theories import START, Entry, Item, Theory, View
 from lockstep_smt.model import dag
 from lockstep_smt.model.graph import EMPTY, OPAQUE
@@ -22,19 +22,27 @@ class Encoding:
     """Sharing routes loses nothing: the first router to choose differently must have read different values.
 
     With `races`, only its unstable observations are encoded. Without, nothing is reduced. A channel in `pinned`
-    sees the first run's order in both runs, which hides a race that is already known.
+    sees the first run's order in both runs, which hides a race that is already known. The facts in
+    `assumed` hold at the start, and `fails` can be asked about the channels in `inspected`.
     """
 
-    def __init__(self, events: Events, races: Races | None, pinned: Collection[str] = ()) -> None:
-        self.events, self._reduced, self._pinned = events, races is not None, pinned
+    def __init__(
+        self,
+        events: Events,
+        races: Races | None,
+        pinned: Collection[str] = (),
+        assumed: Sequence[Fact] = (),
+        inspected: Iterable[str] = (),
+    ) -> None:
+        self.events, self._reduced, self._pinned, self._assumed = events, races is not None, pinned, assumed
         if races is None:
             keys = [(name, o) for name in events.graph.channels for o in (*events.readers[name], events.end)]
             observed = {key: [w for w in events.writers[key[0]] if w != key[1]] for key in keys}
             marked: Iterable[int] = events.sequence
         else:
-            observed = {key: races.visible(key) for key in races.unstable}
+            observed = {key: races.visible(key) for key in (*races.unstable, *((n, events.end) for n in inspected))}
             marked = {event for (_, observer), writers in observed.items() for event in (observer, *writers)}
-        self._reach = events.reach(marked)
+        self._reach, self._observed = events.reach(marked), observed
         self._clocks: dict[tuple[int, int], Term] = {}
         self._routes: dict[int, list[Term]] = {}
         self._guards = self._encode_guards()
@@ -45,11 +53,13 @@ class Encoding:
             o: t.fresh(f"reads_differ_{events.agent(o).name}", "Bool") for _, o in observed if o != events.end
         }
         differences: dict[int, dict[str, Term]] = {}
-        for key, writers in observed.items():
-            differences.setdefault(key[1], {})[key[0]] = self._differs(key, writers)
+        for key in observed:
+            views = (self._view(key, run) for run in RUNS)
+            differences.setdefault(key[1], {})[key[0]] = self._theory(key[0]).differ(*views)
         self.end_differs = differences.get(events.end, {})
         self.facts = [t.implies(flag, t.any_of(differences[event].values())) for event, flag in self._misled.items()]
         self.facts += self._order_facts()
+        self.facts += [~self._parted(fact, events.entries) for fact in assumed if isinstance(fact, Accompanies)]
 
     def _encode_guards(self) -> list[Term]:
         guards = [t.TRUE, t.FALSE]
@@ -73,7 +83,7 @@ class Encoding:
         return self._guards[guard]
 
     def _clock(self, run: int, event: int) -> Term:
-        if event == START:
+        if event <= START:
             return t.ZERO
         if (run, event) not in self._clocks:
             node = event % self.events.stride
@@ -83,8 +93,10 @@ class Encoding:
 
     def _before(self, run: int, first: int, second: int) -> Term:
         reach, end = self._reach, self.events.end
-        if START in (first, second) or end in (first, second):
-            return t.boolean(first == START or second == end)
+        if first <= START or second <= START:
+            return t.boolean(first <= START and not first <= second <= START)
+        if end in (first, second) or self.events.iteration(first) != self.events.iteration(second):
+            return t.boolean(first < second)
         if self._reduced and (reach.precedes(first, second) or reach.precedes(second, first)):
             return t.boolean(reach.precedes(first, second))
         if reach.position[first] > reach.position[second]:
@@ -101,8 +113,9 @@ class Encoding:
     def _theory(self, name: str) -> Theory:
         if name not in self._theories:
             events = self.events
-            writes = {event: events.write(event, name) for event in events.writers[name]}
-            self._theories[name] = theory_for(events.graph.channels[name], writes, events.drift is None)
+            # An assumed fact may quote a writer that runs only before the loop.
+            writes = {e: events.write(e, name) for e in (*events.order.writers[name], *events.writers[name])}
+            self._theories[name] = theory_of(events.graph.channels[name], writes, events.drift is None)
         return self._theories[name]
 
     def _item(self, name: str, event: int) -> tuple[Item, Item]:
@@ -129,27 +142,45 @@ class Encoding:
         allowed = (self.events.drift or {}).get(name)
         if not allowed:
             return t.FALSE
-        return t.all_of(~self.holds(guard) for target, guard in self.events.entries.items() if target not in allowed)
+        return t.all_of(~holds for key, holds in self.conditions(self.events.entries).items() if key not in allowed)
 
-    def _differs(self, observation: Observation, writers: list[int]) -> Term:
+    def conditions(self, restarts: Mapping[int, int]) -> dict[Condition, Term]:
+        """For each loop target, that it restarts, and that only others do."""
+        some = t.any_of(map(self.holds, restarts.values()))
+        conditions = {(target, True): self.holds(guard) for target, guard in restarts.items()}
+        return conditions | {(target, False): some & ~self.holds(guard) for target, guard in restarts.items()}
+
+    def _view(self, observation: Observation, run: int) -> View:
         name, observer = observation
-        events = self.events
-        writers = sorted(writers, key=self._reach.position.__getitem__)
+        events, timing = self.events, 0 if name in self._pinned else run
         started = t.TRUE
         if events.graph.channels[name].initial is EMPTY:
             # The same agents ran before a restart, so both runs agree on whether the channel has a value.
             has_value = self._has_value.setdefault(name, t.fresh(f"{name}_has_value", "Bool"))
             started = t.FALSE if events.drift is None else has_value
+        entries = [] if started is t.FALSE else [Entry(START, started, self._item(name, START)[run])]
+        # A state that absorbs a write is any state with that write added. These are numbered down from START.
+        for place, fact in enumerate(self._assumed, 1):
+            if isinstance(fact, Absorbs) and fact.channel == name:
+                restarted = self.holds(events.entries[fact.target])
+                entries.append(Entry(START - place, restarted, self._theory(name).literal(fact.value)))
+        for writer in sorted(self._observed[observation], key=self._reach.position.__getitem__):
+            seen = self.holds(events.guard[writer]) & self._before(timing, writer, observer)
+            entries.append(Entry(writer, seen, self._item(name, writer)[run]))
+        return View(entries, lambda a, b: self._before(timing, a, b), lambda event: self._clock(timing, event))
 
-        def view(run: int) -> View:
-            timing = 0 if name in self._pinned else run
-            entries = [] if started is t.FALSE else [Entry(START, started, self._item(name, START)[run])]
-            for writer in writers:
-                seen = self.holds(events.guard[writer]) & self._before(timing, writer, observer)
-                entries.append(Entry(writer, seen, self._item(name, writer)[run]))
-            return View(entries, lambda a, b: self._before(timing, a, b), lambda event: self._clock(timing, event))
+    def _parted(self, fact: Accompanies, restarts: Mapping[int, int]) -> Term:
+        other = self.holds(restarts[fact.other])
+        return self.holds(restarts[fact.target]) & (~other if fact.always else other)
 
-        return self._theory(name).differ(view(0), view(1))
+    def fails(self, fact: Fact) -> Term:
+        """The fact is false at the last restart."""
+        events = self.events
+        if isinstance(fact, Accompanies):
+            return self._parted(fact, events.restarts)
+        theory, view = self._theory(fact.channel), self._view((fact.channel, events.end), 0)
+        again = View([*view.entries, Entry(events.end, t.TRUE, theory.literal(fact.value))], view.before, view.clock)
+        return self.holds(events.restarts[fact.target]) & theory.differ(view, again)
 
     def router_differs(self, from_iteration: int = 1) -> Term:
         routers = (r for r in self.events.routers if r in self._misled and self.events.iteration(r) >= from_iteration)

@@ -1,14 +1,39 @@
 """A graph unrolled to a fixed number of iterations, which makes it a loop-free graph of events."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from lockstep_smt.model import dag
 from lockstep_smt.model.graph import Agent, Write
 from lockstep_smt.model.guards import ALWAYS, NEVER, Guards, Option
 from lockstep_smt.model.order import Order
 
-# For each channel, the loop targets at whose restart it may hold different values in the two runs.
-Drift = Mapping[str, Collection[int]]
+# A loop target, and whether it is among those that restart.
+Condition = tuple[int, bool]
+# For each channel, the conditions at a restart under which it may hold different values in the two runs.
+Drift = Mapping[str, Collection[Condition]]
+
+
+@dataclass(frozen=True)
+class Absorbs:
+    """Whenever `target` restarts, writing `value` would leave the channel as it is."""
+
+    target: int
+    channel: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class Accompanies:
+    """Whenever `target` restarts, `other` does too: `always`, or else never."""
+
+    target: int
+    other: int
+    always: bool
+
+
+Fact = Absorbs | Accompanies
 
 
 class Events:
@@ -25,7 +50,7 @@ class Events:
         self.guard: list[int] = []
         self.preds: list[list[int]] = []
         self.sequence: list[int] = []
-        targets = sorted({target for targets in order.control.loops.values() for target in targets})
+        targets = order.control.loop_targets
         # Entries are free, so each is the first route of an imaginary router.
         self.entries = {} if drift is None else {t: self.guards.options(ALWAYS, -1 - t, 2)[0] for t in targets}
         self.restarts = self.last_entries = self.entries

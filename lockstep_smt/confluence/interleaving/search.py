@@ -1,8 +1,11 @@
 """Look for a divergence within a fixed number of iterations: first by trying likely swaps, then with Z3."""
 
+import contextlib
 import itertools
+import random
 from collections.abc import Collection, Iterator, Mapping
 
+from lockstep_smt.confluence.commutation import has_closed_form
 from lockstep_smt.confluence.interleaving.encoding import Encoding
 from lockstep_smt.confluence.interleaving.events import Events
 from lockstep_smt.confluence.interleaving.races import Race, Races
@@ -14,6 +17,8 @@ from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import solve
 
 _PAIRS_TRIED = 2
+_SHUFFLES, _STEPS_FOR_SHUFFLES = 40, 40_000
+_DRAWS_FOR_PROBES, _DRAWS_FOR_MODELS = 8, 200
 
 
 def racing_pairs(races: Races, race: Race, rivals: Mapping[int, int]) -> Iterator[tuple[int, int]]:
@@ -38,17 +43,42 @@ def _around(events: Events, first: int, second: int, late: bool) -> tuple[Priori
     return priority(first, second), priority(second, first)
 
 
+def _attempt(events: Events, script: Script, first: Priority, second: Priority, draws: int) -> Witness | None:
+    for _ in range(draws):
+        if (witness := Witness.attempt(events, script, first, second)) or not script.drew_floats:
+            return witness
+        script = script.redrawn()
+    return None
+
+
 def swaps(events: Events, first: int, second: int) -> Iterator[Witness]:
     """The divergences that swapping two events shows, with invented values. Finding none proves nothing."""
     routes = events.guards.together(events.guard[first], events.guard[second])
     for late in (True, False) if routes is not None else ():
-        if witness := Witness.attempt(events, Script(events, routes or {}), *_around(events, first, second, late)):
+        script = Script(events, routes or {})
+        if witness := _attempt(events, script, *_around(events, first, second, late), _DRAWS_FOR_PROBES):
             yield witness
 
 
+def _shuffles(events: Events, first: int, second: int) -> Iterator[Witness]:
+    """The divergences that seeded random schedules show, on routes that run both events."""
+    routes = events.guards.together(events.guard[first], events.guard[second])
+    chance = random.Random(0)
+    for _ in range(min(_SHUFFLES, _STEPS_FOR_SHUFFLES // events.end + 2)) if routes is not None else ():
+        one, other = (in_order(chance.sample(events.sequence, len(events.sequence))) for _ in range(2))
+        if witness := Witness.attempt(events, Script(events, routes or {}), one, other):
+            yield witness.shrunk()
+
+
 def probe(races: Races, race: Race, rivals: Mapping[int, int]) -> Witness | None:
-    pairs = itertools.islice(racing_pairs(races, race, rivals), _PAIRS_TRIED)
-    return next((w for pair in pairs for w in swaps(races.events, *pair) if race.channel in w.causes()), None)
+    events, name = races.events, race.channel
+    pairs = list(itertools.islice(racing_pairs(races, race, rivals), _PAIRS_TRIED))
+    tries = [swaps(events, *pair) for pair in pairs]
+    # With no closed form, Z3 cannot tell which orders of many writes matter, and few single swaps may.
+    writes = (events.write(writer, name) for writer in events.writers[name])
+    if race.members.bit_count() > 2 and not has_closed_form(events.graph.channels[name], writes):
+        tries.append(_shuffles(events, *pairs[0]))
+    return next((witness for witness in itertools.chain(*tries) if name in witness.causes()), None)
 
 
 def probe_everything(events: Events) -> Witness | None:
@@ -70,11 +100,19 @@ def solve_for_witness(events: Events, races: Races | None, limit: int, pinned: C
         solver.check()
     script, first, second = encoding.decode(solver)
     # Invented values name their writers, so they read better than the model's.
-    for candidate in (script.with_invented_values(), script):
-        if witness := Witness.attempt(events, candidate, in_order(first), in_order(second)):
+    for candidate, draws in ((script.with_invented_values(), _DRAWS_FOR_PROBES), (script, _DRAWS_FOR_MODELS)):
+        if witness := _attempt(events, candidate, in_order(first), in_order(second), draws):
             return witness
-    if not encoding.inexact_channels():
+    if not (inexact := encoding.inexact_channels()):
         raise Undecided("Z3 found a possible divergence, but no values were found that show it when run")
     from lockstep_smt.confluence.interleaving.custom_witness import witness_on_custom_channel
 
-    return witness_on_custom_channel(events, encoding.inexact_channels(), script, first, second)
+    try:
+        return witness_on_custom_channel(events, inexact, script, first, second)
+    except Undecided:
+        # A race that cannot be confirmed must not hide one that can.
+        if doubtful := [name for name in inexact if name not in pinned]:
+            with contextlib.suppress(Undecided):
+                if witness := solve_for_witness(events, races, limit, [*pinned, *doubtful]):
+                    return witness
+        raise

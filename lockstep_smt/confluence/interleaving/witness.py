@@ -125,27 +125,32 @@ class Witness:
                 [w for w in by_channel.get(name, ()) if observer is None or place[w] < place[observer]]
                 for by_channel, place in zip(writers, places, strict=True)
             )
-            if one != other and any(self._reordering_matters(name, one, other, t) for t in (self.first, self.second)):
+            last_only = self.events.graph.channels[name].reducer == "last"
+            common = set(one[-1:] if last_only else one).intersection(other[-1:] if last_only else other)
+            changed = [w for w in common if self.first.steps[w].writes[name] != self.second.steps[w].writes[name]]
+            if one != other and (not changed or self._reordering_matters(name, one, other)):
                 moved = set(one).symmetric_difference(other)
                 if moved and observer is not None:
                     moved.add(observer)
                 causes.setdefault(name, set()).update(moved or (a for a, b in zip(one, other, strict=True) if a != b))
-            last_only = self.events.graph.channels[name].reducer == "last"
-            for writer in set(one[-1:] if last_only else one).intersection(other[-1:] if last_only else other):
-                if self.first.steps[writer].writes[name] != self.second.steps[writer].writes[name]:
-                    upstream = [key for key in self._differing_reads(writer) if key not in visited]
-                    visited.update(upstream)
-                    pending += upstream
+            for writer in changed:
+                upstream = [key for key in self._differing_reads(writer) if key not in visited]
+                visited.update(upstream)
+                pending += upstream
         return causes
 
-    def _reordering_matters(self, name: str, one: list[int], other: list[int], trace: Trace) -> bool:
+    def _reordering_matters(self, name: str, one: list[int], other: list[int]) -> bool:
+        """Whether the two orders fold differently with the values of either run."""
         channel = self.events.graph.channels[name]
         start = self.script.input(name) if channel.initial is OPAQUE else channel.initial
+
+        def end(trace: Trace, order: list[int]) -> Any:
+            return fold(channel, start, (trace.steps[writer].writes[name] for writer in order))
+
         try:
-            ends = [fold(channel, start, (trace.steps[w].writes[name] for w in order)) for order in (one, other)]
+            return any(end(trace, one) != end(trace, other) for trace in (self.first, self.second))
         except Exception:
             return True
-        return bool(ends[0] != ends[1])
 
 
 def _halfway(first: list[int], second: list[int]) -> list[int]:
