@@ -8,6 +8,7 @@ from lockstep_smt.version import __version__
 if TYPE_CHECKING:
     from lockstep_smt.api import prove
     from lockstep_smt.api.reducers import prove_reducer
+    from lockstep_smt.declarations import declare
     from lockstep_smt.frontends.spec import Spec
     from lockstep_smt.model.errors import InputError
     from lockstep_smt.model.laws import Law, ReducerReport
@@ -23,6 +24,7 @@ __all__ = [
     "Result",
     "Spec",
     "__version__",
+    "declare",
     "prove",
     "prove_reducer",
 ]
@@ -31,6 +33,7 @@ __all__ = [
 _HOMES = {
     "api": ("prove",),
     "api.reducers": ("prove_reducer",),
+    "declarations": ("declare",),
     "model.laws": ("Law", "ReducerReport"),
     "frontends.spec": ("Spec",),
     "model.errors": ("InputError",),

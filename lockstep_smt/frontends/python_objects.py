@@ -8,11 +8,12 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lockstep_smt.frontends.projects import import_root, is_users, provides, search_path, shown_path
 from lockstep_smt.model.errors import InputError, did_you_mean
 
 # A file runs once while its content stays the same, so that its functions and classes keep their identity.
@@ -29,27 +30,65 @@ def load_module(reference: str, base_dir: Path) -> ModuleType:
         return _load_file(reference, base_dir)
     if not all(part.isidentifier() for part in reference.split(".")):
         raise InputError(f"{reference!r} is neither a .py file nor the name of a module")
-    with _importing(reference, Path(os.path.realpath(base_dir))):
+    folder = Path(os.path.realpath(base_dir))
+    with _importing(reference, folder, folder / "src", *search_path(folder)):
         return importlib.import_module(reference)
 
 
+def split_reference(reference: str) -> tuple[str, str, str]:
+    """The file or module, the attributes, and what follows `#`. Either of the last two may be empty."""
+    found = re.fullmatch(r"(.+?):([^:#/\\]*)(?:#(.*))?", reference, re.DOTALL)
+    return (found[1], found[2], found[3] or "") if found else (reference, "", "")
+
+
 def load_object(reference: str, base_dir: Path) -> Any:
-    """The object that `file.py:a.b` or `module:a.b` names."""
-    source, _, attributes = reference.rpartition(":")
-    if not source or not attributes:
+    """The object that `file.py:a.b` or `module:a.b` names. `file.py:graph#channel` names that channel's reducer."""
+    source, attributes, channel = split_reference(reference)
+    if not attributes:
         raise InputError(f"{reference!r} names no object; write file.py:name or module:name")
     module = load_module(source, base_dir)
     found: Any = module
-    for attribute in attributes.split("."):
-        try:
-            with contextlib.redirect_stdout(sys.stderr):
-                found = getattr(found, attribute)
-        except AttributeError:
-            raise InputError(f"{source} has no {attributes!r}{did_you_mean(attribute, dir(found))}") from None
-        except (Exception, SystemExit) as error:
-            raise _failure(reference, error, base_dir) from error
+    if channel:
+        # Imported here so that other references do not pay for LangGraph.
+        from lockstep_smt.frontends.langgraph.graph_objects import reducer_in
+
+        found = reducer_in(module, source, attributes, channel)
+    else:
+        for attribute in attributes.split("."):
+            with running(f"cannot import {reference}"):
+                found = attribute_of(found, attribute, f"{source} has no {attributes!r}")
     _origins[reference, id(found)] = found, module
     return found
+
+
+def attribute_of(holder: Any, name: str, complaint: str) -> Any:
+    try:
+        return getattr(holder, name)
+    except AttributeError:
+        raise InputError(complaint + did_you_mean(name, dir(holder))) from None
+
+
+@contextlib.contextmanager
+def running(complaint: str) -> Iterator[None]:
+    """Run a user's code with its prints on stderr. A failure becomes an InputError that has it as its cause."""
+    # Checking a project should leave nothing behind in it.
+    dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        with contextlib.redirect_stdout(sys.stderr), contextlib.chdir(os.curdir):
+            yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise _failure(complaint, error) from error
+    finally:
+        sys.dont_write_bytecode = dont_write_bytecode
+
+
+def forget(names: Iterable[str]) -> None:
+    """Have these modules run again when they are next imported."""
+    gone = [sys.modules.pop(name, None) for name in names]
+    for path in [path for path, (_, module) in _files.items() if module in gone]:
+        del _files[path]
 
 
 def module_of(reference: str, loaded: Any) -> ModuleType | None:
@@ -60,7 +99,7 @@ def module_of(reference: str, loaded: Any) -> ModuleType | None:
 
 def reference_from(folder: Path, reference: str, loaded: Any) -> str:
     """A reference that finds the same object from another folder. It is unchanged if it already does."""
-    source, _, attributes = reference.rpartition(":")
+    source = split_reference(reference)[0]
     file = getattr(module_of(reference, loaded), "__file__", None)
     if file is None or os.path.isabs(source):
         return reference
@@ -71,7 +110,7 @@ def reference_from(folder: Path, reference: str, loaded: Any) -> str:
         return reference
     with contextlib.suppress(ValueError):  # Windows has no relative path to another drive.
         file = os.path.relpath(file, folder)
-    return f"{Path(file).as_posix()}:{attributes}"
+    return Path(file).as_posix() + reference.removeprefix(source)
 
 
 def _load_file(reference: str, base_dir: Path) -> ModuleType:
@@ -83,10 +122,11 @@ def _load_file(reference: str, base_dir: Path) -> ModuleType:
         raise InputError(f"cannot read {reference!r} from {base_dir}: {reason}") from None
     if path in _files and _files[path][0] == source:
         return _files[path][1]
-    root, packages = path.parent, list[str]()
-    while (root / "__init__.py").is_file() and root.name.isidentifier():
-        root, packages = root.parent, [root.name, *packages]
-    with _importing(reference, root, path.parent):
+    root = import_root(path)
+    packages = list(path.parent.relative_to(root).parts)
+    # Beside `agent/agent.py`, the name `agent` must still mean the folder.
+    beside = [] if packages and provides(path.parent, packages[0]) else [path.parent]
+    with _importing(reference, root, *beside, *search_path(path.parent)):
         module = None if path in _files else _import_by_name(path, root, packages)
         module = module or _run(path, source, ".".join(packages))
     _files[path] = source, module
@@ -101,11 +141,11 @@ def _import_by_name(path: Path, root: Path, packages: list[str]) -> ModuleType |
     if parts[0] in sys.stdlib_module_names or parts[0] == "__main__":
         return None
     if parts[0] in sys.modules:
-        origin = getattr(sys.modules[parts[0]], "__file__", None)
+        spec = getattr(sys.modules[parts[0]], "__spec__", None)
     else:
-        origin = getattr(importlib.util.find_spec(parts[0]), "origin", None)
-    expected = root / parts[0] / "__init__.py" if packages else path
-    if origin is None or Path(os.path.realpath(origin)) != expected:
+        spec = importlib.util.find_spec(parts[0])
+    origin = spec and next(iter(spec.submodule_search_locations or [spec.origin]), None)
+    if origin is None or Path(os.path.realpath(origin)) != (root / parts[0] if packages else path):
         return None
     return importlib.import_module(".".join(parts))
 
@@ -130,15 +170,10 @@ def _importing(reference: str, *folders: Path) -> Iterator[None]:
     entries = [str(folder) for folder in dict.fromkeys(folders)]
     sys.path[:0] = entries
     importlib.invalidate_caches()
-    # Checking a project should leave nothing behind in it.
-    dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with running(f"cannot import {reference}"):
             yield
-    except (Exception, SystemExit) as error:
-        raise _failure(reference, error, folders[0]) from error
     finally:
-        sys.dont_write_bytecode = dont_write_bytecode
         # The folders stay for imports made at call time, but last, where they shadow nothing.
         for entry in entries:
             if entry in sys.path:
@@ -147,12 +182,8 @@ def _importing(reference: str, *folders: Path) -> Iterator[None]:
                 sys.path.append(entry)
         for name in sys.modules.keys() - known:
             for folder in folders:
-                if "." not in name and _provides(folder, name) and _is_from(sys.modules[name], folder):
+                if "." not in name and provides(folder, name) and _is_from(sys.modules[name], folder):
                     _local_modules[name] = folder
-
-
-def _provides(folder: Path, name: str) -> bool:
-    return (folder / f"{name}.py").is_file() or (folder / name).is_dir()
 
 
 def _is_from(module: ModuleType, folder: Path) -> bool:
@@ -163,18 +194,17 @@ def _is_from(module: ModuleType, folder: Path) -> bool:
 def _forget_namesakes(folders: tuple[Path, ...]) -> None:
     """Two projects can each have a `reducers` module, and each must get its own."""
     for name, home in list(_local_modules.items()):
-        if home not in folders and any(_provides(folder, name) for folder in folders):
+        if home not in folders and any(provides(folder, name) for folder in folders):
             del _local_modules[name]
             for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == name]:
                 del sys.modules[loaded]
 
 
-def _failure(reference: str, error: BaseException, folder: Path) -> InputError:
+def _failure(complaint: str, error: BaseException) -> InputError:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        return InputError(f"{error.filename}:{error.lineno}: cannot import {reference}: SyntaxError: {error.msg}")
+        return InputError(f"{shown_path(error.filename)}:{error.lineno}: {complaint}: SyntaxError: {error.msg}")
     frames = list(traceback.extract_tb(error.__traceback__))
-    own = [f for f in frames if Path(f.filename).is_relative_to(folder) and "site-packages" not in f.filename]
-    frames = [f for f in own or frames if f.name == "<module>" or (own and f.filename != __file__)]
-    place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+    frames = [f for f in frames if is_users(f.filename)] or [f for f in frames if f.name == "<module>"]
+    place = f"{shown_path(frames[-1].filename)}:{frames[-1].lineno}: " if frames else ""
     cause = f"it calls exit({error.code!r})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
-    return InputError(f"{place}cannot import {reference}: {cause}")
+    return InputError(f"{place}{complaint}: {cause}")

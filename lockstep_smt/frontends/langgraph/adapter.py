@@ -6,6 +6,7 @@ Everything comes from the compiled graph, which is what runs: its builder can be
 import contextlib
 import copy
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -21,10 +22,10 @@ from langgraph.pregel import Pregel
 
 from lockstep_smt.frontends.langgraph import call_sites
 from lockstep_smt.frontends.langgraph.channels import one_at_a_time, reducer_channel, unknowable
-from lockstep_smt.frontends.langgraph.stubs import is_stub
+from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
 from lockstep_smt.frontends.langgraph.wiring import Foreign, Node, Router, Schema, Tools, Wiring
 from lockstep_smt.model.annotations import from_annotation
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Location
 from lockstep_smt.model.types import ANY, ListOf
 
@@ -40,9 +41,17 @@ def is_graph(obj: Any) -> bool:
     return isinstance(_unbound(obj), StateGraph | Pregel)
 
 
-def builder_of(obj: Any) -> Any:
-    """The builder that a graph was compiled from, or else the object itself."""
-    return getattr(_unbound(obj), "builder", obj)
+def parts_of(obj: Any) -> Iterator[Any]:
+    """The objects that a graph was made from: what it wraps, its builder, and its subgraphs with theirs."""
+    if isinstance(obj, RunnableBindingBase):
+        parts: list[Any] = [obj.bound]
+    elif isinstance(obj, StateGraph):
+        parts = [spec.runnable for spec in obj.nodes.values()]
+    else:
+        parts = [obj.builder] if isinstance(obj, CompiledStateGraph) else []
+    for part in filter(is_graph, parts):
+        yield part
+        yield from parts_of(part)
 
 
 def wiring_of(obj: Any, reference: str = "graph") -> Wiring:
@@ -102,18 +111,28 @@ def _compiled(obj: Any) -> Any:
         raise InputError("it is an @entrypoint or a bare Pregel, which has no edges to read; name a StateGraph")
     if not isinstance(obj, CompiledStateGraph):
         raise InputError(f"it is not a LangGraph graph: its type is {type(obj).__name__}")
+    for schema in obj.builder.schemas:
+        _refuse_stub(schema)
     if "__root__" in obj.channels:
         raise InputError("its state is a single value with no keys; use a TypedDict, dataclass or pydantic schema")
     return obj
 
 
+def _refuse_stub(schema: Any) -> None:
+    if (stub := stub_behind(schema)) is not None:
+        raise Undecided(
+            f"a state schema comes from the stub {stub!r}, so its channels are unknown; install its package"
+        )
+
+
 def _wiring(graph: Any, prefix: str) -> Wiring:
     builder = graph.builder
-    sites = vars(builder).get(_SITES, {})
+    sites = {part: call_sites.shown(site) for part, site in vars(builder).get(_SITES, {}).items()}
     held = {name: graph.channels[name] for name in builder.channels if name in graph.channels}
     input_keys = tuple(key for key in builder.schemas[builder.input_schema] if key in held)
     edges, barriers = _edges(graph)
     routers = {source: tuple(_routers(source, node, sites)) for source, node in graph.nodes.items()}
+    declared: dict[tuple[tuple[str, ...], str], Location | None]
     declared = {((source,), target): sites.get((source, target)) for source, target in edges}
     declared |= {barrier: sites.get(barrier) for barrier in barriers}
     return Wiring(
@@ -179,7 +198,7 @@ def _node(graph: Any, name: str, prefix: str) -> Node:
         defer=isinstance(graph.channels[_TRIGGER + name], kinds.LastValueAfterFinish),
         declared_targets=tuple(end for end in getattr(graph.builder.nodes.get(name), "ends", ()) or () if end != _END),
         error_handler=_node(graph, handler, prefix) if handler else None,
-        location=vars(graph.builder).get(_SITES, {}).get(name),
+        location=call_sites.shown(vars(graph.builder).get(_SITES, {}).get(name)),
     )
 
 
@@ -223,8 +242,13 @@ def _function(runnable: Any) -> Callable[..., Any] | Foreign:
         return Foreign(f"a {type(runnable).__name__}")
     sync, other = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
     function: Callable[..., Any] = other if sync is None else sync  # type: ignore[assignment]
-    if is_stub(function):
-        return Foreign(f"the stub {function!r}")
+    for called in (function, getattr(function, "func", None), inspect.getattr_static(function, "__call__", None)):
+        if is_stub(called):
+            return Foreign(f"the stub {called!r}")
+    # LangGraph ignores an annotation with no fields, but the real class would have declared channels.
+    with contextlib.suppress(TypeError, ValueError, StopIteration):
+        hint = next(iter(inspect.signature(function).parameters.values())).annotation
+        _refuse_stub(getattr(function, "__globals__", {}).get(hint) if isinstance(hint, str) else hint)
     twins = sync is not None and other is not None and getattr(other, "__wrapped__", None) is not sync
     if twins and not getattr(function, "__module__", "").startswith("langgraph."):
         return Foreign("a runnable with one function for invoke and another for ainvoke")
@@ -237,15 +261,15 @@ def _field(builder: Any, name: str, held: Any, takes_input: bool, reference: str
     namespace = getattr(sys.modules.get(schemas[0].__module__), "__dict__", None) if schemas else None
     channel = _channel(name, held, namespace, reference)
     location = call_sites.field_location(schemas[0], name) if schemas and isinstance(schemas[0], type) else None
-    unset = channel.reducer == "last" and not takes_input
-    return replace(channel, location=location, takes_input=takes_input, initial=EMPTY if unset else channel.initial)
+    initial = EMPTY if channel.reducer == "last" and not takes_input else channel.initial
+    return replace(channel, location=call_sites.shown(location), takes_input=takes_input, initial=initial)
 
 
 def _channel(name: str, held: Any, namespace: dict[str, Any] | None, reference: str) -> Channel:
     # Exact classes, since a subclass can merge in any way. By name, since older versions lack some.
     kind = type(held).__name__ if type(held).__module__.startswith("langgraph.channels.") else None
     type_ = ANY if is_stub(held.typ) else from_annotation(held.typ, namespace)
-    reducer: Any = getattr(held, "operator", None) or getattr(held, "reducer", None)
+    reducer: Any = getattr(held, "operator", getattr(held, "reducer", None))
     if is_stub(reducer):
         return Channel(name, reference, type_, OPAQUE, unknowable(f"its reducer is the stub {reducer!r}"))
     match kind:

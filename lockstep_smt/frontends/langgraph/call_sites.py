@@ -4,14 +4,16 @@ import ast
 import inspect
 import itertools
 import linecache
-import os
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from types import FrameType
 
+from lockstep_smt.frontends.projects import shown_path
 from lockstep_smt.model.graph import Location
 
 _LIBRARIES = ("langgraph", "lockstep_smt")
+_trees: dict[str, tuple[list[str], ast.Module]] = {}
 
 
 def caller() -> Location | None:
@@ -42,7 +44,15 @@ def field_location(schema: type, name: str) -> Location | None:
     return _location(file, definitions[0].lineno, definitions[0].col_offset) if definitions else None
 
 
-_trees: dict[str, tuple[list[str], ast.Module]] = {}
+def shown(location: Location | None) -> Location | None:
+    """Kept apart from finding it, since the current folder can be another while the graph is built."""
+    return location and replace(location, file=shown_path(location.file))
+
+
+def statements_around(file: str, line: int) -> list[ast.stmt]:
+    """The statements that span the line, outermost first."""
+    statements = (node for node in ast.walk(_syntax_tree(file)) if isinstance(node, ast.stmt))
+    return [node for node in statements if node.lineno <= line <= (node.end_lineno or node.lineno)]
 
 
 def _syntax_tree(file: str) -> ast.Module:
@@ -91,10 +101,4 @@ def _bases(schema: type, definitions: list[ast.ClassDef | ast.Call]) -> list[typ
 def _location(file: str, line: int, offset: int) -> Location:
     """Python counts columns in bytes, and editors in characters."""
     before = linecache.getline(file, line).encode()[:offset].decode(errors="ignore")
-    return Location(shown_path(file), line, len(before) + 1)
-
-
-def shown_path(file: str) -> str:
-    """Relative to the current folder, for a file inside it."""
-    here = os.path.join(os.path.realpath(os.getcwd()), "")
-    return os.path.abspath(file).removeprefix(here)
+    return Location(file, line, len(before) + 1)

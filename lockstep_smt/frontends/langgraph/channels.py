@@ -1,14 +1,13 @@
 """Describe a reducer channel: its types, and a reference by which a spec can load its reducer."""
 
 import contextlib
-import functools
 import os
 import sys
-import sysconfig
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from lockstep_smt.frontends.projects import is_users
 from lockstep_smt.model.annotations import parameter_types
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Channel
@@ -53,13 +52,13 @@ def reference_to(function: Reducer) -> str | None:
     """`module:name` for installed code, and `file.py:name`, from the current folder, for the user's own."""
     module_name, name = getattr(function, "__module__", None) or "", getattr(function, "__qualname__", "")
     module = sys.modules.get("operator" if module_name == "_operator" else module_name)
-    if (
-        module is None
-        or functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), module) != function
-    ):  # type: ignore[arg-type, comparison-overlap]
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if module is None or found != function:
         return None
     file = getattr(module, "__file__", None)
-    if file is None or "site-packages" in file or Path(file).is_relative_to(sysconfig.get_path("stdlib")):
+    if file is None or not is_users(file):
         return f"{module.__name__}:{name}"
     with contextlib.suppress(ValueError):  # Windows has no relative path to another drive.
         file = os.path.relpath(file)

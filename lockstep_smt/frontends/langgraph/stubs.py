@@ -1,7 +1,165 @@
 """Stand-ins for what a missing package would have provided."""
 
-from typing import Any
+import abc
+import inspect
+import linecache
+import sys
+import types
+from collections.abc import AsyncIterator, Generator, Iterator
+from typing import Any, Union
+
+_MARK = "__lockstep_smt_stub__"
 
 
 def is_stub(obj: Any) -> bool:
-    return False
+    """Whether it came from a missing package: a module, or any attribute or result of one."""
+    return type(obj) is Stub
+
+
+def stub_behind(schema: Any) -> "Stub | None":
+    """The stub that a class is or inherits from."""
+    if is_stub(schema):
+        return schema  # type: ignore[no-any-return]
+    mark = getattr(schema, _MARK, None) or getattr(schema, "__annotations__", {}).get(_MARK)
+    return mark if is_stub(mark) else None
+
+
+class Stub:
+    """Survives whatever import-time code does to a client, a decorator, a base class or an annotation.
+
+    `uses` is shared by the stubs of one load, and collects the lines whose course depended on one.
+    """
+
+    # LangGraph takes a callable for a reducer only if it has two parameters.
+    __signature__ = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in "ab"])
+
+    def __init__(self, name: str, uses: dict[tuple[str, int], str]) -> None:
+        vars(self).update(_stub_name=name, _stub_uses=uses, __name__=name.rpartition(".")[2], __all__=())
+
+    def __repr__(self) -> str:
+        return str(self._stub_name)
+
+    def __getattr__(self, name: str) -> Any:
+        # Libraries probe for protocols by private names, and must find none.
+        if name.startswith(("_stub_", "_is_", "_langgraph")) or (name.startswith("__") and name != "__version__"):
+            raise AttributeError(name)
+        return vars(self).setdefault(name, self._derived(f".{name}"))
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return args[0] if len(args) == 1 and _is_decorating(sys._getframe(1)) else self._derived("()")
+
+    def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
+        real = [base for base in bases if not is_stub(base)]
+        if next(base for base in bases if is_stub(base)) is not self:
+            return ()
+        for base in real:
+            if hasattr(base, "__total__") or getattr(base, "__name__", None) == "TypedDict":
+                # A TypedDict inherits only from others, and only their annotations.
+                fields = {"__annotations__": {_MARK: self}}
+                return (types.new_class("Stubbed", (base,), exec_body=lambda body: body.update(fields)),)  # noqa: B023
+        if any(isinstance(base, type) and type(base) not in (type, abc.ABCMeta, _BaseType) for base in real):
+            return (type("Stubbed", (), {_MARK: self}),)
+        return (_BaseType("Stubbed", (_Base,), {_MARK: self}),)
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> dict[str, str]:
+        return {"type": "any"}
+
+    def __or__(self, other: Any) -> Any:
+        """Either a union of types or a chain of runnables."""
+        return Union[self, other] if other is None or isinstance(other, type) else self  # noqa: UP007
+
+    __ror__ = __or__
+
+    def __bool__(self) -> bool:
+        self._used()
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        self._used()
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def _compare(self, other: Any) -> bool:
+        self._used()
+        return False
+
+    __lt__ = __le__ = __gt__ = __ge__ = __contains__ = __instancecheck__ = __subclasscheck__ = _compare
+
+    def __index__(self) -> int:
+        self._used()
+        return 1
+
+    __len__ = __index__
+
+    def __iter__(self) -> Iterator[Any]:
+        """One item, so that a list of tools from a missing package does not pass for an empty one."""
+        self._used()
+        return iter([self._derived("[0]")])
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        yield self._derived("[0]")
+
+    def __await__(self) -> Generator[None, None, "Stub"]:
+        yield from ()
+        return self
+
+    def _same(self, *_: Any) -> "Stub":
+        return self
+
+    __getitem__ = __enter__ = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _same
+    __truediv__ = __rtruediv__ = __and__ = __neg__ = __deepcopy__ = __copy__ = __aenter__ = _same
+
+    def _nothing(self, *_: Any) -> None:
+        return None
+
+    __setitem__ = __exit__ = _nothing
+
+    async def __aexit__(self, *_: Any) -> None:
+        return None
+
+    def _derived(self, suffix: str) -> "Stub":
+        return Stub(self._stub_name + suffix, self._stub_uses)
+
+    def _used(self) -> None:
+        frame = sys._getframe(2)
+        self._stub_uses[frame.f_code.co_filename, frame.f_lineno] = self._stub_name
+
+
+class _BaseType(abc.ABCMeta):
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(getattr(cls, _MARK), name)
+
+
+class _Base(metaclass=_BaseType):
+    """What a user's class inherits in place of a stub. It keeps keyword arguments, as a model would."""
+
+    __call__ = Stub("an inherited __call__", {})
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        vars(self).update(kwargs)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        pass
+
+    def __class_getitem__(cls, item: Any) -> type:
+        return cls
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(type(self), name) if name.startswith("__") else getattr(getattr(self, _MARK), name)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> dict[str, str]:
+        return {"type": "any"}
+
+
+def _is_decorating(frame: types.FrameType) -> bool:
+    """Tells `@stub` from `@stub(function)`, and from `stub(function)`, whose result could be anything.
+
+    Applying a decorator is the one call whose instruction counts no arguments although it passes one.
+    """
+    line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+    return line.lstrip().startswith("@") and frame.f_code.co_code[frame.f_lasti + 1] == 0

@@ -1,0 +1,59 @@
+"""Load a Python target in a child process, and work on it there."""
+
+import contextlib
+import importlib
+import traceback
+from collections.abc import Callable, Iterator
+from typing import TypeVar, cast
+
+from lockstep_smt.api.plain_data import dumps
+from lockstep_smt.frontends.langgraph.loading import Loaded, config_of, loaded_graph
+from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
+from lockstep_smt.model.isolation import ChildFailed, isolated
+from lockstep_smt.model.limits import time_limit
+
+T = TypeVar("T")
+
+# The child has limits of its own, a little later than its parent's, so that it ends even if the parent is killed.
+_GRACE_SECONDS = 1
+
+
+def in_child(
+    target: str, stub_missing: bool, timeout: float | None, work: Callable[[Loaded], Iterator[T]]
+) -> Iterator[T]:
+    """What `work` yields, with inert stand-ins (see `plain_data`) for the user's functions, classes and values.
+
+    Raises InputError if the target does not load within its `load_timeout`. `timeout` covers loading and work
+    together: it raises Undecided during the first and OutOfTime during the second.
+    """
+    load_timeout = config_of(target).load_timeout
+    # Imported before the fork, so that several targets pay for LangGraph once.
+    importlib.import_module("lockstep_smt.frontends.langgraph.graph_objects")
+
+    def produce() -> Iterator[T | None]:
+        with time_limit(timeout and timeout + _GRACE_SECONDS), contextlib.ExitStack() as stack:
+            try:
+                with time_limit(load_timeout + _GRACE_SECONDS):
+                    loaded = stack.enter_context(loaded_graph(target, stub_missing))
+                yield None
+                yield from work(loaded)
+            except Exception as error:
+                # A traceback does not survive pickling.
+                error.add_note("In the child process:\n" + "".join(traceback.format_exception(error)))
+                raise
+
+    with contextlib.closing(items := isolated(produce, timeout, dump=dumps)):  # type: ignore[type-var]
+        try:
+            with time_limit(load_timeout):
+                next(items)
+        except OutOfTime:
+            if timeout is not None and timeout < load_timeout:
+                raise Undecided(f"the time limit of {timeout:g} s ran out while it was loading") from None
+            advice = "if it does finish, raise load_timeout under [tool.lockstep-smt] in pyproject.toml"
+            raise InputError(f"cannot load {target}: it took more than {load_timeout:g} s; {advice}") from None
+        except ChildFailed as failure:
+            raise InputError(f"cannot load {target}: {failure}") from None
+        try:
+            yield from cast(Iterator[T], items)
+        except ChildFailed as failure:
+            raise Undecided(f"the analysis stopped: {failure}") from None

@@ -1,0 +1,49 @@
+"""The settings under `[tool.lockstep-smt]` in pyproject.toml."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from lockstep_smt.frontends.documents import parse
+from lockstep_smt.frontends.files import read_text
+from lockstep_smt.frontends.langgraph.wiring import Declaration
+from lockstep_smt.frontends.projects import folders_above, shown_path
+from lockstep_smt.frontends.validation import FileModel, in_file, validate
+from lockstep_smt.model.literals import Misfit
+
+_TABLE = "lockstep-smt"
+
+
+class NodeConfig(FileModel):
+    """The arguments of `lockstep_smt.declare`, for code that should not import it."""
+
+    reads: tuple[str, ...] | None = None
+    writes: tuple[str, ...] | None = None
+    goto: tuple[str, ...] | None = None
+    fan_out: Literal["one", "several", "send"] = "one"
+
+
+class Config(FileModel):
+    load_timeout: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] = 60
+    nodes: dict[str, NodeConfig] = Field(default_factory=dict)
+
+    @property
+    def declarations(self) -> dict[str, Declaration]:
+        return {name: Declaration(**dict(node)) for name, node in self.nodes.items()}
+
+
+def config_for(folder: Path) -> Config:
+    """From the nearest pyproject.toml that has the table, in the folder or above it in its repository."""
+    for file in (parent / "pyproject.toml" for parent in folders_above(folder)):
+        # Another tool's file is not ours to find fault with.
+        if not file.is_file() or _TABLE not in (text := read_text(shown_path(file))).text:
+            continue
+        tools = parse(text, "toml").get("tool")
+        if isinstance(tools, dict) and _TABLE in tools:
+            with in_file(text.name):
+                try:
+                    return validate(Config, tools[_TABLE])
+                except Misfit as misfit:
+                    raise Misfit(str(misfit), "tool", _TABLE, *misfit.place) from None
+    return Config()

@@ -1,0 +1,69 @@
+"""What a project's code finds around it while it loads."""
+
+import contextlib
+import io
+import socket
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+_ABSENT = object()
+
+
+class NetworkOff(OSError):
+    """The project's code tried to use the network under --stub-missing."""
+
+
+@contextlib.contextmanager
+def patched(holder: Any, name: str, value: Any) -> Iterator[None]:
+    before = vars(holder).get(name, _ABSENT)
+    setattr(holder, name, value)
+    try:
+        yield
+    finally:
+        if before is _ABSENT:
+            delattr(holder, name)
+        else:
+            setattr(holder, name, before)
+
+
+@contextlib.contextmanager
+def network_off() -> Iterator[None]:
+    """A guard against accidents, not a sandbox: it covers Python's `socket` module only."""
+
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise NetworkOff("the network is off under --stub-missing")
+
+    with contextlib.ExitStack() as stack:
+        for name in ("connect", "connect_ex", "sendto"):
+            stack.enter_context(patched(socket.socket, name, refuse))
+        for name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"):
+            stack.enter_context(patched(socket, name, refuse))
+        yield
+
+
+class _LastingBuffer(io.BufferedWriter):
+    def close(self) -> None:
+        self.flush()
+
+
+class _LastingText(io.TextIOWrapper):
+    def detach(self) -> Any:
+        return self.buffer
+
+
+@contextlib.contextmanager
+def as_a_script(name: str) -> Iterator[None]:
+    """No arguments and no warnings. Both output streams lead to stderr, and survive being wrapped and dropped."""
+    stream = _LastingText(_LastingBuffer(io.FileIO(2, "w", closefd=False)), "utf-8", "replace", line_buffering=True)
+    with (
+        patched(sys, "argv", [name]),
+        patched(sys, "stdout", stream),
+        patched(sys, "stderr", stream),
+        warnings.catch_warnings(action="ignore"),
+        # Importing LangChain puts filters of its own first.
+        patched(warnings, "showwarning", lambda *_, **__: None),
+        contextlib.closing(stream),
+    ):
+        yield
