@@ -1,6 +1,8 @@
 """Prove a claim for all values, or search small ones with the solver."""
 
 import contextlib
+import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +15,7 @@ from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.quantifiers import is_impossible
 from lockstep_smt.smt.solver import Solver, logged, rely_on, solve
 from lockstep_smt.smt.terms import Sort, Term
-from lockstep_smt.symbolic import mappings, records, scalars
+from lockstep_smt.symbolic import classes, mappings, records, scalars
 from lockstep_smt.symbolic.equality import Equality
 from lockstep_smt.symbolic.inputs import Inputs, concrete
 from lockstep_smt.symbolic.machine import Machine
@@ -25,6 +27,7 @@ from lockstep_smt.symbolic.values import (
     Entry,
     Items,
     Map,
+    Obj,
     Opaque,
     Part,
     Seq,
@@ -105,12 +108,25 @@ def _respelt(vm: Machine, value: Value, variables: tuple[Term, ...] = ()) -> Val
         case Opaque():
             return replace(value, identity=t.Symbol("other_spelling", "Int")(value.identity, *variables))
         case Map():
-            return replace(value, part=part_of(value.part, True))
+            part = part_of(value.part, True)
+            if value.cls is Counter:
+                # A count of zero equals no count.
+                count = mappings.count_at(part)
+                listed = t.Symbol("zero_is_listed", "Bool")(*variables, *part.variables)
+                part = replace(part, present=vm.truth(count) | listed, item=count)
+            return replace(value, part=part)
+        case Obj(cls, fields) if len(classes.compared_fields(cls)) < len(fields):
+            raise Unsupported(f"`{cls.__name__}`, whose `==` ignores some of its fields")
         case Seq((part,)):
             return Seq((changed := part_of(part, False),), value.cls, value.length, changed)
-        case Alt(options) if len({scalars.class_of(option) for _, option in options} & {bool, int, float}) > 1:
-            raise Unsupported("a union of numeric types, in which unlike values can be equal")
+        case Alt(options) if any(_confusable(vm, x, y) for (_, x), (_, y) in itertools.combinations(options, 2)):
+            raise Unsupported("a union in which unlike values can be equal")
     return rebuilt(value, lambda item: _respelt(vm, item, variables))
+
+
+def _confusable(vm: Machine, one: Value, other: Value) -> bool:
+    kinds = {type(side.value) if isinstance(side, Const) else getattr(side, "cls", None) for side in (one, other)}
+    return len(kinds) > 1 and None not in kinds and vm.equal(one, other) is not t.FALSE
 
 
 def _hints(claim: Claim) -> Iterator[str]:
@@ -150,6 +166,8 @@ def _attempt(claim: Claim, text: Sort, limit: int) -> tuple[Obstacle | None, boo
         return Obstacle("unmodelled", f"there is no model for {error}"), False
     except (TooManyPaths, RecursionError):
         return Obstacle("unmodelled", "the code has too many paths"), False
+    except Exception as error:  # A fault of the executor must not stop the search for a witness.
+        return Obstacle("unmodelled", f"the executor failed on this code ({type(error).__name__}: {error})"), False
     assertions = [*vm.path, ~same]
     with logged() as queries:
         # Failures carry their own premises: where a premise itself fails, its term means nothing.

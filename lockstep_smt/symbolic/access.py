@@ -43,7 +43,8 @@ def attribute(vm: Machine, owner: Value, name: str) -> Value:
     if (own := classes.own_method(cls, name)) is not None:
         return _bound(vm, own, owner, cls)
     if not hasattr(cls, name):
-        if isinstance(data, Obj) and classes.own_method(cls, "__post_init__"):
+        is_open = getattr(cls, "model_config", {}).get("extra") == "allow"
+        if isinstance(data, Obj) and (is_open or classes.own_method(cls, "__post_init__")):
             raise Unsupported(f"the attribute `{name}`, which is not a field")
         raise Raised(AttributeError)
     if not callable(getattr(cls, name)):

@@ -87,6 +87,9 @@ class Iterator(Value):
     unused: Ref
 
 
+BEHAVIOURS = (Closure, Partial, Native, Method, DictView, Iterator)
+
+
 def keyword_table(keywords: Keywords) -> Table:
     """Keyword arguments as a dict. They may come from `**` of a dict of unknown order, so theirs is unknown too."""
     return Table(tuple(Entry(t.TRUE, Const(name), value) for name, value in keywords.items()), ordered=False)

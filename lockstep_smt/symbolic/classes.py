@@ -36,7 +36,9 @@ def own_method(cls: type, name: str) -> Any:
         if name in vars(base):
             found = vars(base)[name]
             function = getattr(found, "__func__", found)
-            if base.__module__.partition(".")[0] in _TRUSTED_MODULES or found is None:
+            # `make_dataclass` puts a user's class in the module `types`.
+            trusted = base.__module__.partition(".")[0] in _TRUSTED_MODULES and not dataclasses.is_dataclass(base)
+            if trusted or found is None:
                 return None
             if isinstance(function, FunctionType):
                 code = getattr(function, "__wrapped__", function).__code__

@@ -14,7 +14,20 @@ from lockstep_smt.symbolic.callables import DictView
 from lockstep_smt.symbolic.heap import holds_mutable, is_mutable
 from lockstep_smt.symbolic.merging import choose, merge
 from lockstep_smt.symbolic.signals import Raised, Unsupported
-from lockstep_smt.symbolic.values import NONE, Const, Entry, Map, Part, Ref, Seq, Table, Value, is_set, options_of
+from lockstep_smt.symbolic.values import (
+    NONE,
+    Const,
+    Entry,
+    Items,
+    Map,
+    Part,
+    Ref,
+    Seq,
+    Table,
+    Value,
+    is_set,
+    options_of,
+)
 
 if TYPE_CHECKING:
     from lockstep_smt.symbolic.machine import Machine
@@ -78,7 +91,7 @@ def put(vm: Machine, container: Value, key: Value, value: Value = NONE) -> None:
         return
     entries, ordered = list(data.entries), data.ordered
     same = [place for place, entry in enumerate(entries) if vm.equal(entry.key, key) is t.TRUE]
-    if same and all(isinstance(entry.key, Const) for entry in entries) and len(same) == 1:
+    if len(same) == 1 and entries[same[0]].key == key and all(isinstance(entry.key, Const) for entry in entries):
         # A key that may be absent keeps its entry, at the price of its place in the order.
         place = same[0]
         ordered &= vm.evident(entries[place].guard) is True or place == len(entries) - 1
@@ -114,7 +127,7 @@ def update(vm: Machine, target: Value, source: Value) -> None:
     if not isinstance(mine, Table | Map):
         raise Unsupported("updating this kind of value")
     if isinstance(mine, Table) and not mine.entries:
-        vm.change(target, replace(vm.shallow_copy(other), cls=mine.cls, default=mine.default))  # type: ignore[type-var]
+        vm.change(target, replace(vm.copy_of(source, other), cls=mine.cls, default=mine.default))  # type: ignore[type-var]
     elif isinstance(other, Map) or (isinstance(mine, Map) and not other.ordered):
         vm.change(target, mappings.updated(*both_general(vm, mine, other)))
     else:
@@ -122,6 +135,14 @@ def update(vm: Machine, target: Value, source: Value) -> None:
             vm.merged(lambda: put(vm, target, entry.key, entry.value) if vm.branch(entry.guard) else None)  # noqa: B023
         if not other.ordered and isinstance(result := vm.look(target), Table):
             vm.change(target, replace(result, ordered=False))
+
+
+def spread(vm: Machine, target: Value, source: Value) -> None:
+    """`**source` in a dict display, which unlike `update` takes no pairs."""
+    if not isinstance(other := vm.look(source), Table | Map) or is_set(other):
+        plain = other == NONE or is_set(other) or isinstance(other, Items | Seq)
+        raise Raised(TypeError) if plain else Unsupported("`**` of a value that may not be a dict")
+    update(vm, target, source)
 
 
 def as_keywords(vm: Machine, mapping: Value) -> dict[str, Value]:

@@ -58,7 +58,7 @@ class Equality:
             if isinstance(side, Obj):
                 classes.compared_fields(side.cls)
             else:
-                classes.require_default(_class(side), "__eq__", "__ne__")
+                _require_plain(side)
         if isinstance(left, Const) and isinstance(right, Const):
             return t.boolean(left.value == right.value)
         if scalars.class_of(left) and scalars.class_of(right):
@@ -78,9 +78,7 @@ class Equality:
         if isinstance(value, Obj):
             classes.compared_fields(value.cls)
         elif not isinstance(value, Alt | Opaque):
-            classes.require_default(_class(value), "__eq__", "__ne__")
-            if isinstance(value, Const) and value.value != value.value:
-                raise Unsupported("NaN")
+            _require_plain(value)
         for child in children(value):
             self._require_comparable(child)
 
@@ -210,6 +208,18 @@ def _class(value: Value) -> type:
     if isinstance(value, Sym | Items | Seq | Table | Map | Obj):
         return value.cls
     raise Unsupported("comparing functions, iterators or other objects")
+
+
+def _require_plain(value: Value) -> None:
+    """A constant of a class with no model may equal a value that has one, and NaN equals itself inside a container."""
+    cls = _class(value)
+    classes.require_default(cls, "__eq__", "__ne__")
+    if isinstance(value, Const):
+        by_identity = next(base for base in cls.__mro__ if "__eq__" in vars(base)) in (object, type(None))
+        if not (by_identity or scalars.class_of(value) or cls in (bytes, range)):
+            raise Unsupported(f"comparing a `{cls.__name__}`")
+        if value.value != value.value:
+            raise Unsupported("NaN")
 
 
 def _plain(sequence: Seq) -> bool:

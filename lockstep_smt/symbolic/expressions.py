@@ -89,7 +89,7 @@ def evaluate(vm: Machine, node: ast.expr, scope: Scope) -> Value:
             built = vm.new(Table())
             for key_node, value_node in zip(keys, values, strict=True):
                 entry = value(key_node), value(value_node)
-                vm.merged(lambda: dicts.update(vm, built, entry[1]) if key_node is None else vm.set_item(built, *entry))  # noqa: B023
+                vm.merged(lambda: dicts.spread(vm, built, entry[1]) if key_node is None else vm.set_item(built, *entry))  # noqa: B023
             return built
         case ast.GeneratorExp() | ast.ListComp() | ast.SetComp() | ast.DictComp():
             return _comprehension(vm, node, scope)
@@ -212,7 +212,7 @@ def _comprehension(
 
         vm.for_each(vm.evaluate(clause.iter, scope) if depth else source, visit)
 
-    items = vm.iterator(lambda emit: run(0, emit))
+    items = vm.iterator(lambda emit: run(0, emit), [source])
     cls = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}.get(type(node))
     return items if cls is None else vm.merged(lambda: vm.call(Const(cls), [items]))
 

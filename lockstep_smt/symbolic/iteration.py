@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ from lockstep_smt.symbolic import classes, lists, loops, mappings
 from lockstep_smt.symbolic.access import ANY_VALUE
 from lockstep_smt.symbolic.callables import DictView, Iterator, Visitor
 from lockstep_smt.symbolic.signals import Raised, Unsupported
-from lockstep_smt.symbolic.values import NONE, Const, Items, Map, Opaque, Ref, Seq, Table, Value
+from lockstep_smt.symbolic.values import NONE, Alt, Const, Items, Map, Opaque, Ref, Seq, Table, Value, is_set
 
 if TYPE_CHECKING:
     from lockstep_smt.symbolic.machine import Machine
@@ -28,7 +28,7 @@ def _contents(vm: Machine, iterable: Value) -> tuple[Value, Guarded | Seq]:
     if isinstance(iterable, DictView):
         what, iterable = iterable.what, vm.pick(iterable.target)
     data = vm.look(iterable)
-    if isinstance(data, Table) and not (data.ordered or vm.bounded or len(data.entries) < 2):
+    if isinstance(data, Table) and not ((data.ordered and not is_set(data)) or vm.bounded or len(data.entries) < 2):
         frozen = vm.freeze(data) if what == "keys" else vm.lend(data)
         data = mappings.as_map(frozen, mappings.key_type_of(frozen), vm.text)
     match data:
@@ -44,7 +44,7 @@ def _contents(vm: Machine, iterable: Value) -> tuple[Value, Guarded | Seq]:
             return iterable, data
         case Map():
             if isinstance(iterable, Ref) and what != "keys":
-                iterable.iterated = True
+                vm.note_iteration(iterable)
             return iterable, mappings.listed(vm, data, vm.text, what)
         case Const(raw) if type(raw) in (str, range) or (isinstance(raw, type) and issubclass(raw, Enum)):
             if len(raw) <= _LONGEST_UNROLLED:
@@ -74,6 +74,26 @@ def for_each(vm: Machine, iterable: Value, visit: Visitor) -> None:
         return
     for guard, item in contents:
         vm.merged(lambda: visit_unchanged(item) if vm.branch(guard) else None)  # noqa: B023
+
+
+def guarded(each: Callable[[Visitor], object], sources: Sequence[Value]) -> Callable[[Visitor], object]:
+    """Python fixes part of an iterator's state when it is made, so its sources must not change before it is used."""
+    before = {ref: ref.data for source in sources for ref in _containers(source)}
+
+    def checked(emit: Visitor) -> object:
+        if any(ref.data is not data for ref, data in before.items()):
+            raise Unsupported("changing a container while iterating over it")
+        return each(emit)
+
+    return checked
+
+
+def _containers(iterable: Value) -> list[Ref]:
+    if isinstance(iterable, Alt):
+        return [ref for _, option in iterable.options for ref in _containers(option)]
+    if isinstance(iterable, DictView):
+        return _containers(iterable.target)
+    return [iterable] if isinstance(iterable, Ref) else []
 
 
 def listing(vm: Machine, iterable: Value) -> Value:

@@ -12,14 +12,14 @@ import operator
 import sys
 import types
 import typing
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.smt import terms as t
 from lockstep_smt.symbolic import classes, dicts, lists, methods, scalars, sequences, sorting, stand_ins
 from lockstep_smt.symbolic.access import ANY_VALUE
-from lockstep_smt.symbolic.callables import DictView, Native, Partial, Visitor
+from lockstep_smt.symbolic.callables import FROM_A_LOOP, DictView, Native, Partial, Visitor
 from lockstep_smt.symbolic.merging import choose
 from lockstep_smt.symbolic.methods import Model
 from lockstep_smt.symbolic.signals import Exit, Raised, Unsupported
@@ -123,8 +123,12 @@ def _reduce(vm: Machine, function: Value, iterable: Value, start: Value | None =
 
 
 def _sum(vm: Machine, iterable: Value, /, start: Value = Const(0)) -> Value:  # noqa: B008
+    items = vm.peek(iterable)
+    # Compensated summation, which Python 3.12 brought, cannot change the sum of two terms.
+    refused = (str,) if start == Const(0) and isinstance(items, Items) and len(items.items) < 3 else (float, str)
+
     def add(arguments: Sequence[Value], _: object) -> Value:
-        if any(scalars.class_of(vm.look(argument)) in (float, str) for argument in arguments):
+        if any(scalars.class_of(vm.look(argument)) in refused for argument in arguments):
             raise Unsupported("`sum` of floats, which rounds differently in each version of Python")
         return vm.binary("add", *arguments)  # type: ignore[arg-type]
 
@@ -158,13 +162,22 @@ def _dict(cls: type) -> Model:
     return build
 
 
-def _lazy(vm: Machine, build: Callable[[], Value]) -> Value:
-    """An iterator over a list that is built when it is consumed, from objects that must not change meanwhile."""
+def _lazy(vm: Machine, build: Callable[[], Value], sources: Sequence[Value]) -> Value:
+    """An iterator over a list that is built at once when it is consumed.
+
+    Python builds it item by item, so building must have no effect, and what it reads must not change meanwhile.
+    """
 
     def each(emit: Visitor) -> None:
         with vm.watching() as accesses:
-            items = build()
-        before = {ref: ref.data for ref in accesses.keys if not ref.is_variable}
+            outcomes = vm.explore(build)
+        written = [ref for outcome in outcomes for ref in outcome.writes]
+        if any(outcome.kind is not None for outcome in outcomes) or not all(ref.is_variable for ref in written):
+            raise Unsupported("`zip` or `enumerate` of an iterator that raises or changes something")
+        items = vm.resume(outcomes)
+        for variable in written:
+            vm.write(variable, FROM_A_LOOP)
+        before = {ref: ref.data for ref in accesses.keys}
 
         def visit(item: Value) -> None:
             emit(item)
@@ -173,7 +186,7 @@ def _lazy(vm: Machine, build: Callable[[], Value]) -> Value:
 
         vm.for_each(items, visit)
 
-    return vm.iterator(each)
+    return vm.iterator(each, sources)
 
 
 def _zip(vm: Machine, iterables: Sequence[Value], fill: Value | None, strict: Value = NONE) -> Value:
@@ -197,7 +210,7 @@ def _zip(vm: Machine, iterables: Sequence[Value], fill: Value | None, strict: Va
 
         return sequences.by_index(length, lambda i: Items(tuple(cell(*column, i) for column in general), tuple))
 
-    return _lazy(vm, build)
+    return _lazy(vm, build, iterables)
 
 
 def _range(vm: Machine, /, *given: Value) -> Value:
@@ -216,28 +229,38 @@ def _enumerate(vm: Machine, iterable: Value, /, start: Value = Const(0)) -> Valu
         items = vm.listing(iterable)
         return _zip(vm, [_range(vm, start, vm.binary("add", start, _length(vm, items))), items], None)
 
-    return _lazy(vm, build)
+    return _lazy(vm, build, [iterable])
 
 
 def _map(vm: Machine, function: Value, /, *iterables: Value) -> Value:
-    if len(iterables) == 1:
-        return vm.iterator(lambda emit: vm.for_each(iterables[0], lambda item: emit(vm.call(function, [item]))))
-    return vm.iterator(
-        lambda emit: vm.for_each(_zip(vm, iterables, None), lambda row: emit(vm.call(function, vm.unpack(row))))
-    )
+    def apply(row: Value) -> Value:
+        return vm.call(function, [row] if len(iterables) == 1 else vm.unpack(row))
+
+    rows = iterables[0] if len(iterables) == 1 else _zip(vm, iterables, None)
+    return vm.iterator(lambda emit: vm.for_each(rows, lambda row: emit(apply(row))), [rows])
 
 
 def _filter(vm: Machine, test: Value, iterable: Value, /) -> Value:
     def passes(item: Value) -> bool:
         return vm.holds(item if vm.pick(test) == NONE else vm.call(test, [item]))
 
-    return vm.iterator(lambda emit: vm.for_each(iterable, lambda item: passes(item) and emit(item)))
+    return vm.iterator(lambda emit: vm.for_each(iterable, lambda item: passes(item) and emit(item)), [iterable])
 
 
 def _reversed(vm: Machine, iterable: Value, /) -> Value:
     if class_of(vm, getattr(iterable, "target", iterable)) in (set, frozenset):
         raise Raised(TypeError)
-    return _lazy(vm, lambda: vm.slice(vm.listing(iterable), [NONE, NONE, Const(-1)]))
+    return _lazy(vm, lambda: vm.slice(vm.listing(iterable), [NONE, NONE, Const(-1)]), [iterable])
+
+
+def _deque(vm: Machine, iterable: Value = Items(()), maxlen: Value = NONE) -> Value:  # noqa: B008
+    """A deque that is only read once. Anything else that is done to an iterator has no model."""
+    items = vm.call(Const(tuple), [iterable])
+    if vm.pick(maxlen) != NONE:
+        if not vm.holds(vm.compare("gt", maxlen, Const(0))):
+            raise Unsupported("a deque that holds nothing")
+        items = vm.slice(items, [vm.unary("neg", maxlen), NONE, NONE])
+    return vm.iterator(lambda emit: vm.for_each(items, emit))
 
 
 def _name(vm: Machine, name: Value) -> str:
@@ -282,7 +305,8 @@ def _deep_copy(vm: Machine, value: Value, /) -> Value:
             getattr(pending[-1], "cls", object), "__deepcopy__", "__reduce_ex__", "__reduce__", "__getstate__"
         )
         pending += children(pending.pop())
-    return vm.thaw(frozen)
+    # Objects that were shared inside the original are shared inside the copy, as they may be inside an argument.
+    return vm.argument(frozen)
 
 
 def _largest(reverse: bool) -> Model:
@@ -345,6 +369,7 @@ _MODELS: dict[Any, Model] = {
     set: lambda vm, items=_NOTHING, /: vm.new(dicts.as_set(vm, items)),
     frozenset: lambda vm, items=_NOTHING, /: dicts.as_set(vm, items, frozenset),
     **{cls: _dict(cls) for cls in (dict, Counter, OrderedDict, defaultdict)},
+    deque: _deque,
     sorted: lambda vm, items, /, key=NONE, reverse=NONE: vm.new(sorting.sort(vm, items, key=key, reverse=reverse)),
     max: _extreme(True),
     min: _extreme(False),
@@ -352,7 +377,7 @@ _MODELS: dict[Any, Model] = {
     any: lambda vm, items, /: Const(_first(vm, items, vm.holds) is not None),
     all: lambda vm, items, /: Const(_first(vm, items, lambda item: not vm.holds(item)) is None),
     next: _next,
-    iter: lambda vm, items, /: vm.iterator(lambda emit: vm.for_each(items, emit)),
+    iter: lambda vm, items, /: vm.iterator(lambda emit: vm.for_each(items, emit), [items]),
     zip: lambda vm, /, *iterables, strict=NONE: _zip(vm, iterables, None, strict),
     itertools.zip_longest: lambda vm, /, *iterables, fillvalue=NONE: _zip(vm, iterables, fillvalue),
     itertools.chain: lambda vm, /, *parts: vm.iterator(lambda emit: [vm.for_each(part, emit) for part in parts]),
@@ -378,6 +403,7 @@ _MODELS: dict[Any, Model] = {
     typing.cast: lambda vm, _, value, /: value,
     operator.itemgetter: _getter(lambda vm, owner, key: vm.item(owner, key)),
     operator.attrgetter: _getter(_dotted),
+    operator.contains: lambda vm, container, item, /: vm.compare("in", item, container),
     operator.getitem: lambda vm, owner, key, /: vm.item(owner, key),
     operator.neg: lambda vm, value, /: vm.unary("neg", value),
     operator.not_: lambda vm, value, /: boolean(~vm.truth(value)),
@@ -392,7 +418,8 @@ _BY_IDENTITY = {id(real): model for real, model in _MODELS.items()}
 def model_of(real: Any) -> Model | None:
     messages = sys.modules.get("langgraph.graph.message")
     if messages is not None and real is messages.add_messages:
-        return lambda vm, left, right, /: vm.call(Const(stand_ins.add_messages), [left, right])
+        base = Const(sys.modules["langchain_core.messages"].BaseMessage)
+        return lambda vm, left, right, /: vm.call(Const(stand_ins.add_messages), [left, right, base])
     return _BY_IDENTITY.get(id(real))
 
 

@@ -150,7 +150,7 @@ def sliced(vm: Machine, data: Items | Seq, bounds: Sequence[Value]) -> Value:
         return as_object(vm, sequences.window(sequence, *terms), cls)
     keep = stop if from_start else start if stop == NONE else NONE
     if isinstance(keep, Const) and keep.value and (keep.value > 0) == from_start:
-        return as_object(vm, sequences.cut(vm, sequence, keep.value), cls)
+        return as_object(vm, sequences.cut(vm, sequence, keep.value, vm.sums.length(sequence)), cls)
     raise Unsupported("this slice of a list of any length that was filtered or sorted")
 
 

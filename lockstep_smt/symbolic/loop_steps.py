@@ -53,7 +53,7 @@ def step(
     def is_scratch(ref: Ref) -> bool:
         if not ref.is_variable:
             return False
-        if isinstance((state or {}).get(ref, ref.data), Missing):
+        if all(isinstance(option, Missing) for _, option in options_of((state or {}).get(ref, ref.data))):
             return True
         return ref not in accesses.keys and ref in accesses.assigned and len(accesses.assigned[ref][0]) == depth
 
@@ -65,6 +65,9 @@ def step(
             if view.parent in accesses.keys:
                 raise Unsupported("a loop that reaches one object by two names")
             view = view.parent.view
+    # What the body read before it changed something, the next iteration reads afterwards.
+    for ref in accesses.keys:
+        vm.check_fresh(ref)
     return Step(slot, carried, scratch, [outcome for outcome in outcomes if outcome.kind is not None], accesses)
 
 
@@ -111,7 +114,7 @@ class Loop:
         for ref, new in first.carried.items():
             old = vm.lend(ref.data) if ref.is_variable else vm.pick(ref.data)
             if isinstance(old, Table | Map):
-                old, new = mappings.unified(vm.text, vm.lend(old), vm.freeze(new))
+                old, new = mappings.unified(vm.text, vm.lend(old), vm.lend(new))
             elif ref.is_variable:
                 new = vm.lend(new)
             elif not isinstance(old, Items | Seq):

@@ -84,8 +84,8 @@ class Machine(Heap):
             return Obj(cls, tuple((name, self.adopt(item)) for name, item in fields.items()))
         return Const(thing)
 
-    def iterator(self, each: Callable[[Visitor], object]) -> Value:
-        return Iterator(each, self.new(NONE, is_variable=True))
+    def iterator(self, each: Callable[[Visitor], object], sources: Sequence[Value] = ()) -> Value:
+        return Iterator(iteration.guarded(each, sources), self.new(NONE, is_variable=True))
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         return expressions.evaluate(self, node, scope)

@@ -16,6 +16,7 @@ from lockstep_smt.symbolic.values import (
     Obj,
     Opaque,
     Part,
+    Seq,
     Sym,
     Table,
     Value,
@@ -37,7 +38,9 @@ def merge(options: Iterable[tuple[Term, Value]]) -> Value:
     options = [(guard, value) for guard, value in options if guard is not t.FALSE]
     if options and all(value is options[0][1] for _, value in options):
         return options[0][1]
+    cuts = [value for _, value in options if isinstance(value, Seq) and value.whole_if]
     for guard, value in options:
+        value = next((cut for cut in cuts if _drops_nothing(cut, value, guard)), value)
         for inner, option in options_of(value):
             if (both := guard & inner) is not t.FALSE:
                 flat.setdefault(_shape(option), []).append((both, option))
@@ -46,6 +49,13 @@ def merge(options: Iterable[tuple[Term, Value]]) -> Value:
     _absorb_constants(flat)
     joined = [(t.any_of(guard for guard, _ in group), _join(group)) for group in flat.values()]
     return joined[0][1] if len(joined) == 1 else Alt(tuple(joined))
+
+
+def _drops_nothing(cut: Seq, value: Value, guard: Term) -> bool:
+    """Whether `value` is the list that was cut, and so short under the guard that the cut is the same list."""
+    if cut.whole_if is None or cut.whole_if[0] is not value or cut.whole_if[0].cls is not cut.cls:
+        return False
+    return guard in cut.whole_if[1] or (guard.op == "and" and any(_drops_nothing(cut, value, g) for g in guard.args))
 
 
 def _shape(value: Value) -> object:

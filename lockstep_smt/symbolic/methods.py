@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import types
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -90,7 +91,7 @@ def shallow_copy(vm: Machine, value: Value, /) -> Value:
     data = vm.look(value)
     if isinstance(data, Obj):
         classes.require_default(data.cls, "__copy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
-    return records.instance(vm, vm.shallow_copy(replace(data, grown=None) if isinstance(data, Seq) else data))
+    return records.instance(vm, vm.copy_of(value, replace(data, grown=None) if isinstance(data, Seq) else data))
 
 
 def _get(vm: Machine, owner: Value, key: Value, default: Value = NONE, /) -> Value:
@@ -214,7 +215,7 @@ def dump(vm: Machine, owner: Value, /, *, exclude_none: Value = NONE) -> Value:
 
 
 def _model_copy(vm: Machine, owner: Value, /, *, update: Value = NONE, deep: Value = NONE) -> Value:
-    data = vm.look(vm.thaw(vm.freeze(owner)) if vm.holds(deep) else owner)
+    data = vm.look(vm.call(Const(copy.deepcopy), [owner]) if vm.holds(deep) else owner)
     assert isinstance(data, Obj)
     return records.with_fields(vm, data, {} if vm.look(update) == NONE else dicts.as_keywords(vm, update))
 
@@ -226,7 +227,7 @@ def _from_keys(vm: Machine, cls: Value, iterable: Value, value: Value = NONE, /)
 
 
 def _from_iterables(vm: Machine, _: Value, iterables: Value, /) -> Value:
-    return vm.iterator(lambda emit: vm.for_each(iterables, lambda inner: vm.for_each(inner, emit)))
+    return vm.iterator(lambda emit: vm.for_each(iterables, lambda inner: vm.for_each(inner, emit)), [iterables])
 
 
 def _view(what: str) -> Model:

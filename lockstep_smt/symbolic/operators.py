@@ -79,6 +79,8 @@ def truth(vm: Machine, value: Value) -> Term:
             return dicts.nonempty(data)
         case DictView(target):
             return vm.truth(target)
+        case Iterator():
+            raise Unsupported("the truth of a range or iterator")
         case Opaque(identity):
             return ~_is_none(data) & scalars.operation("truthy", ("Int",), "Bool")(identity)
     return t.TRUE
@@ -135,7 +137,7 @@ def _on_mappings(vm: Machine, name: str, left: Value, right: Value, in_place: bo
     elif one.cls is other.cls is Counter and not (in_place and name != "add"):
         data = dicts.counter_operation(vm, name, one, other)
     elif name == "or" and one.cls is other.cls is dict:
-        result = left if in_place else vm.new(vm.shallow_copy(one))
+        result = left if in_place else vm.new(vm.copy_of(left, one))
         dicts.update(vm, result, right)
         return result
     else:
@@ -206,7 +208,10 @@ def _contains(vm: Machine, container: Value, wanted: Value) -> Term:
         if isinstance(data, Const) and isinstance(part, Const):
             return t.boolean(part.value in data.value)
         return vm.truth(scalars.text_operation("contains", data, part))
-    if not isinstance(data, Items | Seq | DictView | Iterator) or _own(data, "__contains__"):
+    if isinstance(data, Iterator):
+        tests = vm.iterator(lambda emit: vm.for_each(data, lambda item: emit(vm.compare("eq", item, wanted))))
+        return vm.truth(vm.call(Const(any), [tests]))
+    if not isinstance(data, Items | Seq | DictView) or _own(data, "__contains__"):
         raise Raised(TypeError) if data == NONE else Unsupported("`in` on this kind of value")
     items = vm.listing(container)
     assert isinstance(items, Items | Seq)

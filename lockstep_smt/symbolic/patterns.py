@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections import abc
 from typing import TYPE_CHECKING
 
 from lockstep_smt.symbolic.callables import Scope
 from lockstep_smt.symbolic.expressions import bind
 from lockstep_smt.symbolic.signals import Unsupported
-from lockstep_smt.symbolic.values import Const, Items, Value
+from lockstep_smt.symbolic.values import Const, Value
 
 if TYPE_CHECKING:
     from lockstep_smt.symbolic.machine import Machine
@@ -17,6 +18,19 @@ _MATCH_THEMSELVES = (bool, dict, float, frozenset, int, list, set, str, tuple)
 
 
 def matches(vm: Machine, pattern: ast.pattern, subject: Value, scope: Scope) -> bool:
+    """Names are bound only once the whole pattern has matched."""
+    captured: dict[str, Value] = {}
+    if not _matches(vm, pattern, subject, scope, captured):
+        return False
+    for name, value in captured.items():
+        bind(vm, ast.Name(name), value, scope)
+    return True
+
+
+def _matches(vm: Machine, pattern: ast.pattern, subject: Value, scope: Scope, captured: dict[str, Value]) -> bool:
+    def fits(part: ast.pattern, value: Value) -> bool:
+        return _matches(vm, part, value, scope, captured)
+
     def is_a(cls: Value) -> bool:
         return vm.holds(vm.call(Const(isinstance), [subject, cls]))
 
@@ -26,23 +40,24 @@ def matches(vm: Machine, pattern: ast.pattern, subject: Value, scope: Scope) -> 
         case ast.MatchSingleton(constant):
             return vm.holds(vm.compare("is", subject, Const(constant)))
         case ast.MatchOr(options):
-            return any(matches(vm, option, subject, scope) for option in options)
+            return any(fits(option, subject) for option in options)
         case ast.MatchAs(inner, name):
-            if inner is not None and not matches(vm, inner, subject, scope):
+            if inner is not None and not fits(inner, subject):
                 return False
             if name is not None:
-                bind(vm, ast.Name(name), subject, scope)
+                captured[name] = subject
             return True
         case ast.MatchSequence(parts) if not any(isinstance(part, ast.MatchStar) for part in parts):
             return (
-                is_a(Items((Const(list), Const(tuple)), tuple))
+                is_a(Const(abc.Sequence))
+                and not is_a(Const(str | bytes | bytearray))
                 and vm.holds(vm.compare("eq", vm.call(Const(len), [subject]), Const(len(parts))))
-                and all(matches(vm, part, vm.item(subject, Const(place)), scope) for place, part in enumerate(parts))
+                and all(fits(part, vm.item(subject, Const(place))) for place, part in enumerate(parts))
             )
         case ast.MatchMapping(keys, parts, None):
             wanted = [vm.evaluate(key, scope) for key in keys]
-            return is_a(Const(dict)) and all(
-                vm.holds(vm.compare("in", key, subject)) and matches(vm, part, vm.item(subject, key), scope)
+            return is_a(Const(abc.Mapping)) and all(
+                vm.holds(vm.compare("in", key, subject)) and fits(part, vm.item(subject, key))
                 for key, part in zip(wanted, parts, strict=True)
             )
         case ast.MatchClass(class_node, positional, names, named):
@@ -51,9 +66,9 @@ def matches(vm: Machine, pattern: ast.pattern, subject: Value, scope: Scope) -> 
                 return False
             real = getattr(cls, "value", None)
             if positional and real in _MATCH_THEMSELVES:
-                return matches(vm, positional[0], subject, scope)
+                return fits(positional[0], subject)
             fields = [*getattr(real, "__match_args__", ())[: len(positional)], *names]
             if len(fields) == len(positional) + len(named):
                 pairs = zip(fields, [*positional, *named], strict=True)
-                return all(matches(vm, part, vm.attribute(subject, field), scope) for field, part in pairs)
+                return all(fits(part, vm.attribute(subject, field)) for field, part in pairs)
     raise Unsupported(f"the pattern `{ast.unparse(pattern)}`")

@@ -15,7 +15,8 @@ from lockstep_smt.symbolic.signals import Unsupported
 from lockstep_smt.symbolic.values import Const, Rank, Sym, Value, boolean, integer
 
 _ALPHABET = 0x110001
-_LAST_SMT_CHARACTER = 0x2FFFF
+# SMT-LIB stops at 0x2FFFF. The characters above this one stand for all of Python's.
+_LAST_SMT_CHARACTER = 0x1FFFF
 _LONGEST_RANKED_TEXT = 200
 _INFINITY = 2**1024
 REAL_ZERO = t.real(0)
@@ -242,6 +243,17 @@ def negative(value: Sym) -> Value:
     if value.term.sort == "Float64":
         return Sym(float, t.node("fp.neg", "Float64", (value.term,)), value.finite)
     return Sym(int if value.cls is bool else value.cls, t.negated(lift(value, common_sort(value))), value.finite)
+
+
+def rank(value: Value, sort: Sort) -> Rank:
+    """A scalar's place in a sort. Infinities get a column of their own, as an integer can pass any other number."""
+    term = lift(value, sort)
+    if not is_number(value):
+        return (term,)
+    if class_of(value) is not float or is_finite(value):
+        return t.ZERO, term
+    below = t.ite(t.less(t.real(-_INFINITY), term), t.ZERO, t.integer(-1))
+    return t.ite(t.less(term, t.real(_INFINITY)), below, t.ONE), term
 
 
 def aligned(left: Rank, right: Rank) -> list[tuple[Term, Term]]:

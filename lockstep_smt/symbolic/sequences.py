@@ -91,12 +91,14 @@ def window(sequence: Seq, start: Term | None, stop: Term | None) -> Seq:
     return by_index(size, lambda index: item_at(sequence, t.plus(first, index)), sequence.cls)
 
 
-def cut(run: Paths, sequence: Seq, keep: int) -> Seq:
+def cut(run: Paths, sequence: Seq, keep: int, length: Term) -> Seq:
     """The first `keep` items, or the last if it is negative. Which slots remain is left open; `wide` says the rest."""
     parts = tuple(replace(p, present=p.present & run.unknown("kept", "Bool", *p.variables)) for p in sequence.parts)
     wide, order = sequence.wide, sequence.order
     covers = wide is not None and wide.order == order and 0 < keep / wide.keep <= 1
     uncut = wide.uncut if wide and covers else replace(sequence, wide=None, cut=False)
+    most = t.integer(abs(keep))
+    short = (~t.less(most, length), t.less(length, most), t.less(length, t.plus(most, t.ONE)))
     # An unsorted list gets the empty order, which no later sort has, so it is never widened.
     return Seq(
         parts,
@@ -107,6 +109,7 @@ def cut(run: Paths, sequence: Seq, keep: int) -> Seq:
         sequence.distinct,
         Wide(order or (), keep, uncut, sequence.distinct),
         True,
+        whole_if=(sequence, short),
     )
 
 

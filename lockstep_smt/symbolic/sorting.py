@@ -33,7 +33,8 @@ def _rank_of(key: Value) -> tuple[object, Rank]:
             rank = scalars.rank_ite(guard, other, rank)
         return shape, rank
     if isinstance(key, Obj):
-        return key.cls, _rank_of(operators.comparison_key(key))[1]
+        shape, rank = _rank_of(operators.comparison_key(key))
+        return (key.cls, shape), rank
     classes.require_default(
         type(key.value) if isinstance(key, Const) else getattr(key, "cls", object), "__lt__", "__gt__", "__eq__"
     )
@@ -42,7 +43,7 @@ def _rank_of(key: Value) -> tuple[object, Rank]:
         return (key.cls is list, *(shape for shape, _ in parts)), tuple(term for _, rank in parts for term in rank)
     if scalars.class_of(key) is None or (sort := scalars.common_sort(key)) not in ("Int", "Real"):
         raise Unsupported("sorting by keys that may not be comparable")
-    return scalars.is_number(key), (scalars.lift(key, sort),)
+    return scalars.is_number(key), scalars.rank(key, sort)
 
 
 def _slot_key(vm: Machine, key: Value, slot: Part) -> tuple[object, Rank]:
@@ -97,8 +98,12 @@ def sort(vm: Machine, iterable: Value, /, *, key: Value = NONE, reverse: Value =
     if isinstance(data, Seq) or (vm.lists and not vm.bounded):
         return _sorted(vm, lists.general(vm, data), key, descending)
     ordered: list[tuple[Value, Value]] = []
-    for item in vm.unpack(data):
-        own, place = _key_of(vm, key, item), len(ordered)
+    keyed = [(_key_of(vm, key, item), item) for item in vm.unpack(data)]
+    # Only under a total order does the result not depend on which pairs Python's sort compares.
+    if len(keyed) > 2 and not vm.bounded and len({_rank_of(vm.freeze(own))[0] for own, _ in keyed}) > 1:
+        raise Unsupported("sorting by keys that may not be comparable")
+    for own, item in keyed:
+        place = len(ordered)
         while place and vm.holds(vm.compare("gt" if descending else "lt", own, ordered[place - 1][0])):
             place -= 1
         ordered.insert(place, (own, item))

@@ -4,13 +4,15 @@ import uuid
 from typing import Any
 
 
-def add_messages(left: Any, right: Any) -> Any:
-    """LangGraph's reducer, for messages with distinct ids on the left. A new id appends and a known one replaces."""
+def add_messages(left: Any, right: Any, base_message: type[Any]) -> Any:
+    """LangGraph's reducer. A new id appends and a known one replaces. Any other case gives up, as impure."""
     held = left if isinstance(left, list) else [left]
     written = right if isinstance(right, list) else [right]
     merged = {}
     for message in held + written:
-        if message.id is None or message.type == "remove":
+        if not isinstance(message, base_message) or message.id is None or message.type == "remove":
             return uuid.uuid4()
         merged[message.id] = message
+    if len({message.id for message in held}) < len(held):
+        return uuid.uuid4()
     return list(merged.values())

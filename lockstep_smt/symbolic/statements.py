@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from lockstep_smt.model.graph import Location
-from lockstep_smt.symbolic import patterns
+from lockstep_smt.symbolic import lists, patterns
 from lockstep_smt.symbolic.callables import UNBOUND, Scope
 from lockstep_smt.symbolic.expressions import OPERATORS, bind, closure, condition
 from lockstep_smt.symbolic.signals import BREAK, CONTINUE, RETURN, Exit, Impure, Raised, Unsupported
-from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Value
+from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Value, options_of
 
 if TYPE_CHECKING:
     from lockstep_smt.symbolic.machine import Machine
@@ -49,15 +49,14 @@ def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
             raise Exit(BREAK if isinstance(node, ast.Break) else CONTINUE)
         case ast.Raise(ast.expr() as raised):
             raise Raised(_exception_class(vm, raised, scope))
-        case ast.Assert(test):
+        case ast.Assert(test, message):
             if not vm.branch(condition(vm, test, scope)):
+                if message is not None and vm.catching:
+                    vm.evaluate(message, scope)
                 raise Raised(AssertionError)
         case ast.Delete(targets):
             for target in targets:
-                if isinstance(target, ast.Subscript):
-                    vm.delete_item(vm.evaluate(target.value, scope), vm.evaluate(target.slice, scope))
-                else:
-                    bind(vm, target, UNBOUND, scope)
+                _delete(vm, target, scope)
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             decorators = [vm.evaluate(decorator, scope) for decorator in node.decorator_list]
             function: Value = closure(vm, node, scope)
@@ -82,6 +81,22 @@ def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
         case _:
             raise Unsupported(f"the `{ast.unparse(node).split()[0]}` statement")
     return None
+
+
+def _delete(vm: Machine, target: ast.expr, scope: Scope) -> None:
+    match target:
+        case ast.Subscript(container, ast.Slice(lower, upper, None)) if (lower is None) != (upper is None):
+            owner = vm.evaluate(container, scope)
+            bound = vm.look(vm.evaluate(lower or upper or target, scope))
+            kept = [NONE, Const(0) if bound == NONE else bound, NONE] if lower or bound == NONE else [bound, NONE, NONE]
+            lists.replace_all(vm, owner, vm.slice(owner, kept))
+        case ast.Subscript(container, key):
+            vm.delete_item(vm.evaluate(container, scope), vm.evaluate(key, scope))
+        case ast.Name():
+            vm.evaluate(target, scope)
+            bind(vm, target, UNBOUND, scope)
+        case _:
+            raise Unsupported(f"deleting `{ast.unparse(target)}`")
 
 
 def _augment(vm: Machine, node: ast.AugAssign, scope: Scope) -> None:
@@ -125,12 +140,21 @@ def loop(vm: Machine, node: ast.For | ast.AsyncFor | ast.While, scope: Scope) ->
             else:
                 raise Unsupported(f"a `while` loop that may run {MOST_WHILE_ITERATIONS} times or more")
         else:
+            _settle_views(vm, node, scope)
             vm.for_each(vm.evaluate(node.iter, scope), visit)
     except Exit as jump:
         if jump.kind != BREAK:
             raise
     else:
         run_block(vm, node.orelse, scope)
+
+
+def _settle_views(vm: Machine, node: ast.AST, scope: Scope) -> None:
+    """A loop writes back each view that it changed, so which one a variable holds is decided before it starts."""
+    for name in (part.id for part in ast.walk(node) if isinstance(part, ast.Name)):
+        variable = scope.find(name)
+        if variable and any(getattr(option, "view", None) for _, option in options_of(variable.data)):
+            vm.pick(variable.data)
 
 
 def _exception_class(vm: Machine, node: ast.expr, scope: Scope) -> type:

@@ -25,7 +25,9 @@ class Const(Value):
     value: Any
 
     def _identity(self) -> object:
-        plain = type(self.value) in (int, float, str, bytes)
+        if type(self.value) is float:
+            return float, self.value.hex()
+        plain = type(self.value) in (int, str, bytes)
         return (type(self.value), self.value) if plain else id(self.value)
 
     def __eq__(self, other: object) -> bool:
@@ -142,6 +144,7 @@ class Seq(Value):
 
     `indexed` is the same list as one part whose variable is the index. `order` is the sort key of a standard item if
     the list was just sorted, and `cut` says that it is `wide.uncut` cut short. `grown` is (old list, what was added).
+    `whole_if` is (the list that it was cut from, conditions that each imply that the cut dropped nothing).
     """
 
     parts: tuple[Part, ...]
@@ -153,6 +156,7 @@ class Seq(Value):
     wide: Wide | None = None
     cut: bool = False
     grown: "tuple[Value, Seq] | None" = field(default=None, compare=False)
+    whole_if: "tuple[Seq, tuple[Term, ...]] | None" = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,10 +184,13 @@ class Ref(Value):
     # The number of writes through views before a container of any size took a copy of it, if one did.
     lent_at: int | None = None
     lent_when: Term = t.FALSE
+    # The same for a shallow copy, which shares its items.
+    copied_at: int | None = None
+    copied_when: Term = t.FALSE
     within_argument: bool = False
     iterated: bool = False
-    # The condition of each change, and the view that it came through.
-    changes: list[tuple[Term, Any]] = field(default_factory=list)
+    # Its changes since a view of it was first taken.
+    changes: list[Any] | None = None
 
 
 def boolean(term: Term) -> Value:
