@@ -1,0 +1,9 @@
+"""A slice of the soak run."""
+
+from tests.soak.reducers import FAULTS, check
+
+
+def test_no_proof_of_a_mutated_or_generated_reducer_is_broken_by_running_it():
+    results = [result for seed in range(24) for result in check(seed, seconds=0.3)]
+    assert [detail for outcome, detail in results if outcome in FAULTS] == []
+    assert any(outcome == "proved" for outcome, _ in results)

@@ -1,0 +1,70 @@
+"""Try to break the reducer prover's proofs by running the code: `python -m tests.soak.reducers --count 1000`.
+
+Even seeds mutate a labelled reducer, and odd seeds generate one. Each law goes straight to the prover, false or not.
+"""
+
+import argparse
+import inspect
+import random
+import sys
+import time
+import typing
+from collections import Counter
+
+from lockstep_smt.laws import proving
+from lockstep_smt.laws.claims import law_claim
+from lockstep_smt.model.annotations import parameter_types
+from lockstep_smt.model.errors import OutOfTime
+from lockstep_smt.model.limits import time_limit
+from tests.soak.concrete import LAWS, breach, module_of
+from tests.soak.reducer_programs import generated, mutated
+
+TRIES = 200
+FAULTS = ("broken", "crashed")
+
+
+def check(seed, seconds=0.5, limit=proving.LIMIT // 50):
+    """How each law ends, with the details of a fault."""
+    rng = random.Random(seed)
+    source, name = (generated if seed % 2 else mutated)(rng)
+    function = getattr(module_of(source), name)
+    hints = typing.get_type_hints(function)
+    held, update = (hints[parameter] for parameter in list(inspect.signature(function).parameters)[:2])
+    for law in LAWS:
+        if (claim := law_claim(law, function, *parameter_types(function))) is None:
+            continue
+        try:
+            with time_limit(seconds):
+                obstacle = proving.prove(claim, limit)
+        except OutOfTime:
+            # The other laws would be as slow.
+            yield "out of time", ""
+            return
+        if obstacle is not None:
+            outcome, detail = "crashed" if "executor failed" in obstacle.reason else "not proved", obstacle.reason
+        else:
+            detail = breach(law, function, held, update, rng, TRIES)
+            outcome = "proved" if detail is None else "broken"
+        yield outcome, f"seed {seed}: {law} {outcome}: {detail}\n{inspect.getsource(function)}" * (outcome in FAULTS)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=1000, help="how many reducers")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed; the others follow it")
+    parser.add_argument("--seconds", type=float, default=0.5, help="the time for one proof")
+    arguments = parser.parse_args()
+    started = time.monotonic()
+    outcomes: Counter[str] = Counter()
+    for seed in range(arguments.seed, arguments.seed + arguments.count):
+        for outcome, detail in check(seed, arguments.seconds):
+            outcomes[outcome] += 1
+            if detail:
+                print(detail, flush=True)
+    counts = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common())
+    print(f"{arguments.count} reducers from seed {arguments.seed} in {time.monotonic() - started:.0f} s: {counts}")
+    return 1 if outcomes.keys() & FAULTS else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
