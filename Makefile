@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint soak
+.PHONY: demo test test-langgraph-0.6 lint soak
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -14,6 +14,14 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -n auto
+
+$(VENV)-langgraph-0.6/.installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable . pytest pytest-xdist "langgraph==0.6.*"
+	touch $@
+
+test-langgraph-0.6: $(VENV)-langgraph-0.6/.installed
+	$(<D)/bin/python -m pytest -q -n auto -rs tests/langgraph
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
 
@@ -27,8 +28,9 @@ def in_child(
     together: it raises Undecided during the first and OutOfTime during the second.
     """
     load_timeout = config_of(target).load_timeout
-    # Imported before the fork, so that several targets pay for LangGraph once.
-    importlib.import_module("lockstep_smt.frontends.langgraph.graph_objects")
+    # Imported before the fork, so that several targets pay for LangGraph once. Some versions warn on import.
+    with warnings.catch_warnings(record=True):
+        importlib.import_module("lockstep_smt.frontends.langgraph.graph_objects")
 
     def produce() -> Iterator[T | None]:
         with time_limit(timeout and timeout + _GRACE_SECONDS), contextlib.ExitStack() as stack:

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from lockstep_smt.frontends.projects import import_root, is_users, provides, search_path, shown_path
-from lockstep_smt.model.errors import InputError, did_you_mean
+from lockstep_smt.model.errors import InputError, Undecided, did_you_mean
 
 # A file runs once while its content stays the same, so that its functions and classes keep their identity.
 _files: dict[Path, tuple[bytes, ModuleType]] = {}
@@ -76,7 +76,7 @@ def running(complaint: str) -> Iterator[None]:
     try:
         with contextlib.redirect_stdout(sys.stderr), contextlib.chdir(os.curdir):
             yield
-    except InputError:
+    except (InputError, Undecided):
         raise
     except (Exception, SystemExit) as error:
         raise _failure(complaint, error) from error

@@ -230,7 +230,7 @@ def _tool_function(tool: Any) -> Callable[..., Any] | None:
     function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
     if function is None and not type(tool).__module__.startswith("langchain"):
         function = getattr(tool, "_run", None)
-    return None if is_stub(function) else function
+    return function
 
 
 def _function(runnable: Any) -> Callable[..., Any] | Foreign:

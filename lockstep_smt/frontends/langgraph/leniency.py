@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.graph import END, StateGraph
 from langgraph.prebuilt import ToolNode
 
-from lockstep_smt.frontends.langgraph.stubs import Stub, is_stub, stub_behind
+from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
 from lockstep_smt.frontends.langgraph.surroundings import patched
 
 
@@ -50,8 +50,8 @@ def _is_stubbed(obj: Any) -> bool:
 def _as_tool(tool: Any, number: int) -> Any:
     """A stubbed tool is kept, with nothing to read, since it might write to the state."""
     if _is_stubbed(tool):
-        tool = Stub("a stubbed tool", {})
+        tool = None
     elif isinstance(tool, BaseTool) or not callable(tool) or tool.__doc__:
         return tool
-    # A function with no docstring had its description from a stubbed decorator.
+    # Otherwise it is a function with no docstring, whose description came from a stubbed decorator.
     return StructuredTool(name=f"tool_{number}", description="", args_schema={"type": "object"}, func=tool)
