@@ -145,10 +145,6 @@ def test_channel_types_and_literals(channel, written, type_, initial, values):
         (writing({"reducer": "sum"}, True), "expected int, found true"),
         (writing({"reducer": "union"}, [{}]), "agents[0].writes.c[0]"),
         (writing({}, [float("nan")]), "must be finite"),
-        (
-            {"semantics": "superstep", "nodes": [{"id": "a"}, {"id": "b"}], "edges": [["START", "b"], ["a", "b"]]},
-            "edges[0]: under superstep",
-        ),
     ],
 )
 def test_a_bad_spec_names_the_place_and_the_cause(spec, message):

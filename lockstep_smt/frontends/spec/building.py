@@ -1,18 +1,19 @@
 """Resolve the names and literals of a well-shaped spec into a graph."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from lockstep_smt.frontends.spec.channels import build_channel, convert_literal
 from lockstep_smt.frontends.spec.schema import Spec, WorkSpec
+from lockstep_smt.frontends.spec.supersteps import ENDS, AgentReader, at, known, refuse_superstep_keys
 from lockstep_smt.frontends.validation import suggest
 from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Ordering, Write
 from lockstep_smt.model.literals import Misfit, Place
 from lockstep_smt.model.values import to_source
 
 STARTS = ("START", "__start__")
-ENDS = ("END", "__end__")
 
 
 def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
@@ -28,24 +29,62 @@ def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
         if names.setdefault(name, index) != index:
             raise Misfit(f"duplicate agent {name!r}; {key}[{names[name]}] has that name too", key, index, name_key)
 
-    channels = _declared_channels(spec, entries, key, folder)
+    superstep = spec.semantics == "superstep"
+    if not superstep:
+        refuse_superstep_keys(spec, key, entries)
+    declared = _declared_channels(spec, entries, key, folder)
+    channels = {name: channel for name, (channel, _) in declared.items()}
     agents = []
     for (name, index), entry in zip(names.items(), entries, strict=True):
         try:
-            agents.append(_agent(name, entry, names, channels, spec.semantics == "interleaving"))
+            agents.append(_agent(name, entry, names, channels, not superstep))
         except Misfit as misfit:
             raise misfit.within(key, index) from None
-    if spec.semantics == "superstep" and key == "nodes":
-        _check_entries(spec.edges, agents, names)
+    if superstep:
+        type_names = {name: scope for name, (_, scope) in declared.items()}
+        for name in (name for entry in entries for name in _channels_used(entry)):
+            channels.setdefault(name, Channel(name))
+        for index, entry in enumerate(entries):
+            with at(key, index):
+                agent = AgentReader(agents[index], names, channels, type_names).read(entry)
+                agents[index] = dataclasses.replace(agent, inner=tuple(_inner_graphs(entry, agent.name, folder)))
+    with at("outputs"):
+        outputs = None if spec.outputs is None else known(spec.outputs, channels, "channel")
     return Graph(
         tuple(agents),
         channels,
-        edges=_pairs(spec.edges, "edges", names, STARTS + ENDS if key == "nodes" else ()),
+        edges=_pairs(spec.edges, "edges", names, STARTS + ENDS if superstep or key == "nodes" else ()),
         orderings=_pairs(spec.orderings, "orderings", names, ()),
         name=default_name if spec.name is None else spec.name,
         semantics=spec.semantics,
         dependencies=spec.dependencies,
+        entry=_entry(spec, names) if superstep else None,
+        outputs=outputs,
+        assumptions=tuple(spec.assumptions),
     )
+
+
+def _channels_used(entry: WorkSpec) -> Iterator[str]:
+    yield from entry.updates if isinstance(entry.updates, dict) else (update.channel for update in entry.updates)
+    yield from (access.channel for access in entry.accesses)
+    yield from entry.unordered_reads
+
+
+def _inner_graphs(entry: WorkSpec, name: str, folder: Path) -> Iterator[Graph]:
+    for index, inner in enumerate(entry.inner):
+        with at("inner", index):
+            if "semantics" in inner.model_fields_set and inner.semantics != "superstep":
+                raise Misfit("an inner graph runs in supersteps too", "semantics")
+            graph = build_graph(inner.model_copy(update={"semantics": "superstep"}), folder, name)
+        yield graph
+
+
+def _entry(spec: Spec, names: Mapping[str, int]) -> tuple[str, ...] | None:
+    started = [target for source, target in spec.edges if source in STARTS and source not in names and target in names]
+    if spec.entry is None and not started:
+        return None
+    with at("entry"):
+        return known([*(spec.entry or ()), *started], names, "agent")
 
 
 def _writes_of(entry: WorkSpec) -> Iterator[tuple[str, Any, Place]]:
@@ -63,7 +102,9 @@ def _writes_of(entry: WorkSpec) -> Iterator[tuple[str, Any, Place]]:
                 yield channel, value, ("writes", index, channel)
 
 
-def _declared_channels(spec: Spec, entries: Sequence[WorkSpec], key: str, folder: Path) -> dict[str, Channel]:
+def _declared_channels(
+    spec: Spec, entries: Sequence[WorkSpec], key: str, folder: Path
+) -> dict[str, tuple[Channel, Mapping[str, Any]]]:
     # These reducers take their type from what is written.
     literals: dict[str, list[tuple[Any, Place]]] = {
         name: [(declared.initial, ("channels", name, "initial"))] if "initial" in declared.model_fields_set else []
@@ -126,16 +167,9 @@ def _pairs(pairs: list[Ordering], key: str, names: Mapping[str, int], markers: t
     return tuple(kept)
 
 
-def _check_entries(edges: list[Ordering], agents: list[Agent], names: Mapping[str, int]) -> None:
-    """A superstep node runs once per trigger, so dropping START from a node with another would lose a run."""
-    triggered = {target for source, target in edges if source in names} | {a.name for a in agents if a.after}
-    for index, (source, target) in enumerate(edges):
-        if source not in names and source in STARTS and target in triggered:
-            cause = f"under superstep, {target!r} cannot follow both a marker and a node; declare a node {source!r}"
-            raise Misfit(cause, "edges", index)
-
-
 def _unknown(name: str, names: Mapping[str, int], *place: str | int) -> Misfit:
     if name in STARTS + ENDS:
-        return Misfit(f"unknown agent {name!r}; markers belong in the edges of a spec with 'nodes'", *place)
+        return Misfit(
+            f"unknown agent {name!r}; markers belong in the edges of a spec with 'nodes', or under superstep", *place
+        )
     return Misfit(f"unknown agent {name!r}{suggest(name, names)}", *place)

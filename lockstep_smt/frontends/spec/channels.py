@@ -1,14 +1,12 @@
 """Work out a declared channel's reducer, type and initial value."""
 
 import dataclasses
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.frontends.python_objects import load_object, module_of
+from lockstep_smt.frontends.spec.references import load_reducer
 from lockstep_smt.frontends.spec.schema import ChannelSpec
-from lockstep_smt.frontends.validation import suggest
 from lockstep_smt.model.annotations import parameter_types, parse_type
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.graph import BUILT_IN_REDUCERS, EMPTY, OPAQUE, Channel
@@ -43,20 +41,30 @@ _DEFAULT_TYPES: dict[str, Type] = {
 _INITIALS = {"last": OPAQUE, "max": EMPTY, "min": EMPTY, "all": True}
 
 
-def build_channel(name: str, declared: ChannelSpec, literals: Sequence[tuple[Any, Place]], folder: Path) -> Channel:
-    """`literals` are the values written to it, each with its place, if its type depends on them."""
+def build_channel(
+    name: str, declared: ChannelSpec, literals: Sequence[tuple[Any, Place]], folder: Path
+) -> tuple[Channel, Mapping[str, Any]]:
+    """The channel, and the names that its types can use.
+
+    `literals` are the values written to it, each with its place, if its type depends on them.
+    """
     reducer, function = declared.reducer, None
+    names: Mapping[str, Any] = {}
     if reducer not in BUILT_IN_REDUCERS:
         try:
-            function = _custom_reducer(reducer, folder)
+            function, names = load_reducer(reducer, folder)
         except InputError as error:
             raise Misfit(str(error), "channels", name, "reducer") from None
-    if declared.type is not None:
+
+    def read_type(key: str) -> Type:
         try:
-            type_ = parse_type(declared.type, getattr(module_of(reducer, function), "__dict__", None))
+            return parse_type(getattr(declared, key), names)
         except InputError as error:
-            raise Misfit(str(error), "channels", name, "type") from None
-        if needed := _unmet_need(reducer, type_):
+            raise Misfit(str(error), "channels", name, key) from None
+
+    if declared.type is not None:
+        type_ = read_type("type")
+        if needed := unmet_need(reducer, type_):
             raise Misfit(f"the reducer {reducer!r} needs {needed}, not {type_}", "channels", name, "type")
         initial = _empty_value(type_)
     elif function is not None:
@@ -68,10 +76,21 @@ def build_channel(name: str, declared: ChannelSpec, literals: Sequence[tuple[Any
     if function is not None and len({*(parameters := parameter_types(function)), None}) == 3:
         fits = declared.type is None or one_of(*filter(None, parameters)) == type_
         channel = dataclasses.replace(channel, held_type=parameters[0], update_type=parameters[1]) if fits else channel
-    if "initial" not in declared.model_fields_set:
-        return channel
-    initial = convert_literal(declared.initial, channel, ("channels", name, "initial"))
-    return dataclasses.replace(channel, initial=initial)
+    channel = dataclasses.replace(
+        channel,
+        held_type=read_type("held_type") if declared.held_type else channel.held_type,
+        update_type=read_type("update_type") if declared.update_type else channel.update_type,
+        guarded=declared.guarded,
+        ephemeral=declared.ephemeral,
+        takes_input=declared.takes_input,
+    )
+    if "initial" in declared.model_fields_set:
+        if declared.starts:
+            raise Misfit("a channel has 'initial' or 'starts', not both", "channels", name)
+        initial = convert_literal(declared.initial, channel, ("channels", name, "initial"))
+    else:
+        initial = {"unknown": OPAQUE, "empty": EMPTY, None: channel.initial}[declared.starts]
+    return dataclasses.replace(channel, initial=initial), names
 
 
 def convert_literal(value: Any, channel: Channel, place: Place) -> Any:
@@ -94,23 +113,7 @@ def _empty_value(type_: Type) -> Any:
     return type_.cls() if isinstance(type_, Scalar | ListOf | SetOf | DictOf) else EMPTY
 
 
-def _custom_reducer(reference: str, folder: Path) -> Callable[[Any, Any], Any]:
-    if ":" not in reference:
-        known = f"; use file.py:function, module:function or one of {', '.join(BUILT_IN_REDUCERS)}"
-        raise InputError(f"unknown reducer {reference!r}{suggest(reference, BUILT_IN_REDUCERS) or known}")
-    function: Callable[[Any, Any], Any] = load_object(reference, folder)
-    if not callable(function):
-        raise InputError(f"{reference} is not a function")
-    try:
-        inspect.signature(function).bind(None, None)
-    except TypeError:
-        raise InputError(f"{reference} must take two arguments: the held value and the update") from None
-    except ValueError:
-        pass  # Some built-in functions have no signature.
-    return function
-
-
-def _unmet_need(reducer: str, type_: Type) -> str | None:
+def unmet_need(reducer: str, type_: Type) -> str | None:
     """What a built-in reducer needs of its type, if this type is not that."""
     match reducer:
         case "append" | "add_messages" if not (isinstance(type_, ListOf) and type_.cls is list):

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.frontends.python_objects import module_of, reference_from
 from lockstep_smt.frontends.spec.channels import annotated_defaults
+from lockstep_smt.frontends.spec.references import reference_to
 from lockstep_smt.frontends.spec.schema import VERSION
+from lockstep_smt.frontends.spec.superstep_export import superstep_spec
 from lockstep_smt.model.graph import EMPTY, Agent, Channel, Graph, Marker
 from lockstep_smt.model.literals import classes_in
 from lockstep_smt.model.types import ANY, Type
@@ -19,6 +20,8 @@ def spec_of(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
 
     With `folder`, references to reducers are rewritten to resolve from there.
     """
+    if graph.semantics == "superstep":
+        return {"version": VERSION, **superstep_spec(graph, folder)}
     return {
         "version": VERSION,
         "name": graph.name,
@@ -34,11 +37,9 @@ def spec_of(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
 def _channel(channel: Channel, folder: Path | None) -> dict[str, Any]:
     entry: dict[str, Any] = {"reducer": channel.reducer}
     if channel.function is not None:
-        if folder is not None:
-            entry["reducer"] = reference_from(folder, channel.reducer, channel.function)
+        entry["reducer"], names = reference_to(channel, folder)
         type_, initial = annotated_defaults(channel.function)
         if channel.type != type_ or (channel.initial is EMPTY and initial is not EMPTY):
-            names = getattr(module_of(channel.reducer, channel.function), "__dict__", {})
             entry["type"] = _spell(channel.type, names)
     elif channel.type != ANY:
         entry["type"] = _spell(channel.type, {})

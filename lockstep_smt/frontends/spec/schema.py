@@ -1,8 +1,8 @@
 """The shape of a spec. Whether its names resolve and its literals fit is checked when the graph is built."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, StrictBool, StrictInt
 
 from lockstep_smt.frontends.validation import FileModel, Name, Text
 from lockstep_smt.model.graph import BUILT_IN_REDUCERS
@@ -11,6 +11,7 @@ VERSION = 1
 MAX_AGENTS = 1_000_000
 
 _DESCRIPTION = "A note for readers; it has no effect."
+_WHEN = "When it happens, as in: state['n'] > 1 and not pick(1)."
 
 
 def _without_default(schema: dict[str, Any]) -> None:
@@ -19,6 +20,8 @@ def _without_default(schema: dict[str, Any]) -> None:
 
 class ChannelSpec(FileModel):
     """One key of the shared state."""
+
+    superstep_keys: ClassVar = frozenset({"starts", "held_type", "update_type", "guarded", "ephemeral", "takes_input"})
 
     reducer: Name = Field(
         default="last",
@@ -33,10 +36,53 @@ class ChannelSpec(FileModel):
         json_schema_extra=_without_default,
     )
     description: Text | None = Field(default=None, description=_DESCRIPTION)
+    starts: Literal["unknown", "empty"] | None = Field(
+        default=None, description="Superstep, instead of initial: any value, or none until the first write."
+    )
+    held_type: Name | None = Field(default=None, description="Superstep: the type of the held value, if narrower.")
+    update_type: Name | None = Field(default=None, description="Superstep: the type of a write, if narrower.")
+    guarded: StrictBool = Field(default=True, description="Superstep: two plain writes in one step are an error.")
+    ephemeral: StrictBool = Field(default=False, description="Superstep: a step that does not write it clears it.")
+    takes_input: StrictBool = Field(default=False, description="Superstep: the graph's input may write it.")
+
+
+class UpdateSpec(FileModel):
+    """A write that is partly known, conditional, or an Overwrite."""
+
+    channel: Name = Field(description="The channel that is written.")
+    value: Name = Field(default="unknown()", description="Python-like text, as in: held + [unknown(str)].")
+    when: Name | StrictBool = Field(default=True, description=_WHEN)
+    overwrite: StrictBool = Field(default=False, description="It replaces the value and skips the reducer.")
+
+
+class JumpSpec(FileModel):
+    """Starts an agent in the next step."""
+
+    to: Name = Field(description="The agent.")
+    when: Name | StrictBool = Field(default=True, description=_WHEN)
+    send: Literal["one", "many"] | None = Field(default=None, description="Send it one task, or one or more.")
+
+
+class AccessSpec(FileModel):
+    """A use of the object that a channel holds, which the tasks of a step share."""
+
+    channel: Name = Field(description="The channel that holds the object.")
+    kind: Literal["inspects", "changes", "adds", "reduces"] = Field(
+        default="changes",
+        description="It reads the object, mutates it, mutates it so that two adds commute, or has a router that runs "
+        "an in-place reducer on it.",
+    )
+    path: list[Text | StrictInt] = Field(default_factory=list, description="The keys that lead to the part used.")
+    when: Name | StrictBool = Field(default=True, description=_WHEN)
+    lasting: StrictBool = Field(default=True, description="False for a copy that only this step's tasks share.")
 
 
 class WorkSpec(FileModel):
     """What agents and nodes have in common."""
+
+    superstep_keys: ClassVar = frozenset(
+        {"updates", "goto", "sends", "barriers", "defer", "completes", "unordered_reads", "accesses", "inner"}
+    )
 
     reads: list[Name] = Field(default_factory=list, description="The channels that it reads.")
     writes: dict[Name, Any] | list[Name | dict[Name, Any] | tuple[Name, Any]] = Field(
@@ -52,6 +98,19 @@ class WorkSpec(FileModel):
         default=1, strict=True, ge=0, allow_inf_nan=False, description="How long it takes, in any one unit."
     )
     description: Text | None = Field(default=None, description=_DESCRIPTION)
+    updates: dict[Name, Name] | list[UpdateSpec] = Field(
+        default_factory=list, description="Superstep: further writes, with values as Python-like text."
+    )
+    goto: list[Name | JumpSpec] = Field(default_factory=list, description="Superstep: the agents that it starts.")
+    sends: list[Name] = Field(default_factory=list, description="Superstep: it sends each one or more tasks.")
+    barriers: list[list[Name]] = Field(default_factory=list, description="Superstep: further barriers like after.")
+    defer: StrictBool = Field(default=False, description="Superstep: it waits until nothing else is triggered.")
+    completes: Name | StrictBool = Field(default=True, description="Superstep: when its edges and barriers fire.")
+    unordered_reads: list[Name] = Field(
+        default_factory=list, description="Superstep: the lists that it reads in ways that ignore their order."
+    )
+    accesses: list[AccessSpec] = Field(default_factory=list, description="Superstep: its uses of shared objects.")
+    inner: list["Spec"] = Field(default_factory=list, description="Superstep: the graphs that it runs.")
 
 
 class AgentSpec(WorkSpec):
@@ -70,6 +129,7 @@ class Spec(FileModel):
     """A multi-agent graph for lockstep-smt: who reads and writes what, and in which order they may run."""
 
     model_config = ConfigDict(json_schema_extra={"oneOf": [{"required": ["agents"]}, {"required": ["nodes"]}]})
+    superstep_keys: ClassVar = frozenset({"entry", "outputs", "assumptions"})
 
     json_schema: Text | None = Field(default=None, alias="$schema", description="For editors; it is never fetched.")
     version: Literal[1] = Field(default=1, description="The version of this format.")
@@ -92,8 +152,16 @@ class Spec(FileModel):
     orderings: list[tuple[Name, Name]] = Field(
         default_factory=list, description="[a, b] puts a before b without changing who runs. Fixes go here."
     )
+    entry: list[Name] | None = Field(default=None, description="Superstep: the agents of the first step.")
+    outputs: list[Name] | None = Field(default=None, description="Superstep: the channels whose end values count.")
+    assumptions: list[Text] = Field(default_factory=list, description="Superstep: what a proof of it rests on.")
 
 
 def spec_schema() -> dict[str, Any]:
     """The JSON Schema of a spec."""
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Spec.model_json_schema()}
+    schema = Spec.model_json_schema()
+    # Specs nest, which makes pydantic move the top level into a definition. Editors read it from the top.
+    top = schema["$defs"].pop("Spec")
+    for work in ("AgentSpec", "NodeSpec"):
+        schema["$defs"][work]["properties"]["inner"]["items"] = {"$ref": "#"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "$defs": schema["$defs"], **top}
