@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lockstep_smt.confluence.interleaving.decide import find_divergence
 from lockstep_smt.confluence.interleaving.findings import deadlock_findings, endless_loop_findings, race_findings
+from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Objective, Result
@@ -35,3 +36,27 @@ def results(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator
         yield (result := replace(result, findings=(*errors, *warnings)))
     for fix in fixes(order, divergence, objective) if objective else ():
         yield replace(result, fix=fix)
+
+
+def results_for_any_scheduler(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator[Result]:
+    """A superstep graph must be confluent as it is, and also with its steps taken away."""
+    from lockstep_smt.api import superstep
+    from lockstep_smt.confluence.superstep.any_scheduler import for_any_scheduler
+
+    *_, stepped = superstep.results(graph, None, from_source=False)
+    graphs = [graph]
+    for outer in graphs:
+        graphs += [inner for agent in outer.agents for inner in agent.inner]
+    for each in graphs:
+        for result in results(for_any_scheduler(each, with_doubts=False), reduce, objective):
+            if result.verdict != "confluent":
+                yield result
+        if result.verdict != "confluent":
+            return
+    if stepped.verdict == "confluent":
+        for each in graphs:
+            *_, result = results(for_any_scheduler(each, with_doubts=True), reduce, None)
+            if result.verdict != "confluent":
+                raise Undecided("the graph may race through effects that could not be inferred; declare them")
+        stepped = replace(stepped, assumptions=(*ASSUMPTIONS, *graph.assumptions))
+    yield stepped

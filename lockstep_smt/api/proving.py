@@ -1,22 +1,71 @@
 """Prove one target."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.api import interleaving
-from lockstep_smt.frontends.spec import Spec, load_spec
+from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target
+from lockstep_smt.frontends.spec import Spec, load_spec, spec_of
 from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
-from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.graph import Graph, Semantics
 from lockstep_smt.model.limits import time_limit
 from lockstep_smt.model.results import Finding, Objective, Result
 
-Target = str | Path | Mapping[str, Any] | Spec | Graph
+if TYPE_CHECKING:
+    from langgraph.graph import StateGraph
+    from langgraph.pregel import Pregel
+
+    Target = str | Path | Mapping[str, Any] | Spec | Graph | StateGraph[Any] | Pregel[Any]
+else:
+    Target = Any
+
+
+@dataclass(frozen=True)
+class Options:
+    reduce: bool = True
+    objective: Objective | None = "orderings"
+    semantics: Semantics | None = None
+
+
+def names_python(target: Target) -> bool:
+    return isinstance(target, str | Path) and is_python_target(str(target))
+
+
+def inferred(loaded: Loaded) -> Graph:
+    from lockstep_smt.inference.graphs import infer
+
+    graph = infer(loaded.wiring, loaded.declarations)
+    stubs = [f"stand-ins replaced {', '.join(loaded.stubbed)}; nothing is assumed of what they return"]
+    return replace(graph, assumptions=(*graph.assumptions, *(stubs if loaded.stubbed else ())))
 
 
 def load(target: Target) -> Graph:
-    return target if isinstance(target, Graph) else load_spec(target)
+    """The graph of a spec, or of a live LangGraph object."""
+    if isinstance(target, Graph):
+        return target
+    if isinstance(target, str | Path | Mapping | Spec):
+        return load_spec(target)
+    from lockstep_smt.frontends.langgraph import adapter
+
+    if not adapter.is_graph(target):
+        raise InputError(f"cannot prove a {type(target).__name__}; give a spec, a LangGraph graph or the name of one")
+    return inferred(Loaded(adapter.wiring_of(target)))
+
+
+def results(graph: Graph, options: Options, from_source: bool) -> Iterator[Result]:
+    """Ever fuller results. Each is true as it stands, so a caller who runs out of time keeps the latest."""
+    if graph.semantics == "superstep" and options.semantics != "interleaving":
+        from lockstep_smt.api import superstep
+
+        return superstep.results(graph, options.objective, from_source)
+    if options.semantics == "superstep":
+        return results(replace(graph, semantics="superstep"), options, from_source)
+    from lockstep_smt.api import interleaving
+
+    if graph.semantics == "superstep":
+        return interleaving.results_for_any_scheduler(graph, options.reduce, options.objective)
+    return interleaving.results(graph, options.reduce, options.objective)
 
 
 def prove(
@@ -26,20 +75,34 @@ def prove(
     objective: Objective = "orderings",
     timeout: float | None = None,
     fix: bool = True,
+    semantics: Semantics | None = None,
+    stub_missing: bool = False,
 ) -> Result:
     """Prove that every schedule of the target gives one result, or find two that differ and the smallest fix.
 
-    `reduce=False` solves the unreduced encoding, as a cross-check. Past `timeout` seconds the verdict is `unknown`,
-    unless it was already found. Raises InputError for a target that cannot be loaded.
+    The target is a spec (a path, a dict or a `Spec`), a LangGraph graph, or the name of one such as "agent.py:graph",
+    which is imported in a child process. `reduce=False` solves the unreduced encoding, as a cross-check. Past
+    `timeout` seconds the verdict is `unknown`, unless it was already found. Raises InputError if it cannot be loaded.
     """
     if objective not in ("orderings", "latency"):
         raise InputError(f"objective must be 'orderings' or 'latency', not {objective!r}")
+    if semantics not in (None, "interleaving", "superstep"):
+        raise InputError(f"semantics must be 'interleaving' or 'superstep', not {semantics!r}")
+    options = Options(reduce, objective if fix else None, semantics)
     graph, result = None, None
     try:
-        with time_limit(timeout):
-            graph = load(target)
-            for result in interleaving.results(graph, reduce, objective if fix else None):  # noqa: B007
-                pass
+        if names_python(target):
+            from lockstep_smt.api.python_targets import in_child
+
+            for found in in_child(
+                str(target), stub_missing, timeout, lambda loaded: results(inferred(loaded), options, True)
+            ):
+                result = found
+        else:
+            with time_limit(timeout):
+                graph = load(target)
+                for found in results(graph, options, not isinstance(target, str | Path | Mapping | Spec | Graph)):
+                    result = found
     except OutOfTime:
         return _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
     except Undecided as error:
@@ -47,6 +110,16 @@ def prove(
         return _cut_short(result, graph, str(error), advice)
     assert result is not None
     return result
+
+
+def export(target: Target, stub_missing: bool = False) -> dict[str, Any]:
+    """The spec of a target; for a LangGraph graph, the one inferred from its source."""
+    if not names_python(target):
+        return spec_of(load(target))
+    from lockstep_smt.api.python_targets import in_child
+
+    [spec] = in_child(str(target), stub_missing, None, lambda loaded: iter([spec_of(inferred(loaded))]))
+    return spec
 
 
 def _cut_short(result: Result | None, graph: Graph | None, reason: str, advice: str) -> Result:

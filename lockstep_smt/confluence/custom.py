@@ -19,10 +19,10 @@ from lockstep_smt.model.values import to_source
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.smt.solver import Query, logged, rely_on
 
-_MOST_CLASSES = 12
+_MOST_CLASSES = 24
 _MOST_EARLIER_WRITES = 3
 _MOST_STATES = 2_000
-_SAMPLES = 300
+_QUICK_SAMPLES, _SAMPLES = 12, 300
 
 
 def template_of(channel: Channel, write: Write) -> Any:
@@ -34,13 +34,13 @@ def start_of(channel: Channel) -> list[Any]:
     return [] if channel.initial is EMPTY else [Hole(channel.held) if channel.initial is OPAQUE else channel.initial]
 
 
-def _reducer(channel: Channel) -> Callable[[Any, Any], Any]:
+def reducer_of(channel: Channel) -> Callable[[Any, Any], Any]:
     return channel.function or (operator.add if channel.reducer == "sum" else lambda s, a: fold(channel, s, [a]))
 
 
 def _folding(channel: Channel, templates: Sequence[Any], *orders: Sequence[int], closed: bool = False) -> Claim:
     """The claim that folding the templates in two orders gives one result."""
-    function = _reducer(channel)
+    function = reducer_of(channel)
 
     def sides(call: Call, *values: Any) -> tuple[Any, Any]:
         one, other = (
@@ -65,6 +65,13 @@ class _ByIdentity:
     thing: Any = field(compare=False)
 
 
+def _obstacle(claim: Claim) -> proving.Obstacle | None:
+    """A few samples spare the solver most false claims."""
+    if any(refuting.run(claim, v).differs for v in refuting.samples(claim, Sampler(clues_in(None)), _QUICK_SAMPLES)):
+        return proving.Obstacle("open", "it is sensitive to order for some values of its type")
+    return proving.prove(claim, proving.LIMIT // 5)
+
+
 class Commutation:
     """`writes` are all that the channel can receive. Unless `from_start`, each may also have happened before."""
 
@@ -78,10 +85,11 @@ class Commutation:
         proofs = _proofs_about(_ByIdentity(id(channel), channel))
         if (key := (kind, repr(templates))) not in proofs:
             with logged() as queries:
-                proofs[key] = proving.prove(claim(), proving.LIMIT // 5), queries
+                proofs[key] = _obstacle(claim()), queries
         obstacle, queries = proofs[key]
         rely_on(queries if obstacle is None else ())
-        self.obstacle = self.obstacle or obstacle
+        if obstacle is not None and (self.obstacle is None or self.obstacle.kind == "open"):
+            self.obstacle = obstacle
         return obstacle is None
 
     def _swap_after(self, earlier: Sequence[Any], first: Any, second: Any) -> bool:
@@ -106,7 +114,7 @@ class Commutation:
     @functools.cached_property
     def _respects_equality(self) -> bool:
         """Results that are `==` may differ in key order or in `1` against `True`. Later writes must not care."""
-        channel, function = self.channel, _reducer(self.channel)
+        channel, function = self.channel, reducer_of(self.channel)
         if self.from_start and len(self.templates) <= 2:
             return True
         templates = (Hole(channel.held), Hole(channel.written))
@@ -148,8 +156,27 @@ class Commutation:
         swappable = (not by_history and self._from_any_state(*pair)) or self._from_each_history(first, second)
         return swappable and self._respects_equality
 
-    def clashes(self) -> dict[int, int]:
-        """For each write, the mask of those that are not proved to commute with it."""
+    def forgets(self, write: Write) -> bool:
+        """Whether the result of this write is the same whatever the channel held."""
+        held, function = Hole(self.channel.held), reducer_of(self.channel)
+        templates = (held, held, template_of(self.channel, write))
+        question = f"Can the old value of `{self.channel.name}` affect its value after this write?"
+        claim = Claim(question, templates, lambda call, s, r, a: (call(function, s, a), call(function, r, a)))
+        return self._proved("forgets", templates, lambda: claim) and self._stays_in_its_type
+
+    def only_reorders(self) -> bool:
+        """Whether reordering the held list, or two writes, only ever reorders the result."""
+        held, written, function = Hole(self.channel.held), Hole(self.channel.written), reducer_of(self.channel)
+        question = f"Can the reducer of `{self.channel.name}` do anything but concatenate?"
+        claim = Claim(question, (held, written), lambda call, s, a: (call(function, s, a), call(operator.add, s, a)))
+        return (
+            isinstance(self.channel.held, types.ListOf)
+            and self._proved("appends", (), lambda: claim)
+            and self._all_fit()
+        )
+
+    def clashes(self, wanted: Callable[[int, int], bool] = lambda *_: True) -> dict[int, int]:
+        """For each write, the mask of those not proved to commute with it. Only `wanted` pairs are tried one by one."""
         classes: dict[str, list[int]] = {}
         for number, template in self.templates.items():
             classes.setdefault(repr(template), []).append(number)
@@ -161,7 +188,11 @@ class Commutation:
             return dict.fromkeys(masks, 0)
         pairs = itertools.combinations_with_replacement(classes.values(), 2)
         for one, other in pairs if len(classes) <= _MOST_CLASSES else ():
-            if one[0] != other[-1] and self.commute(one[0], other[-1]):
+            if (
+                one[0] != other[-1]
+                and any(wanted(a, b) for a in one for b in other)
+                and self.commute(one[0], other[-1])
+            ):
                 for these, those in ((one, other), (other, one)):
                     for number in these:
                         masks[number] &= ~sum(1 << rival for rival in those)

@@ -1,8 +1,11 @@
 """When a task writes or jumps: Boolean formulas over the step's snapshot and over what cannot be known."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from lockstep_smt.model.graph import Location
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,7 @@ class Doubt:
 
     number: int
     reason: str
+    location: "Location | None" = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

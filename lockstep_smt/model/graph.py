@@ -100,11 +100,12 @@ class Access:
     """A use of the object that a channel holds, which the tasks of a step share, at `path` (keys or attributes).
 
     "inspects" reads it, "changes" mutates it, and "adds" mutates it in a way that commutes with other "adds".
-    A change that is not `lasting` is made to a copy that only this step's tasks share.
+    "reduces" is the change that a router makes by running an in-place reducer. A change that is not `lasting`
+    is made to a copy that only this step's tasks share.
     """
 
     channel: str
-    kind: Literal["inspects", "changes", "adds"]
+    kind: Literal["inspects", "changes", "adds", "reduces"]
     path: tuple[str | int, ...] = ()
     when: Condition = True
     lasting: bool = True
@@ -134,6 +135,10 @@ class Agent:
     unordered_reads: tuple[str, ...] = ()
     accesses: tuple[Access, ...] = ()
     inner: tuple["Graph", ...] = ()
+
+    def conditions(self) -> list[Condition]:
+        parts: tuple[Jump | Write | Access, ...] = (*self.jumps, *self.writes, *self.accesses)
+        return [self.completes, *(part.when for part in parts)]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Confluence under LangGraph's supersteps: only the tasks of one step can race."""

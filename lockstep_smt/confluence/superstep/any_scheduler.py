@@ -1,0 +1,81 @@
+"""Restate a superstep graph for interleaving, to ask whether it would survive a scheduler that has no steps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lockstep_smt.model import conditions as c
+from lockstep_smt.model.conditions import Condition, Doubt
+from lockstep_smt.model.errors import Undecided
+from lockstep_smt.model.graph import OPAQUE, Agent, Graph, Jump, Write
+from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.model.wording import quoted
+
+_MOST_ROUTES = 256
+
+
+def _certain(condition: Condition) -> bool:
+    return c.can_hold(c.all_of([condition, *(c.Not(a) for a in c.atoms(condition) if isinstance(a, Doubt))]))
+
+
+def _outcomes(jumps: Sequence[Jump], given: Condition = True) -> Iterator[tuple[Jump, ...]]:
+    """Each set of jumps that one task can take together."""
+    if not jumps:
+        yield ()
+    for taken in (True, False) if jumps else ():
+        holds = c.all_of([given, jumps[0].when if taken else c.negation(jumps[0].when)])
+        if c.can_hold(holds):
+            yield from ((*jumps[:taken], *rest) for rest in _outcomes(jumps[1:], holds))
+
+
+def _twin(name: str) -> str:
+    return f"{name} #2"
+
+
+def _work(graph: Graph, agent: Agent, with_doubts: bool) -> Agent:
+    """A write that may not happen, or a change in place, becomes an unknown function of the old value."""
+    reads, writes = dict.fromkeys(agent.reads), dict[str, Write]()
+    changes = [
+        Write(a.channel, location=a.location, when=c.Pick(-1))
+        for a in agent.accesses
+        if a.kind in ("changes", "adds") and (with_doubts or _certain(a.when))
+    ]
+    for write in (*(w for w in agent.writes if with_doubts or _certain(w.when)), *changes):
+        plain = graph.channels[write.channel].reducer == "last"
+        if not plain and (write.overwrite or write in changes):
+            raise Undecided(
+                f"{quoted(agent.name)} bypasses the reducer of {quoted(write.channel)}, which interleaving cannot express"
+            )
+        exact = write.when is True and write.channel not in writes and not isinstance(write.shape, Echo)
+        writes[write.channel] = write if exact else Write(write.channel, location=write.location)
+        if plain and not exact:
+            reads[write.channel] = None
+    return Agent(agent.name, tuple(reads), tuple(writes.values()), cost=agent.cost, location=agent.location)
+
+
+def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
+    """Edges become routes, so that loops stay loops. A node that can be sent several tasks gets a twin."""
+    triggers = Triggers(graph)
+    jumps = [[jump for jump in own if with_doubts or _certain(jump.when)] for own in triggers.jumps]
+    sent = [jump.target for own in jumps for jump in own if jump.send for _ in range(1 + (jump.send == "many"))]
+    doubled = {name for name in sent if len(triggers.preds[triggers.index[name]]) > 1 or sent.count(name) > 1}
+    entry = [graph.agents[number].name for number in triggers.entry]
+    agents = [Agent("start of the run", routes={"start": tuple(entry)})]
+    for number, agent in enumerate(graph.agents):
+        waiting = [Jump(graph.agents[target].name) for sources, target in triggers.barriers if number in sources]
+        routes: dict[str, tuple[str, ...]] = {}
+        for taken in _outcomes([*jumps[number], *waiting]):
+            twins = (_twin(jump.target) for jump in taken if jump.send and jump.target in doubled)
+            targets = tuple(dict.fromkeys([*(jump.target for jump in taken), *twins]))
+            routes[", ".join(targets) or "end"] = targets
+            if len(routes) > _MOST_ROUTES:
+                raise Undecided(f"{quoted(agent.name)} has more than {_MOST_ROUTES} combinations of targets")
+        work = replace(_work(graph, agent, with_doubts), routes={} if routes == {"end": ()} else routes)
+        agents += [work, *([replace(work, name=_twin(agent.name))] if agent.name in doubled else [])]
+    reached = {target for agent in agents for targets in agent.routes.values() for target in targets}
+    channels = {
+        name: replace(channel, initial=OPAQUE) if channel.takes_input and channel.reducer == "last" else channel
+        for name, channel in graph.channels.items()
+    }
+    kept = (agents[0], *(agent for agent in agents[1:] if agent.name in reached))
+    return Graph(kept, channels, name=graph.name, dependencies="explicit", assumptions=graph.assumptions)

@@ -1,0 +1,228 @@
+"""Give a trace concrete values, and run it under two merge orders."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lockstep_smt.confluence.superstep.conflicts import Conflict
+from lockstep_smt.confluence.superstep.search import Trace
+from lockstep_smt.confluence.superstep.system import Slot
+from lockstep_smt.confluence.superstep.values import Invented, Placed, telling_values
+from lockstep_smt.model.conditions import Pick
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
+from lockstep_smt.model.results import Counterexample, Run, Step, Task
+from lockstep_smt.model.templates import Echo, echoed
+from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.replay.interleaving import NotARun
+from lockstep_smt.replay.superstep import Rejected, Stepper, diverge, merged
+
+_PAIRS_TRIED = 6
+
+
+@dataclass(frozen=True)
+class Planned:
+    """What the model has one task do. `uses` are its places in the conflict."""
+
+    slot: Slot
+    writes: tuple[Write, ...]
+    task: Task
+    route: str | None
+    uses: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Witness:
+    counterexample: Counterexample
+    uses: tuple[int, ...]
+    decides: bool
+
+
+def _plan(triggers: Triggers, trace: Trace) -> list[list[Planned]]:
+    """Each step's tasks in LangGraph's merge order: triggered ones by name, then the Sends."""
+    agents, steps = triggers.graph.agents, []
+    for frame in trace.frames:
+        step, planned = frame.transition, []
+        slots = list(step.state.tasks)
+        for slot in itertools.compress(slots, trace.solver.values(list(step.state.tasks.values()))):
+            agent = agents[slot[0]]
+
+            def true(whens: Sequence[Any], slot: Slot = slot) -> list[bool]:
+                return trace.solver.values([step.happens(slot, when) for when in whens])  # noqa: B023
+
+            jumps = list(enumerate(triggers.jumps[slot[0]]))[len(triggers.edges[slot[0]]) :]
+            taken = list(itertools.compress(jumps, true([jump.when for _, jump in jumps])))
+            sends = [
+                jump.target
+                for place, jump in taken
+                for _ in range(
+                    0
+                    if jump.send is None
+                    else 1 + (jump.send == "many" and trace.solver.value(step.copies(slot, place)))
+                )
+            ]
+            goto = tuple(dict.fromkeys(jump.target for _, jump in taken if jump.send is None))
+            picks = true([Pick(0, route, len(agent.routes)) for route in range(len(agent.routes))])
+            writes = tuple(itertools.compress(agent.writes, true([write.when for write in agent.writes])))
+            uses = tuple(number for at, number, term in frame.meetings if at == slot and trace.solver.value(term))
+            task = Task(slot[1] > 0, goto, tuple(sends), true([agent.completes])[0])
+            planned.append(Planned(slot, writes, task, next(itertools.compress(agent.routes, picks), None), uses))
+        steps.append(sorted(planned, key=lambda p: (p.task.sent, agents[p.slot[0]].name, p.slot[1])))
+    return [step for step in _with_every_send(triggers, steps) if step]
+
+
+def _with_every_send(triggers: Triggers, steps: list[list[Planned]]) -> Iterator[list[Planned]]:
+    """The model has two copies at most. Further ones do what the second does."""
+    sends: list[str] = []
+    for step in steps:
+        for second in [planned for planned in step if planned.slot[1] == 2]:
+            count = sends.count(triggers.graph.agents[second.slot[0]].name)
+            step = [*step, *(replace(second, slot=(second.slot[0], copy)) for copy in range(3, count + 1))]
+        sends = [target for planned in step for target in planned.task.sends]
+        yield step
+
+
+def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witness | None:
+    """Two runs that were seen to differ, or one that raises."""
+    plan = _plan(triggers, trace)
+    meetings = [
+        (depth, one, other)
+        for depth, step in reversed(list(enumerate(plan)))
+        for one, other in itertools.islice(_meeting_pairs(conflict, step), _PAIRS_TRIED)
+    ]
+    decides = trace.solver.value(trace.frames[-1].misled)
+    for depth, one, other in meetings[:_PAIRS_TRIED]:
+        step = plan[depth]
+        exchanged = [other if planned is one else one if planned is other else planned for planned in step]
+        rest = [planned for planned in step if planned is not one and planned is not other]
+        orders = [
+            (step, exchanged),
+            *([(step, step[::-1]), ([*rest, one, other], [*rest, other, one])] if rest else []),
+        ]
+        for first, second in orders:
+            plans = [[*plan[:depth], order, *plan[depth + 1 : len(plan) - decides]] for order in (first, second)]
+            if counterexample := _attempt(triggers, conflict, plans, depth):
+                uses = {use for pair in _meeting_pairs(conflict, step) for planned in pair for use in planned.uses}
+                return Witness(counterexample, tuple(sorted(uses)), decides)
+    return None
+
+
+def _meeting_pairs(conflict: Conflict, step: Sequence[Planned]) -> Iterator[tuple[Planned, Planned]]:
+    involved = [planned for planned in step if planned.uses]
+    masks = [sum(1 << use for use in planned.uses) for planned in involved]
+    for place, one in enumerate(involved):
+        if any(first in one.uses and second in one.uses for first, second in conflict.within):
+            yield one, one
+        rivals = (
+            n for n in range(len(involved)) if n != place and any(conflict.rivals[u] & masks[n] for u in one.uses)
+        )
+        # One rival each is enough to name everyone involved, and keeps a wide fan-out linear.
+        yield from ((one, involved[n]) for n in itertools.islice(rivals, _PAIRS_TRIED if len(involved) < 20 else 1))
+
+
+def _attempt(
+    triggers: Triggers, conflict: Conflict, plans: list[list[list[Planned]]], depth: int
+) -> Counterexample | None:
+    graph, channel = triggers.graph, triggers.graph.channels[conflict.channel]
+    placed = [
+        [
+            [Placed((number, p.slot, n), w) for p in step for n, w in enumerate(p.writes) if w.channel == channel.name]
+            for number, step in enumerate(plan[: depth + 1])
+        ]
+        for plan in plans
+    ]
+    for attempt in range(2 if conflict.kind == "reducer-order" else 1):
+        invented = Invented(graph)
+        if attempt and not invented.adopt(telling_values(channel, *placed)):
+            return None
+        inputs = invented.inputs(conflict)
+        try:
+            first = _run(triggers, conflict, plans[0], depth, inputs, invented, None)
+            second = _run(triggers, conflict, plans[1], depth, inputs, invented, first)
+        except NotARun:
+            continue
+        raised_here = all(run.error is None or run.steps[-1].iteration == depth + 1 for run in (first, second))
+        expected = (
+            bool(first.error)
+            if conflict.kind == "collision"
+            else not (first.error and second.error) or channel.reducer == "add_messages"
+        )
+        if diverge(first, second) and raised_here and expected:
+            return Counterexample(graph, inputs, (first, second))
+    return None
+
+
+def _run(
+    triggers: Triggers,
+    conflict: Conflict,
+    plan: Sequence[Sequence[Planned]],
+    depth: int,
+    inputs: Mapping[str, Any],
+    invented: Invented,
+    baseline: Run | None,
+) -> Run:
+    """A task that reads other values than in the baseline writes other opaque values."""
+    graph = triggers.graph
+    stepper = Stepper(graph, inputs, triggers)
+    usual = {(step.iteration, step.agent): step.reads for step in baseline.steps} if baseline else {}
+    for number, step in enumerate(plan):
+        steps, changed = [], False
+        taken: dict[str, list[tuple[Any, bool]]] = {}
+        for planned in step:
+            agent, task = graph.agents[planned.slot[0]], planned.task
+            seen = usual.get((number + 1, agent.name), {})
+            ordered = [name for name in seen if name not in agent.unordered_reads]
+            variant = any(stepper.state[name] != seen[name] for name in ordered)
+            changes = {}
+            if conflict.kind == "shared-mutation" and number == depth:
+                kinds = {agent.accesses[conflict.uses[use].place].kind for use in planned.uses}
+                variant = changed and "inspects" in kinds
+                changes = (
+                    {conflict.channel: f"from {agent.name}" + "+" * planned.slot[1]} if kinds - {"inspects"} else {}
+                )
+                changed |= bool(changes)
+            values: list[dict[str, Any]] = [{}, {}]
+            for place, write in enumerate(planned.writes):
+                value = invented.value((number, planned.slot, place), write, variant)
+                if isinstance(write.shape, Echo):
+                    value = _echo(stepper.state[write.channel], value)
+                if value is not OPAQUE and _is_usable(
+                    stepper, graph.channels[write.channel], conflict, taken, value, write
+                ):
+                    values[write.channel in values[0]][write.channel] = value
+            overwrites = tuple(write.channel for write in planned.writes if write.overwrite)
+            task = replace(task, second_writes=values[1], overwrites=overwrites, changes=changes)
+            steps.append(Step(agent.name, number + 1, {}, values[0], planned.route, task))
+        stepper.run(steps)
+        if stepper.error:
+            break
+    return stepper.result()
+
+
+def _echo(held: Any, extra: Any) -> Any:
+    try:
+        return OPAQUE if held is EMPTY else echoed(held, extra)
+    except TypeError:
+        return OPAQUE
+
+
+def _is_usable(
+    stepper: Stepper,
+    channel: Any,
+    conflict: Conflict,
+    taken: dict[str, list[tuple[Any, bool]]],
+    value: Any,
+    write: Write,
+) -> bool:
+    """A stand-in leaves out a write to another channel that would raise, so that a finding shows its own cause."""
+    writes = [*taken.get(channel.name, ()), (value, write.overwrite)]
+    try:
+        if channel.name != conflict.channel or conflict.kind == "shared-mutation":
+            merged(channel, stepper.state[channel.name], writes)
+            # Nor may another channel race here.
+            if len(writes) > 1:
+                return False
+    except Rejected:
+        return False
+    taken[channel.name] = writes
+    return True

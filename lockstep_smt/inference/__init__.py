@@ -1,0 +1,1 @@
+"""Infer what LangGraph nodes read, write, change and lead to, from their source. No node is run."""

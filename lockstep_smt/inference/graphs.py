@@ -1,0 +1,112 @@
+"""Infer the graph of a LangGraph wiring."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from lockstep_smt.frontends.langgraph import adapter
+from lockstep_smt.frontends.langgraph.wiring import Declaration, Node, Schema, Wiring
+from lockstep_smt.inference.tasks import Context, Inferred, Task
+from lockstep_smt.inference.unknowns import Made
+from lockstep_smt.inference.volatility import Volatile
+from lockstep_smt.model.graph import START, Agent, Channel, Graph
+from lockstep_smt.model.values import sample, to_source
+from lockstep_smt.replay.folds import guarded_call
+from lockstep_smt.symbolic.values import Value
+
+_MOST_PASSES = 4
+ASSUMPTIONS = (
+    "nodes affect each other only through the graph's state, and write values of the types that it declares",
+    "library calls do not change the objects given to them, and the messages that they return are new",
+    "constants and attributes that no function assigns keep the values that they had when the graph was loaded",
+)
+GUESSED_ROUTES = "a node whose result could not be inferred goes only where its edges and annotations say"
+
+
+def infer(wiring: Wiring, declarations: Mapping[str, Declaration]) -> Graph:
+    """Once a node is seen to change something outside the state, all are inferred again without relying on it."""
+    volatile = Volatile()
+    while True:
+        known = len(volatile)
+        graph = _Inference(declarations, volatile).graph_of(wiring).graph
+        if len(volatile) == known:
+            return graph
+
+
+def _no_update(state: Any) -> None:
+    return None
+
+
+def _changes_in_place(channel: Channel) -> bool:
+    try:
+        held, update = sample(channel.held, 1, "a"), sample(channel.written, 2, "b")
+        before = to_source(held)
+        return (
+            channel.function is not None
+            and bool(guarded_call(channel.function, held, update) is held)
+            and to_source(held) != before
+        )
+    except Exception:
+        return False
+
+
+class _Inference:
+    def __init__(self, declarations: Mapping[str, Declaration], volatile: Volatile) -> None:
+        self._declarations, self._volatile = declarations, volatile
+        self._done: dict[int, tuple[Any, Inferred]] = {}
+
+    def graph_of(self, source: Any) -> Inferred:
+        if id(source) not in self._done:
+            # A graph that invokes itself is checked once, as the outer one.
+            self._done[id(source)] = source, Inferred(Graph((), {}, semantics="superstep"), ())
+            self._done[id(source)] = (
+                source,
+                self._infer(source if isinstance(source, Wiring) else adapter.wiring_of(source)),
+            )
+        return self._done[id(source)][1]
+
+    def _infer(self, wiring: Wiring) -> Inferred:
+        in_place = functools.cache(lambda name: name in wiring.channels and _changes_in_place(wiring.channels[name]))
+        context = Context(wiring, self._declarations, self._volatile, self.graph_of, in_place)
+        nodes = dict(wiring.nodes)
+        needs_start = START in wiring.routers or any(START in sources for sources, _ in wiring.barriers)
+        if needs_start:
+            nodes = {START: Node(START, _no_update, Schema(())), **nodes}
+        tasks: dict[str, Task] = {}
+        agents: dict[str, Agent] = {}
+        inputs: dict[str, tuple[int, bool]] = {}
+        # A node that is sent tasks is inferred again on their payloads, which may reveal further Sends.
+        for _ in range(_MOST_PASSES + len(nodes)):
+            payloads: dict[str, list[Value]] = {}
+            for task in tasks.values():
+                for target, payload in task.effects.payloads:
+                    payloads.setdefault(target, []).append(payload)
+            triggered = {target for _, target in (*wiring.edges, *wiring.barriers)}
+            triggered.update(jump.target for agent in agents.values() for jump in agent.jumps if jump.send is None)
+            wanted = {name: (len(payloads.get(name, ())), name in payloads and name in triggered) for name in nodes}
+            stale = [name for name in nodes if inputs.get(name) != wanted[name]]
+            if not stale:
+                break
+            for name in stale:
+                tasks[name] = Task(context, nodes[name], payloads.get(name, ()), name in triggered)
+                agents[name], inputs[name] = tasks[name].agent(), wanted[name]
+        barriers: dict[str, list[tuple[str, ...]]] = {}
+        for sources, target in wiring.barriers:
+            barriers.setdefault(target, []).append(sources)
+        for name, (first, *others) in barriers.items():
+            agents[name] = replace(agents[name], after=first, barriers=tuple(others))
+        guessed = any(task.effects.guessed_routes for task in tasks.values())
+        graph = Graph(
+            tuple(agents.values()),
+            wiring.channels,
+            tuple(edge for edge in wiring.edges if needs_start or edge[0] != START),
+            name=wiring.name,
+            semantics="superstep",
+            dependencies="explicit",
+            entry=(START,) if needs_start else tuple(target for source, target in wiring.edges if source == START),
+            edge_locations=wiring.edge_locations,
+            assumptions=(*ASSUMPTIONS, *[GUESSED_ROUTES] * guessed),
+        )
+        for_parent: list[Made] = [command for task in tasks.values() for command in task.effects.for_parent]
+        return Inferred(graph, tuple(for_parent))

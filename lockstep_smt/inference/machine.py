@@ -1,0 +1,254 @@
+"""The symbolic executor made total: where the reducer prover would give up, this goes on with an unknown value.
+
+Each operation is first tried exactly. If that fails, its effects are undone and a sound summary takes their place.
+"""
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lockstep_smt.inference import control, operations, outside
+from lockstep_smt.inference.unknowns import VAGUE, Alias, Lost, Many, Open, Unknown, derived, parts_of, type_of
+from lockstep_smt.inference.volatility import Volatile, rebound_in
+from lockstep_smt.model import types
+from lockstep_smt.model.conditions import Atom, Doubt, Test
+from lockstep_smt.model.graph import Location
+from lockstep_smt.smt import terms as t
+from lockstep_smt.smt.terms import Term
+from lockstep_smt.symbolic.callables import DictView, Iterator, Keywords, Scope, Visitor
+from lockstep_smt.symbolic.machine import Machine
+from lockstep_smt.symbolic.signals import DeadPath, Raised, Unsupported
+from lockstep_smt.symbolic.values import NONE, Alt, Const, Items, Ref, Sym, Table, Value
+
+_EXTRA_DEPTH = 6
+
+
+class AnyError(Exception):
+    """Whatever an unknown operation may raise."""
+
+
+class NodeMachine(Machine):
+    """Runs one task: a node and its routers. `atoms` says what each Boolean symbol means; the others are choices."""
+
+    def __init__(self, volatile: Volatile, packages: frozenset[str]) -> None:
+        super().__init__("String", bounded=True)
+        self.depth = -_EXTRA_DEPTH
+        self.volatile, self.packages = volatile, packages
+        self.atoms: dict[Term, Atom] = {}
+        self._terms: dict[object, Term] = {}
+        # For each channel read, whether the order of its items matters.
+        self.reads: dict[str, bool] = {}
+        self.accesses: dict[tuple[Alias, Any, Location | None], Term] = {}
+        self.changed: set[str] = set()
+        self.invoked: list[Any] = []
+        self.active: list[object] = []
+        # Where each key of a dict was last set, with that value and with any.
+        self.sites: dict[object, Location | None] = {}
+        self.answers: dict[object, Term] = {}
+
+    def maybe(self) -> Term:
+        return self.unknown("maybe", "Bool")
+
+    def _atom(self, key: object, atom: Atom) -> Term:
+        if key not in self._terms:
+            self.atoms[term := t.fresh("atom", "Bool")] = atom
+            self._terms[key] = term
+        return self._terms[key]
+
+    def test(self, test: Test) -> Term:
+        return self._atom(test, test)
+
+    def doubt(self, lost: Lost) -> Term:
+        return self._atom(self.once(object), Doubt(len(self.atoms), lost.reason, lost.location))
+
+    def access(self, alias: Alias, kind: str, when: Term = t.TRUE) -> None:
+        if kind != "inspects":
+            self.changed.add(alias.channel)
+        key = (alias, kind, self.location)
+        self.accesses[key] = (
+            t.TRUE if kind == "inspects" else self.accesses.get(key, t.FALSE) | (t.all_of(self.path) & when)
+        )
+
+    def use(self, *values: Value, ordered: bool = True, inspecting: bool = True) -> None:
+        """Note that the task's behaviour may depend on these values."""
+        for part in (part for value in values for part in parts_of(value) if isinstance(part, Unknown)):
+            for channel in (*(alias.channel for alias in part.aliases), *(part.subject or ())[:1]):
+                self.reads[channel] = self.reads.get(channel, False) or ordered
+            for alias in part.aliases if inspecting else ():
+                self.access(alias, "inspects")
+
+    def may_raise(self) -> None:
+        if self.catching and self.branch(self.maybe()):
+            raise Raised(AnyError)
+
+    def or_else(self, exact: Callable[[], Value | None], summary: Callable[[Lost], Value | None]) -> Value:
+        recorded = len(self.failures)
+        outcomes = self.explore(exact)
+        failure = next((f for f in self.failures[recorded:] if isinstance(f.error, Unsupported)), None)
+        del self.failures[recorded:]
+        if failure is None:
+            return self.resume(outcomes)
+        return summary(Lost(f"there is no model for {failure.error}", failure.location)) or NONE
+
+    def summary(self, *operands: Value, type_: types.Type = types.ANY) -> Unknown:
+        self.use(*operands)
+        self.may_raise()
+        return derived(type_, *operands)
+
+    def forget(self, target: Value, *sources: Value, lost: Lost | None = None) -> None:
+        """A local object is changed in an unknown way. If it belongs to the outside, no node may rely on it."""
+        if not isinstance(target, Ref):
+            return
+        if target.read_only:
+            self.volatile.objects.update(key for key, (_, adopted) in self._adopted.items() if adopted is target)
+            return
+        rest = derived(type_of(self.peek(target)), target, *sources)
+        rest = replace(rest, lost=lost or rest.lost)
+        data = self.peek(target)
+        known = data.known if isinstance(data, Open) else data
+        self.write(target, Open(known, rest) if isinstance(known, Table) and known.cls is dict else rest)
+
+    def is_vague(self, *values: Value) -> bool:
+        return any(isinstance(self.peek(getattr(value, "target", value)), VAGUE) for value in values)
+
+    def adopt(self, thing: Any) -> Value:
+        if id(thing) in self.volatile.objects:
+            return Unknown()
+        try:
+            return super().adopt(thing)
+        except Unsupported:
+            return Unknown()
+
+    def evaluate(self, node: ast.expr, scope: Scope) -> Value:
+        if isinstance(node, ast.Name) and node.id in rebound_in(scope.file).variables:
+            variable = scope.find(node.id)
+            if variable is None or variable.read_only:
+                return Unknown()
+        return control.evaluate(self, node, scope) or super().evaluate(node, scope)
+
+    def execute(self, node: ast.stmt, scope: Scope) -> None:
+        if not control.execute(self, node, scope):
+            super().execute(node, scope)
+
+    def assign(self, variable: Ref, value: Value) -> None:
+        if not variable.read_only:
+            super().assign(variable, value)
+
+    def call(self, function: Value, arguments: Sequence[Value], keywords: Keywords | None = None) -> Value:
+        return outside.call(self, self.pick(function), arguments, keywords or {})
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        owner = self.pick(owner)
+        found = operations.attribute(self, owner, name)
+        return found or self.or_else(lambda: Machine.attribute(self, owner, name), lambda _: self.summary(owner))
+
+    def set_attribute(self, owner: Value, name: str, value: Value) -> None:
+        owner = self.pick(owner)
+        if not operations.set_attribute(self, owner, name, value):
+            self.or_else(lambda: Machine.set_attribute(self, owner, name, value), lambda _: self.forget(owner, value))
+
+    def item(self, container: Value, key: Value) -> Value:
+        container = self.pick(container)
+        found = operations.item(self, container, key)
+        return found or self.or_else(
+            lambda: Machine.item(self, container, key), lambda _: operations.any_item(self, container, key)
+        )
+
+    def slice(self, container: Value, bounds: Sequence[Value]) -> Value:
+        def summary(_: object) -> Value:
+            data = self.peek(container)
+            if isinstance(data, Many | Items):
+                self.use(*bounds)
+                return self.new(
+                    Many(tuple((guard & self.maybe(), item) for guard, item in operations.entries_of(self, data)))
+                )
+            return self.summary(container, *bounds, type_=type_of(data))
+
+        return self.or_else(lambda: Machine.slice(self, container, bounds), summary)
+
+    def set_item(self, container: Value, key: Value, value: Value) -> None:
+        container = self.pick(container)
+        if isinstance(key, Const) and isinstance(key.value, str):
+            self.sites[key.value] = self.sites[key.value, id(value)] = self.location
+        if not operations.set_item(self, container, key, value):
+            self.or_else(
+                lambda: Machine.set_item(self, container, key, value), lambda _: self.forget(container, key, value)
+            )
+
+    def delete_item(self, container: Value, key: Value) -> None:
+        container = self.pick(container)
+        if isinstance(data := self.peek(container), Unknown):
+            operations.mutate(self, container, data, key)
+        else:
+            self.or_else(lambda: Machine.delete_item(self, container, key), lambda _: self.forget(container, key))
+
+    def truth(self, value: Value) -> Term:
+        data = value.data if isinstance(value, Ref) else value
+        if isinstance(data, Alt):
+            return t.any_of(guard & self.truth(option) for guard, option in data.options)
+        if isinstance(data, VAGUE):
+            return operations.truth(self, data)
+        try:
+            return super().truth(value)
+        except Unsupported:
+            return self.maybe()
+
+    def binary(self, name: str, left: Value, right: Value, in_place: bool = False) -> Value:
+        left, right = self.pick(left), self.pick(right)
+
+        def summary(_: object = None) -> Value:
+            return operations.binary(self, name, left, right, in_place)
+
+        return (
+            summary()
+            if self.is_vague(left, right)
+            else self.or_else(lambda: Machine.binary(self, name, left, right, in_place), summary)
+        )
+
+    def unary(self, name: str, operand: Value) -> Value:
+        type_ = type_of(self.peek(operand))
+        return self.or_else(lambda: Machine.unary(self, name, operand), lambda _: self.summary(operand, type_=type_))
+
+    def compare(self, name: str, left: Value, right: Value) -> Value:
+        left, right = self.pick(left), self.pick(right)
+
+        def summary(_: object = None) -> Value:
+            return Sym(bool, operations.compare(self, name, left, right))
+
+        vague = self.is_vague(left, right)
+        return summary() if vague else self.or_else(lambda: Machine.compare(self, name, left, right), summary)
+
+    def text_of(self, value: Value, conversion: str = "") -> Value:
+        if not conversion and isinstance(data := self.peek(value), Const) and type(data.value) in (str, int):
+            return Const(str(data.value))
+        return self.summary(value, type_=types.STR)
+
+    def for_each(self, iterable: Value, visit: Visitor) -> None:
+        iterable = self.pick(iterable)
+        if isinstance(iterable, Iterator):
+            iterable.each(visit)
+        elif (entries := control.known_entries(self, iterable)) is not None:
+            for guard, item in entries:
+                self.merged(lambda: control.nothing(visit(item)) if self.branch(guard) else None)  # noqa: B023
+        else:
+            control.repeat(self, lambda: visit(operations.any_element(self, iterable)))
+
+    def listing(self, iterable: Value) -> Value:
+        iterable = self.pick(iterable)
+        if isinstance(iterable, Iterator | DictView) or not self.is_vague(iterable):
+            collected = self.new(Items(()))
+            self.for_each(iterable, lambda item: operations.append(self, collected, item))
+            data = self.peek(collected)
+            if isinstance(data, Items):
+                return data
+        raise Unsupported("a list of unknown length")
+
+    def unpack(self, iterable: Value, count: int | None = None) -> Sequence[Value]:
+        if count is not None and self.is_vague(iterable):
+            return [self.item(iterable, Const(place)) for place in range(count)]
+        items = self.listing(iterable)
+        assert isinstance(items, Items)
+        if count not in (None, len(items.items)):
+            raise DeadPath
+        return items.items

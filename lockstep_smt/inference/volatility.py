@@ -1,0 +1,59 @@
+"""Which code is the project's own, and which of the things that it refers to can change between runs of a node."""
+
+import ast
+import functools
+import linecache
+import sysconfig
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+_LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+
+
+def package_of(thing: Any) -> str:
+    module = thing.__globals__.get("__name__") if isinstance(thing, FunctionType) else getattr(thing, "__module__", "")
+    return str(module).partition(".")[0]
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith(("<", *_LIBRARY_FOLDERS)) or "site-packages" in file or "dist-packages" in file
+
+
+@dataclass(frozen=True)
+class Rebound:
+    """The names and attributes that some function of a file assigns, other than while building an object."""
+
+    variables: frozenset[str]
+    attributes: frozenset[str]
+
+
+@functools.cache
+def rebound_in(file: str) -> Rebound:
+    try:
+        tree = ast.parse("".join(linecache.getlines(file)))
+    except (SyntaxError, ValueError):
+        return Rebound(frozenset(), frozenset())
+    variables: set[str] = set()
+    attributes: set[str] = set()
+    for function in ast.walk(tree):
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+            for node in ast.walk(function):
+                if isinstance(node, ast.Global | ast.Nonlocal):
+                    variables.update(node.names)
+                elif (
+                    isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and "init" not in function.name
+                ):
+                    attributes.add(node.attr)
+    return Rebound(frozenset(variables), frozenset(attributes))
+
+
+class Volatile:
+    """The outside objects and attributes that a node was seen to change. All nodes must then take them as unknown."""
+
+    def __init__(self) -> None:
+        self.objects: set[int] = set()
+        self.attributes: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self.objects) + len(self.attributes)
