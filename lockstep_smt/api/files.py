@@ -1,24 +1,51 @@
 """The operations that read or write users' files."""
 
 import json
+import os
 from pathlib import Path
 
-from lockstep_smt.api.proving import Target, load, prove
-from lockstep_smt.frontends.counterexample import counterexample_document, load_recording
-from lockstep_smt.frontends.files import write_whole
+from lockstep_smt.api.proving import prove
+from lockstep_smt.api.replaying import replay
+from lockstep_smt.frontends.counterexample import counterexample_document
+from lockstep_smt.frontends.files import folder_of, write_whole
+from lockstep_smt.frontends.langgraph.loading import is_python_target
+from lockstep_smt.frontends.pytest_file import pytest_source
 from lockstep_smt.frontends.spec import load_spec, read_spec, repaired_spec
-from lockstep_smt.model.recording import Replay
-from lockstep_smt.model.results import Counterexample, Objective, Result
-from lockstep_smt.replay import recorded
+from lockstep_smt.model.recording import Origin
+from lockstep_smt.model.results import Counterexample, Finding, Objective, Result
+
+__all__ = ["replay", "write_counterexample", "write_fix", "write_pytest", "write_result"]
 
 
-def write_counterexample(counterexample: Counterexample, path: str | Path) -> None:
-    write_whole(path, json.dumps(counterexample_document(counterexample, path), indent=2) + "\n")
+def write_counterexample(
+    counterexample: Counterexample, path: str | Path, origin: Origin | None = None, within: tuple[str, ...] = ()
+) -> None:
+    """A counterexample to a Python target needs that as its `origin`."""
+    write_whole(path, json.dumps(counterexample_document(counterexample, path, origin, within), indent=2) + "\n")
 
 
-def replay(file: str | Path, *, against: Target | None = None) -> Replay:
-    """Run an exported counterexample again, on its own graph or `against` a changed one."""
-    return recorded.replay(load_recording(file), None if against is None else load(against))
+def write_result(result: Result, path: str | Path, target: str, stub_missing: bool = False) -> None:
+    """Export the counterexample of a result that `prove` gave for the target."""
+    counterexample, finding = _evidence(result)
+    origin = Origin(target, stub_missing) if is_python_target(target) else None
+    write_counterexample(counterexample, path, origin, finding.within if finding else ())
+
+
+def write_pytest(result: Result, path: str | Path, target: str, stub_missing: bool = False) -> None:
+    """Write the result's counterexample as a test, which fails until the target is fixed."""
+    try:
+        folder = os.path.relpath(Path.cwd(), folder_of(path))
+    except ValueError:  # Windows has no relative path to another drive.
+        folder = str(Path.cwd())
+    write_whole(path, pytest_source(*_evidence(result), Origin(target, stub_missing), Path(folder).as_posix()))
+
+
+def _evidence(result: Result) -> tuple[Counterexample, Finding | None]:
+    if result.counterexample is None:
+        raise ValueError("the result has no counterexample")
+    own = (finding for finding in result.findings if finding.counterexample is result.counterexample)
+    errors = (finding for finding in result.findings if finding.severity == "error")
+    return result.counterexample, next(own, None) or next(errors, None)
 
 
 def write_fix(

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from lockstep_smt.cli import failures, streams
+from lockstep_smt.cli.export import export
 from lockstep_smt.cli.fix import fix
 from lockstep_smt.cli.prove import prove
 from lockstep_smt.cli.reducer import reducer
@@ -14,7 +15,7 @@ from lockstep_smt.cli.replay import replay
 from lockstep_smt.cli.schema import schema
 from lockstep_smt.version import __version__
 
-COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, schema)
+COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, export, schema)
 
 
 def _print_version(wanted: bool) -> None:

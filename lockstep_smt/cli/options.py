@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from lockstep_smt.model.graph import Semantics
     from lockstep_smt.model.results import Objective
 
 
@@ -19,6 +20,15 @@ class Goal(StrEnum):
         return "latency" if self is Goal.LATENCY else "orderings"
 
 
+class Model(StrEnum):
+    INTERLEAVING = "interleaving"
+    SUPERSTEP = "superstep"
+
+    @property
+    def semantics(self) -> "Semantics":
+        return "superstep" if self is Model.SUPERSTEP else "interleaving"
+
+
 def positive(seconds: float | None) -> float | None:
     if seconds is not None and not (math.isfinite(seconds) and seconds > 0):
         raise typer.BadParameter("give a number of seconds greater than 0")
@@ -29,6 +39,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, an
 Timeout = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", callback=positive, help="A budget per target; past it the verdict is unknown."),
+]
+StubMissing = Annotated[
+    bool,
+    typer.Option("--stub-missing", help="Stand in for a Python target's uninstalled packages and missing keys."),
 ]
 GoalOption = Annotated[
     Goal, typer.Option("--objective", help="What a fix minimises first: added orderings, or the critical path.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lockstep_smt.cli import failures, streams
-from lockstep_smt.cli.options import Json
+from lockstep_smt.cli.options import Json, StubMissing, Timeout
 
 
 def replay(
@@ -14,8 +14,10 @@ def replay(
         str | None, typer.Option(metavar="TARGET", help="Run it on this graph instead of the recorded one.")
     ] = None,
     json: Json = False,
+    stub_missing: StubMissing = False,
+    timeout: Timeout = None,
 ) -> int:
-    """Run an exported counterexample again, step by step.
+    """Run an exported counterexample again, step by step. Supersteps run on LangGraph itself.
 
     Exit status: 0 if it reproduces, 1 if it does not, 2 bad input.
     """
@@ -24,7 +26,7 @@ def replay(
 
     try:
         with streams.prints_to_stderr():
-            replayed = api.replay(file, against=against)
+            replayed = api.replay(file, against=against, stub_missing=stub_missing, timeout=timeout)
     except failures.CAUGHT as error:
         failure = failures.report(error, file)
         if json:

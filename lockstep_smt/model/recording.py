@@ -9,23 +9,37 @@ from lockstep_smt.model.results import Counterexample, Step
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The target that a counterexample is about."""
+
+    reference: str
+    stub_missing: bool = False
+
+
+@dataclass(frozen=True)
 class RecordedRun:
-    """What a file claims about one run. `routes` and `end_state` are in their JSON form."""
+    """What a file claims about one run. `routes` and `end_state` are in their JSON form. Supersteps have `tasks`."""
 
     schedule: tuple[str, ...]
     routes: Mapping[str, Any]
     end_state: Mapping[str, Any]
     finished: bool = True
+    tasks: tuple[Step, ...] = ()
+    error: str | None = None
 
 
 @dataclass(frozen=True)
 class Recording:
-    """`behaviour` says what each agent does on given reads; both runs look their steps up in it."""
+    """`behaviour` says what each agent does on given reads; both interleaved runs look their steps up in it.
+
+    The values of the `inexact` channels have text in place of objects that could not be rebuilt.
+    """
 
     graph: Graph
     inputs: Mapping[str, Any]
     behaviour: tuple[Step, ...]
     runs: tuple[RecordedRun, RecordedRun]
+    inexact: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from lockstep_smt.model.recording import RecordedRun, Recording, Replay
 from lockstep_smt.model.results import Counterexample, Run, Step
 from lockstep_smt.model.values import freeze, sample, to_json
 from lockstep_smt.replay.interleaving import NotARun, run_schedule
+from lockstep_smt.replay.superstep import run_steps
 
 
 class _Recorded:
@@ -90,6 +91,8 @@ def replay(recording: Recording, against: Graph | None = None) -> Replay:
     A changed graph's new agents run as early as they can and its removed ones are left out, so that an edit
     elsewhere does not pass for a repair.
     """
+    if recording.graph.semantics == "superstep":
+        return _replay_supersteps(recording, against)
     order = Order(against or recording.graph)
     if not order.acyclic:
         return Replay(None, "the graph deadlocks")
@@ -123,6 +126,28 @@ def _rerun(order: Order, behaviour: _Recorded, schedules: Sequence[Sequence[str]
     if not runs_differ(*rerun.runs):
         return Replay(rerun, "both schedules take the same routes and reach the same end state")
     return Replay(rerun)
+
+
+def _replay_supersteps(recording: Recording, against: Graph | None) -> Replay:
+    # Imported here so that other replays do not pay for LangGraph.
+    from lockstep_smt.replay.langgraph_runtime import run_on_langgraph
+
+    runs = []
+    for label, recorded in zip("AB", recording.runs, strict=True):
+        if against is not None:
+            runs.append(Run(recorded.tasks, {}, recorded.finished, recorded.error))
+            continue
+        try:
+            runs.append(run := run_steps(recording.graph, recording.inputs, recorded.tasks))
+        except NotARun as error:
+            return Replay(None, f"run {label} is not a run of this graph: {error}")
+        claims = [
+            (raised and raised.partition(":")[0], {name: state[name] for name in state.keys() - recording.inexact})
+            for raised, state in ((run.error, to_json(run.end_state)), (recorded.error, recorded.end_state))
+        ]
+        if claims[0] != claims[1] or tuple(run.schedule) != recorded.schedule:
+            return Replay(None, f"run {label} does not end as the file says")
+    return run_on_langgraph(Counterexample(recording.graph, recording.inputs, (runs[0], runs[1])), against)
 
 
 def _as_recorded(run: Run, recorded: RecordedRun) -> bool:

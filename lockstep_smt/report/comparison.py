@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lockstep_smt.model.graph import EMPTY
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel
 from lockstep_smt.model.results import Counterexample, Run, Step
-from lockstep_smt.replay.folds import fold
+from lockstep_smt.replay.folds import ReducerFailed, fold
 
 State = Mapping[str, Any]
 
@@ -111,6 +111,14 @@ class Comparison:
             for step in run.steps[done : position + 1]:
                 for channel in step.writes.keys() & state.keys():
                     updates.setdefault(channel, []).append(step.writes[channel])
-            state = state | {name: fold(declared[name], state[name], values) for name, values in updates.items()}
+            state = state | {name: _folded(declared[name], state[name], values) for name, values in updates.items()}
             done = position + 1
             yield state
+
+
+def _folded(channel: Channel, held: Any, updates: Sequence[Any]) -> Any:
+    """OPAQUE if the reducer stayed in the process that loaded the graph, and so cannot be called."""
+    try:
+        return OPAQUE if held is OPAQUE and channel.function else fold(channel, held, updates)
+    except ReducerFailed:
+        return OPAQUE

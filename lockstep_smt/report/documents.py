@@ -1,16 +1,18 @@
 """Results as JSON documents. Nothing is cut, and a field is never renamed or dropped within a format version."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from lockstep_smt.model.graph import EMPTY
 from lockstep_smt.model.recording import Replay
-from lockstep_smt.model.results import Counterexample, Finding, Fix, Result, Run, Step
+from lockstep_smt.model.results import Counterexample, Finding, Fix, Result, Run, Step, Task
 from lockstep_smt.model.values import to_json
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.outcome import Outcome
 from lockstep_smt.report.rules import code_of
+from lockstep_smt.report.source import shown_path
 from lockstep_smt.report.suggestions import replacement_in
 
 FORMAT_VERSION = 1
@@ -56,11 +58,13 @@ def _finding(finding: Finding) -> Document:
         "channel": finding.channel,
         "agents": list(finding.agents),
         "message": finding.message,
+        "impact": finding.impact,
+        "within": list(finding.within),
         "notes": list(finding.notes),
         "help": finding.help,
         "replacement": asdict(replacement) if (replacement := replacement_in(finding)) else None,
         "locations": [
-            {"file": location.file, "line": location.line, "column": location.column, "label": label}
+            {"file": shown_path(location.file), "line": location.line, "column": location.column, "label": label}
             for location, label in finding.locations
         ],
     }
@@ -77,12 +81,15 @@ def _counterexample(counterexample: Counterexample, *, steps: bool = False) -> D
 
 
 def _run(run: Run, steps: bool) -> Document:
-    document = {
+    document: Document = {
         "schedule": run.schedule,
         "routes": run.routes,
         "end_state": _state(run.end_state),
         "finished": run.finished,
     }
+    if any(step.task for step in run.steps):
+        by_step = itertools.groupby(run.steps, lambda step: step.iteration)
+        document |= {"supersteps": [[step.agent for step in tasks] for _, tasks in by_step], "error": run.error}
     return document | ({"steps": [_step(step) for step in run.steps]} if steps else {})
 
 
@@ -93,6 +100,19 @@ def _step(step: Step) -> Document:
         "reads": _state(step.reads),
         "writes": _state(step.writes),
         "route": step.route,
+    } | ({} if step.task is None else _task(step.task))
+
+
+def _task(task: Task) -> Document:
+    return {
+        "sent": task.sent,
+        "goto": list(task.goto),
+        "sends": list(task.sends),
+        "completes": task.completes,
+        "second_writes": _state(task.second_writes),
+        "overwrites": list(task.overwrites),
+        "changes": _state(task.changes),
+        "after": _state(task.after),
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from lockstep_smt.model.results import Counterexample, Finding
-from lockstep_smt.report import side_by_side, text, witness
+from lockstep_smt.report import side_by_side, superstep_table, text, witness
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.lines import BAD, DOUBTFUL, labelled, paragraphs
 from lockstep_smt.report.rules import code_of
@@ -40,7 +40,7 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
                 racing = list(dict.fromkeys(other.channel for other in sharing if other.channel is not None))
                 shown[id(example)], runs, notes = _runs(example, racing)
         head = [*_headline(finding), *sources.excerpt(finding.locations)]
-        tail = [*notes, *_advice(finding)]
+        tail = [*_circumstances(finding), *notes, *_advice(finding)]
         blocks += [head, runs, tail] if runs else [head + tail]
     if counterexample is not None and not shown:
         blocks += _runs(counterexample, [])[1:]
@@ -58,10 +58,19 @@ def _headline(finding: Finding) -> list[Text]:
     return labelled(label, finding.message, BAD if finding.severity == "error" else DOUBTFUL, "bold")
 
 
+def _circumstances(finding: Finding) -> list[Text]:
+    path = " > ".join(f"`{text.name(agent)}`" for agent in finding.within)
+    lines = labelled("in", f"the subgraph that {path} runs") if path else []
+    return lines + (labelled("today", f"on LangGraph it {finding.impact}") if finding.impact else [])
+
+
 def _runs(counterexample: Counterexample, racing: Sequence[str]) -> tuple[list[str], list[Text], list[Text]]:
     """The channels that were shown, the table, and the notes under it."""
     comparison = Comparison(counterexample)
     channels = comparison.channels(racing, MAX_CHANNELS)
+    if counterexample.graph.semantics == "superstep":
+        table = superstep_table.table(comparison, channels, MAX_STEPS)
+        return channels, table, superstep_table.givens(comparison, channels)
     positions = comparison.positions(channels, MAX_STEPS)
     table = side_by_side.table(comparison, channels, positions)
     return channels, table, witness.givens(comparison, channels, positions)

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Counterexample
-from lockstep_smt.report import side_by_side, text, witness
+from lockstep_smt.report import side_by_side, superstep_table, text, witness
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.lines import BAD, GOOD, labelled, paragraphs
 
@@ -20,7 +20,10 @@ def render(file: str, replay: Replay, against: str | None = None) -> list[Text]:
             if against
             else f"both runs of {file} ran as recorded"
         )
-        verdict = [Text.assemble(("reproduced: ", GOOD), f"{claim}, and they differ")]
+        runs = replay.rerun.runs if replay.rerun else ()
+        where = " on LangGraph" if replay.rerun and replay.rerun.graph.semantics == "superstep" else ""
+        outcome = ("they differ", "one raises", "both raise")[sum(run.error is not None for run in runs)]
+        verdict = [Text.assemble(("reproduced: ", GOOD), f"{claim}{where}, and {outcome}")]
     else:
         claim = f"{text.escape(against)} does not admit the divergence in {file}" if against else file
         verdict = [Text.assemble(("not reproduced: ", BAD), claim), *labelled("why", replay.problem)]
@@ -32,6 +35,12 @@ def render(file: str, replay: Replay, against: str | None = None) -> list[Text]:
 
 def _steps(counterexample: Counterexample) -> list[list[Text]]:
     comparison = Comparison(counterexample)
+    if counterexample.graph.semantics == "superstep":
+        tasks = [step.task for run in comparison.runs for step in run.steps if step.task]
+        written = (name for run in comparison.runs for step in run.steps for name in step.writes)
+        channels = list(dict.fromkeys([*comparison.differing, *written, *(n for task in tasks for n in task.changes)]))
+        table = superstep_table.table(comparison, channels, MAX_STEPS, everything=True)
+        return [table, superstep_table.givens(comparison, channels)]
     positions = comparison.positions(comparison.differing, MAX_STEPS, everything=True)
     steps = [step for position in positions for step in comparison.steps_at(position) if step is not None]
     channels = list(dict.fromkeys([*comparison.differing, *(channel for step in steps for channel in step.writes)]))

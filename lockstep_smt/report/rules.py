@@ -18,8 +18,12 @@ RULES = (
     Rule("LS102", "collision", "Unordered agents write different values to a plain channel."),
     Rule("LS103", "read-write-race", "An agent reads a channel before or after another writes it."),
     Rule("LS104", "deadlock", "Agents wait for each other in a cycle."),
+    Rule("LS105", "shared-mutation", "A task mutates an object that another task of its step uses."),
     Rule("LS201", "endless-loop", "A loop has no way out."),
     Rule("LS202", "incomplete", "The verdict stands, but the search for a fix stopped early."),
+    Rule("LS203", "runs-twice", "A node outside any loop runs in two steps."),
+    Rule("LS204", "barrier-never-fires", "A run can end while a barrier still waits for some of its nodes."),
+    Rule("LS205", "duplicate-append", "A list gains a second copy of its contents or of one write."),
     Rule("LS301", "undecided", "The graph was neither proved nor refuted."),
 )
 

@@ -19,7 +19,7 @@ MIN_VALUE_WIDTH = 18
 MAX_LINES_A_STEP = 5
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     """A `remark` takes the place of the columns."""
 
     label: str
@@ -34,7 +34,7 @@ def table(
 ) -> list[Text]:
     """The steps at `positions` in full, as they bear on `channels`, and the others folded."""
     rows = comparison.rows(positions, channels)
-    lines = [_Line("", "schedule A", "schedule B", "bold")]
+    lines = [Line("", "schedule A", "schedule B", "bold")]
     starts = {
         channel: value
         for channel in channels
@@ -42,32 +42,32 @@ def table(
         and value is not EMPTY
         and comparison.counterexample.graph.channels[channel].reducer != "last"
     }
-    shown = [_assignment(channel, value, value, COLUMN) for channel, value in starts.items()][:MAX_LINES_A_STEP]
-    lines += _under("start", [one for one, _ in shown], [two for _, two in shown])
+    shown = [assignment(channel, value, value, COLUMN) for channel, value in starts.items()][:MAX_LINES_A_STEP]
+    lines += under("start", [one for one, _ in shown], [two for _, two in shown])
     agent_width = max((text.width_of(_title(step)) for row in rows for step in row.steps if step), default=0)
     done = 0
     for row in rows:
         lines += _folded(comparison, done, row.position)
         if mark_parting and row.position == comparison.parting:
-            lines.append(_Line("", style=BAD, remark="-- the runs part here --"))
+            lines.append(Line("", style=BAD, remark="-- the runs part here --"))
         left, right = (_cell(comparison, row, side, agent_width) for side in (0, 1))
-        lines += _under(str(row.position + 1), left, right)
+        lines += under(str(row.position + 1), left, right)
         done = row.position + 1
     lines += _folded(comparison, done, comparison.length)
-    lines += _ending(comparison, channels)
-    return _aligned(lines)
+    lines += ending(comparison, channels)
+    return aligned(lines)
 
 
-def _under(label: str, left: Sequence[str], right: Sequence[str]) -> list[_Line]:
+def under(label: str, left: Sequence[str], right: Sequence[str]) -> list[Line]:
     pairs = itertools.zip_longest(left, right, fillvalue="")
-    return [_Line("" if index else label, one, two) for index, (one, two) in enumerate(pairs)]
+    return [Line("" if index else label, one, two) for index, (one, two) in enumerate(pairs)]
 
 
 def _title(step: Step) -> str:
     return text.name(step.agent, NAME_WIDTH) + (f" #{step.iteration}" if step.iteration > 1 else "")
 
 
-def _assignment(channel: str, left: object, right: object, room: int, verb: str = "") -> tuple[str, str]:
+def assignment(channel: str, left: object, right: object, room: int, verb: str = "") -> tuple[str, str]:
     spare = room - MIN_VALUE_WIDTH - len(f"{verb} = ")
     head = f"{verb}{text.name(channel, max(spare, NAME_WIDTH // 2))} = "
     one, two = contrast(left, right, max(MIN_VALUE_WIDTH, room - text.width_of(head)))
@@ -84,7 +84,7 @@ def _cell(comparison: Comparison, row: Row, side: int, agent_width: int) -> list
     if step.route is not None:
         facts.append(f"takes route {text.name(step.route, NAME_WIDTH)}")
     heads = [_title(step)] + [""] * (len(facts) - 1)
-    return [f"{_pad(head, agent_width)}  {fact}".rstrip() for head, fact in zip(heads, facts or [""], strict=True)]
+    return [f"{pad(head, agent_width)}  {fact}".rstrip() for head, fact in zip(heads, facts or [""], strict=True)]
 
 
 def _facts(comparison: Comparison, row: Row, side: int, step: Step, room: int) -> Iterator[str]:
@@ -92,18 +92,20 @@ def _facts(comparison: Comparison, row: Row, side: int, step: Step, room: int) -
     twin = comparison.twin(side, step)
     for channel, value in step.reads.items():
         if twin is not None and (other := twin.reads.get(channel, EMPTY)) != value:
-            yield _assignment(channel, value, other, room, "reads ")[0]
+            yield assignment(channel, value, other, room, "reads ")[0]
     mine, theirs = row.states[side], row.states[1 - side]
     for channel in mine:
-        if channel in step.writes:
-            yield _assignment(channel, mine[channel], theirs[channel], room)[0]
+        if channel in step.writes and mine[channel] is OPAQUE:
+            yield assignment(channel, step.writes[channel], step.writes[channel], room, "writes ")[0]
+        elif channel in step.writes:
+            yield assignment(channel, mine[channel], theirs[channel], room)[0]
 
 
-def _folded(comparison: Comparison, start: int, stop: int) -> list[_Line]:
+def _folded(comparison: Comparison, start: int, stop: int) -> list[Line]:
     if start >= stop:
         return []
     left, right = (_names(run.steps[start:stop]) for run in comparison.runs)
-    return [_Line(str(stop) if stop - start == 1 else f"{start + 1}-{stop}", left, right, QUIET)]
+    return [Line(str(stop) if stop - start == 1 else f"{start + 1}-{stop}", left, right, QUIET)]
 
 
 def _names(steps: Sequence[Step]) -> str:
@@ -112,11 +114,11 @@ def _names(steps: Sequence[Step]) -> str:
     return f"{text.GAP} {text.count(len(steps), 'step')}"
 
 
-def _ending(comparison: Comparison, channels: Sequence[str]) -> list[_Line]:
+def ending(comparison: Comparison, channels: Sequence[str], unfinished: str = "(stopped inside a loop)") -> list[Line]:
     first, second = comparison.runs
     differing = set(comparison.differing)
     pairs = [
-        _assignment(channel, first.end_state.get(channel, EMPTY), second.end_state.get(channel, EMPTY), COLUMN)
+        assignment(channel, first.end_state.get(channel, EMPTY), second.end_state.get(channel, EMPTY), COLUMN)
         for channel in channels
         if channel in differing
     ][:MAX_LINES_A_STEP]
@@ -129,22 +131,22 @@ def _ending(comparison: Comparison, channels: Sequence[str]) -> list[_Line]:
         claims.append(f"the routes differ at {text.listing([text.name(router) for router in routers], 2)}")
     for column, run in zip((left, right), comparison.runs, strict=True):
         if not run.finished:
-            column.append("(stopped inside a loop)")
+            column.append(unfinished)
     remark = "^^^ " + ", and ".join(claims) if claims else "the runs end alike"
-    return [*_under("end", left, right), _Line("" if left or right else "end", style=BAD, remark=remark)]
+    return [*under("end", left, right), Line("" if left or right else "end", style=BAD, remark=remark)]
 
 
-def _pad(content: str, width: int) -> str:
+def pad(content: str, width: int) -> str:
     return content + " " * (width - text.width_of(content))
 
 
-def _aligned(lines: Sequence[_Line]) -> list[Text]:
+def aligned(lines: Sequence[Line]) -> list[Text]:
     label_width = max(len(line.label) for line in lines)
     left_width = max(text.width_of(line.left) for line in lines)
     return [
         Text.assemble(
             (f"  {line.label:<{label_width}}  ", FRAME),
-            (line.remark or f"{_pad(line.left, left_width)}   {line.right}", line.style),
+            (line.remark or f"{pad(line.left, left_width)}   {line.right}", line.style),
         )
         for line in lines
     ]

@@ -1,5 +1,6 @@
 """Quote the lines of a user's file that a finding points at."""
 
+import contextlib
 import json
 import re
 from collections.abc import Sequence
@@ -14,6 +15,13 @@ from lockstep_smt.report.lines import BAD, FRAME
 MAX_LOCATIONS = 6
 LINE_WIDTH = 84
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[\w.]+|.?""")
+
+
+def shown_path(file: str) -> str:
+    """From the current folder, if the file is under it."""
+    with contextlib.suppress(ValueError, OSError):
+        return Path(file).relative_to(Path.cwd()).as_posix()
+    return file
 
 
 class Sources:
@@ -31,11 +39,11 @@ class Sources:
         for index, (location, label) in enumerate(shown):
             label = text.cut(text.escape(label), LINE_WIDTH)
             line = self._line(location)
-            if line is None or location.file != file:
-                place = f"{text.escape(location.file)}:{location.line}:{location.column}"
+            if line is None or shown_path(location.file) != file:
+                place = f"{text.escape(shown_path(location.file))}:{location.line}:{location.column}"
                 remark = f": {label}" if line is None and label else ""
                 lines.append(Text.assemble((" " * gutter + "--> ", FRAME), place, remark))
-            file = location.file
+            file = shown_path(location.file)
             if line is None:
                 continue
             before, token, after = _split(line, location.column)

@@ -1,0 +1,30 @@
+"""Every labelled graph keeps its verdict through `export`, and its counterexample through a file."""
+
+import json
+from pathlib import Path
+
+import pytest
+from langgraph import types
+
+from lockstep_smt import api
+from lockstep_smt.api.files import write_result
+
+CASES = Path(__file__).parents[1] / "cases/graphs"
+
+
+def summary(result):
+    return result.verdict, sorted((f.kind, f.channel or "") for f in result.findings if f.severity != "unknown")
+
+
+@pytest.mark.parametrize("file", sorted(CASES.glob("*.py")), ids=lambda file: file.stem)
+def test_a_labelled_graph(file, tmp_path, monkeypatch):
+    if "Overwrite" in file.read_text() and not hasattr(types, "Overwrite"):
+        pytest.skip("LangGraph 0.6 has no Overwrite")
+    monkeypatch.chdir(CASES)
+    target, race = f"{file.name}:graph", tmp_path / "race.json"
+    result = api.prove(target, fix=False)
+    assert summary(api.prove(json.loads(json.dumps(api.export(target))), fix=False)) == summary(result)
+    if result.counterexample is not None:
+        write_result(result, race, target)
+        assert api.replay(race).problem is None
+        assert api.replay(race, against=target).problem is None
