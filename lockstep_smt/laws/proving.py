@@ -56,10 +56,10 @@ class Obstacle:
 
 
 class _Execution:
-    """The claim's sides and premises as terms."""
+    """The claim's sides and premises as terms. With `limit`, it stops at unsupported code that may be reached."""
 
-    def __init__(self, claim: Claim, text: Sort, size: int | None = None) -> None:
-        self._inputs = Inputs(text, size)
+    def __init__(self, claim: Claim, text: Sort, size: int | None = None, limit: int | None = None) -> None:
+        self._inputs, self._limit = Inputs(text, size), limit
         self.vm = vm = Machine(text, bounded=size is not None)
         vm.rounding = claim.up_to != "rounding"
         if size is not None:
@@ -90,7 +90,13 @@ class _Execution:
         vm = self.vm
         if function is respelt:
             return _respelt(vm, arguments[0])
-        return vm.merged(lambda: vm.result(vm.call(vm.adopt(function), [vm.argument(value) for value in arguments])))
+        earlier = len(vm.failures)
+        result = vm.merged(lambda: vm.result(vm.call(vm.adopt(function), [vm.argument(value) for value in arguments])))
+        unsupported = [failure.condition for failure in vm.failures[earlier:] if isinstance(failure.error, Unsupported)]
+        with logged():
+            if unsupported and self._limit and not is_impossible(_FAILS, [t.any_of(unsupported)], self._limit, SECONDS):
+                raise DeadPath
+        return result
 
 
 def respelt(value: Any) -> Any:
@@ -150,7 +156,7 @@ def prove(claim: Claim, limit: int = LIMIT) -> Obstacle | None:
 def _attempt(claim: Claim, text: Sort, limit: int) -> tuple[Obstacle | None, bool]:
     """Also says whether text operations were left uninterpreted, so that exact strings may do better."""
     try:
-        run = _Execution(claim, text)
+        run = _Execution(claim, text, limit=limit)
         vm = run.vm
         if vm.aliased and vm.wrote_inside:
             return Obstacle("unmodelled", "it changes in place an object that may be shared between containers"), False
@@ -176,7 +182,7 @@ def _attempt(claim: Claim, text: Sort, limit: int) -> tuple[Obstacle | None, boo
     if proved:
         rely_on([*vm.side_conditions, *queries[run.failing is t.FALSE :]])
         return None, False
-    symbols = {term.payload.hint for term in t.subterms(assertions) if term.op == "apply"}
+    symbols = {term.payload.hint for term in t.subterms([*assertions, run.failing]) if term.op == "apply"}
     uses_text = any(hint.startswith(("concat", "contains", "startswith", "endswith", "length")) for hint in symbols)
     return (None if safe else _explain(vm.failures)) or Obstacle(
         "open", "Z3 found no proof within its resource limit"

@@ -17,7 +17,7 @@ from lockstep_smt.smt.terms import Symbol, Term
 _ROUNDS = 5
 _MOST_CASES = 24
 _MOST_INSTANCES = 600
-_MOST_TERMS = 40_000
+_MOST_TERMS = 16_000
 _RESOURCES_PER_TERM = 100
 _Position = tuple[Symbol, int]
 

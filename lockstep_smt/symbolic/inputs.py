@@ -18,6 +18,7 @@ from lockstep_smt.symbolic.values import NONE, Alt, Const, Entry, Items, Map, Ob
 
 _BY_IDENTITY: object = object.__eq__
 _EQ_CLASS = Symbol("class_of", "Int")
+_ITEM, _LENGTH = Symbol("item_of", "Int"), Symbol("size_of", "Int")
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,16 @@ class Inputs:
             value = inner.value(type_.value, hint) if isinstance(type_, types.DictOf) else NONE
             entries.append(Entry(self._term(f"{hint}_has", "Bool") & new, key, value))
         return Table(tuple(entries), type_.cls)
+
+
+def as_list(value: Opaque) -> Value:
+    """A value of any type that is known to be a list. Its identity settles its length and items."""
+
+    def item(index: Term) -> Value:
+        identity = _ITEM(value.identity, index)
+        return Opaque(identity, _EQ_CLASS(identity))
+
+    return sequences.by_index(scalars.nonnegative(_LENGTH(value.identity)), item, tag=value.identity)
 
 
 def concrete(solver: Solver, value: Value) -> Any:

@@ -17,9 +17,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.smt import terms as t
-from lockstep_smt.symbolic import classes, dicts, lists, methods, scalars, sequences, sorting, stand_ins
+from lockstep_smt.symbolic import classes, dicts, iterators, lists, methods, scalars, sorting, stand_ins
 from lockstep_smt.symbolic.access import ANY_VALUE
-from lockstep_smt.symbolic.callables import FROM_A_LOOP, DictView, Native, Partial, Visitor
+from lockstep_smt.symbolic.callables import DictView, Native, Partial
 from lockstep_smt.symbolic.merging import choose
 from lockstep_smt.symbolic.methods import Model
 from lockstep_smt.symbolic.signals import Exit, Raised, Unsupported
@@ -162,107 +162,6 @@ def _dict(cls: type) -> Model:
     return build
 
 
-def _lazy(vm: Machine, build: Callable[[], Value], sources: Sequence[Value]) -> Value:
-    """An iterator over a list that is built at once when it is consumed.
-
-    Python builds it item by item, so building must have no effect, and what it reads must not change meanwhile.
-    """
-
-    def each(emit: Visitor) -> None:
-        with vm.watching() as accesses:
-            outcomes = vm.explore(build)
-        written = [ref for outcome in outcomes for ref in outcome.writes]
-        if any(outcome.kind is not None for outcome in outcomes) or not all(ref.is_variable for ref in written):
-            raise Unsupported("`zip` or `enumerate` of an iterator that raises or changes something")
-        items = vm.resume(outcomes)
-        for variable in written:
-            vm.write(variable, FROM_A_LOOP)
-        before = {ref: ref.data for ref in accesses.keys}
-
-        def visit(item: Value) -> None:
-            emit(item)
-            if any(ref.data is not data for ref, data in before.items()):
-                raise Unsupported("changing a container while iterating over it")
-
-        vm.for_each(items, visit)
-
-    return vm.iterator(each, sources)
-
-
-def _zip(vm: Machine, iterables: Sequence[Value], fill: Value | None, strict: Value = NONE) -> Value:
-    def build() -> Value:
-        columns = [vm.listing(iterable) for iterable in iterables]
-        sizes = [_length(vm, column) for column in columns]
-        if vm.holds(strict) and not all(vm.holds(vm.compare("eq", sizes[0], size)) for size in sizes):
-            raise Raised(ValueError)
-        if all(isinstance(column, Items) for column in columns):
-            known = [vm.unpack(column) for column in columns]
-            rows = zip(*known, strict=False) if fill is None else itertools.zip_longest(*known, fillvalue=fill)
-            return Items(tuple(Items(row, tuple) for row in rows))
-        general = [(lists.general(vm, c), scalars.lift(size, "Int")) for c, size in zip(columns, sizes, strict=True)]
-        length = general[0][1]
-        for _, size in general:
-            length = t.ite(t.less(size, length) if fill is None else t.less(length, size), size, length)
-
-        def cell(column: Seq, size: t.Term, index: t.Term) -> Value:
-            item = sequences.item_at(column, index)
-            return item if fill is None else choose(t.less(index, size), item, vm.lend(fill))
-
-        return sequences.by_index(length, lambda i: Items(tuple(cell(*column, i) for column in general), tuple))
-
-    return _lazy(vm, build, iterables)
-
-
-def _range(vm: Machine, /, *given: Value) -> Value:
-    bounds = [vm.look(bound) for bound in given]
-    if all(isinstance(bound, Const) for bound in bounds):
-        return methods.run_for_real(vm, range, bounds)
-    if len(bounds) > 2 or any(scalars.class_of(bound) is not int for bound in bounds):
-        raise Unsupported("this `range`")
-    start, stop = (scalars.lift(bound, "Int") for bound in [Const(0), *bounds][-2:])
-    numbers = sequences.by_index(scalars.nonnegative(t.minus(stop, start)), lambda i: integer(t.plus(start, i)))
-    return vm.iterator(lambda emit: vm.for_each(numbers, emit))
-
-
-def _enumerate(vm: Machine, iterable: Value, /, start: Value = Const(0)) -> Value:  # noqa: B008
-    def build() -> Value:
-        items = vm.listing(iterable)
-        return _zip(vm, [_range(vm, start, vm.binary("add", start, _length(vm, items))), items], None)
-
-    return _lazy(vm, build, [iterable])
-
-
-def _map(vm: Machine, function: Value, /, *iterables: Value) -> Value:
-    def apply(row: Value) -> Value:
-        return vm.call(function, [row] if len(iterables) == 1 else vm.unpack(row))
-
-    rows = iterables[0] if len(iterables) == 1 else _zip(vm, iterables, None)
-    return vm.iterator(lambda emit: vm.for_each(rows, lambda row: emit(apply(row))), [rows])
-
-
-def _filter(vm: Machine, test: Value, iterable: Value, /) -> Value:
-    def passes(item: Value) -> bool:
-        return vm.holds(item if vm.pick(test) == NONE else vm.call(test, [item]))
-
-    return vm.iterator(lambda emit: vm.for_each(iterable, lambda item: passes(item) and emit(item)), [iterable])
-
-
-def _reversed(vm: Machine, iterable: Value, /) -> Value:
-    if class_of(vm, getattr(iterable, "target", iterable)) in (set, frozenset):
-        raise Raised(TypeError)
-    return _lazy(vm, lambda: vm.slice(vm.listing(iterable), [NONE, NONE, Const(-1)]), [iterable])
-
-
-def _deque(vm: Machine, iterable: Value = Items(()), maxlen: Value = NONE) -> Value:  # noqa: B008
-    """A deque that is only read once. Anything else that is done to an iterator has no model."""
-    items = vm.call(Const(tuple), [iterable])
-    if vm.pick(maxlen) != NONE:
-        if not vm.holds(vm.compare("gt", maxlen, Const(0))):
-            raise Unsupported("a deque that holds nothing")
-        items = vm.slice(items, [vm.unary("neg", maxlen), NONE, NONE])
-    return vm.iterator(lambda emit: vm.for_each(items, emit))
-
-
 def _name(vm: Machine, name: Value) -> str:
     text = getattr(vm.look(name), "value", None)
     if not isinstance(text, str):
@@ -369,7 +268,7 @@ _MODELS: dict[Any, Model] = {
     set: lambda vm, items=_NOTHING, /: vm.new(dicts.as_set(vm, items)),
     frozenset: lambda vm, items=_NOTHING, /: dicts.as_set(vm, items, frozenset),
     **{cls: _dict(cls) for cls in (dict, Counter, OrderedDict, defaultdict)},
-    deque: _deque,
+    deque: iterators.deque_,
     sorted: lambda vm, items, /, key=NONE, reverse=NONE: vm.new(sorting.sort(vm, items, key=key, reverse=reverse)),
     max: _extreme(True),
     min: _extreme(False),
@@ -378,14 +277,14 @@ _MODELS: dict[Any, Model] = {
     all: lambda vm, items, /: Const(_first(vm, items, lambda item: not vm.holds(item)) is None),
     next: _next,
     iter: lambda vm, items, /: vm.iterator(lambda emit: vm.for_each(items, emit), [items]),
-    zip: lambda vm, /, *iterables, strict=NONE: _zip(vm, iterables, None, strict),
-    itertools.zip_longest: lambda vm, /, *iterables, fillvalue=NONE: _zip(vm, iterables, fillvalue),
+    zip: lambda vm, /, *iterables, strict=NONE: iterators.zip_(vm, iterables, None, strict),
+    itertools.zip_longest: lambda vm, /, *iterables, fillvalue=NONE: iterators.zip_(vm, iterables, fillvalue),
     itertools.chain: lambda vm, /, *parts: vm.iterator(lambda emit: [vm.for_each(part, emit) for part in parts]),
-    range: _range,
-    enumerate: _enumerate,
-    map: _map,
-    filter: _filter,
-    reversed: _reversed,
+    range: iterators.range_,
+    enumerate: iterators.enumerate_,
+    map: iterators.map_,
+    filter: iterators.filter_,
+    reversed: iterators.reversed_,
     getattr: _get_attribute,
     hasattr: lambda vm, owner, name, /: Const(_get_attribute(vm, owner, name, _NOTHING) is not _NOTHING),
     setattr: lambda vm, owner, name, value, /: vm.set_attribute(owner, _name(vm, name), value),

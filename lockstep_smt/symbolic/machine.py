@@ -14,9 +14,10 @@ from lockstep_smt.symbolic import access, calls, classes, expressions, iteration
 from lockstep_smt.symbolic.callables import Iterator, Keywords, Scope, Visitor
 from lockstep_smt.symbolic.equality import Equality
 from lockstep_smt.symbolic.heap import OUTSIDE, Heap, is_mutable
+from lockstep_smt.symbolic.inputs import as_list
 from lockstep_smt.symbolic.sequences import Sums
 from lockstep_smt.symbolic.signals import Unsupported
-from lockstep_smt.symbolic.values import NONE, Const, Entry, Items, Obj, Table, Value
+from lockstep_smt.symbolic.values import NONE, Const, Entry, Items, Obj, Opaque, Table, Value
 
 LARGEST_CONSTANT = 2_000
 _SIDE_CONDITION_LIMIT = 800_000
@@ -51,6 +52,12 @@ class Machine(Heap):
             return holds
 
         return self.once(ask)
+
+    def peek(self, value: Value) -> Value:
+        """Where `isinstance` has shown a value of any type to be a list, it can be read as one."""
+        data = super().peek(value)
+        is_list = self.standard_tests.get(list)
+        return as_list(data) if isinstance(data, Opaque) and is_list and self.evident(is_list(data.identity)) else data
 
     def adopt(self, thing: Any) -> Value:
         """A real object that the code refers to. It is taken as it is now, and must not be changed."""

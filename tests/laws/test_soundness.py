@@ -5,6 +5,7 @@ They go straight to the prover, since the sampling that normally runs first woul
 
 import copy
 import dataclasses
+import functools
 import importlib.util
 import math
 import typing
@@ -23,7 +24,7 @@ from lockstep_smt.laws import proving
 from lockstep_smt.laws.claims import Claim, law_claim
 from lockstep_smt.model.annotations import from_annotation
 from lockstep_smt.model.templates import Hole
-from lockstep_smt.model.types import INT
+from lockstep_smt.model.types import ANY, INT
 from lockstep_smt.symbolic.machine import Machine
 
 FALSEHOODS = []
@@ -296,6 +297,97 @@ def key_order_does_not_matter(one: dict[str, int], other: dict[str, int]):
     return next(iter(one | other), None) == next(iter(other | one), None)
 
 
+@false_at([0], [1])
+def lists_of_any_type_are_alike(one: Any, other: Any):
+    return not (isinstance(one, list) and isinstance(other, list)) or [*one, *other] == [*other, *one]
+
+
+@false_at({"k": [0]})
+def items_read_before_a_change_stay_as_they_were(d: dict[str, list[int]]):
+    out = dict(d)
+    for key, items in d.items():
+        size = len(items)
+        out[key].append(1)
+        if len(items) != size:
+            return False
+    return True
+
+
+@false_at({"k": []}, [1, 2])
+def a_loop_hides_changes_from_the_original(d: dict[str, list[int]], xs: list[int]):
+    if "k" not in d or d["k"]:
+        return True
+    out = dict(d)
+    mine, seen = out["k"], []
+    for x in xs:
+        if d["k"]:
+            seen.append(x)
+        mine.append(x)
+    return not seen
+
+
+@false_at([1, 1])
+def each_item_sees_the_starting_state(xs: list[int]):
+    counts = {}
+    for x in xs:
+        counts[x] = counts.get(x, 0) + 1
+    return all(count == 1 for count in counts.values())
+
+
+@false_at({0: 0, 1: 0})
+def a_loop_touches_only_its_own_key(d: dict[int, int]):
+    out = {}
+    for key in d:
+        out[key] = key - 1 in out
+    return not any(out.values())
+
+
+@false_at([0, 1, 2])
+def some_item_beats_all_the_others(xs: list[int]):
+    best = 0
+    for x in xs:
+        if x == best + 1:
+            best = x
+    return best < 2
+
+
+@false_at([1, 1, 1])
+def a_capped_sum_is_a_sum(xs: list[int]):
+    total = 0
+    for x in xs:
+        total = min(total + x, 2)
+    return total == sum(xs)
+
+
+@false_at([0, 1, 2])
+def a_dropped_item_still_rules_others_out(xs: list[int]):
+    out = []
+    for x in xs:
+        if x - 1 not in out:
+            out.append(x)
+    return xs != [0, 1, 2] or 2 not in out
+
+
+def shadowed(max=min):
+    def the_name_of_a_builtin_is_the_builtin(x: int, y: int):
+        return max(x, y) >= x
+
+    return the_name_of_a_builtin_is_the_builtin
+
+
+false_at(1, 0)(shadowed())
+
+
+def negated(function):
+    return functools.wraps(function)(lambda *arguments: not function(*arguments))
+
+
+@false_at(0)
+@negated
+def a_decorator_changes_nothing(x: int):
+    return True
+
+
 class Rank(Enum):
     LOW = 0
     HIGH = 1
@@ -368,6 +460,14 @@ def test_source_that_was_edited_after_import_is_not_trusted(tmp_path):
     spec.loader.exec_module(module)
     file.write_text("def f(a, b):\n    return b + a\n")
     assert "has changed" in proving.prove(law_claim("commutative", module.f, INT, INT)).reason
+
+
+def test_a_value_of_any_type_is_read_as_a_list_where_it_is_one():
+    def add(held, update):
+        return (held if isinstance(held, list) else [held]) + (update if isinstance(update, list) else [update])
+
+    assert proving.prove(law_claim("associative", add, ANY, ANY)) is None
+    assert proving.prove(law_claim("commutative", add, ANY, ANY), proving.LIMIT // 25) is not None
 
 
 def test_a_crash_of_the_executor_is_unknown(monkeypatch):
