@@ -1,10 +1,11 @@
 """Prove one target."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lockstep_smt.api.stages import Options, results
 from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target
 from lockstep_smt.frontends.spec import Spec, load_spec, spec_of
 from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
@@ -19,13 +20,6 @@ if TYPE_CHECKING:
     Target = str | Path | Mapping[str, Any] | Spec | Graph | StateGraph[Any] | Pregel[Any]
 else:
     Target = Any
-
-
-@dataclass(frozen=True)
-class Options:
-    reduce: bool = True
-    objective: Objective | None = "orderings"
-    semantics: Semantics | None = None
 
 
 def names_python(target: Target) -> bool:
@@ -53,21 +47,6 @@ def load(target: Target) -> Graph:
     return inferred(Loaded(adapter.wiring_of(target)))
 
 
-def results(graph: Graph, options: Options, from_source: bool) -> Iterator[Result]:
-    """Ever fuller results. Each is true as it stands, so a caller who runs out of time keeps the latest."""
-    if graph.semantics == "superstep" and options.semantics != "interleaving":
-        from lockstep_smt.api import superstep
-
-        return superstep.results(graph, options.objective, from_source)
-    if options.semantics == "superstep":
-        return results(replace(graph, semantics="superstep"), options, from_source)
-    from lockstep_smt.api import interleaving
-
-    if graph.semantics == "superstep":
-        return interleaving.results_for_any_scheduler(graph, options.reduce, options.objective)
-    return interleaving.results(graph, options.reduce, options.objective)
-
-
 def prove(
     target: Target,
     *,
@@ -77,6 +56,8 @@ def prove(
     fix: bool = True,
     semantics: Semantics | None = None,
     stub_missing: bool = False,
+    certificate: bool = False,
+    obligations: bool = False,
 ) -> Result:
     """Prove that every schedule of the target gives one result, or find two that differ and the smallest fix.
 
@@ -88,7 +69,7 @@ def prove(
         raise InputError(f"objective must be 'orderings' or 'latency', not {objective!r}")
     if semantics not in (None, "interleaving", "superstep"):
         raise InputError(f"semantics must be 'interleaving' or 'superstep', not {semantics!r}")
-    options = Options(reduce, objective if fix else None, semantics)
+    options = Options(reduce, objective if fix else None, semantics, certificate, obligations)
     graph, result = None, None
     try:
         if names_python(target):
@@ -125,7 +106,7 @@ def export(target: Target, stub_missing: bool = False) -> dict[str, Any]:
 def _cut_short(result: Result | None, graph: Graph | None, reason: str, advice: str) -> Result:
     if result is None:
         return Result("unknown", (Finding("undecided", "unknown", reason, help=advice),), graph=graph)
-    if result.verdict != "divergent":
-        return result
-    note = Finding("incomplete", "warning", f"the search for a fix stopped early: {reason}", help=advice)
+    unchecked = any(checked.status == "unknown" for checked in result.requirements)
+    kind, severity = ("undecided", "unknown") if unchecked else ("incomplete", "warning")
+    note = Finding(kind, severity, f"the verdict stands, but the rest stopped early: {reason}", help=advice)  # type: ignore[arg-type]
     return replace(result, findings=(*result.findings, note))

@@ -39,6 +39,15 @@ def _prove(reducer: str, agreeing: bool) -> Query:
     return queries[0]
 
 
+@functools.cache
+def is_idempotent(reducer: str) -> bool:
+    """Whether merging any write twice gives what merging it once does. Lists and text are modelled by their length."""
+    sort, step = _STEPS.get(reducer, _STEPS["sum"])
+    state, write = t.fresh("state", sort), t.fresh("write", sort)
+    with logged():
+        return solve("", [~t.equal(step(step(state, write), write), step(state, write))]) is None
+
+
 def writes_commute(reducer: str, agreeing: bool = False) -> bool:
     """Whether any two writes commute from any state; with `agreeing`, any two dicts that agree on shared keys."""
     if reducer not in _STEPS:

@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any, Literal
 
 from lockstep_smt.model.conditions import Condition
+from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.types import ANY, Type
 
 Semantics = Literal["interleaving", "superstep"]
@@ -156,6 +157,7 @@ class Graph:
     # end values count (by default all).
     entry: tuple[str, ...] | None = None
     outputs: tuple[str, ...] | None = None
+    requirements: tuple[Requirement, ...] = ()
     # For a graph inferred from source: where each (sources, target) edge is added, and what inference took on trust.
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict, compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)

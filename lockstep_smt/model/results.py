@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from lockstep_smt.model.certificate import Certificate, Obligation
 from lockstep_smt.model.graph import Graph, Location, Ordering
+from lockstep_smt.model.requirements import Checked, Requirement
+from lockstep_smt.model.rewiring import Edge
 
 Verdict = Literal["confluent", "divergent", "deadlock", "unknown"]
 Impact = Literal["raises", "varies with timing", "depends on merge order"]
 Objective = Literal["orderings", "latency"]
 
 EXIT_STATUS: Mapping[Verdict, int] = {"confluent": 0, "divergent": 1, "deadlock": 1, "unknown": 3}
+_REQUIREMENT_STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,8 @@ class Counterexample:
     graph: Graph
     inputs: Mapping[str, Any]
     runs: tuple[Run, Run]
+    # If set, both runs are the same one, and it breaks this requirement.
+    requirement: Requirement | None = None
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,9 @@ class Fix:
 
     `optimal` says that no fix is better on the objective's first measure, and `tie_break_optimal` that none that is
     as good is better on its second. No fix has fewer than `lower_bound` orderings.
+
+    Under superstep the orderings are expressed by the edges `removed` and `added`. `unwritten` says why a patch for
+    them was asked for and not written.
     """
 
     orderings: tuple[Ordering, ...]
@@ -113,6 +122,9 @@ class Fix:
     critical_path_before: float
     critical_path_after: float
     objective: Objective = "orderings"
+    removed: tuple[Edge, ...] = ()
+    added: tuple[Edge, ...] = ()
+    unwritten: str | None = None
 
 
 @dataclass(frozen=True)
@@ -125,10 +137,14 @@ class Result:
     fix: Fix | None = None
     assumptions: tuple[str, ...] = ()
     graph: Graph | None = field(default=None, repr=False)
+    requirements: tuple[Checked, ...] = ()
+    certificate: Certificate | None = field(default=None, repr=False)
+    obligations: tuple[Obligation, ...] = field(default=(), repr=False)
 
     @property
     def exit_status(self) -> int:
-        return EXIT_STATUS[self.verdict]
+        statuses = {EXIT_STATUS[self.verdict], *(_REQUIREMENT_STATUS[checked.status] for checked in self.requirements)}
+        return 1 if 1 in statuses else max(statuses)
 
     @property
     def ok(self) -> bool:

@@ -64,6 +64,14 @@ class Printer:
         return f"({name} {' '.join(self._text[variable] for variable in free)})" if free else name
 
 
+def script(question: str, assertions: Sequence[Term], status: str) -> str:
+    """A complete query that any SMT-LIB 2 solver can read."""
+    preamble, texts = Printer().print(assertions)
+    comment = "".join(c if c.isascii() and c.isprintable() else ascii(c)[1:-1] for c in question)
+    header = [f"; {comment}", "(set-info :smt-lib-version 2.6)", "(set-logic ALL)", f"(set-info :status {status})"]
+    return "\n".join([*header, *preamble, *(f"(assert {text})" for text in texts), "(check-sat)", ""])
+
+
 def _constant(term: Term) -> str:
     value = term.payload
     if term.sort == "Bool":

@@ -1,0 +1,1 @@
+"""Count end states, measure parallelism and judge retries, route by route."""

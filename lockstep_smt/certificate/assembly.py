@@ -1,0 +1,109 @@
+"""Put the certificate together from the scenarios of a graph."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lockstep_smt.certificate.performance import performance_of
+from lockstep_smt.certificate.risk import risk_of
+from lockstep_smt.certificate.safety import safety_of
+from lockstep_smt.certificate.scenarios import MOST_PATHS, Scenario, interleaving_scenarios, superstep_scenarios
+from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.interleaving.races import Races
+from lockstep_smt.model.certificate import Certificate, Performance, Risk, RoutePath
+from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.order import Order
+from lockstep_smt.model.results import Finding, Result
+from lockstep_smt.model.triggers import Triggers
+
+_ONE_STATE = Risk(1, 1, 0.0)
+_AGENTS_ON_ALL_PATHS = 100_000
+
+
+def _scenarios(graph: Graph, result: Result) -> tuple[list[Scenario], bool]:
+    routes = result.counterexample.runs[0].routes if result.counterexample else {}
+    source: Iterator[Scenario]
+    source = (
+        superstep_scenarios(Triggers(graph))
+        if graph.semantics == "superstep"
+        else interleaving_scenarios(Order(graph), routes)
+    )
+    limit = max(min(MOST_PATHS, _AGENTS_ON_ALL_PATHS // max(len(graph.agents), 1)), 1)
+    found = list(itertools.islice(source, limit + 1))
+    return found[:limit], len(found) <= limit
+
+
+def _slowest(performances: list[Performance]) -> Performance | None:
+    return max(performances, key=lambda one: (one.critical_path_cost, -one.speedup), default=None)
+
+
+def _is_about_a_requirement(finding: Finding) -> bool:
+    return finding.counterexample is not None and finding.counterexample.requirement is not None
+
+
+def _not_counted(graph: Graph, result: Result, all_paths: bool) -> str | None:
+    """Why the scenarios may not hold every end state."""
+    errors = [
+        finding for finding in result.findings if finding.severity != "warning" and not _is_about_a_requirement(finding)
+    ]
+    if not all_paths:
+        return "there are more routes than are listed"
+    if graph.semantics == "interleaving":
+        events = Events(Order(graph))
+        misled = {observer for _, observer in Races(events).unstable}.intersection(events.routers)
+        return "a router can read different values, so the routes themselves vary" if misled else None
+    if any(f.within or f.severity == "unknown" or f.kind == "shared-mutation" for f in errors):
+        return "races inside subgraphs, changes in place and unknown effects are not counted"
+    raced = {finding.channel for finding in errors}
+    if any(
+        raced.intersection(agent.reads) and agent.conditions().count(True) < len(agent.conditions())
+        for agent in graph.agents
+    ):
+        return "a task can decide on a value that varies"
+    if any(raced.intersection(a.reads) and any(w.opaque for w in a.writes) for a in graph.agents) and any(
+        graph.channels[name].function is not None or graph.channels[name].reducer == "last" for name in raced if name
+    ):
+        return "a later task can keep a difference that the channel itself loses" if _rewritten(graph, result) else None
+    return None
+
+
+def _rewritten(graph: Graph, result: Result) -> bool:
+    """Whether a raced channel has writers besides those that race."""
+    racers = {(f.channel, name) for f in result.findings for name in f.agents}
+    raced = {channel for channel, _ in racers}
+    return any(w.channel in raced and (w.channel, a.name) not in racers for a in graph.agents for w in a.writes)
+
+
+def certificate_of(graph: Graph, result: Result, fixed: Graph | None) -> Certificate:
+    """`fixed` is the graph with the result's fix applied, if it has one."""
+    iterates = bool(Triggers(graph).looping if graph.semantics == "superstep" else Order(graph).control.loops)
+    if result.verdict == "deadlock":
+        return Certificate(iterates, None, None, None, safety_of(graph))
+    scenarios, all_paths = _scenarios(graph, result)
+    paths = []
+    for scenario in scenarios:
+        risk = _ONE_STATE if result.verdict == "confluent" else risk_of(scenario)
+        running = tuple(
+            dict.fromkeys(scenario.names[a.name] for a in scenario.graph.agents if a.name in scenario.names)
+        )
+        varying = {name for group in risk.groups for name in group.channels}
+        met = (f.channel for f in result.findings if f.severity == "error" and set(f.agents) <= set(running))
+        racing = dict.fromkeys(
+            name for name in (*(f.channel for f in result.findings if f.channel in varying), *met) if name
+        )
+        paths.append(RoutePath(scenario.routes, running, tuple(racing), risk, performance_of(scenario)))
+    risk = max((path.risk for path in paths), key=lambda risk: risk.bits, default=_ONE_STATE)
+    if result.verdict != "confluent":
+        why = _not_counted(graph, result, all_paths)
+        uppers = [path.risk.at_most for path in paths]
+        at_most = None if why or None in uppers else max(filter(None, uppers), default=1)
+        why = why or next((path.risk.why_inexact for path in paths if path.risk.why_inexact), None)
+        risk = replace(risk, at_most=at_most, why_inexact=None if at_most == risk.reachable_states else why)
+    runs = result.counterexample.runs if result.counterexample else None
+    if runs and risk.reachable_states == 1 and not runs[0].error and runs[0].end_state != runs[1].end_state:
+        risk = replace(risk, reachable_states=2, bits=math.log2(2), at_most=None if risk.exact else risk.at_most)
+    after = _slowest([performance_of(scenario) for scenario in _scenarios(fixed, result)[0]]) if fixed else None
+    return Certificate(
+        iterates, risk, _slowest([path.performance for path in paths]), after, safety_of(graph), tuple(paths), all_paths
+    )

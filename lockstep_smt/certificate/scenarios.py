@@ -1,0 +1,156 @@
+"""The ways that a graph can run. Each is a plain graph with no routes or loops, of the agents that run on it."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.superstep.system import System, Transition
+from lockstep_smt.model.conditions import Pick
+from lockstep_smt.model.graph import OPAQUE, START, Agent, Graph, Write
+from lockstep_smt.model.guards import Option
+from lockstep_smt.model.order import Order
+from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.smt import terms as t
+from lockstep_smt.smt.solver import Solver
+
+MOST_PATHS = 64
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`names` has the user's name of each agent of `graph` that does something. `partial` says what it leaves out."""
+
+    routes: Mapping[str, str]
+    graph: Graph
+    names: Mapping[str, str]
+    partial: str | None = None
+
+
+def _choices(events: Events) -> Iterator[dict[int, int]]:
+    """Each way that the routers which run can choose, by counting like an odometer."""
+    choices: dict[int, int] = {}
+    while True:
+        holds = events.holding(_FirstRoute(choices))
+        options = (entry for entry in events.guards.table if isinstance(entry, Option) and entry.route == 0)
+        running = [option for option in options if holds[option.parent]]
+        yield (choices := {option.router: choices.get(option.router, 0) for option in running})
+        while running and choices[running[-1].router] == running[-1].routes - 1:
+            running.pop()
+        if not running:
+            return
+        choices = {option.router: choices[option.router] + (option is running[-1]) for option in running}
+
+
+class _FirstRoute(dict[int, int]):
+    def __contains__(self, _: object) -> bool:
+        return True
+
+    def __missing__(self, _: int) -> int:
+        return 0
+
+
+def interleaving_scenarios(order: Order, first: Mapping[str, object]) -> Iterator[Scenario]:
+    """One iteration. The routes in `first` come first. Skipped agents and hubs stay, as they pass order on."""
+    events, agents = Events(order), order.graph.agents
+    wanted = {
+        number: list(agent.routes).index(label)
+        for number, agent in enumerate(agents)
+        if isinstance(label := first.get(agent.name), str) and len(agent.routes) > 1
+    }
+    seen = []
+    for choices in itertools.chain([wanted] if wanted else [], _choices(events)):
+        holds = events.holding(_FirstRoute(choices))
+        active = {number for number in range(order.size) if holds[events.guard[number]]}
+        routers = (number for number in sorted(active) if agents[number].routes)
+        routes = {agents[n].name: list(agents[n].routes)[choices.get(n, 0)] for n in routers}
+        if routes not in seen:
+            seen.append(routes)
+            plain = (
+                replace(agents[node], name=str(node), after=after, routes={})
+                if node in active
+                else Agent(str(node), after=after, cost=0)
+                for node, preds in enumerate(order.preds)
+                for after in [tuple(map(str, preds))]
+            )
+            graph = Graph(tuple(plain), order.graph.channels, dependencies="explicit")
+            loops = "each further iteration can add end states" if order.control.loops else None
+            yield Scenario(routes, graph, {str(number): agents[number].name for number in active}, loops)
+
+
+def superstep_scenarios(triggers: Triggers) -> Iterator[Scenario]:
+    """Each set of tasks and writes that Z3 can find, with no agent in two steps of a loop."""
+    system, agents = System(triggers), triggers.graph.agents
+    steps: list[Transition] = []
+    state = system.start()
+    ran: dict[int, t.Term] = {}
+    repeats = []
+    while state.tasks and len(steps) <= len(agents):
+        steps.append(Transition(system, state))
+        for (agent, copy), runs in state.tasks.items():
+            repeats.append(runs & ran.get(agent, t.FALSE) if agent in triggers.looping and not copy else t.FALSE)
+        for (agent, _), runs in state.tasks.items():
+            ran[agent] = ran.get(agent, t.FALSE) | runs
+        state = steps[-1].next
+    tasks = [(number, slot, runs) for number, step in enumerate(steps) for slot, runs in step.state.tasks.items()]
+    writes = [
+        (n, slot, w, term) for n, step in enumerate(steps) for own in step.writes.values() for slot, w, term in own
+    ]
+    watched = [*(runs for *_, runs in tasks), *(term for *_, term in writes)]
+    solver = Solver()
+    solver.add([~doubt for step in steps for doubt in step.doubts])
+    # Runs that go round a loop again are listed only if there is no other kind.
+    for assumption in (~t.any_of(repeats), t.TRUE):
+        found = False
+        while solver.check([assumption] if assumption is not t.TRUE else []):
+            values, found = solver.values(watched), True
+            running = [task[:2] for task, value in zip(tasks, values, strict=False) if value]
+            made = [write[:3] for write, value in zip(writes, values[len(tasks) :], strict=True) if value]
+            yield _superstep_scenario(triggers, steps, solver, running, made)
+            solver.add([t.any_of(~term if value else term for term, value in zip(watched, values, strict=True))])
+        if found:
+            return
+
+
+def _superstep_scenario(
+    triggers: Triggers,
+    steps: list[Transition],
+    solver: Solver,
+    running: list[tuple[int, tuple[int, int]]],
+    made: list[tuple[int, tuple[int, int], Write]],
+) -> Scenario:
+    """Reads are left out: what a later task makes of a raced value adds no end states while that value lasts."""
+    graph = triggers.graph
+    channels = {name: replace(c, initial=OPAQUE) if c.reducer == "last" else c for name, c in graph.channels.items()}
+    overwritten = {(number, write.channel) for number, _, write in made if write.overwrite}
+    plain, names, routes = [], {}, {}
+    partial = "each further iteration can add end states" if triggers.looping else None
+    for number in sorted({number for number, _ in running}):
+        ids = []
+        for slot in (slot for at, slot in running if at == number):
+            agent, name = graph.agents[slot[0]], f"{number} {slot}"
+            own = [
+                w
+                for at, by, w in made
+                if (at, by) == (number, slot) and (w.overwrite or (at, w.channel) not in overwritten)
+            ]
+            if any(write.overwrite for write in own) or any(a.kind != "inspects" for a in agent.accesses):
+                partial = "an Overwrite or a change in place is not counted"
+            own = list({w.channel: w for w in own if not w.overwrite}.values())
+            after = (f"{number - 1} done",) if number else ()
+            plain.append(Agent(name, (), tuple(own), after, cost=agent.cost * (agent.name != START)))
+            ids.append(name)
+            names.update({name: agent.name} if agent.name != START else {})
+            jumps = [jump for jump in agent.jumps if jump.when is not True or jump.send]
+            taken = solver.values([steps[number].happens(slot, jump.when) for jump in jumps])
+            picks = [steps[number].happens(slot, Pick(0, n, len(agent.routes))) for n in range(len(agent.routes))]
+            labels = [label for label, picked in zip(agent.routes, solver.values(picks), strict=True) if picked]
+            targets = dict.fromkeys(
+                [*labels, *(jump.target for jump, value in zip(jumps, taken, strict=True) if value)]
+            )
+            if jumps or agent.routes:
+                routes.setdefault(agent.name, ", ".join(targets) or "end")
+            if any(jump.send == "many" and value for jump, value in zip(jumps, taken, strict=True)):
+                partial = "a Send can start any number of tasks"
+        plain.append(Agent(f"{number} done", after=tuple(ids), cost=0))
+    return Scenario(routes, Graph(tuple(plain), channels, dependencies="explicit"), names, partial)

@@ -1,0 +1,154 @@
+"""Check a requirement against one concrete run, with no solver."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Graph
+from lockstep_smt.model.requirements import Gate, Provenance, Requirement, Retention, Termination
+from lockstep_smt.model.results import Run, Step
+from lockstep_smt.model.wording import listed, quoted
+from lockstep_smt.replay.folds import fold
+from lockstep_smt.replay.superstep import Rejected, merged
+
+
+def _moments(graph: Graph, run: Run) -> Iterator[list[Step]]:
+    """Groups of steps that see the same state."""
+    if graph.semantics == "superstep":
+        return (list(steps) for _, steps in groupby(run.steps, key=lambda step: step.iteration))
+    return ([step] for step in run.steps)
+
+
+def violation(graph: Graph, requirement: Requirement, run: Run) -> str | None:
+    """How the run breaks the requirement, or None if it does not."""
+    match requirement:
+        case Gate():
+            return _ungated(graph, requirement, run)
+        case Provenance():
+            return _leak(graph, requirement, run)
+        case Retention(name):
+            return _loss(graph, graph.channels[name], run)
+    return _overrun(graph, requirement, run)
+
+
+def _ungated(graph: Graph, gate: Gate, run: Run) -> str | None:
+    opener = next(agent for agent in graph.agents if agent.name == gate.after)
+    for steps in _moments(graph, run):
+        if any(step.agent == gate.agent for step in steps):
+            missing = "has run" if gate.route is None else f"has taken the route {quoted(gate.route)}"
+            return f"{quoted(gate.agent)} runs before {quoted(gate.after)} {missing}"
+        for step in (step for step in steps if step.agent == gate.after):
+            edges = [target for source, target in graph.edges if source == step.agent]
+            led_to = (
+                [*step.task.goto, *step.task.sends, *edges * step.task.completes]
+                if step.task
+                else opener.routes.get(step.route or "", ())
+            )
+            if gate.route in (None, step.route) or (gate.route not in opener.routes and gate.route in led_to):
+                return None
+    return None
+
+
+def _leak(graph: Graph, rule: Provenance, run: Run) -> str | None:
+    agents = {agent.name: agent for agent in graph.agents}
+    # The chain of channels and agents by which untrusted data got to each place.
+    held: dict[str, list[str]] = {}
+    sent: dict[str, list[str]] = {}
+    for steps in _moments(graph, run):
+        before, carried, sent = {**held, **{n: [n] for n in rule.untrusted if n in graph.channels}}, sent, {}
+        landed: dict[str, list[str]] = {}
+        for step in steps:
+            agent = agents[step.agent]
+            sources = [before[name] for name in agent.reads if name in before]
+            sources += [carried[step.agent]] if step.task and step.task.sent and step.agent in carried else []
+            chain = [*sources[0], step.agent] if sources else None
+            if chain and step.agent in rule.sinks:
+                return _reached(chain)
+            chain = None if step.agent in rule.promoters else [step.agent] if step.agent in rule.untrusted else chain
+            sent.update(dict.fromkeys(step.task.sends, chain) if step.task and chain else {})
+            for name in step.writes:
+                if graph.channels[name].reducer == "last" or (step.task and name in step.task.overwrites):
+                    held.pop(name, None)
+                if chain and (step.agent in rule.untrusted or any(w.opaque for w in agent.writes if w.channel == name)):
+                    landed[name] = [*chain, name]
+        held.update(landed)
+        if sinks := [name for name in landed if name in rule.sinks]:
+            return _reached(landed[sinks[0]])
+    return None
+
+
+def _reached(chain: Sequence[str]) -> str:
+    return f"untrusted data reaches {quoted(chain[-1])} with no promoter: {' -> '.join(map(quoted, chain))}"
+
+
+def _survives(channel: Channel, value: Any, written: Any, added: bool) -> bool:
+    """Whether a write is still to be found in the channel's value. If `added`, numbers and text keep every write."""
+    if isinstance(value, dict) and isinstance(written, dict):
+        return all(key in value and _survives(channel, value[key], item, added) for key, item in written.items())
+    if isinstance(value, list | tuple | set | frozenset) and channel.reducer not in ("last", "max", "min"):
+        return all(
+            item in value for item in (written if isinstance(written, list | tuple | set | frozenset) else [written])
+        )
+    return added or bool(value == written)
+
+
+def _is_sum(channel: Channel, held: Any, update: Any, result: Any) -> bool:
+    try:
+        return channel.reducer in ("sum", "concat") or (channel.function is not None and bool(held + update == result))
+    except TypeError:
+        return False
+
+
+def keeps_both(channel: Channel, first: Any, second: Any) -> bool:
+    held = fold(channel, EMPTY if channel.initial is OPAQUE else channel.initial, [first])
+    result = fold(channel, held, [second])
+    return all(_survives(channel, result, value, _is_sum(channel, held, second, result)) for value in (first, second))
+
+
+def _loss(graph: Graph, channel: Channel, run: Run) -> str | None:
+    value, kept = EMPTY if channel.initial is OPAQUE else channel.initial, list[tuple[str, Any]]()
+    name, readers = channel.name, {agent.name for agent in graph.agents if channel.name in agent.reads}
+    for steps in _moments(graph, run):
+        writers = [step for step in steps if name in step.writes]
+        if not writers:
+            continue
+        writes = [(step.writes[name], bool(step.task and name in step.task.overwrites)) for step in writers]
+        try:
+            held, value = value, merged(channel, value, writes)
+        except Rejected:
+            return f"the writes of {listed([step.agent for step in writers])} to {quoted(name)} are rejected"
+        replaced = channel.reducer == "last" or any(wrapped for _, wrapped in writes)
+        first = fold(channel, held, [writes[0][0]]) if not replaced else None
+        added = not replaced and (held is EMPTY or _is_sum(channel, held, writes[0][0], first))
+        kept += [(step.agent, step.writes[name]) for step in writers]
+        for author, written in kept:
+            if channel.ephemeral or not _survives(channel, value, written, added):
+                last = writers[-1].agent
+                how = (
+                    "the reducer drops it"
+                    if not replaced
+                    else "it is replaced by an update"
+                    if last in readers
+                    else "it is overwritten"
+                )
+                how = (
+                    "the channel is cleared after a step" if channel.ephemeral else f"{how} when {quoted(last)} writes"
+                )
+                return f"the write of {quoted(author)} to {quoted(name)} is lost: {how}"
+    return None
+
+
+def _overrun(graph: Graph, rule: Termination, run: Run) -> str | None:
+    visits = Counter(name for _, name in dict.fromkeys((step.iteration, step.agent) for step in run.steps))
+    if any(visits[name] > budget for name, budget in rule.budgets.items()):
+        return None
+    rounds = [[step.agent for step in steps] for _, steps in groupby(run.steps, key=lambda step: step.iteration)]
+    for start in range(len(rounds) - 2, -1, -1):
+        between = dict.fromkeys(name for names in rounds[start:] for name in names)
+        if sorted(rounds[start]) == sorted(rounds[-1]) and between.keys().isdisjoint(rule.budgets) and not run.finished:
+            return f"the loop through {listed(list(between))} has no budget"
+    steps = len(rounds) if graph.semantics == "superstep" else len(run.steps)
+    if rule.recursion_limit is not None and steps >= rule.recursion_limit:
+        return f"a run within the budgets takes {steps} steps, so recursion_limit must be at least {steps + 1}"
+    return None

@@ -1,0 +1,217 @@
+"""One round of a graph, as SMT terms over a Boolean state: an iteration under interleaving, a step under superstep."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.interleaving.script import Script
+from lockstep_smt.confluence.superstep.pairs import Item, Pairs
+from lockstep_smt.confluence.superstep.system import System, Transition
+from lockstep_smt.confluence.superstep.values import Invented
+from lockstep_smt.model.conditions import Pick
+from lockstep_smt.model.graph import EMPTY, Agent, Graph, Write
+from lockstep_smt.model.order import Order
+from lockstep_smt.model.results import Counterexample, Step, Task
+from lockstep_smt.model.templates import Echo, echoed
+from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.replay.interleaving import NotARun, run_by_priority
+from lockstep_smt.replay.superstep import Stepper
+from lockstep_smt.smt import terms as t
+from lockstep_smt.smt.solver import Solver
+from lockstep_smt.smt.terms import Term
+
+Bits = dict[Hashable, Term]
+
+
+@dataclass(frozen=True, eq=False)
+class Occurrence:
+    """An agent running in the round. `takes` says when it takes each route, by label and by target."""
+
+    number: int
+    agent: Agent
+    runs: Term
+    writes: Sequence[tuple[Write, Term]]
+    takes: Mapping[str, Term]
+    sends: Sequence[tuple[str, Term]] = ()
+    copy: int = 0
+
+
+class Round(ABC):
+    """`now` and `next` are the state before and after. A first round starts where `initially` holds."""
+
+    graph: Graph
+    now: Bits
+    next: Bits
+    initially: Term
+    facts: list[Term]
+    occurrences: list[Occurrence]
+    certain: Term = t.TRUE
+
+    @abstractmethod
+    def before(self, first: Occurrence, second: Occurrence) -> Term:
+        """The second sees what the first did."""
+
+    @abstractmethod
+    def plan(self, solver: Solver) -> Any:
+        """What the solver's model has happen in this round."""
+
+    @abstractmethod
+    def run(self, plans: Sequence[Any], values: Mapping[tuple[str, str], Any]) -> Counterexample:
+        """The planned rounds, run by the interpreter. `values` has some opaque writes, by agent and channel."""
+
+
+class Iteration(Round):
+    def __init__(self, order: Order) -> None:
+        self.graph, self._order = order.graph, order
+        control, agents = order.control, order.graph.agents
+        targets = sorted({target for own in control.loops.values() for target in own})
+        self.now = {
+            key: t.fresh("first" if key == "first" else f"restart_{agents[key].name}", "Bool")
+            for key in ("first", *targets)
+        }  # type: ignore[index]
+        self.initially = t.all_of(term if key == "first" else ~term for key, term in self.now.items())
+        self._clocks = [
+            t.fresh(f"clock_{agents[n].name if n < order.size else 'join'}", "Int") for n in range(len(order.preds))
+        ]
+        self.facts = [t.less(self._clocks[p], self._clocks[n]) for n, preds in enumerate(order.preds) for p in preds]
+        running: dict[int, Term] = {}
+        self._taken: dict[tuple[int, int], Term] = {}
+        self.occurrences = []
+        for node in (node for node in order.sequence if node < order.size):
+            agent = agents[node]
+            if node in control.routed_by:
+                caused = t.any_of(self._taken[route] for route in control.routed_by[node])
+            else:
+                caused = (
+                    t.any_of(running[source] for source in control.after[node])
+                    if control.after[node]
+                    else self.now["first"]
+                )
+            left = running[node] = caused | self.now.get(node, t.FALSE)
+            takes: dict[str, Term] = {}
+            for route, (label, named) in enumerate(agent.routes.items()):
+                picked = t.fresh(f"route_{agent.name}", "Bool") if route < len(agent.routes) - 1 else t.TRUE
+                self._taken[node, route], left = left & picked, left & ~picked
+                takes.update(
+                    {
+                        name: takes.get(name, t.FALSE) | self._taken[node, route]
+                        for name in named
+                        if name not in agent.routes
+                    }
+                )
+                takes[label] = self._taken[node, route]
+            self.occurrences.append(
+                Occurrence(node, agent, running[node], [(w, running[node]) for w in agent.writes], takes)
+            )
+        again = {
+            target: t.any_of(self._taken[r] for r, own in control.loops.items() if target in own) for target in targets
+        }
+        self.next = {"first": t.FALSE, **again}
+
+    def before(self, first: Occurrence, second: Occurrence) -> Term:
+        """Of equal clocks the lower number is first."""
+        compare = t.at_most if first.number < second.number else t.less
+        return compare(self._clocks[first.number], self._clocks[second.number])
+
+    def plan(self, solver: Solver) -> Any:
+        taken = zip(self._taken, solver.values(list(self._taken.values())), strict=True)
+        return solver.values(self._clocks), dict(route for route, value in taken if value)
+
+    def run(self, plans: Sequence[Any], values: Mapping[tuple[str, str], Any]) -> Counterexample:
+        events = Events(self._order, len(plans))
+        routes = {
+            n * events.stride + router: route for n, plan in enumerate(plans) for router, route in plan[1].items()
+        }
+        given = {
+            (name, events.event(agent, n + 1)): [value]
+            for (agent, name), value in values.items()
+            for n in range(len(plans))
+        }
+        script = Script(events, routes, given)
+        run = run_by_priority(self._order, script, lambda iteration, agent: plans[iteration - 1][0][agent], len(plans))
+        return Counterexample(self.graph, dict(script.inputs), (run, run))
+
+
+class Superstep(Round):
+    def __init__(self, triggers: Triggers) -> None:
+        self.graph, self._triggers = triggers.graph, triggers
+        system, pairs = System(triggers), Pairs(triggers)
+        items = dict.fromkeys(Item("run", item.agent) if item.kind == "fired" else item for item in pairs.items)
+        twice = [item.agent for item in items if item.kind == "sent" and item.agent in set(pairs.beside(item.agent))]
+        loose = system.anywhere(items, twice)
+        # Each part of the state must be a constant of its own, so that it can be set.
+        state = replace(
+            loose, tasks={slot: t.fresh(f"task_{self.graph.agents[slot[0]].name}", "Bool") for slot in loose.tasks}
+        )
+        state.tests = {test: t.fresh(f"test_{test.channel}", "Bool") for test in loose.tests}
+        self._step = step = Transition(system, state)
+        self.now, following, start = (
+            {
+                (kind, key): term
+                for kind in ("tasks", "waiting", "arrived", "tests")
+                for key, term in getattr(s, kind).items()
+            }
+            for s in (state, step.next, system.start())
+        )
+        self.next = {key: following.get(key, t.FALSE) for key in self.now}
+        self.initially = t.all_of(t.equal(term, start.get(key, t.FALSE)) for key, term in self.now.items())
+        self.facts, self.certain = [], t.all_of(~doubt for doubt in step.doubts)
+        self.occurrences = [self._occurrence(slot, runs) for slot, runs in state.tasks.items()]
+
+    def _occurrence(self, slot: tuple[int, int], runs: Term) -> Occurrence:
+        agent, step = self.graph.agents[slot[0]], self._step
+        jumps = [(jump, step.happens(slot, jump.when)) for jump in self._triggers.jumps[slot[0]]]
+        takes = {
+            jump.target: t.any_of(term for other, term in jumps if other.target == jump.target) for jump, _ in jumps
+        }
+        takes |= {label: step.happens(slot, Pick(0, n, len(agent.routes))) for n, label in enumerate(agent.routes)}
+        writes = [(write, step.happens(slot, write.when)) for write in agent.writes]
+        return Occurrence(
+            slot[0], agent, runs, writes, takes, [(j.target, term) for j, term in jumps if j.send], slot[1]
+        )
+
+    def before(self, first: Occurrence, second: Occurrence) -> Term:
+        return t.FALSE
+
+    def plan(self, solver: Solver) -> Any:
+        planned = []
+        for each in self.occurrences:
+            if solver.value(each.runs):
+                slot, true = (each.number, each.copy), _truths(solver)
+                own = list(enumerate(self._triggers.jumps[each.number]))[len(self._triggers.edges[each.number]) :]
+                taken = true([((place, jump), self._step.happens(slot, jump.when)) for place, jump in own])
+                copies = {p: 1 + (j.send == "many" and solver.value(self._step.copies(slot, p))) for p, j in taken}
+                sends = tuple(jump.target for place, jump in taken if jump.send for _ in range(copies[place]))
+                completes = solver.value(self._step.happens(slot, each.agent.completes))
+                task = Task(each.copy > 0, tuple(jump.target for _, jump in taken if not jump.send), sends, completes)
+                route = next(iter(true([(label, each.takes[label]) for label in each.agent.routes])), None)
+                planned.append((each, true(each.writes), task, route))
+        return sorted(planned, key=lambda entry: (entry[0].copy > 0, entry[0].agent.name))
+
+    def run(self, plans: Sequence[Any], values: Mapping[tuple[str, str], Any]) -> Counterexample:
+        stepper, invented = Stepper(self.graph, {}, self._triggers), Invented(self.graph)
+        for number, plan in enumerate(filter(None, plans)):
+            extra = [e for e in plan if e[0].copy == 2 for _ in range(stepper.sent.count(e[0].agent.name) - 2)]
+            steps = []
+            for each, writes, task, route in (*plan, *extra):
+                made = {}
+                for place, write in enumerate(writes):
+                    value = invented.value((number, (each.number, each.copy), place), write, False)
+                    if not isinstance(write.shape, Echo):
+                        made[write.channel] = (
+                            values.get((each.agent.name, write.channel), value) if write.opaque else value
+                        )
+                    elif stepper.state[write.channel] is not EMPTY:
+                        made[write.channel] = echoed(stepper.state[write.channel], value)
+                overwrites = tuple(write.channel for write in writes if write.overwrite)
+                steps.append(Step(each.agent.name, number + 1, {}, made, route, replace(task, overwrites=overwrites)))
+            if stepper.error:
+                raise NotARun(stepper.error)
+            stepper.run(steps)
+        return Counterexample(self.graph, {}, (run := stepper.result(), run))
+
+
+def _truths(solver: Solver) -> Callable[[Sequence[tuple[Any, Term]]], list[Any]]:
+    return lambda entries: [thing for thing, term in entries if solver.value(term)]
