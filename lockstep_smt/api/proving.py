@@ -30,7 +30,10 @@ def inferred(loaded: Loaded) -> Graph:
     from lockstep_smt.inference.graphs import infer
 
     graph = infer(loaded.wiring, loaded.declarations)
-    stubs = [f"stand-ins replaced {', '.join(loaded.stubbed)}; nothing is assumed of what they return"]
+    stubs = [
+        f"stand-ins replaced {', '.join(loaded.stubbed)}; nothing is assumed of what they return",
+        "a decorator that is a stand-in leaves its function's effects alone",
+    ]
     return replace(graph, assumptions=(*graph.assumptions, *(stubs if loaded.stubbed else ())))
 
 

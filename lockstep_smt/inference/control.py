@@ -8,8 +8,8 @@ from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from lockstep_smt.inference import operations
-from lockstep_smt.inference.unknowns import Lost, Many, Open, Unknown, parts_of, type_of
+from lockstep_smt.inference import operations, outside
+from lockstep_smt.inference.unknowns import Lost, Many, Open, Unknown, derived, parts_of, type_of
 from lockstep_smt.inference.volatility import rebound_in
 from lockstep_smt.model import types
 from lockstep_smt.smt import terms as t
@@ -85,8 +85,6 @@ def _text(vm: NodeMachine, parts: Sequence[ast.expr], scope: Scope) -> Value:
 
 
 def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:
-    from lockstep_smt.inference import outside
-
     if isinstance(node.func, ast.Attribute):
         function: Value = outside.method_of(vm, vm.evaluate(node.func.value, scope), node.func.attr)
     else:
@@ -117,12 +115,8 @@ def execute(vm: NodeMachine, node: ast.stmt, scope: Scope) -> bool:
     """False if the executor's own treatment will do."""
     match node:
         case ast.With(items, body) | ast.AsyncWith(items, body):
-            for item in items:
-                entered = vm.summary(vm.evaluate(item.context_expr, scope))
-                if item.optional_vars is not None:
-                    bind(vm, item.optional_vars, entered, scope)
-            suppresses = any("suppress" in ast.unparse(item.context_expr) for item in items)
-            _guarded(vm, body, [ast.ExceptHandler(None, None, [])] if suppresses else [], [], scope)
+            suppresses = [_enter(vm, item, scope) for item in items]
+            _guarded(vm, body, [ast.ExceptHandler(None, None, [])] if any(suppresses) else [], [], scope)
         case ast.Try(body, handlers, orelse, final):
             try:
                 _guarded(vm, body, handlers, orelse, scope)
@@ -152,6 +146,24 @@ def execute(vm: NodeMachine, node: ast.stmt, scope: Scope) -> bool:
         case _:
             return False
     return True
+
+
+def _enter(vm: NodeMachine, item: ast.withitem, scope: Scope) -> bool:
+    """Whether the context manager may swallow an exception. The project's own may, and a library's does not."""
+    manager = vm.pick(vm.evaluate(item.context_expr, scope))
+    data = vm.peek(manager)
+    real = getattr(data, "value", None)
+    own = isinstance(data, Obj) or (isinstance(data, Const) and outside.is_own(vm, real))
+    is_generator = isinstance(data, Items | Many)
+    if is_generator:
+        entered = operations.any_item(vm, manager, NONE)
+    elif own:
+        entered = outside.unfollowed(vm, [manager], Lost("it is a context manager class", vm.location))
+    else:
+        entered = derived(types.ANY, vm.summary(manager), mode="in")
+    if item.optional_vars is not None:
+        bind(vm, item.optional_vars, entered, scope)
+    return own or is_generator or bool(getattr(data, "lost", None)) or "suppress" in ast.unparse(item.context_expr)
 
 
 def _unimported(vm: NodeMachine, node: ast.Import | ast.ImportFrom, names: list[str], lost: Lost, scope: Scope) -> None:
@@ -218,6 +230,14 @@ def known_entries(vm: NodeMachine, iterable: Value) -> list[tuple[Term, Value]] 
 
 def repeat(vm: NodeMachine, iteration: Callable[[], object]) -> None:
     """Any number of iterations. What they change is blurred until one more iteration adds nothing to it."""
+    outer, vm.loop_started = vm.loop_started, vm.clock
+    try:
+        _until_stable(vm, iteration)
+    finally:
+        vm.loop_started = outer
+
+
+def _until_stable(vm: NodeMachine, iteration: Callable[[], object]) -> None:
     shapes: dict[Ref, Hashable] = {}
     for _ in range(_MOST_ROUNDS):
         outcomes = vm.explore(lambda: nothing(iteration()) if vm.branch(vm.maybe()) else None)
@@ -234,61 +254,61 @@ def repeat(vm: NodeMachine, iteration: Callable[[], object]) -> None:
 
 def _shape(value: Value) -> Hashable:
     """The constants, keys and kinds of thing in the value."""
-    return frozenset(
-        part
-        if isinstance(part, Const)
-        else (part.aliases, bool(part.lost))
-        if isinstance(part, Unknown)
-        else getattr(part, "kind", "")
-        for part in parts_of(value)
-    )
+    return frozenset(map(_trait, parts_of(value)))
+
+
+def _trait(part: Value) -> Hashable:
+    if isinstance(part, Unknown):
+        return part.aliases, bool(part.lost), part.fresh
+    return part if isinstance(part, Const) else getattr(part, "kind", "")
+
+
+def _is_collection(data: Value) -> bool:
+    return is_set(data) or (isinstance(data, Items | Many) and data.cls is not tuple)
 
 
 def _blurred(vm: NodeMachine, new: Value, old: Value) -> Value:
     """The value with its guards made independent, as different iterations may each contribute a part."""
-    options = [option for _, option in options_of(new)]
     if new is old:
         return new
-    if all(isinstance(o, Items | Many) or is_set(o) for o in options) and all(
-        getattr(o, "cls", None) is not tuple for o in options
-    ):
+    options = [option for _, option in options_of(new)]
+    if all(map(_is_collection, options)):
         entries = {item: None for option in options for _, item in operations.entries_of(vm, option)}
         distinct = {(type(item), _shape(item)): _blurred_scalar(vm, item) for item in entries}
-        return Many(
-            tuple((vm.maybe(), item) for item in distinct.values()),
-            set if is_set(options[0]) else getattr(options[0], "cls", list),
-        )
+        cls = set if is_set(options[0]) else getattr(options[0], "cls", list)
+        return Many(tuple((vm.maybe(), item) for item in distinct.values()), cls)
     blurred: dict[Hashable, Value] = {}
     for option in options:
-        known = option.known if isinstance(option, Open) else option
-        if isinstance(known, Table):
-            was = {
-                e.key: e
-                for _, o in options_of(old)
-                for e in getattr(getattr(o, "known", o), "entries", ())
-                if isinstance(o, Table | Open)
-            }
-            changed = (
-                e
-                if e == was.get(e.key)
-                else replace(e, guard=e.guard if e.guard is t.TRUE else vm.maybe(), value=_blurred(vm, e.value, NONE))
-                for e in known.entries
-            )
-            known = replace(known, entries=tuple(changed))
-            option = Open(known, option.rest) if isinstance(option, Open) else known
-        elif isinstance(option, Obj):
-            fields = (
-                (name, _blurred(vm, item, (old.get(name) if isinstance(old, Obj) else None) or NONE))
-                for name, item in option.fields
-            )
-            option = Obj(option.cls, tuple(fields))
-        option = _blurred_scalar(vm, option)
-        merges = isinstance(option, Unknown) and not option.aliases and not option.echo
-        blurred.setdefault(
-            (type_of(option), _shape(option)) if merges else id(option) if not isinstance(option, Const) else option,
-            option,
-        )
+        value = _blurred_option(vm, option, old)
+        if isinstance(value, Unknown) and not value.aliases and not value.echo:
+            blurred.setdefault((value.type, _shape(value)), value)
+        else:
+            blurred.setdefault(value if isinstance(value, Const) else id(value), value)
     return operations.one_among(vm, list(blurred.values()))
+
+
+def _blurred_option(vm: NodeMachine, option: Value, old: Value) -> Value:
+    match option:
+        case Open(known, rest):
+            return Open(_blurred_table(vm, known, old), rest)
+        case Table():
+            return _blurred_table(vm, option, old)
+        case Obj(cls, fields):
+            was = dict(old.fields) if isinstance(old, Obj) else {}
+            return Obj(cls, tuple((name, _blurred(vm, item, was.get(name, NONE))) for name, item in fields))
+    return _blurred_scalar(vm, option)
+
+
+def _blurred_table(vm: NodeMachine, table: Table, old: Value) -> Table:
+    before = [option.known if isinstance(option, Open) else option for _, option in options_of(old)]
+    was = {entry.key: entry for known in before if isinstance(known, Table) for entry in known.entries}
+    entries = []
+    for entry in table.entries:
+        if entry != was.get(entry.key):
+            guard = entry.guard if entry.guard is t.TRUE else vm.maybe()
+            entry = replace(entry, guard=guard, value=_blurred(vm, entry.value, NONE))
+        entries.append(entry)
+    return replace(table, entries=tuple(entries))
 
 
 def _blurred_scalar(vm: NodeMachine, value: Value) -> Value:

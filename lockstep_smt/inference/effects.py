@@ -1,5 +1,6 @@
 """Read a node's or router's result as LangGraph does: as writes, triggers and Sends."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from lockstep_smt.frontends.langgraph.wiring import Wiring
 from lockstep_smt.inference import formulas
 from lockstep_smt.inference.machine import NodeMachine
+from lockstep_smt.inference.sharing import objects_in
+from lockstep_smt.inference.states import Payload
 from lockstep_smt.inference.unknowns import Lost, Made, Many, Open, Unknown, derived, is_plain, part_type, without_none
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model import types
@@ -27,11 +30,21 @@ class Effects:
 
     writes: list[Write] = field(default_factory=list)
     jumps: list[Jump] = field(default_factory=list)
-    payloads: list[tuple[str, Value]] = field(default_factory=list)
+    sends: list[tuple[str, Made]] = field(default_factory=list)
+    written: list[tuple[str, Value]] = field(default_factory=list)
     for_parent: list[Made] = field(default_factory=list)
     values: dict[str, Value] = field(default_factory=dict)
     guessed_routes: bool = False
+    unread_tools: bool = False
     has_extra_keys: bool = False
+
+    def payloads(self) -> Iterator[tuple[str, Payload]]:
+        """Sends do not copy. An object is shared if two of them have it, or one that is made in a loop after it."""
+        sends = dict.fromkeys(send for _, send in self.sends)
+        counts = Counter(ref for send in sends for ref in objects_in(send.fields.get("arg", NONE)))
+        repeated = frozenset(ref for ref, count in counts.items() if count > 1 or ref.read_only)
+        for target, send in self.sends:
+            yield target, Payload(send.fields.get("arg", NONE), repeated | send.older)
 
 
 class Reader:
@@ -59,8 +72,14 @@ class Reader:
         elif isinstance(data, Many):
             yield from ((c.all_of([when, self.formulas.condition(guard)]), item, True) for guard, item in data.entries)
 
+    def _cases(self, value: Value, when: Condition, repeated: bool) -> Iterator[tuple[Condition, Value]]:
+        """Each repetition may be another case, so the cases of a repeated value do not exclude each other."""
+        cases = list(self.formulas.cases(value, when))
+        for holds, data in cases:
+            yield c.all_of([when, self.formulas.maybe()]) if repeated and len(cases) > 1 else holds, data
+
     def result(self, value: Value, when: Condition, declared: Sequence[str], repeated: bool = False) -> None:
-        for holds, data in self.formulas.cases(value, when):
+        for holds, data in self._cases(value, when, repeated):
             if isinstance(data, Made) and data.kind == "Send":
                 self._send(data, holds, repeated)
             elif isinstance(data, Made) and data.kind == "Command":
@@ -125,6 +144,7 @@ class Reader:
         if when is False or name not in self.wiring.channels:
             return
         self.vm.use(value, inspecting=False)
+        self.effects.written.append((name, value))
         channel = self.wiring.channels[name]
         alone = name not in self.effects.values and when is True and channel.reducer == "last"
         self.effects.values[name] = value if alone else derived(channel.type, value, mode="in")
@@ -177,23 +197,18 @@ class Reader:
         payload = send.fields.get("arg", NONE)
         self.vm.use(payload, inspecting=False)
         node = send.fields.get("node", NONE)
-        # Each repetition may name another node, so the names do not exclude each other.
-        for holds, data in self.formulas.cases(node, when):
+        for holds, data in self._cases(node, when, repeated):
             names = [data.value] if isinstance(data, Const) else list(self.wiring.nodes)
             for name in names:
-                sure = holds if not repeated or data is node else c.all_of([when, self.formulas.maybe()])
-                unsure = c.all_of([when, self.doubt("the Sends of", getattr(data, "lost", None))])
-                self._jump(
-                    name, sure if isinstance(data, Const) else unsure, "many" if repeated else "one", send.location
-                )
-                self.effects.payloads.append((name, payload))
+                sure = isinstance(data, Const) or self.doubt("the Sends of", getattr(data, "lost", None))
+                self._jump(name, c.all_of([holds, sure]), "many" if repeated else "one", send.location)
+                self.effects.sends.append((name, send))
 
     def targets(
         self, value: Value, when: Condition, ends: Any, declared: Sequence[str], repeated: bool = False
     ) -> None:
         """`ends` is the enforced map from results to nodes, if any. An unknown result may name those `declared`."""
-        for holds, data in self.formulas.cases(value, when):
-            holds = c.all_of([when, self.formulas.maybe()]) if repeated and data is not value else holds
+        for holds, data in self._cases(value, when, repeated):
             if isinstance(data, Made) and data.kind == "Send":
                 self._send(data, holds, repeated)
             elif isinstance(data, Items | Many):
@@ -212,40 +227,42 @@ class Reader:
         self, data: Value, when: Condition, ends: Any, declared: Sequence[str], repeated: bool
     ) -> None:
         self.vm.use(data)
-        unknown = (
-            data
-            if isinstance(data, Unknown)
-            else derived((getattr(data, "cls", None) is str and types.STR) or types.ANY, data)
-        )
+        is_text = getattr(data, "cls", None) is str
+        unknown = data if isinstance(data, Unknown) else derived(types.STR if is_text else types.ANY, data)
         kind = without_none(unknown.type)
-        several = repeated or isinstance(kind, types.ListOf | types.SetOf)
-        label_type = part_type(kind) if isinstance(kind, types.ListOf | types.SetOf) else kind
-        labels = [value for member in types.members_of(label_type) for value in getattr(member, "values", ())]
-        listed = all(isinstance(member, types.Choice) for member in types.members_of(label_type))
-        labels = labels if listed else list(ends) if ends is not None else [*declared, END] if declared else []
-        subject = (
-            unknown.subject if unknown.subject and unknown.subject[0] not in self.vm.changed and not several else None
-        )
-        picks = self.formulas.choice(len(labels)) if labels else []
-        for label, pick in zip(labels, picks, strict=True):
-            if subject and label_type == types.BOOL:
-                test = Test(subject[0], "truthy", None, subject[1])
-                pick = test if label else c.negation(test)
-            elif subject and is_plain(label_type) and type(label) in (str, int):
-                pick = Test(subject[0], "==", label, subject[1])
-            target = label if ends is None else ends.get(label)
-            self._jump(target, c.all_of([when, self.formulas.maybe() if several else pick]))
-            if not is_plain(label_type) and not several:
+        is_list = isinstance(kind, types.ListOf | types.SetOf)
+        several, label_type = repeated or is_list, part_type(kind) if is_list else kind
+        members, is_name = types.members_of(label_type), is_plain(label_type)
+        if enforced := all(isinstance(member, types.Choice) for member in members):
+            labels = [value for member in members for value in getattr(member, "values", ())]
+        elif enforced := ends is not None:
+            labels = list(ends)
+        else:
+            labels = [*declared, END] if declared else []
+        likely = [label if ends is None else ends.get(label) for label in labels]
+        # Nothing enforces the declared targets of a Command. A name is one node, but any other value may be a list.
+        others = [] if enforced or (labels and not is_name) else [n for n in self.wiring.nodes if n not in likely]
+        picks = self.formulas.choice(len(labels) + len(others))
+        for label, target, pick in zip(labels, likely, picks, strict=False):
+            chosen = self.formulas.maybe() if several else self._is(unknown, label_type, label) or pick
+            self._jump(target, c.all_of([when, chosen]))
+            if not is_name and not several:
                 self._jump(target, c.all_of([when, self.doubt("the number of targets of", unknown.lost)]))
-        # Nothing enforces the declared targets of a Command, and Sends pass by any map.
-        for target, pick in zip(self.wiring.nodes, self.formulas.choice(len(self.wiring.nodes)), strict=True):
-            if not labels:
-                one = pick if is_plain(label_type) and not several else True
-                self._jump(target, c.all_of([when, one, self.doubt("the routes of", unknown.lost)]))
-            if (
-                not is_plain(label_type)
-                and (unknown.lost or several)
-                and (not labels or target in (ends or {}).values() or target in declared)
-            ):
-                self._jump(target, c.all_of([when, self.doubt("the Sends of", unknown.lost)]), "many")
-                self.effects.payloads.append((target, Unknown()))
+        for target, pick in zip(others, picks[len(labels) :], strict=True):
+            chosen = (self._is(unknown, label_type, target) or pick) if is_name and not several else True
+            self._jump(target, c.all_of([when, chosen, self.doubt("the routes of", unknown.lost)]))
+        self.effects.guessed_routes |= not is_name
+        # Sends pass by any map.
+        for target in likely or others if not is_name and (unknown.lost or several) else ():
+            self._jump(target, c.all_of([when, self.doubt("the Sends of", unknown.lost)]), "many")
+            self.effects.sends.append((target, Made("Send", {"arg": derived(types.ANY, unknown)})))
+
+    def _is(self, unknown: Unknown, type_: types.Type, label: object) -> Condition | None:
+        """The test of the snapshot that says the value is this label, if there is one."""
+        if unknown.subject is None or unknown.subject[0] in self.vm.changed:
+            return None
+        channel, subject = unknown.subject
+        if type_ == types.BOOL:
+            test = Test(channel, "truthy", None, subject)
+            return test if label else c.negation(test)
+        return Test(channel, "==", label, subject) if is_plain(type_) and type(label) in (str, int) else None

@@ -93,11 +93,8 @@ def template(value: Value, expected: types.Type, depth: int = 0) -> Any:
         case Unknown(types.ListOf() | types.SetOf() | types.DictOf() as type_):
             return Hole(_member(expected, type(type_)))
         case Many(_, cls):
-            return Hole(
-                _member(expected, types.SetOf if cls is set else types.ListOf)
-                if expected != types.ANY
-                else types.ListOf(types.ANY)
-            )
+            listed = _member(expected, types.SetOf if cls is set else types.ListOf)
+            return Hole(types.ListOf(types.ANY) if expected == types.ANY else listed)
         case Items(items, cls) if cls in (list, tuple) and depth < _DEEPEST:
             kind = _member(expected, types.ListOf, types.TupleOf)
             return cls(template(item, part_type(kind, place), depth + 1) for place, item in enumerate(items))
@@ -150,8 +147,6 @@ def message_templates(value: Value) -> list[Any]:
             return [message if id_ is None else {**message, "id": id_ if isinstance(id_, str) else Hole(types.STR)}]
         case Const(str(text)):
             return [{"role": "human", "content": text}]
-        case Unknown(_, aliases) if (
-            not value.lost and all(alias.mode == "holds" for alias in aliases) and not value.echo
-        ):
+        case Unknown(type_) if not value.lost and not value.echo and (value.fresh or type_ == types.STR):
             return [{"role": "ai", "content": Hole(types.STR)}]
     return [Hole()]

@@ -7,20 +7,25 @@ from typing import Any
 
 from lockstep_smt.frontends.langgraph import adapter
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Node, Schema, Wiring
-from lockstep_smt.inference.tasks import Context, Inferred, Task
-from lockstep_smt.inference.unknowns import Made
+from lockstep_smt.inference.sharing import linked_changes, links_of
+from lockstep_smt.inference.states import Payload
+from lockstep_smt.inference.subgraphs import Inferred, unprovable
+from lockstep_smt.inference.tasks import Context, Task
+from lockstep_smt.inference.unknowns import derived
 from lockstep_smt.inference.volatility import Volatile
+from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import START, Agent, Channel, Graph
+from lockstep_smt.model.types import ANY
 from lockstep_smt.model.values import sample, to_source
 from lockstep_smt.replay.folds import guarded_call
-from lockstep_smt.symbolic.values import Value
 
 _MOST_PASSES = 4
 ASSUMPTIONS = (
     "nodes affect each other only through the graph's state, and write values of the types that it declares",
     "library calls do not change the objects given to them, and the messages that they return are new",
-    "constants and attributes that no function assigns keep the values that they had when the graph was loaded",
+    "globals and attributes that no node changes keep the values that they had when the graph was loaded",
 )
+UNREAD_TOOLS = "a tool whose result could not be inferred returns a Command only if its annotation says so"
 GUESSED_ROUTES = "a node whose result could not be inferred goes only where its edges and annotations say"
 
 
@@ -59,12 +64,16 @@ class _Inference:
     def graph_of(self, source: Any) -> Inferred:
         if id(source) not in self._done:
             # A graph that invokes itself is checked once, as the outer one.
-            self._done[id(source)] = source, Inferred(Graph((), {}, semantics="superstep"), ())
-            self._done[id(source)] = (
-                source,
-                self._infer(source if isinstance(source, Wiring) else adapter.wiring_of(source)),
-            )
+            self._done[id(source)] = source, Inferred(Graph((), {}, semantics="superstep"))
+            self._done[id(source)] = source, self._read(source)
         return self._done[id(source)][1]
+
+    def _read(self, source: Any) -> Inferred:
+        try:
+            wiring = source if isinstance(source, Wiring) else adapter.wiring_of(source)
+        except (InputError, Undecided) as refusal:
+            return Inferred(unprovable(f"it runs a graph that cannot be read ({refusal})", None))
+        return self._infer(wiring)
 
     def _infer(self, wiring: Wiring) -> Inferred:
         in_place = functools.cache(lambda name: name in wiring.channels and _changes_in_place(wiring.channels[name]))
@@ -73,30 +82,25 @@ class _Inference:
         needs_start = START in wiring.routers or any(START in sources for sources, _ in wiring.barriers)
         if needs_start:
             nodes = {START: Node(START, _no_update, Schema(())), **nodes}
-        tasks: dict[str, Task] = {}
-        agents: dict[str, Agent] = {}
-        inputs: dict[str, tuple[int, bool]] = {}
-        # A node that is sent tasks is inferred again on their payloads, which may reveal further Sends.
-        for _ in range(_MOST_PASSES + len(nodes)):
-            payloads: dict[str, list[Value]] = {}
-            for task in tasks.values():
-                for target, payload in task.effects.payloads:
-                    payloads.setdefault(target, []).append(payload)
-            triggered = {target for _, target in (*wiring.edges, *wiring.barriers)}
-            triggered.update(jump.target for agent in agents.values() for jump in agent.jumps if jump.send is None)
-            wanted = {name: (len(payloads.get(name, ())), name in payloads and name in triggered) for name in nodes}
-            stale = [name for name in nodes if inputs.get(name) != wanted[name]]
-            if not stale:
-                break
-            for name in stale:
-                tasks[name] = Task(context, nodes[name], payloads.get(name, ()), name in triggered)
-                agents[name], inputs[name] = tasks[name].agent(), wanted[name]
+        tasks, agents = _tasks(context, nodes)
+        plain = [name for name, channel in wiring.channels.items() if channel.reducer == "last"]
+        links = {link for task in tasks.values() for link in links_of(task.effects.written, plain)}
+        for name, task in tasks.items():
+            changes = [(access, deep) for access, deep in task.object_accesses() if access.kind != "inspects"]
+            agents[name] = replace(
+                agents[name], accesses=(*agents[name].accesses, *linked_changes(name, changes, links))
+            )
         barriers: dict[str, list[tuple[str, ...]]] = {}
         for sources, target in wiring.barriers:
             barriers.setdefault(target, []).append(sources)
         for name, (first, *others) in barriers.items():
             agents[name] = replace(agents[name], after=first, barriers=tuple(others))
-        guessed = any(task.effects.guessed_routes for task in tasks.values())
+        assumptions = [
+            *ASSUMPTIONS,
+            *(GUESSED_ROUTES for task in tasks.values() if task.effects.guessed_routes),
+            *(UNREAD_TOOLS for task in tasks.values() if task.effects.unread_tools),
+            *(text for agent in agents.values() for inner in agent.inner for text in inner.assumptions),
+        ]
         graph = Graph(
             tuple(agents.values()),
             wiring.channels,
@@ -106,7 +110,32 @@ class _Inference:
             dependencies="explicit",
             entry=(START,) if needs_start else tuple(target for source, target in wiring.edges if source == START),
             edge_locations=wiring.edge_locations,
-            assumptions=(*ASSUMPTIONS, *[GUESSED_ROUTES] * guessed),
+            assumptions=tuple(dict.fromkeys(assumptions)),
         )
-        for_parent: list[Made] = [command for task in tasks.values() for command in task.effects.for_parent]
-        return Inferred(graph, tuple(for_parent))
+        return Inferred(graph, tuple(command for task in tasks.values() for command in task.effects.for_parent))
+
+
+def _tasks(context: Context, nodes: Mapping[str, Node]) -> tuple[dict[str, Task], dict[str, Agent]]:
+    """A node that is sent tasks is inferred again on their payloads, which may reveal further Sends."""
+    tasks: dict[str, Task] = {}
+    agents: dict[str, Agent] = {}
+    inputs: dict[str, object] = {}
+    for _ in range(_MOST_PASSES + len(nodes)):
+        payloads: dict[str, list[Payload]] = {name: [] for name in nodes}
+        for target, payload in (sent for task in tasks.values() for sent in task.effects.payloads()):
+            payloads.setdefault(target, []).append(payload)
+        triggered = {target for _, target in (*context.wiring.edges, *context.wiring.barriers)}
+        triggered.update(jump.target for agent in agents.values() for jump in agent.jumps if jump.send is None)
+        wanted = {name: payloads[name] and (_reach(payloads[name]), name in triggered) for name in nodes}
+        stale = [name for name in nodes if inputs.get(name) != wanted[name]]
+        if not stale:
+            break
+        for name in stale:
+            tasks[name] = Task(context, nodes[name], payloads[name], name in triggered)
+            agents[name], inputs[name] = tasks[name].agent(), wanted[name]
+    return tasks, agents
+
+
+def _reach(payloads: list[Payload]) -> object:
+    """Enough of the payloads to tell that inferring their senders again has changed them."""
+    return len(payloads), frozenset(derived(ANY, *(payload.value for payload in payloads)).aliases)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.inference import control, operations, outside
+from lockstep_smt.inference import control, operations, outside, widening
 from lockstep_smt.inference.unknowns import VAGUE, Alias, Lost, Many, Open, Unknown, derived, parts_of, type_of
 from lockstep_smt.inference.volatility import Volatile, rebound_in
 from lockstep_smt.model import types
@@ -18,10 +18,12 @@ from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 from lockstep_smt.symbolic.callables import DictView, Iterator, Keywords, Scope, Visitor
 from lockstep_smt.symbolic.machine import Machine
+from lockstep_smt.symbolic.paths import TooManyPaths
 from lockstep_smt.symbolic.signals import DeadPath, Raised, Unsupported
 from lockstep_smt.symbolic.values import NONE, Alt, Const, Items, Ref, Sym, Table, Value
 
 _EXTRA_DEPTH = 6
+_MOST_STATEMENTS = 20_000
 
 
 class AnyError(Exception):
@@ -41,11 +43,21 @@ class NodeMachine(Machine):
         self.reads: dict[str, bool] = {}
         self.accesses: dict[tuple[Alias, Any, Location | None], Term] = {}
         self.changed: set[str] = set()
-        self.invoked: list[Any] = []
+        # The graphs that the task runs itself, each with its input.
+        self.invoked: list[tuple[Any, Value]] = []
+        # When the innermost loop of unknown length began.
+        self.loop_started = -1
+        self.statements_left = _MOST_STATEMENTS
         self.active: list[object] = []
         # Where each key of a dict was last set, with that value and with any.
         self.sites: dict[object, Location | None] = {}
         self.answers: dict[object, Term] = {}
+
+    def pick(self, value: Value) -> Value:
+        return super().pick(widening.widened(self, value))
+
+    def write(self, ref: Ref, data: Value) -> None:
+        super().write(ref, widening.widened(self, data))
 
     def maybe(self) -> Term:
         return self.unknown("maybe", "Bool")
@@ -121,13 +133,18 @@ class NodeMachine(Machine):
             return Unknown()
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
-        if isinstance(node, ast.Name) and node.id in rebound_in(scope.file).variables:
+        if isinstance(node, ast.Name) and (
+            node.id in rebound_in(scope.file).variables or node.id in self.volatile.attributes
+        ):
             variable = scope.find(node.id)
             if variable is None or variable.read_only:
                 return Unknown()
         return control.evaluate(self, node, scope) or super().evaluate(node, scope)
 
     def execute(self, node: ast.stmt, scope: Scope) -> None:
+        self.statements_left -= 1
+        if self.statements_left < 0:
+            raise TooManyPaths
         if not control.execute(self, node, scope):
             super().execute(node, scope)
 
@@ -160,9 +177,8 @@ class NodeMachine(Machine):
             data = self.peek(container)
             if isinstance(data, Many | Items):
                 self.use(*bounds)
-                return self.new(
-                    Many(tuple((guard & self.maybe(), item) for guard, item in operations.entries_of(self, data)))
-                )
+                entries = operations.entries_of(self, data)
+                return self.new(Many(tuple((guard & self.maybe(), item) for guard, item in entries)))
             return self.summary(container, *bounds, type_=type_of(data))
 
         return self.or_else(lambda: Machine.slice(self, container, bounds), summary)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from lockstep_smt.inference.unknowns import (
     without_none,
 )
 from lockstep_smt.model import types
+from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.smt import terms as t
 from lockstep_smt.symbolic import classes
 from lockstep_smt.symbolic.callables import DictView, Keywords, Method, keyword_table
@@ -30,54 +32,22 @@ if TYPE_CHECKING:
     from lockstep_smt.inference.machine import NodeMachine
 
 MUTATORS = frozenset(
-    [
-        "append",
-        "extend",
-        "insert",
-        "pop",
-        "remove",
-        "clear",
-        "sort",
-        "reverse",
-        "update",
-        "setdefault",
-        "popitem",
-        "add",
-        "discard",
-        "appendleft",
-        "popleft",
-        "extendleft",
-        "rotate",
-        "put",
-        "put_nowait",
-        "subtract",
-        "difference_update",
-        "intersection_update",
-        "symmetric_difference_update",
-        "move_to_end",
-        "__setitem__",
-        "__delitem__",
-    ]
+    {"append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "update", "setdefault", "popitem"}
+    | {"add", "discard", "difference_update", "intersection_update", "symmetric_difference_update"}
+    | {"appendleft", "popleft", "extendleft", "rotate", "put", "put_nowait", "subtract", "move_to_end"}
+    | {"__setitem__", "__delitem__", "__setattr__", "__iadd__", "__ior__"}
 )
 _HARMLESS = frozenset(
-    name for cls in (str, list, dict, set, int, float) for name in dir(cls) if name not in MUTATORS
-) | {
-    "model_dump",
-    "model_dump_json",
-    "model_copy",
-    "dict",
-    "json",
-    "invoke",
-    "ainvoke",
-    "isoformat",
-    "strftime",
-    "text",
-}
+    {name for cls in (str, list, dict, set, int, float) for name in dir(cls) if name not in MUTATORS}
+    | {"model_dump", "model_dump_json", "model_copy", "dict", "json", "invoke", "ainvoke"}
+    | {"isoformat", "strftime", "text"}
+)
 _TEXT_TO_TEXT = frozenset(
     ["lower", "upper", "strip", "lstrip", "rstrip", "title", "replace", "format", "join", "casefold", "capitalize"]
 )
 _TEXT_TESTS = frozenset(["startswith", "endswith", "isdigit", "isalpha"])
-_RUNS_A_GRAPH = ("invoke", "ainvoke")
+_RUNS_A_GRAPH = ("invoke", "ainvoke", "stream", "astream", "astream_events", "batch", "abatch")
+_CONFIGURES = ("with_config", "with_retry", "compile")
 
 
 def change_somehow(vm: NodeMachine, target: Value, *added: Value) -> None:
@@ -94,7 +64,11 @@ def deep_copy(vm: NodeMachine, value: Value) -> Value:
         data = deep_copy(vm, value.data)
         return data if isinstance(data, Ref) else vm.new(data)
     if isinstance(value, Unknown):
-        return value if is_plain(value.type) else vm.new(Unknown(value.type, echo=value.echo, lost=value.lost))
+        return (
+            value
+            if is_plain(value.type)
+            else vm.new(Unknown(value.type, echo=value.echo, lost=value.lost, fresh=value.fresh))
+        )
     if isinstance(value, Many | Open):
         return Unknown(type_of(value), lost=derived(types.ANY, value).lost)
     return rebuilt(value, lambda part: deep_copy(vm, part))
@@ -115,11 +89,8 @@ def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value]
         return NONE
     if isinstance(data, Unknown):
         return _on_unknown(vm, receiver, data, name, arguments, keywords)
-    if isinstance(data, Const) and name in _RUNS_A_GRAPH and adapter.is_graph(data.value):
-        vm.invoked.append(data.value)
-        result = outside.library_call(vm, given)
-        keys = adapter.wiring_of(data.value).output_keys
-        return vm.new(Table(tuple(Entry(vm.maybe(), Const(key), result) for key in keys)))
+    if isinstance(data, Const) and name in (*_RUNS_A_GRAPH, *_CONFIGURES) and adapter.is_graph(data.value):
+        return receiver if name in _CONFIGURES else _run_graph(vm, data.value, name, given)
     if isinstance(data, Obj) and name in ("model_dump", "dict") and not given:
         vm.use(receiver)
         return vm.new(Table(tuple(Entry(t.TRUE, Const(key), derived(type_of(v), v)) for key, v in data.fields)))
@@ -149,6 +120,22 @@ def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value]
     return vm.or_else(lambda: Machine.call(vm, Method(receiver, name), arguments, keywords), summary)
 
 
+def _run_graph(vm: NodeMachine, graph: object, method: str, given: Sequence[Value]) -> Value:
+    """Its result has the objects of its input, and the messages in it are not all new."""
+    vm.invoked.append((graph, vm.peek(given[0]) if given else NONE))
+    result = replace(outside.library_call(vm, given), fresh=False)
+    if method not in ("invoke", "ainvoke") or (keys := _output_keys(graph)) is None:
+        return result
+    return vm.new(Table(tuple(Entry(vm.maybe(), Const(key), result) for key in keys)))
+
+
+def _output_keys(graph: object) -> tuple[str, ...] | None:
+    try:
+        return adapter.wiring_of(graph).output_keys
+    except (InputError, Undecided):
+        return None
+
+
 def _may_be_dict(data: Value) -> bool:
     if isinstance(data, Unknown):
         return isinstance(without_none(data.type), types.DictOf | types.Record | types.AnyType)
@@ -176,6 +163,8 @@ def _on_unknown(
         )
         adds = name in ("add", "update") and isinstance(kind, types.SetOf | types.AnyType)
         operations.mutate(vm, receiver, data, key, *given, kind="adds" if adds else "changes")
+        if name in ("remove", "pop", "popitem", "popleft", "sort"):
+            vm.may_raise()
         return vm.item(data, key) if key else derived(part_type(kind), data, mode="in")
     if data.lost:
         return outside.unfollowed(vm, [receiver, *given], data.lost)
@@ -186,6 +175,7 @@ def _on_unknown(
                 vm.access(alias, "changes", vm.doubt(lost))
     textual = kind in (types.STR, types.ANY)
     result = outside.library_call(vm, [receiver, *given])
+    result = replace(result, fresh=name not in ("copy", "model_copy", "model_dump", "dict") or data.fresh)
     constants = [operations.constant_key(vm.peek(argument)) for argument in arguments]
     spelt = f"{{}}.{name}({', '.join(map(repr, constants))})"
     subject = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from enum import Enum
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.inference.unknowns import (
@@ -19,7 +20,8 @@ from lockstep_smt.inference.unknowns import (
     type_of,
     without_none,
 )
-from lockstep_smt.inference.volatility import rebound_in
+from lockstep_smt.inference.volatility import is_installed, rebound_in
+from lockstep_smt.inference.widening import is_nonnegative
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.smt import terms as t
@@ -58,21 +60,30 @@ def part_of(vm: NodeMachine, owner: Unknown, key: str | int | None, spelt: str |
     vm.use(Unknown(aliases=aliases, subject=owner.subject), inspecting=is_plain(type_) or not isinstance(key, str))
     vm.may_raise()
     subject = subject_of(vm, owner, spelt) if spelt else None
-    return Unknown(type_, () if is_plain(type_) else aliases, subject, lost=owner.lost)
+    return Unknown(type_, () if is_plain(type_) else aliases, subject, lost=owner.lost, fresh=owner.fresh)
 
 
 def attribute(vm: NodeMachine, owner: Value, name: str) -> Value | None:
     data = vm.peek(owner)
     if isinstance(data, Unknown):
-        return part_of(vm, data, name, "{}." + name, part_type(data.type, name))
+        is_record = isinstance(without_none(data.type), types.Record)
+        part = part_of(vm, data, name, "{}." + name, part_type(data.type, name) if is_record else types.ANY)
+        return replace(part, method=(owner, name)) if part.type == types.ANY else part
+    if isinstance(data, Obj) and data.get(name) is None and name in getattr(data.cls, "model_fields", ()):
+        return NONE
     if isinstance(data, Made):
         return data.fields.get(name) or vm.summary(data)
     if isinstance(data, Many | Open):
         return Method(owner, name)
     outside = isinstance(data, Const) or (isinstance(owner, Ref) and owner.read_only)
-    if outside and vm.location and (name in vm.volatile.attributes or name in rebound_in(vm.location.file).attributes):
-        return Unknown()
-    return None
+    return Unknown() if outside and _is_reassigned(vm, getattr(data, "value", None), name) else None
+
+
+def _is_reassigned(vm: NodeMachine, owner: object, name: str) -> bool:
+    file = vars(owner).get("__file__") if isinstance(owner, ModuleType) else None
+    if isinstance(file, str) and not is_installed(file) and name in rebound_in(file).variables:
+        return True
+    return name in vm.volatile.attributes or bool(vm.location and name in rebound_in(vm.location.file).attributes)
 
 
 def set_attribute(vm: NodeMachine, owner: Value, name: str, value: Value) -> bool:
@@ -274,20 +285,11 @@ def binary(vm: NodeMachine, name: str, left: Value, right: Value, in_place: bool
     if str in classes and name in ("add", "mod"):
         return vm.summary(one, other, type_=types.STR)
     whole = classes <= {int, bool} and name not in ("truediv", "pow") and classes != {bool}
-    type_ = (
-        types.INT
-        if whole
-        else types.FLOAT
-        if float in classes
-        else kinds[0]
-        if isinstance(kinds[0], types.SetOf)
-        else types.ANY
-    )
-    signs = (
-        side.nonnegative if isinstance(side, Unknown) else isinstance(side, Const) and side.value >= 0
-        for side in (one, other)
-    )
-    grows = whole and name in ("add", "mul", "floordiv") and all(signs)
+    if whole or float in classes:
+        type_: types.Type = types.INT if whole else types.FLOAT
+    else:
+        type_ = kinds[0] if isinstance(kinds[0], types.SetOf) else types.ANY
+    grows = whole and name in ("add", "mul", "floordiv") and is_nonnegative(one) and is_nonnegative(other)
     return replace(vm.summary(one, other, type_=type_), nonnegative=grows)
 
 

@@ -10,15 +10,17 @@ import dataclasses
 import functools
 import heapq
 import inspect
+import operator
 import random
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from types import FunctionType, MethodType
+from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.frontends.langgraph.stubs import is_stub
 from lockstep_smt.inference import control, methods, operations
+from lockstep_smt.inference.sharing import objects_in
 from lockstep_smt.inference.unknowns import (
     Lost,
     Made,
@@ -43,7 +45,22 @@ if TYPE_CHECKING:
     from lockstep_smt.inference.machine import NodeMachine
 
 _FIELDS = {"Command": (), "Send": ("node", "arg"), "Overwrite": ("value",)}
-_CHANGE_THEIR_FIRST = (random.shuffle, heapq.heappush, heapq.heappop, heapq.heapify, bisect.insort, setattr, delattr)
+_CHANGE_THEIR_FIRST = (
+    *(random.shuffle, bisect.insort, bisect.insort_left, setattr, delattr),
+    *(heapq.heappush, heapq.heappop, heapq.heapify, heapq.heappushpop, heapq.heapreplace),
+    *(operator.setitem, operator.delitem, operator.iadd, operator.iconcat, operator.ior),
+)
+# What these return is made of their arguments.
+_REARRANGING_MODULES = (
+    "builtins",
+    "copy",
+    "itertools",
+    "functools",
+    "_functools",
+    "_operator",
+    "random",
+    "collections",
+)
 _RESULTS: dict[Any, types.Type] = {
     len: types.INT,
     int: types.INT,
@@ -103,6 +120,8 @@ def call(vm: NodeMachine, function: Value, arguments: Sequence[Value], keywords:
             )
         case Method(receiver, name):
             return methods.call(vm, vm.pick(receiver), name, arguments, keywords)
+        case Unknown(method=(receiver, name)):
+            return methods.call(vm, receiver, name, arguments, keywords)
         case Partial():
             return exactly()
         case Const(real) if not is_stub(real):
@@ -167,17 +186,32 @@ def library_call(
 ) -> Unknown:
     """It may call back any function that it is given, any number of times, with parts of its other arguments."""
     given = [_consumed(vm, value) for value in given]
-    for callback in (option for value in given for _, option in options_of(value)):
-        real = getattr(callback, "value", None)
-        closure = callback if isinstance(callback, Closure) else None
-        if closure or (isinstance(real, FunctionType) and is_own(vm, real)):
-            count = len(closure.node.args.args) - len(closure.defaults) if closure else real.__code__.co_argcount  # type: ignore[union-attr]
-            control.repeat(
-                vm, functools.partial(_call_back, vm, callback, [derived(types.ANY, *given, mode="in")] * count)
-            )
+    callbacks = [option for value in given for _, option in options_of(value)]
+    for callback in callbacks:
+        if (count := _arity(vm, callback)) is not None:
+            part = derived(types.ANY, *given, mode="in")
+            control.repeat(vm, functools.partial(_call_back, vm, callback, [part] * count))
     vm.use(*given, ordered=ordered)
     vm.may_raise()
-    return derived(type_, *given)
+    return replace(derived(type_, *given), fresh=True)
+
+
+def _arity(vm: NodeMachine, callback: Value) -> int | None:
+    """How many arguments it needs, if it is the project's own function or a method that changes its receiver."""
+    match callback:
+        case Closure(node):
+            return len(node.args.args) - len(callback.defaults)
+        case Partial(inner, arguments, keywords) if (count := _arity(vm, inner)) is not None:
+            return max(0, count - len(arguments) - len(keywords))
+        case Method(_, name) | Unknown(method=(_, name)) if name in methods.MUTATORS:
+            return 1
+        case Const(FunctionType() as real) if is_own(vm, real):
+            return real.__code__.co_argcount
+        case Const(MethodType() as real) if (count := _arity(vm, Const(real.__func__))) is not None:
+            return count - 1
+        case Const(functools.partial() as real) if (count := _arity(vm, Const(real.func))) is not None:
+            return max(0, count - len(real.args) - len(real.keywords))
+    return None
 
 
 def _call_back(vm: NodeMachine, callback: Value, arguments: Sequence[Value]) -> None:
@@ -222,22 +256,19 @@ def _annotated(result: Value, function: FunctionType) -> Value:
     declared = from_annotation(function.__annotations__.get("return", Any), function.__globals__)
     if not all(isinstance(member, types.Scalar | types.Choice) for member in types.members_of(declared)):
         return result
-    return merge(
-        (
-            guard,
-            replace(option, type=declared, aliases=(), lost=None)
-            if isinstance(option, Unknown) and option.type == types.ANY
-            else option,
-        )
-        for guard, option in options_of(result)
-    )
+
+    def typed(option: Value) -> Value:
+        untyped = isinstance(option, Unknown) and option.type == types.ANY
+        return Unknown(declared, subject=getattr(option, "subject", None)) if untyped else option
+
+    return merge((guard, typed(option)) for guard, option in options_of(result))
 
 
 def _made(vm: NodeMachine, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value | None:
     if package_of(cls) == "langgraph" and cls.__name__ in _FIELDS:
-        return Made(
-            cls.__name__, {**dict(zip(_FIELDS[cls.__name__], arguments, strict=False)), **keywords}, vm.location
-        )
+        fields = {**dict(zip(_FIELDS[cls.__name__], arguments, strict=False)), **keywords}
+        older = frozenset(ref for ref in objects_in(fields.get("arg", NONE)) if ref.born <= vm.loop_started)
+        return Made(cls.__name__, fields, vm.location, older)
     messages = sys.modules.get("langchain_core.messages")
     if messages is not None and issubclass(cls, messages.BaseMessage):
         role = {"RemoveMessage": "remove", "HumanMessage": "human", "SystemMessage": "system"}.get(cls.__name__, "ai")
@@ -294,6 +325,9 @@ def _call_library(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywor
             return NONE
         if isinstance(vm.peek(arguments[0]), Unknown):
             return operations.one_among(vm, [vm.attribute(arguments[0], name_), *arguments[2:]])
+    is_unbound = isinstance(real, MethodDescriptorType | WrapperDescriptorType)
+    if is_unbound and arguments and vm.is_vague(arguments[0]):
+        return methods.call(vm, vm.pick(arguments[0]), real.__name__, arguments[1:], keywords)
     if arguments and _among(real, _CHANGE_THEIR_FIRST):
         methods.change_somehow(vm, vm.pick(arguments[0]), *arguments[1:])
         return Unknown()
@@ -326,6 +360,8 @@ def _summarised(vm: NodeMachine, real: Any, given: Sequence[Value]) -> Value:
     if real is sorted:
         type_ = types.ListOf(part_type(type_of(first), by_iteration=True))
     result = library_call(vm, given, type_, ordered)
+    if package_of(real) in _REARRANGING_MODULES:
+        result = replace(result, fresh=derived(types.ANY, *given).fresh)
     if _among(real, _TESTS):
         return Sym(bool, vm.maybe())
     if real is len:

@@ -1,32 +1,34 @@
 """Infer the agent of one node: run its body, its error handler and its routers on a symbolic state."""
 
+import difflib
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Foreign, Node, Router, Schema, Tools, Wiring
+from lockstep_smt.inference import states, subgraphs
 from lockstep_smt.inference.effects import Effects, Reader
 from lockstep_smt.inference.machine import NodeMachine
-from lockstep_smt.inference.unknowns import Alias, Lost, Made, Open, Unknown, derived, is_plain, parts_of, type_of
+from lockstep_smt.inference.states import Payload
+from lockstep_smt.inference.subgraphs import Inferred
+from lockstep_smt.inference.unknowns import PAYLOAD, Alias, Lost, Made, Many, Open, Unknown, derived
 from lockstep_smt.inference.volatility import Volatile, is_installed, package_of
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model import types
-from lockstep_smt.model.conditions import Condition, Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Access, Agent, Graph, Location
+from lockstep_smt.model.conditions import Condition
+from lockstep_smt.model.errors import InputError
+from lockstep_smt.model.graph import START, Access, Agent, Graph, Location
 from lockstep_smt.model.limits import deep_recursion
+from lockstep_smt.model.wording import quoted
 from lockstep_smt.smt import terms as t
 from lockstep_smt.symbolic import classes
 from lockstep_smt.symbolic.paths import TooManyPaths
 from lockstep_smt.symbolic.signals import DeadPath
-from lockstep_smt.symbolic.values import NONE, Const, Entry, Items, Obj, Ref, Table, Value
+from lockstep_smt.symbolic.values import NONE, Const, Items, Ref, Table, Value, options_of
 
-
-@dataclass(frozen=True)
-class Inferred:
-    graph: Graph
-    for_parent: tuple[Made, ...]
+_INJECTED = ("config", "store", "writer", "runtime", "previous")
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,42 @@ def _location(function: Any) -> Location | None:
     return Location(code.co_filename, code.co_firstlineno) if code and not is_installed(code.co_filename) else None
 
 
+def _other_parameters(function: Any, takes_state: bool) -> list[str]:
+    """Those that the runtime fills in, such as the config. A tool's caller fills in all of its own."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return []
+    named = [p for p in parameters[takes_state:] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    unbound = [p for p in named if p.name not in getattr(function, "keywords", {})]
+    return [p.name for p in unbound if p.default is p.empty or p.name in _INJECTED or not takes_state]
+
+
+def _injected(function: Any) -> Iterator[tuple[str, str | None]]:
+    """A tool's parameters that are given the state, each with its key if it is given only one."""
+    try:
+        hints = get_type_hints(_innermost(function), include_extras=True)
+    except Exception:
+        hints = getattr(_innermost(function), "__annotations__", {})
+    for name, hint in hints.items():
+        for mark in getattr(hint, "__metadata__", ()):
+            if "InjectedState" in (type(mark).__name__, getattr(mark, "__name__", None)):
+                yield name, getattr(mark, "field", None)
+
+
+def _check_spelling(owner: str, names: Sequence[str] | None, known: Collection[str]) -> None:
+    """A declaration may serve several graphs, so only a name that is nearly one of this graph's is an error."""
+    for name in names or ():
+        if name not in known and (close := difflib.get_close_matches(name, known, 1, 0.85)):
+            raise InputError(
+                f"the declaration of {quoted(owner)} names {quoted(name)}; did you mean {quoted(close[0])}?"
+            )
+
+
 class Task:
     """`payloads` are what Sends give the node, if any; `triggered` says that it can also run on the graph's state."""
 
-    def __init__(self, context: Context, node: Node, payloads: Sequence[Value], triggered: bool) -> None:
+    def __init__(self, context: Context, node: Node, payloads: Sequence[Payload], triggered: bool) -> None:
         self.context, self.wiring, self.node = context, context.wiring, node
         self.payloads, self.triggered = payloads, triggered
         self.routers = context.wiring.routers.get(node.name, ())
@@ -83,7 +117,9 @@ class Task:
             self._body(node.error_handler, c.any_of([failed, both]))
         for router in self.routers:
             self._route(router, completes)
-        self.inner += [self.context.inner(graph).graph for graph in self.vm.invoked]
+        changed = (site for alias, kind, site in self.vm.accesses if alias.channel == PAYLOAD and kind != "inspects")
+        for site in list(changed)[:1]:
+            self._unprovable(f"{quoted(node.name)} changes an object that several Sends may share", site)
         reads = {name: ordered for name, ordered in self.vm.reads.items() if name in self.wiring.channels}
         return Agent(
             node.name,
@@ -94,103 +130,38 @@ class Task:
             defer=node.defer,
             completes=completes,
             unordered_reads=tuple(name for name, ordered in reads.items() if not ordered),
-            accesses=tuple(dict.fromkeys([*self.accesses, *self._accesses()])),
+            accesses=tuple(dict.fromkeys([*self.accesses, *(access for access, _ in self.object_accesses())])),
             inner=tuple({id(graph): graph for graph in self.inner}.values()),
         )
 
-    def _accesses(self) -> list[Access]:
-        """Validating a pydantic state copies its lists, dicts and sets once a step."""
-        found, cls = [], self.node.schema.cls
-        for (alias, kind, location), when in self.vm.accesses.items():
+    def object_accesses(self) -> Iterator[tuple[Access, bool]]:
+        """Each with whether it is below the top level. A pydantic state's own containers are copied once a step."""
+        cls = self.node.schema.cls
+        for (alias, kind, location), term in self.vm.accesses.items():
             if (channel := self.wiring.channels.get(alias.channel)) is not None:
+                deep = alias.mode != "is" or bool(alias.path)
                 container = isinstance(channel.type, types.ListOf | types.SetOf | types.DictOf)
-                copied = (
-                    cls is not None and classes.is_model(cls) and container and alias.mode == "is" and not alias.path
-                )
-                found.append(
-                    Access(alias.channel, kind, alias.path, self.reader.formulas.condition(when), not copied, location)
-                )
-        return found
+                copied = cls is not None and classes.is_model(cls) and container and not deep
+                when = self.reader.formulas.condition(term)
+                yield Access(alias.channel, kind, alias.path, when, not copied, location), deep
 
-    def _state(self, schema: Schema, written: Mapping[str, Value] | None = None, snapshot: bool = True) -> Value:
-        vm, entries = self.vm, []
-        for name in schema.keys:
-            channel = self.wiring.channels.get(name)
-            if channel is None:
-                entries.append(Entry(t.TRUE, Const(name), Unknown()))
-                continue
-            known = snapshot and name not in self.wiring.unreadable and name not in (written or {})
-            value: Value = Unknown(
-                channel.type, () if is_plain(channel.type) else (Alias(name),), (name, "{}"), (name, None)
-            )
-            absent = channel.initial in (EMPTY, OPAQUE) or channel.ephemeral
-            guard = t.TRUE if not absent else vm.test(Test(name, "present")) if known else vm.maybe()
-            if written and name in written:
-                vm.use(value, inspecting=False)
-                value = (
-                    derived(channel.type, value, written[name], mode="in")
-                    if isinstance(written[name], Unknown)
-                    else written[name]
-                )
-            elif not known and isinstance(value, Unknown):
-                vm.use(value, inspecting=False)
-                value = replace(value, subject=None, echo=None)
-            entries.append(Entry(guard, Const(name), value))
-        if schema.cls is None:
-            return vm.new(Table(tuple(entries)))
-        return vm.new(Obj(schema.cls, tuple((getattr(entry.key, "value", ""), entry.value) for entry in entries)))
+    def _unprovable(self, reason: str, location: Location | None) -> None:
+        self.inner.append(subgraphs.unprovable(reason, location or self.location))
 
-    def _argument(self, node: Node) -> Value:
-        """A Send's payload was made a step earlier, so tests of it say nothing of the snapshot."""
+    def _state(self, schema: Schema, written: Mapping[str, Value] | None = None) -> Ref:
+        return states.state_of(self.vm, self.wiring, schema, written)
+
+    def _argument(self, schema: Schema) -> Value:
         if not self.payloads:
-            return self._state(node.schema)
-        sources = [data for payload in self.payloads for _, data in self.reader.formulas.cases(payload)]
-        sources += [self.vm.peek(self._state(node.schema, snapshot=False))] if self.triggered else []
+            return self._state(schema)
+        own = [Payload(states.state_of(self.vm, self.wiring, schema, snapshot=False))] if self.triggered else []
+        return states.argument_of(self.vm, [*self.payloads, *own])
 
-        def joined(values: Sequence[Value]) -> Unknown:
-            parts = [part for value in values for part in parts_of(value) if isinstance(part, Unknown)]
-            direct = [getattr(value, "data", value) for value in values]
-            aliases = (
-                replace(alias, loose=alias.mode != "is") if part in direct else replace(alias, mode="holds", loose=True)
-                for part in parts
-                for alias in part.aliases
-            )
-            kinds = set(map(type_of, direct))
-            return Unknown(kinds.pop() if len(kinds) == 1 else types.ANY, tuple(dict.fromkeys(aliases)))
-
-        if not all(isinstance(data, Table) for data in sources):
-            return joined(sources)
-        tables = [{entry.key: entry for entry in getattr(data, "entries", ())} for data in sources]
-        entries = []
-        for key in dict.fromkeys(key for table in tables for key in table):
-            always = all(key in table and table[key].guard is t.TRUE for table in tables)
-            entries.append(
-                Entry(
-                    t.TRUE if always else self.vm.maybe(),
-                    key,
-                    joined([table[key].value for table in tables if key in table]),
-                )
-            )
-        return self.vm.new(Table(tuple(entries)))
-
-    def _call(self, function: Any, state: Value | None) -> Value:
-        """Parameters after the first, such as the config, are unknown. A generator's last item is its result."""
+    def _call(self, function: Any, state: Value | None, given: Mapping[str, Value] | None = None) -> Value:
+        """A generator's last item is its result."""
         vm = self.vm
         vm.location = _location(function)
-        try:
-            parameters = list(inspect.signature(function).parameters.values())
-        except (TypeError, ValueError):
-            parameters = []
-        bound = getattr(function, "keywords", {})
-        extra = {
-            p.name: Unknown()
-            for p in parameters[state is not None :]
-            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
-            and p.name not in bound
-            and (
-                p.default is p.empty or state is None or p.name in ("config", "store", "writer", "runtime", "previous")
-            )
-        }
+        extra = {name: (given or {}).get(name, Unknown()) for name in _other_parameters(function, state is not None)}
         try:
             with deep_recursion():
                 result = vm.merged(lambda: vm.call(Const(function), [state] if state else [], extra))
@@ -204,16 +175,27 @@ class Task:
             lost = Lost("it has too many paths", vm.location)
         except Exception as error:  # An inference that fails must cost one node's precision, not the whole report.
             lost = Lost(f"its analysis failed with {type(error).__name__}: {error}", vm.location)
-        vm.use(state or NONE)
-        for alias in {alias: None for part in parts_of(state or NONE) for alias in getattr(part, "aliases", ())}:
-            vm.access(alias, "changes", vm.doubt(lost))
+        return self._unread(state or Items(tuple(extra.values())), lost)
+
+    def _unread(self, state: Value, lost: Lost) -> Unknown:
+        """Code that cannot be read may change whatever it is given."""
+        self.vm.use(state)
+        for alias in derived(types.ANY, state, mode="in").aliases:
+            self.vm.access(alias, "changes", self.vm.doubt(lost))
         return Unknown(lost=lost)
+
+    def _foreign(self, body: Foreign, state: Value, trusted: bool, location: Location | None) -> Unknown:
+        lost = Lost(f"{body.description} has no source to read", location)
+        if body.may_race and not trusted:
+            self._unprovable(f"{quoted(self.reader.name)} is {body.description}, which may race inside", location)
+        return self._unread(state, lost)
 
     def _declared(self, name: str, function: Any) -> Declaration:
         marked = getattr(function, "__lockstep_smt__", None) or getattr(_innermost(function), "__lockstep_smt__", None)
-        return self.context.declarations.get(name) or (
-            Declaration(**marked) if isinstance(marked, dict) else Declaration()
-        )
+        declared = self.context.declarations.get(name) or Declaration(**(marked if isinstance(marked, dict) else {}))
+        _check_spelling(name, (*(declared.reads or ()), *(declared.writes or ())), self.wiring.channels)
+        _check_spelling(name, declared.goto, self.wiring.nodes)
+        return declared
 
     def _declared_routes(self, declared: Declaration, when: Condition) -> None:
         names = list(declared.goto or ())
@@ -234,14 +216,10 @@ class Task:
         elif isinstance(body, Tools):
             self._tools(body, when)
         elif isinstance(body, Foreign):
-            self.vm.use(self._state(node.schema))
-            reader.result(
-                Unknown(lost=Lost(f"{body.description} has no source to read", node.location)),
-                when,
-                node.declared_targets,
-            )
+            result = self._foreign(body, self._argument(node.schema), declared.writes is not None, node.location)
+            reader.result(result, when, node.declared_targets)
         elif node.name != START:
-            reader.result(self._call(body, self._argument(node)), when, node.declared_targets)
+            self._function(body, node, when)
         if declared.writes is not None:
             del self.effects.writes[before[0] :]
             self.vm.accesses = {key: term for key, term in self.vm.accesses.items() if not self._is_doubtful(term)}
@@ -256,67 +234,63 @@ class Task:
     def _is_doubtful(self, term: t.Term) -> bool:
         return any(isinstance(self.vm.atoms.get(part), c.Doubt) for part in t.subterms([term]))
 
+    def _function(self, body: Any, node: Node, when: Condition) -> None:
+        argument = self._argument(node.schema)
+        before = getattr(argument, "data", None)
+        result = self._call(body, argument)
+        is_shared = any(option in sent.shared for sent in self.payloads for _, option in options_of(sent.value))
+        if is_shared and getattr(argument, "data", None) != before:
+            self.vm.access(Alias(PAYLOAD), "changes")
+        self.reader.result(result, self._invoked(when), node.declared_targets)
+
+    def _invoked(self, when: Condition) -> Condition:
+        """Account for the graphs that the code ran. Returns the condition that none left it by a parent Command."""
+        invoked, self.vm.invoked = self.vm.invoked, []
+        for graph, given in invoked:
+            subgraphs.note_accesses(self.reader, self.context.inner(graph).graph, given)
+        for inferred in {id(graph): self.context.inner(graph) for graph, _ in invoked}.values():
+            self.inner.append(inferred.graph)
+            when = subgraphs.leave(self.reader, inferred, when, self.node.declared_targets)
+        return when
+
     def _tools(self, tools: Tools, when: Condition) -> None:
         """One task. Its results are one write, but each call that returns a Command writes separately."""
-        reader = self.reader
+        reader, targets = self.reader, self.node.declared_targets
         self.vm.use(Unknown(aliases=(Alias(tools.messages_key),)))
         reader.write(tools.messages_key, Made("message", {"content": Unknown(types.STR), "name": Unknown()}), when)
+        self.effects.unread_tools |= None in tools.functions
         for function in filter(None, tools.functions):
             self.vm.packages |= {package_of(_innermost(function))}
-            accesses = dict(self.vm.accesses)
-            for _, data in reader.formulas.cases(self._call(function, None)):
-                if isinstance(data, Made) and data.kind == "Command":
+            given = {name: self._injected_state(key) for name, key in _injected(function)}
+            promises_command = "Command" in str(getattr(function, "__annotations__", {}).get("return"))
+            for _, data in reader.formulas.cases(self._call(function, None, given)):
+                if self._has_command(data):
                     self.vm.use(self._state(self.node.schema))
-                    reader.result(data, c.all_of([when, reader.formulas.maybe()]), self.node.declared_targets, True)
-                elif isinstance(data, Unknown) and "Command" in str(
-                    getattr(function, "__annotations__", {}).get("return")
-                ):
-                    reader.result(data, when, self.node.declared_targets)
-            self.vm.accesses = accesses
+                    reader.result(data, c.all_of([when, reader.formulas.maybe()]), targets, True)
+                elif isinstance(data, Unknown) and promises_command:
+                    reader.result(data, when, targets)
+                elif isinstance(data, Unknown):
+                    self.effects.unread_tools = True
+            self._invoked(when)
+
+    def _injected_state(self, key: str | None) -> Value:
+        state = self._state(self.node.schema if key is None else Schema((key,)))
+        return state.data.entries[0].value if key is not None and isinstance(state.data, Table) else state
+
+    def _has_command(self, data: Value) -> bool:
+        items = [item for _, item in data.entries] if isinstance(data, Many) else getattr(data, "items", [data])
+        cases = (case for item in items for _, case in self.reader.formulas.cases(item))
+        return any(isinstance(case, Made) and case.kind == "Command" for case in cases)
 
     def _subgraph(self, wiring: Wiring, when: Condition) -> None:
-        """It writes back every key of its output that has a value, changed or not."""
-        reader, inferred = self.reader, self.context.inner(wiring)
-        shared = [key for key in wiring.output_keys if key in self.wiring.channels]
-        self.inner.append(replace(inferred.graph, outputs=tuple(shared)))
-        given = self.vm.peek(self._argument(replace(self.node, schema=Schema(wiring.input_keys))))
-        entries = {getattr(entry.key, "value", None): entry for entry in getattr(given, "entries", ())}
+        inferred = self.context.inner(wiring)
+        shared = tuple(key for key in wiring.output_keys if key in self.wiring.channels)
+        self.inner.append(replace(inferred.graph, outputs=shared))
+        given = self.vm.peek(self._argument(Schema(wiring.input_keys)))
         self.vm.use(given, inspecting=False)
-        for agent in inferred.graph.agents:
-            for access in agent.accesses:
-                for alias in getattr(entries[access.channel].value, "aliases", ()) if access.channel in entries else ():
-                    doubts = [atom for atom in c.atoms(access.when) if isinstance(atom, c.Doubt)]
-                    holds = doubts[0] if doubts else reader.formulas.maybe()
-                    self.accesses.append(
-                        replace(access, channel=alias.channel, path=(*alias.path, *access.path), when=holds)
-                    )
-        outcomes = reader.formulas.choice(len(inferred.for_parent) + 1)
-        for command, outcome in zip(inferred.for_parent, outcomes[1:], strict=True):
-            fields = {name: value for name, value in command.fields.items() if name != "graph"}
-            reader.result(Made("Command", fields), c.all_of([when, outcome]), self.node.declared_targets)
-        for name in shared:
-            channel, entry = wiring.channels[name], entries.get(name) if name in wiring.input_keys else None
-            writes = [write for agent in inferred.graph.agents for write in agent.writes if write.channel == name]
-            doubts = [atom for write in writes for atom in c.atoms(write.when) if isinstance(atom, c.Doubt)]
-            written = doubts[0] if writes and len(doubts) >= len(writes) else bool(writes) and reader.formulas.maybe()
-            passed = (
-                reader.formulas.condition(entry.guard)
-                if entry
-                else not isinstance(given, Table) and name in wiring.input_keys and reader.formulas.maybe()
-            )
-            holds = c.all_of([when, outcomes[0], c.any_of([channel.initial not in (EMPTY, OPAQUE), written, passed])])
-            value: Value = Unknown(channel.type)
-            if (
-                entry
-                and isinstance(entry.value, Unknown)
-                and entry.value.echo
-                and (not writes or channel.reducer != "last")
-            ):
-                extra = Items((Unknown(),)) if isinstance(channel.type, types.ListOf) else Unknown()
-                value = replace(entry.value, echo=(name, extra if writes else None))
-            elif not entry and not writes and isinstance(given, Table) and channel.initial not in (EMPTY, OPAQUE):
-                value = self.vm.adopt(channel.initial)
-            reader.write(name, value, holds)
+        subgraphs.note_accesses(self.reader, inferred.graph, given)
+        finishes = subgraphs.leave(self.reader, inferred, when, self.node.declared_targets)
+        subgraphs.write_back(self.reader, wiring, inferred.graph, given, finishes)
 
     def _route(self, router: Router, when: Condition) -> None:
         """A router sees the snapshot with its own node's writes merged in."""
@@ -325,9 +299,8 @@ class Task:
             writes = [write.when for write in self.effects.writes if write.channel == name and not write.overwrite]
             if (writes or (self.node.name == START and name in self.wiring.input_keys)) and self.context.in_place(name):
                 self.accesses.append(Access(name, "reduces", (), c.any_of(writes or [True]), True, router.location))
-        reader.name = getattr(_innermost(function), "__name__", "<lambda>").replace(
-            "<lambda>", f"the router after {self.node.name}"
-        )
+        name = getattr(_innermost(function), "__name__", "<lambda>")
+        reader.name = f"the router after {self.node.name}" if name == "<lambda>" or not callable(function) else name
         reader.location = (_location(function) if callable(function) else None) or router.location
         declared = self._declared(reader.name, function)
         state = self._state(router.schema, self.effects.values)
@@ -336,16 +309,11 @@ class Task:
             self._declared_routes(declared, when)
             return
         if isinstance(function, Foreign):
-            vm.use(state)
-            result: Value = Unknown(lost=Lost(f"{function.description} has no source to read", router.location))
+            result: Value = self._foreign(function, state, False, router.location)
         else:
             # Without a schema of its own, a router also sees the keys that the node returned and the graph drops.
-            if (
-                not router.own_schema
-                and isinstance(state, Ref)
-                and isinstance(state.data, Table)
-                and self.effects.has_extra_keys
-            ):
+            if not router.own_schema and self.effects.has_extra_keys and isinstance(state.data, Table):
                 vm.write(state, Open(state.data, derived(types.ANY, state)))
             result = self._call(function, state)
+            self._invoked(when)
         reader.targets(result, when, router.ends, ())

@@ -11,6 +11,9 @@ from lockstep_smt.smt.terms import Term
 from lockstep_smt.symbolic.callables import DictView, Method, Partial
 from lockstep_smt.symbolic.values import Const, Items, Ref, Sym, Table, Value, children, is_set
 
+# In place of a channel: an object that several Sends give to their tasks.
+PAYLOAD = "<payload>"
+
 
 @dataclass(frozen=True)
 class Alias:
@@ -37,7 +40,8 @@ class Lost:
 class Unknown(Value):
     """`subject` is (channel, expression) if the value is a pure function of that channel in the snapshot.
 
-    `echo` is (channel, extra) if it is that channel's value with a list appended or a dict merged in.
+    `echo` is (channel, extra) if it is that channel's value with a list appended or a dict merged in. A `fresh` value
+    comes from a library. `method` is (receiver, name) if it may be a bound method.
     """
 
     type: Type = ANY
@@ -46,6 +50,8 @@ class Unknown(Value):
     echo: tuple[str, Value | None] | None = None
     nonnegative: bool = False
     lost: Lost | None = None
+    fresh: bool = False
+    method: tuple[Value, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +72,12 @@ class Open(Value):
 
 @dataclass(frozen=True, eq=False)
 class Made(Value):
-    """A Command, Send, Overwrite or message."""
+    """A Command, Send, Overwrite or message. `older` has the objects in a Send that are from before its loop."""
 
     kind: str
     fields: Mapping[str, Value]
     location: Location | None = None
+    older: frozenset[Ref] = frozenset()
 
 
 VAGUE = (Unknown, Many, Open, Made)
@@ -115,7 +122,8 @@ def derived(type_: Type, *sources: Value, mode: Literal["in", "holds"] = "holds"
     aliases = dict.fromkeys(replace(alias, mode=mode) for part in unknowns for alias in part.aliases)
     lost = next((part.lost for part in unknowns if part.lost), None)
     flat = mode == "holds" and isinstance(type_, types.ListOf | types.SetOf) and is_plain(type_.item)
-    return Unknown(type_, () if flat or is_plain(type_) else tuple(aliases), lost=lost)
+    fresh = any(part.fresh for part in unknowns) and all(part.fresh or is_plain(part.type) for part in unknowns)
+    return Unknown(type_, () if flat or is_plain(type_) else tuple(aliases), lost=lost, fresh=fresh)
 
 
 def type_of(data: Value) -> Type:

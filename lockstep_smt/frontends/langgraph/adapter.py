@@ -212,7 +212,7 @@ def _body(runnable: Any, prefix: str) -> Callable[..., Any] | Wiring | Tools | F
         try:
             return _wiring(_compiled(inner), prefix)
         except InputError as refusal:
-            return Foreign(f"a subgraph that cannot be read ({refusal})")
+            return Foreign(f"a subgraph that cannot be read ({refusal})", may_race=True)
     if isinstance(inner, ToolNode) and _inherits(inner, ToolNode, "invoke", "ainvoke", "_func", "_afunc", "_run_one"):
         functions = [_tool_function(tool) for tool in inner.tools_by_name.values()]
         # A wrapper can answer in any tool's place.
@@ -220,6 +220,12 @@ def _body(runnable: Any, prefix: str) -> Callable[..., Any] | Wiring | Tools | F
         key = getattr(inner, "_messages_key", None) or getattr(inner, "messages_key", "messages")
         return Tools(str(key), (*functions, None) if wrapped else tuple(functions))
     return _function(runnable)
+
+
+def _has_graph(runnable: Any) -> bool:
+    """Whether a chain has a graph among its steps."""
+    steps = getattr(_unbound(runnable), "steps", None)
+    return is_graph(runnable) or (isinstance(steps, list) and any(map(_has_graph, steps)))
 
 
 def _inherits(obj: Any, base: type, *methods: str) -> bool:
@@ -239,12 +245,12 @@ def _function(runnable: Any) -> Callable[..., Any] | Foreign:
         runnable, keywords = runnable.bound, {**runnable.kwargs, **keywords}
     base = next((base for base in (RunnableCallable, RunnableLambda) if isinstance(runnable, base)), None)
     if base is None or isinstance(runnable, ToolNode) or not _inherits(runnable, base, "invoke", "ainvoke"):
-        return Foreign(f"a {type(runnable).__name__}")
+        return Foreign(f"a {type(runnable).__name__}", may_race=_has_graph(runnable))
     sync, other = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
     function: Callable[..., Any] = other if sync is None else sync  # type: ignore[assignment]
     for called in (function, getattr(function, "func", None), inspect.getattr_static(function, "__call__", None)):
         if is_stub(called):
-            return Foreign(f"the stub {called!r}")
+            return Foreign(f"the stub {called!r}", may_race=True)
     # LangGraph ignores an annotation with no fields, but the real class would have declared channels.
     with contextlib.suppress(TypeError, ValueError, StopIteration):
         hint = next(iter(inspect.signature(function).parameters.values())).annotation

@@ -25,9 +25,10 @@ class Tools:
 
 @dataclass(frozen=True)
 class Foreign:
-    """A runnable with no source to read."""
+    """A runnable with no source to read. One that `may_race` could be a whole graph, with races of its own."""
 
     description: str
+    may_race: bool = False
 
 
 @dataclass(frozen=True)
