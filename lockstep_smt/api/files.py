@@ -49,9 +49,18 @@ def _evidence(result: Result) -> tuple[Counterexample, Finding | None]:
 
 
 def write_fix(
-    target: str | Path, output: str | Path, *, objective: Objective = "orderings", timeout: float | None = None
+    target: str | Path,
+    output: str | Path,
+    *,
+    objective: Objective = "orderings",
+    timeout: float | None = None,
+    stub_missing: bool = False,
 ) -> Result:
-    """Prove the target, and write it with its fix if it has one."""
+    """Prove the target, and write its fix if it has one: the repaired spec, or a patch for a Python target."""
+    if is_python_target(str(target)):
+        from lockstep_smt.api.patching import write_patch
+
+        return write_patch(str(target), output, objective, timeout, stub_missing)
     spec = read_spec(target)
     result = prove(load_spec(spec), objective=objective, timeout=timeout)
     if result.fix is not None:

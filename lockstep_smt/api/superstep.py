@@ -1,10 +1,15 @@
 """The stages of proving a superstep graph."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from lockstep_smt.confluence.superstep.decide import findings_of
+from lockstep_smt.model import stopwatch
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.results import Counterexample, Finding, Objective, Result, Verdict
+from lockstep_smt.repair.rewiring import with_orderings_applied
+from lockstep_smt.repair.rewiring_advice import explained
+from lockstep_smt.repair.rewiring_search import fixes
 
 ASSUMPTIONS = (
     "the tasks of a step read one snapshot, and their writes may be merged in any order",
@@ -29,10 +34,17 @@ def _result(graph: Graph, findings: Sequence[Finding]) -> Result:
 
 def results(graph: Graph, objective: Objective | None, from_source: bool) -> Iterator[Result]:
     """A counterexample for a graph `from_source` is reported only once real LangGraph has reproduced it."""
+    given, graph = graph, with_orderings_applied(graph)
     findings: list[Finding] = []
     for finding in findings_of(graph, _on_langgraph) if from_source else findings_of(graph):
         if finding not in findings:
             findings.append(finding)
             if finding.severity == "error" and len(findings) & (len(findings) - 1) == 0:
                 yield _result(graph, findings)
-    yield _result(graph, findings)
+    yield (result := _result(graph, findings))
+    if objective and result.verdict == "divergent":
+        stopwatch.enter("fixing")
+        for fix in fixes(given, findings, objective):
+            yield (result := replace(result, fix=fix))
+        if result.fix is None:
+            yield replace(result, findings=tuple(explained(graph, finding) for finding in findings))

@@ -130,4 +130,6 @@ def _fix(fix: Fix) -> Document:
         "objective": fix.objective,
         "critical_path_before": fix.critical_path_before,
         "critical_path_after": fix.critical_path_after,
+        "removed_edges": [{"sources": list(sources), "target": target} for sources, target in fix.removed],
+        "added_edges": [{"sources": list(sources), "target": target} for sources, target in fix.added],
     }

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from rich.text import Text
 
@@ -44,7 +43,7 @@ def _next_commands(target: str, result: Result, exported: str | None) -> list[Te
     lines = []
     if result.fix is not None:
         options = ["--objective", "latency"] if result.fix.objective == "latency" else []
-        output = "fixed" + (PurePath(target).suffix or ".json")
+        output = fix_view.output_name(target)
         lines.append(Text.assemble(("apply: ", "bold"), text.command("fix", target, "-o", output, *options)))
     if result.counterexample is not None:
         replay = text.command("replay", exported or "race.json")

@@ -1,0 +1,57 @@
+"""Write the fix of a Python target as a patch, once the patched source has been proved."""
+
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from lockstep_smt.api.proving import prove
+from lockstep_smt.frontends.files import write_whole
+from lockstep_smt.frontends.langgraph.patching import patched_sources
+from lockstep_smt.frontends.langgraph.patching_files import overlaid, unified_diff
+from lockstep_smt.frontends.langgraph.patching_source import Unpatchable
+from lockstep_smt.model.errors import InputError
+from lockstep_smt.model.results import Objective, Result
+from lockstep_smt.model.rewiring import edges_of, identity, without
+from lockstep_smt.repair.rewiring_search import warnings_among
+
+
+def write_patch(
+    target: str, output: str | Path, objective: Objective, timeout: float | None, stub_missing: bool
+) -> Result:
+    """If the fix cannot be written as a patch, its `unwritten` says why."""
+    if Path(os.path.realpath(output)).suffix == ".py":
+        raise InputError(f"{output}: the fix of a Python target is a patch, not source; name a file such as fix.patch")
+    started = time.monotonic()
+    result = prove(target, objective=objective, timeout=timeout, stub_missing=stub_missing)
+    if result.fix is None or result.graph is None:
+        return result
+    try:
+        contents = patched_sources(result.graph, result.fix.removed, result.fix.added)
+        diff = unified_diff(contents)
+        left = timeout and max(timeout - (time.monotonic() - started), 0.01)
+        try:
+            with overlaid(contents):
+                patched = prove(target, timeout=left, fix=False, stub_missing=stub_missing)
+        except InputError as error:
+            raise Unpatchable(f"the patched source does not load: {error}") from None
+        _check(result, patched)
+    except Unpatchable as reason:
+        return replace(result, fix=replace(result.fix, unwritten=str(reason)))
+    write_whole(output, diff)
+    return result
+
+
+def _check(original: Result, patched: Result) -> None:
+    """That the same nodes run was proved for the intended edges, so the source must have exactly those."""
+    assert original.fix is not None
+    assert original.graph is not None
+    if patched.graph is not None:
+        intended = [*without(edges_of(original.graph), original.fix.removed), *original.fix.added]
+        same_nodes = {agent.name for agent in patched.graph.agents} == {agent.name for agent in original.graph.agents}
+        if not same_nodes or set(map(identity, edges_of(patched.graph))) != set(map(identity, intended)):
+            raise Unpatchable("editing the calls does not give the intended edges; one may be added in two places")
+    if patched.verdict != "confluent":
+        raise Unpatchable(f"the patched source was not proved confluent: {patched.findings[0].message}")
+    if not warnings_among(patched.findings) <= warnings_among(original.findings):
+        raise Unpatchable("the patched source has a new warning")
