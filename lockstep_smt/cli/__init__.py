@@ -1,9 +1,12 @@
 """The `lockstep-smt` command. Commands import what is heavy when they run, so that `--help` starts at once."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
 from lockstep_smt.cli import failures, hash_seed, streams
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -11,6 +14,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if arguments is None and sys.argv[1:2] == ["reducer"]:
             hash_seed.restart_with_fixed_seed()
+        if arguments is None:
+            # A proof builds millions of objects that all live to its end, so frequent collections only cost time.
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         streams.prepare()
         from lockstep_smt.cli.app import command
 

@@ -11,6 +11,7 @@ from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.guards import ALWAYS, Guards
 
 Cost = int | Fraction
+_FEW_WRITERS = 8
 
 
 class Order:
@@ -62,23 +63,26 @@ class Order:
         first_read = {name: min(rank[reader] for reader in self.readers[name]) for name in shared}
         # Only a writer that is after something, and is sorted after a reader, can be that reader's descendant.
         late = {w for name in shared for w in self.writers[name] if self.preds[w] and rank[w] > first_read[name]}
+        # Among many writers, leaving out those that a reader already follows avoids a quadratic number of edges.
+        late.update(w for name in shared if len(self.writers[name]) > _FEW_WRITERS for w in self.writers[name])
         declared = dag.Reach(self.preds, self.succs, self.sequence, late)
         for name in shared:
             writers, readers = self.writers[name], self.readers[name]
             written, read = set(writers), set(readers)
-            late_mask = declared.mask(late.intersection(writers))
+            tracked = declared.mask(late.intersection(writers))
+            untracked = [writer for writer in writers if writer not in late]
             guarded = any(running[writer] != ALWAYS for writer in writers)
             groups: dict[tuple[bool, int, int], list[int]] = {}
             for reader in readers:
-                key = (reader in written, declared.below[reader] & late_mask, running[reader] if guarded else ALWAYS)
-                groups.setdefault(key, []).append(reader)
-            pure = [writer for writer in writers if writer not in read]
-            for (also_writes, later, guard), group in groups.items():
-                excluded = set(declared.members(later))
+                unordered = tracked & ~(declared.below[reader] | declared.above[reader])
+                groups.setdefault((reader in written, unordered, running[reader] if guarded else ALWAYS), []).append(
+                    reader
+                )
+            for (also_writes, unordered, guard), group in groups.items():
                 sources = [
                     writer
-                    for writer in (pure if also_writes else writers)
-                    if writer not in excluded
+                    for writer in sorted([*untracked, *declared.members(unordered)])
+                    if not (also_writes and writer in read)
                     and (ALWAYS in (guard, running[writer]) or guards.together(guard, running[writer]) is not None)
                 ]
                 self._wait(group, sources, name)

@@ -35,6 +35,10 @@ class Races:
         self._guarded: dict[int, int] = {}
         for event in self.reach.nodes:
             self._guarded[events.guard[event]] = self._guarded.get(events.guard[event], 0) | self.reach.bit(event)
+        # The events that come after another with the same guard. Only these can overwrite one on every route.
+        self._following = self.reach.mask(
+            e for e in self.reach.nodes if self.reach.above[e] & self._guarded[events.guard[e]]
+        )
         self.writers: dict[str, int] = {}
         self.clashing: dict[str, dict[int, int]] = {}
         self.contests: dict[Observation, int] = {}
@@ -96,7 +100,7 @@ class Races:
             certain = self._guarded.get(ALWAYS, 0) | self._guarded.get(guard, 0)
             for overwriter in reach.latest(visible & reach.above[observer] & certain):
                 visible &= ~reach.above[overwriter]
-            for overwriter in reach.members(visible & reach.above[observer] & ~certain):
+            for overwriter in reach.members(visible & reach.above[observer] & ~certain & self._following):
                 visible &= ~(reach.above[overwriter] & self._guarded[events.guard[overwriter]])
         return visible
 
