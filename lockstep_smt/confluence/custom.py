@@ -73,10 +73,14 @@ def _obstacle(claim: Claim) -> proving.Obstacle | None:
 
 
 class Commutation:
-    """`writes` are all that the channel can receive. Unless `from_start`, each may also have happened before."""
+    """`writes` are all that the channel can receive. Unless `from_start`, each may also have happened before.
 
-    def __init__(self, channel: Channel, writes: Mapping[int, Write], from_start: bool) -> None:
-        self.channel, self.from_start = channel, from_start
+    If the reducer can be `bypassed`, by Overwrite or by a change in place, it meets values that it did not return.
+    """
+
+    def __init__(self, channel: Channel, writes: Mapping[int, Write], from_start: bool, bypassed: bool = False) -> None:
+        self.channel, self.from_start, self.bypassed = channel, from_start, bypassed
+        self._replacements = [template_of(channel, write) for write in writes.values() if write.overwrite]
         self.templates = {number: template_of(channel, write) for number, write in writes.items()}
         self.obstacle: proving.Obstacle | None = None
 
@@ -106,6 +110,8 @@ class Commutation:
         starts = [[Hole(channel.held)], *([[update] for update in updates] if channel.initial is EMPTY else [])]
         if channel.initial not in (EMPTY, OPAQUE) and not conforms(channel.initial, channel.held):
             starts.append([channel.initial])
+        if not all(_fits(template, channel.held) for template in self._replacements):
+            return False
         return all(
             self._proved("closed", pair, functools.partial(_folding, channel, pair, (0, 1), (0, 1), closed=True))
             for pair in ([*start, update] for start in starts for update in updates)
@@ -133,8 +139,9 @@ class Commutation:
         held, written = Hole(channel.held), Hole(channel.written)
         starts = [start_of(channel), [written] if channel.initial is EMPTY else [*start_of(channel), written]]
         # If the reducer is not order-independent from every value, it may still be from every value that it returns.
+        states = [[held]] if self.bypassed else [[held], [held, written]]
         return (
-            (self._swap_after([held], first, second) or self._swap_after([held, written], first, second))
+            any(self._swap_after(state, first, second) for state in states)
             and all(self._swap_after(start, first, second) for start in starts)
             and self._all_fit()
             and self._stays_in_its_type

@@ -64,6 +64,23 @@ class Triggers:
         return cycle_groups(self.preds, self.succs)
 
     @cached_property
+    def loops_back(self) -> set[tuple[int, int]]:
+        """The (source, target) pairs that close a cycle, in a depth-first walk from the entry."""
+        found: set[tuple[int, int]] = set()
+        seen: set[int] = set()
+        path = {-1: iter(self.entry)}
+        while path:
+            source = next(reversed(path))
+            if (target := next(path[source], None)) is None:
+                path.popitem()
+            elif target in path:
+                found.add((source, target))
+            elif target not in seen:
+                seen.add(target)
+                path[target] = iter(self.succs[target])
+        return found
+
+    @cached_property
     def at_most_once(self) -> set[int]:
         """Agents that plainly have one task at most in a whole run."""
         causes: list[list[tuple[int, ...] | None]] = [[] for _ in self.preds]

@@ -1,6 +1,6 @@
 """Restate a superstep graph for interleaving, to ask whether it would survive a scheduler that has no steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from lockstep_smt.model import conditions as c
@@ -32,20 +32,42 @@ def _twin(name: str) -> str:
     return f"{name} #2"
 
 
-def _work(graph: Graph, agent: Agent, with_doubts: bool) -> Agent:
+def _bypassed(graph: Graph) -> dict[str, str]:
+    """The reducer channels that are overwritten or changed in place, each with an agent that does so."""
+    return {
+        name: agent.name
+        for agent in graph.agents
+        for name in (
+            *(write.channel for write in agent.writes if write.overwrite),
+            *(access.channel for access in agent.accesses if access.kind in ("changes", "adds")),
+        )
+        if graph.channels[name].reducer != "last"
+    }
+
+
+def _sure_to_complete(triggers: Triggers) -> set[int]:
+    agents, sure = triggers.graph.agents, set[int]()
+    pending = set(triggers.entry)
+    while pending := {number for number in pending - sure if agents[number].completes is True}:
+        sure |= pending
+        pending = {triggers.index[j.target] for number in pending for j in triggers.jumps[number] if j.when is True}
+        pending.update(target for sources, target in triggers.barriers if sure.issuperset(sources))
+    return sure
+
+
+def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str]) -> Agent:
     """A write that may not happen, or a change in place, becomes an unknown function of the old value."""
-    reads, writes = dict.fromkeys(agent.reads), dict[str, Write]()
+    tested = (atom.channel for when in agent.conditions() for atom in c.atoms(when) if isinstance(atom, c.Test))
+    reads, writes = dict.fromkeys([*agent.reads, *tested]), dict[str, Write]()
     changes = [
         Write(a.channel, location=a.location, when=c.Pick(-1))
         for a in agent.accesses
         if a.kind in ("changes", "adds") and (with_doubts or _certain(a.when))
     ]
     for write in (*(w for w in agent.writes if with_doubts or _certain(w.when)), *changes):
+        if write.channel in left_out:
+            continue
         plain = graph.channels[write.channel].reducer == "last"
-        if not plain and (write.overwrite or write in changes):
-            raise Undecided(
-                f"{quoted(agent.name)} bypasses the reducer of {quoted(write.channel)}, which interleaving cannot express"
-            )
         exact = write.when is True and write.channel not in writes and not isinstance(write.shape, Echo)
         writes[write.channel] = write if exact else Write(write.channel, location=write.location)
         if plain and not exact:
@@ -54,15 +76,26 @@ def _work(graph: Graph, agent: Agent, with_doubts: bool) -> Agent:
 
 
 def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
-    """Edges become routes, so that loops stay loops. A node that can be sent several tasks gets a twin."""
-    triggers = Triggers(graph)
+    """Edges become routes, so that loops stay loops. A node that can be sent several tasks gets a twin.
+
+    A refutation comes from the graph without its doubts, and a proof from the graph with them.
+    """
+    triggers, bypassed = Triggers(graph), _bypassed(graph)
+    for name, culprit in bypassed.items() if with_doubts else ():
+        raise Undecided(f"{quoted(culprit)} bypasses the reducer of {quoted(name)}, which interleaving cannot express")
+    sure = _sure_to_complete(triggers)
     jumps = [[jump for jump in own if with_doubts or _certain(jump.when)] for own in triggers.jumps]
     sent = [jump.target for own in jumps for jump in own if jump.send for _ in range(1 + (jump.send == "many"))]
     doubled = {name for name in sent if len(triggers.preds[triggers.index[name]]) > 1 or sent.count(name) > 1}
     entry = [graph.agents[number].name for number in triggers.entry]
     agents = [Agent("start of the run", routes={"start": tuple(entry)})]
     for number, agent in enumerate(graph.agents):
-        waiting = [Jump(graph.agents[target].name) for sources, target in triggers.barriers if number in sources]
+        # A proof may not count on the target of a barrier that might never fire.
+        waiting = [
+            Jump(graph.agents[target].name, not with_doubts or sure.issuperset(sources) or c.Pick(-2 - target))
+            for sources, target in triggers.barriers
+            if number in sources
+        ]
         routes: dict[str, tuple[str, ...]] = {}
         for taken in _outcomes([*jumps[number], *waiting]):
             twins = (_twin(jump.target) for jump in taken if jump.send and jump.target in doubled)
@@ -70,7 +103,7 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
             routes[", ".join(targets) or "end"] = targets
             if len(routes) > _MOST_ROUTES:
                 raise Undecided(f"{quoted(agent.name)} has more than {_MOST_ROUTES} combinations of targets")
-        work = replace(_work(graph, agent, with_doubts), routes={} if routes == {"end": ()} else routes)
+        work = replace(_work(graph, agent, with_doubts, bypassed), routes={} if routes == {"end": ()} else routes)
         agents += [work, *([replace(work, name=_twin(agent.name))] if agent.name in doubled else [])]
     reached = {target for agent in agents for targets in agent.routes.values() for target in targets}
     channels = {

@@ -47,7 +47,11 @@ def mergings(pairs: Pairs) -> dict[str, "Merging"]:
         for place, write in enumerate(agent.writes if pairs.can_run(number) else ()):
             writes[write.channel][Use(number, place, write.when)] = write
     once = pairs.triggers.at_most_once
-    return {name: Merging(graph.channels[name], own, all(u.agent in once for u in own)) for name, own in writes.items()}
+    changed = {access.channel for agent in graph.agents for access in agent.accesses if access.kind != "inspects"}
+    return {
+        name: Merging(graph.channels[name], own, all(use.agent in once for use in own), name in changed)
+        for name, own in writes.items()
+    }
 
 
 def find_conflicts(pairs: Pairs, merging: Mapping[str, "Merging"]) -> list[Conflict]:
@@ -107,18 +111,21 @@ def _between_writes(merging: "Merging", beside: Mapping[int, set[int]]) -> Itera
 
 
 class Merging:
-    """What is known of how one channel's writes combine. With `once`, no write happens more than once in a run."""
+    """What is known of how one channel's writes combine.
 
-    def __init__(self, channel: Channel, writes: Mapping[Use, Write], once: bool) -> None:
+    With `once`, no write happens more than once in a run. With `changed`, a task may change the value in place.
+    """
+
+    def __init__(self, channel: Channel, writes: Mapping[Use, Write], once: bool, changed: bool = False) -> None:
         self.channel, self.writes = channel, writes
-        overwritten = any(write.overwrite for write in writes.values())
-        self._from_start = once and not (channel.takes_input or channel.ephemeral or overwritten)
+        self._bypassed = changed or any(write.overwrite for write in writes.values())
+        self._from_start = once and not (channel.takes_input or channel.ephemeral or self._bypassed)
 
     @cached_property
     def _commutation(self) -> "Commutation":
         from lockstep_smt.confluence.custom import Commutation
 
-        return Commutation(self.channel, self._numbered, self._from_start)
+        return Commutation(self.channel, self._numbered, self._from_start, self._bypassed)
 
     @cached_property
     def _numbered(self) -> dict[int, Write]:

@@ -35,13 +35,20 @@ class Pairs:
         self._list_items()
         self.together = [0] * len(self.items)
         self._done = [0] * len(self.items)
+        self._fires_beside = [set[int]() for _ in self.items]
+        self._barriers = [self._barriers_of(item) for item in self.items]
+        self._excluded = [self._excluded_by(number) for number in range(len(self.items))]
+        self._leaves = [following | self._token(number, number) for number, following in enumerate(self._next)]
         self.twice = 0
-        self._pending: dict[int, None] = {}
+        self._pending = 0
         self._split: set[tuple[int, bool]] = set()
         start = dag.mask_of(item for agent in triggers.entry for item in self._triggered(agent))
         self._relate(start, start)
         while self._pending:
-            self._advance(self._pending.popitem()[0])
+            # In rounds, so that an item takes many new partners at once.
+            pending, self._pending = self._pending, 0
+            for number in dag.bits(pending):
+                self._advance(number)
 
     def _number(self, kind: str, agent: int, via: int = -1) -> int:
         item = Item(kind, agent, via)
@@ -75,11 +82,13 @@ class Pairs:
         self.tasks: dict[int, int] = {}
         self._holders: dict[tuple[int, int], int] = {}
         self._tokens = [0] * len(triggers.barriers)
+        self._members = [0] * len(triggers.barriers)
         self._sent = self._released = self._prompt = self._waiting = 0
         for number, item in enumerate(self.items):
             bit = 1 << number
             for barrier in self._barriers_of(item):
                 self._holders[barrier, item.agent] = self._holders.get((barrier, item.agent), 0) | bit
+                self._members[barrier] |= bit
             if item.kind == "arrived":
                 self._tokens[item.via] |= bit
             elif item.kind == "waiting":
@@ -91,13 +100,9 @@ class Pairs:
                 self._prompt |= bit if item.kind != "sent" and not self.agents[item.agent].defer else 0
 
     def _barriers_of(self, item: Item) -> list[int]:
-        return (
-            [item.via]
-            if item.kind == "arrived"
-            else []
-            if item.kind == "waiting"
-            else self._arrivals.get(item.agent, [])
-        )
+        if item.kind == "arrived":
+            return [item.via]
+        return [] if item.kind == "waiting" else self._arrivals.get(item.agent, [])
 
     def _excluded_by(self, number: int) -> int:
         """Deferred agents are released all at once and only when nothing else is triggered. Firing resets a barrier."""
@@ -110,16 +115,19 @@ class Pairs:
         return excluded | (self._tokens[item.via] if item.kind == "fired" else 0)
 
     def _relate(self, these: int, those: int) -> None:
-        for one, other in ((these, those), (those, these)):
-            for number in dag.bits(one):
-                if new := other & ~self.together[number] & ~self._excluded_by(number):
-                    self.together[number] |= new
-                    self._pending[number] = None
+        together = self.together
+        for number in dag.bits(these if those else 0):
+            if new := those & ~(together[number] | self._excluded[number]):
+                bit = 1 << number
+                together[number] |= new
+                self._pending |= bit | new
+                for partner in dag.bits(new):
+                    together[partner] |= bit
 
     def _double(self, mask: int) -> None:
-        for number in dag.bits(mask & self._sent & ~self.twice):
-            self.twice |= 1 << number
-            self._pending[number] = None
+        new = mask & self._sent & ~self.twice
+        self.twice |= new
+        self._pending |= new
 
     def _token(self, number: int, partner: int) -> int:
         """The arrivals that the item leaves behind. If it and its partner are all that a barrier waits for, none."""
@@ -133,36 +141,50 @@ class Pairs:
         return mask
 
     def _can_fire(self, barrier: int, beside: int) -> bool:
-        sources = self.triggers.barriers[barrier][0]
-        return all(self._holders.get((barrier, source), 0) & self.together[beside] for source in sources)
+        """A barrier fires beside what follows from an item only if each source can be there beside that item."""
+        (sources, target), partners = self.triggers.barriers[barrier], self.together[beside]
+        for source in sources:
+            if not self._holders.get((barrier, source), 0) & partners:
+                return False
+        return bool(self._members[barrier] & ~self._tokens[barrier] & partners) or self.agents[target].defer
 
     def _advance(self, number: int) -> None:
-        partners = self.together[number]
-        new, self._done[number] = partners & ~self._done[number], partners
+        new, self._done[number] = self.together[number] & ~self._done[number], self.together[number]
         self._own_successors(number)
-        same_task = self.tasks.get(self.items[number].agent, 0) & ~self._sent if not 1 << number & self._sent else 0
-        is_task = self.items[number].kind not in ("waiting", "arrived")
-        arrives = bool(self._barriers_of(self.items[number]))
-        theirs = 0
-        for partner in dag.bits(new & ~(1 << number) & ~(same_task if is_task else 0)):
-            following = self._next[partner] | self._token(partner, number)
-            theirs |= following
-            self._double(self._next[number] & self._next[partner])
-            if arrives:
-                self._relate(self._token(number, partner), following)
-        self._relate(self._next[number], theirs)
-        # A barrier fires beside what follows from an item only if each of its sources can be there beside that item.
-        barriers = {barrier for partner in dag.bits(partners) for barrier in self._barriers_of(self.items[partner])}
+        itself = 1 << number
+        if itself & (self._prompt | self._released):
+            # An agent that an edge and a barrier both trigger has one task.
+            itself = self.tasks[self.items[number].agent] & ~self._sent
+        mates = 0
+        for barrier in self._barriers[number]:
+            mates |= self._members[barrier]
+        theirs, touched = 0, set[int]()
+        for partner in dag.bits(new & ~itself & ~mates):
+            theirs |= self._leaves[partner]
+            touched.update(self._barriers[partner])
+        self._relate(self._leaves[number], theirs)
+        for partner in dag.bits(new & (itself | mates)):
+            touched.update(self._barriers[partner])
+            if not itself >> partner & 1:
+                following = self._next[partner] | self._token(partner, number)
+                self._relate(self._next[number] | self._token(number, partner), following)
+                theirs |= following
+        self._double(self._next[number] & theirs)
+        self._fire(number, touched)
+
+    def _fire(self, number: int, touched: set[int]) -> None:
+        known = self._fires_beside[number]
+        new = [barrier for barrier in touched - known if self._can_fire(barrier, number)]
+        known.update(new)
         firing = 0
-        for barrier in sorted(barriers):
-            target = self.triggers.barriers[barrier][1]
-            holders = [self._holders.get((barrier, source), 0) for source in self.triggers.barriers[barrier][0]]
-            arriving = any(mask & partners & ~self._tokens[barrier] for mask in holders) or self.agents[target].defer
-            if arriving and self._can_fire(barrier, number):
-                firing |= self._fired[barrier]
-        self._relate(firing, self._next[number] | self._token(number, number))
-        for barrier in self._barriers_of(self.items[number]):
-            self._relate(self._fired[barrier] & firing, firing)
+        for barrier in new:
+            firing |= self._fired[barrier]
+        self._relate(self._leaves[number], firing)
+        for barrier in known.intersection(self._barriers[number]):
+            self._relate(self._fired[barrier], firing)
+            if barrier in new:
+                for other in known:
+                    self._relate(self._fired[barrier], self._fired[other])
 
     def _own_successors(self, number: int) -> None:
         """One task takes jumps together only if their conditions agree. Two tasks of one agent choose freely."""

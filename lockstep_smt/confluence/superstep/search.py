@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from lockstep_smt.confluence.superstep.conflicts import Conflict, Merging
 from lockstep_smt.confluence.superstep.pairs import Item, Pairs
-from lockstep_smt.confluence.superstep.system import State, System, Transition
+from lockstep_smt.confluence.superstep.system import REST, State, System, Transition
 from lockstep_smt.confluence.superstep.unrolling import Frame, Unrolling
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.errors import Undecided
@@ -19,6 +19,7 @@ _DEEPEST_INDUCTION = 6
 _MOST_CONTROL_STATES = 400
 _MOST_ITEMS = 400
 _MOST_TASKS = 60_000
+_LARGE = 100
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,33 @@ class Search:
     def __init__(self, pairs: Pairs, merging: Mapping[str, Merging]) -> None:
         self.pairs, self.merging, self.system = pairs, merging, System(pairs.triggers)
         self.start = self.system.start()
-        self._steps: list[Transition] = []
+        self._steps: dict[bool, list[Transition]] = {False: [], True: []}
         self._control_states: list[frozenset[object]] | None = None
 
-    def steps(self) -> Iterator[Transition]:
+    def steps(self, straight: bool = False) -> Iterator[Transition]:
         """Until every run has finished, or every agent has had time to run in a few iterations."""
-        state, tasks = self.start, 0
+        state, tasks, steps = self.start, 0, self._steps[straight]
         for depth in range(3 * len(self.system.graph.agents) + 8):
             if not state.tasks or (tasks := tasks + len(state.tasks)) > _MOST_TASKS:
                 return
-            if depth == len(self._steps):
-                self._steps.append(Transition(self.system, state))
-            yield self._steps[depth]
-            state = self._steps[depth].next
+            if depth == len(steps):
+                steps.append(Transition(self.system, state, straight))
+            yield steps[depth]
+            state = steps[depth].next
+
+    def _straight_traces(self, conflict: Conflict) -> Iterator[Trace]:
+        """Runs that take no loop. Their steps stay small, so they reach the far end of a large graph."""
+        run = Unrolling(self.system, conflict, self.merging, self.start)
+        failures, straight = [], t.TRUE
+        for step in self.steps(straight=True):
+            straight &= ~step.looped
+            failures.append(straight & run.failure(run.extend(step)))
+        yield from self._trace(run, failures, failures)
 
     def traces(self, conflict: Conflict) -> Iterator[Trace]:
         """Runs on which the conflict may show, shortest first. Ends with a proof that there are none, or Undecided."""
+        if len(self.system.graph.agents) > _LARGE and self.pairs.triggers.loops_back:
+            yield from self._straight_traces(conflict)
         run = Unrolling(self.system, conflict, self.merging, self.start)
         failures: list[Term] = []
         checked, found = 0, False
@@ -97,6 +109,10 @@ class Search:
         with logged():
             solver = solve("", [t.any_of(wanted), certain], LIMIT)
         if solver is not None:
+            # Two copies make a shorter counterexample, and nearly always do.
+            thirds = [term for f in run.frames for slot, term in f.transition.state.tasks.items() if slot[1] == REST]
+            if thirds and not solver.check([~t.any_of(thirds)]):
+                solver.check()
             yield Trace(solver, run.frames[: solver.values(failures).index(True) + 1])
 
     def _needed_doubts(self, solver: Solver, run: Unrolling) -> list[Doubt]:
@@ -170,7 +186,7 @@ class Search:
         """The state is one that the control can reach if every test may come out either way. None if too many."""
 
         def parts(of: State) -> dict[object, Term]:
-            return {**of.items(), **{slot: term for slot, term in of.tasks.items() if slot[1] == 2}}  # type: ignore[dict-item]
+            return {**of.items(), **{slot: term for slot, term in of.tasks.items() if slot[1] > 1}}  # type: ignore[dict-item]
 
         def is_state(terms: Mapping[object, Term], held: frozenset[object]) -> Term:
             return t.boolean(held <= terms.keys()) & t.all_of(
@@ -179,7 +195,7 @@ class Search:
 
         now, then = parts(state), parts(Transition(self.system, state).next)
         if self._control_states is None:
-            self._control_states = states = [frozenset(parts(self.start))]
+            states = [frozenset(parts(self.start))]
             solver = Solver(LIMIT)
             solver.add([~is_state(then, states[0])])
             for held in states:
@@ -187,6 +203,8 @@ class Search:
                     values = solver.values(list(then.values()))
                     states.append(frozenset(key for key, value in zip(then, values, strict=True) if value))
                     solver.add([~is_state(then, states[-1])])
+            # Kept only now: if Z3 gives up above, the list is not an invariant.
+            self._control_states = states
         if len(self._control_states) > _MOST_CONTROL_STATES:
             return None
         return t.any_of(is_state(now, held) for held in self._control_states)

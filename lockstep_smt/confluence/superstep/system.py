@@ -1,20 +1,26 @@
 """A superstep graph as a transition system over SMT terms. Each task's routes and choices are free Booleans."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
+from lockstep_smt.confluence.superstep.known_values import evaluate
 from lockstep_smt.confluence.superstep.pairs import Item
 from lockstep_smt.model import conditions
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, Test
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
 from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.model.wording import quoted
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
-# An agent's task in one step: 0 is the triggered one, 1 and 2 come from Sends. Two copies stand for any number.
+# An agent's task in one step: 0 is the triggered one, and the others come from Sends. Two copies stand for any number
+# that act alike. Where they can choose differently, a third stands for all the rest.
 Slot = tuple[int, int]
+REST = 3
 
 
 @dataclass
@@ -41,10 +47,15 @@ def _kept(entries: Iterable[tuple[Any, Term]]) -> dict[Any, Term]:
 
 
 class Transition:
-    """One step from `state`. `writes` has, for each channel, when each task makes each write."""
+    """One step from `state`. `writes` has, for each channel, when each task makes each write.
 
-    def __init__(self, system: "System", state: State) -> None:
+    A `straight` step leaves out the jumps that loop back, so it is a true step only where `looped` is false.
+    """
+
+    def __init__(self, system: "System", state: State, straight: bool = False) -> None:
         self.system, self.state = system, state
+        self._left_out = system.triggers.loops_back if straight else set()
+        self.looped: Term = t.FALSE
         self._free: dict[Hashable, Term] = {}
         self.doubts: dict[Term, Doubt] = {}
         agents = system.graph.agents
@@ -62,45 +73,67 @@ class Transition:
 
     def happens(self, slot: Slot, condition: Condition) -> Term:
         """The task runs and the condition holds for it."""
-        return self.state.tasks.get(slot, t.FALSE) & self._holds(slot, condition)
+        holds = self._holds(slot, condition)
+        if slot[1] == REST:
+            holds = t.ite(self._crowded(slot), self._holds(slot, condition, chooser=condition), holds)
+        return self.state.tasks.get(slot, t.FALSE) & holds
 
-    def _holds(self, slot: Slot, condition: Condition) -> Term:
+    def _crowded(self, slot: Slot) -> Term:
+        """The slot holds several tasks, so another may answer each condition. No counterexample rests on this."""
+        if slot[1] != REST:
+            return t.FALSE
+        agent = self.system.graph.agents[slot[0]]
+        reason = f"a race may need more than {REST} parallel tasks of {quoted(agent.name)}"
+        self.doubts[term := self.free((slot, "crowded"), f"crowded_{agent.name}")] = Doubt(0, reason, agent.location)
+        return term
+
+    def _holds(self, slot: Slot, condition: Condition, chooser: Hashable = None) -> Term:
         name = self.system.graph.agents[slot[0]].name
         match condition:
             case bool():
                 return t.boolean(condition)
             case Not(part):
-                return ~self._holds(slot, part)
+                return ~self._holds(slot, part, chooser)
             case All(parts):
-                return t.all_of(self._holds(slot, part) for part in parts)
+                return t.all_of(self._holds(slot, part, chooser) for part in parts)
             case Test():
                 return self.state.tests[condition]
             case Pick(choice, option, options):
-                picks = [self.free((slot, choice, n), f"choice_{name}") for n in range(min(option + 1, options - 1))]
+                count = min(option + 1, options - 1)
+                picks = [self.free((slot, chooser, choice, n), f"choice_{name}") for n in range(count)]
                 return t.all_of(pick if n == option else ~pick for n, pick in enumerate(picks))
-        self.doubts[term := self.free((slot, condition), f"doubt_{name}")] = condition
+        self.doubts[term := self.free((slot, chooser, condition), f"doubt_{name}")] = condition
         return term
 
     def copies(self, slot: Slot, place: int) -> Term:
         """Whether a jump that sends many tasks sends more than one."""
         return self.free((slot, "copies", place), "several_sends")
 
+    def further_sends(self, slot: Slot, place: int) -> list[Term]:
+        """Whether the agent's jump number `place`, if taken, sends a second task, and whether a third."""
+        many = self.system.triggers.jumps[slot[0]][place].send == "many"
+        second = self.copies(slot, place) & (t.TRUE if many else self._crowded(slot))
+        return [second, second & self.free((slot, "third", place), "third_send")][: self.system.copies - 1]
+
     def _control(self) -> State:
         triggers, state = self.system.triggers, self.state
         agents = triggers.graph.agents
         triggered: dict[int, list[Term]] = {}
-        sent: dict[int, tuple[Term, Term]] = {}
+        # For each target, whether it is sent at least one task, at least two, and so on.
+        sent: dict[int, list[Term]] = {}
         completed: dict[int, Term] = {}
         for slot in state.tasks:
             completed[slot[0]] = completed.get(slot[0], t.FALSE) | self.happens(slot, agents[slot[0]].completes)
             for place, jump in enumerate(triggers.jumps[slot[0]]):
                 target, taken = triggers.index[jump.target], self.happens(slot, jump.when)
-                if jump.send is None:
+                if (slot[0], target) in self._left_out:
+                    self.looped |= taken
+                elif jump.send is None:
                     triggered.setdefault(target, []).append(taken)
                 else:
-                    one, two = sent.get(target, (t.FALSE, t.FALSE))
-                    again = one | self.copies(slot, place) if jump.send == "many" else one
-                    sent[target] = (one | taken, two | (taken & again))
+                    for sends in (taken, *(taken & further for further in self.further_sends(slot, place))):
+                        counts = sent.get(target, [t.FALSE] * self.system.copies)
+                        sent[target] = [now | (sends & fewer) for fewer, now in pairwise([t.TRUE, *counts])]
         arrived: dict[tuple[int, int], Term] = {}
         full: dict[int, Term] = {}
         touched = {barrier for barrier, _ in state.arrived}.union(*(self.system.arrivals.get(a, ()) for a in completed))
@@ -118,7 +151,7 @@ class Transition:
             consumed = full[barrier] & (new.tasks.get((target, 0), t.FALSE) if agents[target].defer else t.TRUE)
             if (kept := term & ~consumed) is not t.FALSE and consumed is not term:
                 new.arrived[barrier, source] = kept
-        new.tasks.update(_kept(((agent, n), terms[n - 1]) for agent, terms in sent.items() for n in (1, 2)))
+        new.tasks.update(_kept(((agent, n), term) for agent, terms in sent.items() for n, term in enumerate(terms, 1)))
         return new
 
     def _tests(self) -> dict[Test, Term]:
@@ -138,10 +171,11 @@ class Transition:
             for test in own:
                 value = unknown[test]
                 for _, write, term in writes if channel.reducer == "last" and channel.guarded else ():
-                    if (known := system.evaluate(test, write.value)) is not None:
+                    if (known := evaluate(test, write.value)) is not None:
                         value = t.ite(term, t.boolean(known), value)
-                if test.op == "present":
-                    value = written if channel.ephemeral and channel.reducer == "last" else tests[test] | written
+                # An ephemeral list counts as absent while it is empty, so its presence stays unknown.
+                if test.op == "present" and not (channel.ephemeral and channel.reducer != "last"):
+                    value = written if channel.ephemeral else tests[test] | written
                 tests[test] = t.ite(changed, value, tests[test])
         return tests
 
@@ -156,6 +190,10 @@ def scheduled(triggers: Triggers, triggered: Mapping[int, Term], waiting: Mappin
     return State(dict(sorted(tasks.items())), _kept((agent, term & busy) for agent, term in held.items()))
 
 
+def _is_finite(constant: Any) -> bool:
+    return isinstance(constant, int) or (isinstance(constant, float) and math.isfinite(constant))
+
+
 class System:
     def __init__(self, triggers: Triggers) -> None:
         self.triggers, self.graph = triggers, triggers.graph
@@ -164,11 +202,16 @@ class System:
             for source in sources:
                 self.arrivals.setdefault(source, []).append(barrier)
         self.tests: dict[str, dict[Test, None]] = {}
+        choosers = set()
         for agent in self.graph.agents:
-            for condition in agent.conditions():
-                for atom in conditions.atoms(condition):
-                    if isinstance(atom, Test):
-                        self.tests.setdefault(atom.channel, {})[atom] = None
+            for atom in (atom for condition in agent.conditions() for atom in conditions.atoms(condition)):
+                if isinstance(atom, Test):
+                    self.tests.setdefault(atom.channel, {})[atom] = None
+                else:
+                    choosers.add(agent.name)
+        choosers.update(agent.name for agent in self.graph.agents if len(agent.routes) > 1)
+        varied = any(jump.send and jump.target in choosers for jumps in triggers.jumps for jump in jumps)
+        self.copies = REST if varied else 2
 
     def unknown_tests(self, name: str) -> dict[Test, Term]:
         """The tests of a new, unknown value. Those of one subject are consistent with each other."""
@@ -176,7 +219,7 @@ class System:
         labels: dict[str, tuple[Term, list[Any]]] = {}
         values = {}
         for test in self.tests[name]:
-            if test.op in ("<", ">") or (test.op == "==" and isinstance(test.constant, int | float)):
+            if test.op in ("<", ">", "==") and _is_finite(test.constant):
                 # A real can lie between any two constants, which stands for a value that is no number at all.
                 number = numbers.setdefault(test.subject, t.fresh(name, "Int" if self._is_integer(test) else "Real"))
                 constant = t.const(number.sort, test.constant if number.sort == "Int" else Fraction(test.constant))
@@ -198,35 +241,18 @@ class System:
         typed = whole or (test.subject == "{}" and str(self.graph.channels[test.channel].type) == "int")
         return typed and all(type(other.constant) is int for other in same if isinstance(other.constant, int | float))
 
-    @staticmethod
-    def evaluate(test: Test, value: Any) -> bool | None:
-        """The test of a known value, where that needs no code to be run."""
-        if value is OPAQUE or test.subject not in ("{}", "len({})"):
-            return None
-        try:
-            value = value if test.subject == "{}" or test.op == "present" else len(value)
-            if test.op in ("present", "truthy"):
-                return test.op == "present" or bool(value)
-            return bool(
-                value == test.constant
-                if test.op == "=="
-                else value < test.constant
-                if test.op == "<"
-                else value > test.constant
-            )
-        except TypeError:
-            return None
-
     def start(self) -> State:
         state = scheduled(self.triggers, dict.fromkeys(self.triggers.entry, t.TRUE), {})
         for name in self.tests:
             channel = self.graph.channels[name]
             for test, unknown in self.unknown_tests(name).items():
                 known = None
-                if test.op == "present" and (channel.initial not in (EMPTY, OPAQUE) or not channel.takes_input):
+                if channel.ephemeral and channel.reducer != "last":
+                    pass
+                elif test.op == "present" and (channel.initial not in (EMPTY, OPAQUE) or not channel.takes_input):
                     known = channel.initial is not EMPTY
                 elif not channel.takes_input and channel.initial is not EMPTY:
-                    known = self.evaluate(test, channel.initial)
+                    known = evaluate(test, channel.initial)
                 state.tests[test] = unknown if known is None else t.boolean(known)
         return state
 
@@ -242,7 +268,8 @@ class System:
             else:
                 state.tasks[item.agent, int(item.kind == "sent")] = term
         for agent in twice:
-            state.tasks[agent, 2] = state.tasks[agent, 1] & t.fresh("second_send", "Bool")
+            for copy in range(2, self.copies + 1):
+                state.tasks[agent, copy] = state.tasks[agent, copy - 1] & t.fresh("further_send", "Bool")
         for name in self.tests:
             state.tests.update(self.unknown_tests(name))
         return state

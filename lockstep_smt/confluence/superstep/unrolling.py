@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from lockstep_smt.confluence.superstep.conflicts import Conflict, Merging, Use
 from lockstep_smt.confluence.superstep.system import Slot, State, System, Transition
+from lockstep_smt.model.conditions import Test, atoms
 from lockstep_smt.model.graph import EMPTY, Agent
+from lockstep_smt.model.templates import Echo
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
@@ -25,10 +27,18 @@ class Frame:
     dirty: Term
 
 
-def decides(agent: Agent) -> bool:
-    """Whether what it reads can change who runs, what is written to, or what a Send carries."""
-    sends = any(jump.send for jump in agent.jumps)
-    return len(agent.routes) > 1 or sends or any(when is not True for when in agent.conditions())
+def decided_by(agent: Agent) -> list[str]:
+    """The channels whose values can change who runs, what is written to, or what a Send carries."""
+    parts = [atom for condition in agent.conditions() for atom in atoms(condition)]
+    # Two runs that have taken the same steps have written the same channels, so they agree on what is present.
+    tested = [atom.channel for atom in parts if isinstance(atom, Test) and atom.op != "present"]
+    chooses = (
+        len(agent.routes) > 1
+        or any(jump.send for jump in agent.jumps)
+        or not all(isinstance(atom, Test) for atom in parts)
+        or any(decided_by(member) for inner in agent.inner for member in inner.agents)
+    )
+    return list(dict.fromkeys([*tested, *(agent.reads if chooses else ())]))
 
 
 class Unrolling:
@@ -92,22 +102,29 @@ class Unrolling:
             clashes += [term & made[slot, other_use] for slot, number, term in meetings if number == one]
         return t.any_of(clashes)
 
+    def _sees_difference(self, agent: Agent, names: Sequence[str]) -> Term:
+        source = self.conflict.channel
+        seen = [self.tainted.get(name, t.FALSE) for name in names]
+        if source in names and not (source in agent.unordered_reads and self._merging[source].only_reorders):
+            seen.append(self.raced)
+        return t.any_of(seen)
+
     def _follow(self, transition: Transition, clash: Term) -> Term:
         graph, source = self.system.graph, self.conflict.channel
         affected: dict[Slot, Term] = {}
+        misled = []
         for slot, runs in self.state.tasks.items():
             agent = graph.agents[slot[0]]
-            seen = [self.tainted.get(name, t.FALSE) for name in agent.reads]
-            if source in agent.reads and not (source in agent.unordered_reads and self._merging[source].only_reorders):
-                seen.append(self.raced)
-            affected[slot] = runs & t.any_of(seen)
+            affected[slot] = runs & self._sees_difference(agent, agent.reads)
+            misled.append(runs & self._sees_difference(agent, decided_by(agent)))
         marked = {*self.tainted, source}.union(
             n for n, ws in transition.writes.items() if any(affected[w[0]] is not t.FALSE for w in ws)
         )
         for name in [name for name in graph.channels if name in marked]:
             writes = transition.writes.get(name, [])
             erased = t.any_of(term for _, write, term in writes if self._merging[name].erases(write))
-            kept = ~erased & t.boolean(not graph.channels[name].ephemeral)
+            echoed = t.any_of(term for _, write, term in writes if isinstance(write.shape, Echo))
+            kept = echoed | (~erased & t.boolean(not graph.channels[name].ephemeral))
             spread = t.any_of(term & affected[slot] for slot, write, term in writes if write.opaque)
             self.tainted[name] = (self.tainted.get(name, t.FALSE) & kept) | spread
             if name == source:
@@ -121,7 +138,7 @@ class Unrolling:
             for access in graph.agents[slot[0]].accesses
             if access.kind != "inspects"
         )
-        return changed | t.any_of(term for slot, term in affected.items() if decides(graph.agents[slot[0]]))
+        return changed | t.any_of(misled)
 
     def failure(self, frame: Frame) -> Term:
         """The two merge orders show a difference in this step."""

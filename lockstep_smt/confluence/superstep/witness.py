@@ -7,7 +7,7 @@ from typing import Any
 
 from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.confluence.superstep.search import Trace
-from lockstep_smt.confluence.superstep.system import Slot
+from lockstep_smt.confluence.superstep.system import Slot, System
 from lockstep_smt.confluence.superstep.values import Invented, Placed, telling_values
 from lockstep_smt.model.conditions import Pick
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
@@ -55,11 +55,8 @@ def _plan(triggers: Triggers, trace: Trace) -> list[list[Planned]]:
             sends = [
                 jump.target
                 for place, jump in taken
-                for _ in range(
-                    0
-                    if jump.send is None
-                    else 1 + (jump.send == "many" and trace.solver.value(step.copies(slot, place)))
-                )
+                if jump.send
+                for _ in range(1 + sum(trace.solver.values(step.further_sends(slot, place))))
             ]
             goto = tuple(dict.fromkeys(jump.target for _, jump in taken if jump.send is None))
             picks = true([Pick(0, route, len(agent.routes)) for route in range(len(agent.routes))])
@@ -68,16 +65,16 @@ def _plan(triggers: Triggers, trace: Trace) -> list[list[Planned]]:
             task = Task(slot[1] > 0, goto, tuple(sends), true([agent.completes])[0])
             planned.append(Planned(slot, writes, task, next(itertools.compress(agent.routes, picks), None), uses))
         steps.append(sorted(planned, key=lambda p: (p.task.sent, agents[p.slot[0]].name, p.slot[1])))
-    return [step for step in _with_every_send(triggers, steps) if step]
+    return [step for step in _with_every_send(trace.frames[0].transition.system, steps) if step]
 
 
-def _with_every_send(triggers: Triggers, steps: list[list[Planned]]) -> Iterator[list[Planned]]:
-    """The model has two copies at most. Further ones do what the second does."""
+def _with_every_send(system: System, steps: list[list[Planned]]) -> Iterator[list[Planned]]:
+    """The model has only so many copies. Further ones do what its last does."""
     sends: list[str] = []
     for step in steps:
-        for second in [planned for planned in step if planned.slot[1] == 2]:
-            count = sends.count(triggers.graph.agents[second.slot[0]].name)
-            step = [*step, *(replace(second, slot=(second.slot[0], copy)) for copy in range(3, count + 1))]
+        for last in [planned for planned in step if planned.slot[1] == system.copies]:
+            further = range(system.copies + 1, sends.count(system.graph.agents[last.slot[0]].name) + 1)
+            step = [*step, *(replace(last, slot=(last.slot[0], copy)) for copy in further)]
         sends = [target for planned in step for target in planned.task.sends]
         yield step
 
