@@ -1,0 +1,41 @@
+"""The prover against real LangGraph, on random graphs. `python -m tests.soak.graphs` runs more of them."""
+
+import operator
+import runpy
+from typing import Annotated, TypedDict
+
+import pytest
+from langgraph.graph import START, StateGraph
+
+import lockstep_smt
+from tests.oracle.langgraph_graphs import random_graph
+from tests.oracle.langgraph_runs import truth_of
+from tests.soak.graphs import check
+
+
+class State(TypedDict):
+    log: Annotated[list[int], operator.add]
+
+
+@pytest.mark.parametrize(("items", "truth"), [((1, 1, 1), "confluent"), ((1, 2, 1), "divergent")])
+def test_the_runner_permutes_merge_orders(items, truth):
+    builder = StateGraph(State)
+    for name, item in zip("abc", items, strict=True):
+        builder.add_node(name, lambda state, item=item: {"log": [item]}).add_edge(START, name)
+    assert truth_of(builder.compile(), [{"log": []}]) == truth
+
+
+def test_no_false_proofs_and_few_other_faults():
+    outcomes = [check(seed) for seed in range(60)]
+    assert [outcome for outcome in outcomes if outcome.fault in ("false proof", "crash")] == []
+    assert {(outcome.truth, outcome.verdict) for outcome in outcomes} >= {("confluent",) * 2, ("divergent",) * 2}
+    assert sum(outcome.fault is not None for outcome in outcomes) <= len(outcomes) // 5
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_any_scheduler_is_stricter(seed, tmp_path):
+    (path := tmp_path / "graph.py").write_text(random_graph(seed))
+    graph = runpy.run_path(str(path))["graph"]
+    strict = lockstep_smt.prove(graph, fix=False, semantics="interleaving")
+    assert strict.verdict != "deadlock"
+    assert not strict.ok or lockstep_smt.prove(graph, fix=False).ok
