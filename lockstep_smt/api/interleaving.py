@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lockstep_smt.confluence.interleaving.decide import find_divergence
 from lockstep_smt.confluence.interleaving.findings import deadlock_findings, endless_loop_findings, race_findings
+from lockstep_smt.model import stopwatch
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.order import Order
@@ -34,6 +35,7 @@ def results(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator
     for finding in race_findings(divergence):
         errors.append(finding)
         yield (result := replace(result, findings=(*errors, *warnings)))
+    stopwatch.enter("fixing" if objective else "deciding")
     for fix in fixes(order, divergence, objective) if objective else ():
         yield replace(result, fix=fix)
 
@@ -44,7 +46,7 @@ def results_for_any_scheduler(graph: Graph, reduce: bool, objective: Objective |
     from lockstep_smt.confluence.superstep.any_scheduler import for_any_scheduler
 
     *_, stepped = superstep.results(graph, None, from_source=False)
-    graphs = [graph]
+    graphs = [stepped.graph or graph]
     for outer in graphs:
         graphs += [inner for agent in outer.agents for inner in agent.inner]
     for each in graphs:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from lockstep_smt.confluence.interleaving.decide import Divergence
-from lockstep_smt.confluence.interleaving.races import Race
+from lockstep_smt.confluence.interleaving.events import Events
+from lockstep_smt.confluence.interleaving.races import Race, Races
 from lockstep_smt.confluence.interleaving.search import probe, probe_everything, solve_for_witness
 from lockstep_smt.confluence.interleaving.witness import Witness
 from lockstep_smt.model.errors import Undecided
@@ -54,16 +55,31 @@ def race_findings(divergence: Divergence) -> Iterator[Finding]:
     for race in list(pending)[:tries]:
         if race in pending:
             yield from confirm(probe(races, race, pending[race]))
-    for _ in range(_STEPS_FOR_SOLVING // events.end):
+    for _ in range(_STEPS_FOR_SOLVING // events.end if pending else 0):
         before = len(pending)
         try:
             settled = set(by_channel).difference(race.channel for race in pending)
-            witness = solve_for_witness(events, races, _SOLVER_LIMIT, settled) if pending else None
+            if (witness := solve_for_witness(events, races, _SOLVER_LIMIT, settled)) is None:
+                pending.clear()
         except Undecided:
-            return
+            break
         yield from confirm(witness)
-        if len(pending) == before:
-            return
+        if len(pending) in (0, before):
+            break
+    if unsettled := dict.fromkeys([*(race.channel for race in pending), *_only_later(races, reported)]):
+        message = f"there may be further races, on {listed(list(unsettled))}"
+        yield Finding("incomplete", "warning", message, help="fix those that are listed, then prove the graph again")
+
+
+def _only_later(races: Races, reported: set[tuple[str, tuple[str, ...]]]) -> Iterator[str]:
+    """Channels on which agents may race in a later iteration, and were not reported to race in the first ones."""
+    order = races.events.order
+    if order.control.loops:
+        later = Races(Events(order, 1, {}))
+        for race, _ in later.groups():
+            names = {later.events.agent(event).name for event in later.reach.members(race.members)}
+            if not any(name == race.channel and names <= set(agents) for name, agents in reported):
+                yield race.channel
 
 
 def _race_finding(name: str, agents: tuple[str, ...], readers: Sequence[str], shown: Counterexample) -> Finding:
