@@ -1,13 +1,17 @@
 """Prove one target."""
 
-from collections.abc import Mapping
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lockstep_smt.api.inputs import stamped, with_configured, with_requirements
 from lockstep_smt.api.stages import Options, results
-from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target
-from lockstep_smt.frontends.spec import Spec, load_spec, spec_of
+from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target, with_stubs
+from lockstep_smt.frontends.spec import Spec, load_spec, read_spec, spec_of
+from lockstep_smt.model import stopwatch
 from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
 from lockstep_smt.model.graph import Graph, Semantics
 from lockstep_smt.model.limits import time_limit
@@ -29,6 +33,7 @@ def names_python(target: Target) -> bool:
 def inferred(loaded: Loaded) -> Graph:
     from lockstep_smt.inference.graphs import infer
 
+    stopwatch.enter("inference")
     graph = infer(loaded.wiring, loaded.declarations)
     stubs = [
         f"stand-ins replaced {', '.join(loaded.stubbed)}; nothing is assumed of what they return",
@@ -61,12 +66,14 @@ def prove(
     stub_missing: bool = False,
     certificate: bool = False,
     obligations: bool = False,
+    requirements: Sequence[Mapping[str, Any]] = (),
 ) -> Result:
     """Prove that every schedule of the target gives one result, or find two that differ and the smallest fix.
 
     The target is a spec (a path, a dict or a `Spec`), a LangGraph graph, or the name of one such as "agent.py:graph",
     which is imported in a child process. `reduce=False` solves the unreduced encoding, as a cross-check. Past
     `timeout` seconds the verdict is `unknown`, unless it was already found. Raises InputError if it cannot be loaded.
+    `requirements` have the form that a spec gives them, and add to the target's own.
     """
     if objective not in ("orderings", "latency"):
         raise InputError(f"objective must be 'orderings' or 'latency', not {objective!r}")
@@ -78,14 +85,21 @@ def prove(
         if names_python(target):
             from lockstep_smt.api.python_targets import in_child
 
-            for found in in_child(
-                str(target), stub_missing, timeout, lambda loaded: results(inferred(loaded), options, True)
-            ):
+            def work(loaded: Loaded) -> Iterator[Result]:
+                graph = with_requirements(with_configured(inferred(loaded), str(target)), requirements)
+                return stamped(results(graph, options, True), graph, str(target))
+
+            for found in in_child(str(target), stub_missing, timeout, work):
                 result = found
         else:
-            with time_limit(timeout):
-                graph = load(target)
-                for found in results(graph, options, not isinstance(target, str | Path | Mapping | Spec | Graph)):
+            with time_limit(timeout), contextlib.ExitStack() as stack:
+                file = read_spec(target) if isinstance(target, str | Path) else None
+                read = functools.partial(load_spec, file) if file else functools.partial(load, target)
+                # An exported spec names reducers in the project, whose imports may need the same stubs.
+                graph = stack.enter_context(with_stubs(read))[0] if stub_missing else read()
+                graph = with_requirements(graph, requirements)
+                live = not isinstance(target, str | Path | Mapping | Spec | Graph)
+                for found in stamped(results(graph, options, live), graph, file):
                     result = found
     except OutOfTime:
         return _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
@@ -102,7 +116,9 @@ def export(target: Target, stub_missing: bool = False) -> dict[str, Any]:
         return spec_of(load(target))
     from lockstep_smt.api.python_targets import in_child
 
-    [spec] = in_child(str(target), stub_missing, None, lambda loaded: iter([spec_of(inferred(loaded))]))
+    [spec] = in_child(
+        str(target), stub_missing, None, lambda loaded: iter([spec_of(with_configured(inferred(loaded), str(target)))])
+    )
     return spec
 
 

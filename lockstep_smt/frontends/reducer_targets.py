@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import sys
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -57,9 +58,9 @@ def _is_defined_in(thing: Any, namespace: Mapping[str, Any]) -> bool:
         return True
     if not callable(thing) or isinstance(thing, type) or not hasattr(thing, "__qualname__"):
         return False
-    return inspect.isfunction(inspect.unwrap(thing)) and (
-        thing.__module__ == namespace["__name__"] or "<locals>" in thing.__qualname__
-    )
+    home = getattr(sys.modules.get(thing.__module__), "__dict__", {})
+    made_here = "<locals>" in thing.__qualname__ and not any(thing is other for other in home.values())
+    return inspect.isfunction(inspect.unwrap(thing)) and (thing.__module__ == namespace["__name__"] or made_here)
 
 
 def declared_types(target: ReducerTarget, given: Any) -> tuple[tuple[Type, Type], str]:
