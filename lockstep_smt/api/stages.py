@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lockstep_smt.model.certificate import Obligation
+from lockstep_smt.model import stopwatch
 from lockstep_smt.model.graph import Graph, Semantics
-from lockstep_smt.model.requirements import Checked
+from lockstep_smt.model.requirements import Checked, statement_of
 from lockstep_smt.model.results import Objective, Result
-from lockstep_smt.smt.smtlib import script
+from lockstep_smt.model.rewiring import edges_of, with_edges, without
 from lockstep_smt.smt.solver import Query, logged
 
 
@@ -36,7 +36,8 @@ def results(graph: Graph, options: Options, from_source: bool) -> Iterator[Resul
     """Ever fuller results. Each is true as it stands, so a caller who runs out of time keeps the latest."""
     graph = replace(graph, semantics="superstep") if options.semantics == "superstep" else graph
     # Until a requirement is checked it is unknown, so that running out of time never passes it.
-    pending = tuple(Checked(requirement, "unknown", "it has not been checked") for requirement in graph.requirements)
+    pending = tuple(Checked(requirement, "unknown", statement_of(requirement)) for requirement in graph.requirements)
+    stopwatch.enter("deciding")
     stages = _verdicts(graph, options, from_source)
     with logged() as queries:
         result = next(stages)
@@ -44,25 +45,34 @@ def results(graph: Graph, options: Options, from_source: bool) -> Iterator[Resul
     for result in stages:
         yield replace(result, requirements=pending)
     result = replace(result, requirements=pending)
+    more: list[Query] = []
     if graph.requirements and result.verdict != "deadlock":
         with logged() as more:
-            result = _with_requirements(graph, result)
-        queries += more
+            result = _with_requirements(graph, result, options)
         yield result
     if options.obligations:
-        yield (result := replace(result, obligations=_obligations(result.graph or graph, result, queries)))
+        from lockstep_smt.api.obligations import with_obligations
+
+        any_scheduler = options.semantics == "interleaving"
+        yield (result := with_obligations(result.graph or graph, result, queries, more, any_scheduler))
     if options.certificate:
         from lockstep_smt.certificate.assembly import certificate_of
 
+        stopwatch.enter("counting")
         yield replace(
             result, certificate=certificate_of(result.graph or graph, result, _fixed(result.graph or graph, result))
         )
 
 
-def _with_requirements(graph: Graph, result: Result) -> Result:
+def _with_requirements(graph: Graph, result: Result, options: Options) -> Result:
+    from lockstep_smt.repair.rewiring import with_orderings_applied
     from lockstep_smt.requirements.checking import check
 
-    outcomes = list(check(graph))
+    stopwatch.enter("deciding")
+    stepped = graph.semantics == "superstep"
+    outcomes = list(check(with_orderings_applied(graph) if stepped else graph))
+    if stepped and options.semantics == "interleaving":
+        outcomes = [(replace(c, statement=f"{c.statement} (under superstep)"), finding) for c, finding in outcomes]
     findings = (*result.findings, *(finding for _, finding in outcomes if finding))
     counterexample = result.counterexample or next((f.counterexample for f in findings if f.counterexample), None)
     checked = tuple(checked for checked, _ in outcomes)
@@ -70,17 +80,8 @@ def _with_requirements(graph: Graph, result: Result) -> Result:
 
 
 def _fixed(graph: Graph, result: Result) -> Graph | None:
-    if result.fix is None or graph.semantics == "superstep":
+    if result.fix is None:
         return None
+    if graph.semantics == "superstep":
+        return with_edges(graph, [*without(edges_of(graph), result.fix.removed), *result.fix.added])
     return replace(graph, orderings=(*graph.orderings, *result.fix.orderings))
-
-
-def _obligations(graph: Graph, result: Result, queries: list[Query]) -> tuple[Obligation, ...]:
-    from lockstep_smt.confluence.justification import justify
-
-    with logged() as more:
-        if result.verdict == "confluent":
-            justify(graph)
-    statuses = ((query, "sat" if query.satisfiable else "unsat") for query in (*queries, *more) if query.question)
-    found = (Obligation(q.question, status, script(q.question, q.assertions, status)) for q, status in statuses)
-    return tuple(dict.fromkeys(found))

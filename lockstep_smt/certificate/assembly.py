@@ -1,7 +1,6 @@
 """Put the certificate together from the scenarios of a graph."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -35,7 +34,7 @@ def _scenarios(graph: Graph, result: Result) -> tuple[list[Scenario], bool]:
 
 
 def _slowest(performances: list[Performance]) -> Performance | None:
-    return max(performances, key=lambda one: (one.critical_path_cost, -one.speedup), default=None)
+    return max(performances, key=lambda one: one.critical_path_cost, default=None)
 
 
 def _is_about_a_requirement(finding: Finding) -> bool:
@@ -44,9 +43,7 @@ def _is_about_a_requirement(finding: Finding) -> bool:
 
 def _not_counted(graph: Graph, result: Result, all_paths: bool) -> str | None:
     """Why the scenarios may not hold every end state."""
-    errors = [
-        finding for finding in result.findings if finding.severity != "warning" and not _is_about_a_requirement(finding)
-    ]
+    errors = [f for f in result.findings if f.severity != "warning" and not _is_about_a_requirement(f)]
     if not all_paths:
         return "there are more routes than are listed"
     if graph.semantics == "interleaving":
@@ -75,35 +72,61 @@ def _rewritten(graph: Graph, result: Result) -> bool:
     return any(w.channel in raced and (w.channel, a.name) not in racers for a in graph.agents for w in a.writes)
 
 
+def _merged(paths: list[RoutePath]) -> tuple[RoutePath, ...]:
+    """Scenarios that differ only in what is written are one path, which is shown at its worst."""
+    alike: dict[object, list[RoutePath]] = {}
+    for path in paths:
+        alike.setdefault((tuple(path.routes.items()), path.agents), []).append(path)
+    merged = []
+    for group in alike.values():
+        racing = tuple(dict.fromkeys(name for path in group for name in path.racing))
+        merged.append(replace(group[0], racing=racing, risk=_worst([path.risk for path in group])))
+    return tuple(merged)
+
+
+def _worst(risks: list[Risk]) -> Risk:
+    risk, uppers = max(risks, key=lambda risk: (risk.bits, risk.reachable_states)), [risk.at_most for risk in risks]
+    at_most = None if None in uppers else max(filter(None, uppers))
+    why = next((risk.why_inexact for risk in risks if risk.why_inexact), None)
+    return replace(risk, at_most=at_most, why_inexact=None if at_most == risk.reachable_states else why)
+
+
 def certificate_of(graph: Graph, result: Result, fixed: Graph | None) -> Certificate:
     """`fixed` is the graph with the result's fix applied, if it has one."""
     iterates = bool(Triggers(graph).looping if graph.semantics == "superstep" else Order(graph).control.loops)
     if result.verdict == "deadlock":
         return Certificate(iterates, None, None, None, safety_of(graph))
     scenarios, all_paths = _scenarios(graph, result)
-    paths = []
+    paths, races = [], [f for f in result.findings if f.severity == "error" and not _is_about_a_requirement(f)]
     for scenario in scenarios:
         risk = _ONE_STATE if result.verdict == "confluent" else risk_of(scenario)
         running = tuple(
             dict.fromkeys(scenario.names[a.name] for a in scenario.graph.agents if a.name in scenario.names)
         )
         varying = {name for group in risk.groups for name in group.channels}
-        met = (f.channel for f in result.findings if f.severity == "error" and set(f.agents) <= set(running))
         racing = dict.fromkeys(
-            name for name in (*(f.channel for f in result.findings if f.channel in varying), *met) if name
+            f.channel for f in races if f.channel and (f.channel in varying or set(f.agents) <= set(running))
         )
         paths.append(RoutePath(scenario.routes, running, tuple(racing), risk, performance_of(scenario)))
-    risk = max((path.risk for path in paths), key=lambda risk: risk.bits, default=_ONE_STATE)
-    if result.verdict != "confluent":
-        why = _not_counted(graph, result, all_paths)
-        uppers = [path.risk.at_most for path in paths]
-        at_most = None if why or None in uppers else max(filter(None, uppers), default=1)
-        why = why or next((path.risk.why_inexact for path in paths if path.risk.why_inexact), None)
-        risk = replace(risk, at_most=at_most, why_inexact=None if at_most == risk.reachable_states else why)
+    risk = _worst([path.risk for path in paths] or [_ONE_STATE])
+    if result.verdict != "confluent" and (why := _not_counted(graph, result, all_paths)):
+        risk = replace(risk, at_most=None, why_inexact=why)
+        if all_paths:
+            paths = [replace(p, risk=replace(p.risk, at_most=None, why_inexact=why)) if p.racing else p for p in paths]
     runs = result.counterexample.runs if result.counterexample else None
     if runs and risk.reachable_states == 1 and not runs[0].error and runs[0].end_state != runs[1].end_state:
-        risk = replace(risk, reachable_states=2, bits=math.log2(2), at_most=None if risk.exact else risk.at_most)
+        why = risk.why_inexact or "the counterexample has end states that the count misses"
+        risk = replace(
+            risk, reachable_states=2, bits=1.0, at_most=None if risk.exact else risk.at_most, why_inexact=why
+        )
+        risk = replace(risk, why_inexact=None) if risk.exact else risk
     after = _slowest([performance_of(scenario) for scenario in _scenarios(fixed, result)[0]]) if fixed else None
     return Certificate(
-        iterates, risk, _slowest([path.performance for path in paths]), after, safety_of(graph), tuple(paths), all_paths
+        iterates,
+        risk,
+        _slowest([path.performance for path in paths]),
+        after,
+        safety_of(graph),
+        _merged(paths),
+        all_paths,
     )

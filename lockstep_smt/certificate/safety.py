@@ -19,7 +19,7 @@ def _is_safe(channel: Channel, write: Write) -> bool | None:
     if channel.reducer == "add_messages":
         messages = write.shape if write.opaque else write.value
         if not isinstance(messages, list):
-            return messages == Echo()
+            return bool(messages == Echo())
         return all(isinstance(m, dict) and (has_id(m) or "id" in m) and not is_removal(m) for m in messages)
     if channel.function is None:
         return is_idempotent(channel.reducer)

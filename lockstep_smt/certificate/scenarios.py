@@ -10,6 +10,7 @@ from lockstep_smt.model.conditions import Pick
 from lockstep_smt.model.graph import OPAQUE, START, Agent, Graph, Write
 from lockstep_smt.model.guards import Option
 from lockstep_smt.model.order import Order
+from lockstep_smt.model.templates import Echo
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
@@ -123,7 +124,8 @@ def _superstep_scenario(
     graph = triggers.graph
     channels = {name: replace(c, initial=OPAQUE) if c.reducer == "last" else c for name, c in graph.channels.items()}
     overwritten = {(number, write.channel) for number, _, write in made if write.overwrite}
-    plain, names, routes = [], {}, {}
+    lasting = {name for name in (channels if graph.outputs is None else graph.outputs) if not channels[name].ephemeral}
+    plain, names, routes = [], {}, dict[str, str]()
     partial = "each further iteration can add end states" if triggers.looping else None
     for number in sorted({number for number, _ in running}):
         ids = []
@@ -136,7 +138,11 @@ def _superstep_scenario(
             ]
             if any(write.overwrite for write in own) or any(a.kind != "inspects" for a in agent.accesses):
                 partial = "an Overwrite or a change in place is not counted"
-            own = list({w.channel: w for w in own if not w.overwrite}.values())
+            if len({w.channel for w in own}) < len(own) or any(isinstance(w.shape, Echo) for w in own):
+                partial = "a second write by one task, or one that sends the held value back, is not counted"
+            if not lasting.issuperset(w.channel for w in own):
+                partial = "channels that are cleared or are not outputs are not counted"
+            own = list({w.channel: w for w in own if not w.overwrite and w.channel in lasting}.values())
             after = (f"{number - 1} done",) if number else ()
             plain.append(Agent(name, (), tuple(own), after, cost=agent.cost * (agent.name != START)))
             ids.append(name)

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from lockstep_smt.frontends.documents import parse
 from lockstep_smt.frontends.files import read_text
 from lockstep_smt.frontends.langgraph.wiring import Declaration
 from lockstep_smt.frontends.projects import folders_above, shown_path
-from lockstep_smt.frontends.validation import FileModel, in_file, validate
+from lockstep_smt.frontends.requirements import RequirementSpec
+from lockstep_smt.frontends.validation import FileModel, Name, in_file, validate
 from lockstep_smt.model.literals import Misfit
 
 _TABLE = "lockstep-smt"
@@ -24,9 +25,25 @@ class NodeConfig(FileModel):
     fan_out: Literal["one", "several", "send"] = "one"
 
 
+class RequirementConfig(RequirementSpec):
+    """Without a `target` it is required of every Python target of the project."""
+
+    target: Name | None = None
+
+
 class Config(FileModel):
     load_timeout: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] = 60
     nodes: dict[str, NodeConfig] = Field(default_factory=dict)
+    requirements: list[RequirementConfig] = Field(default_factory=list)
+    _file: str = PrivateAttr(default="")
+
+    @property
+    def file(self) -> str:
+        return self._file
+
+    def read_from(self, file: str) -> "Config":
+        self._file = file
+        return self
 
     @property
     def declarations(self) -> dict[str, Declaration]:
@@ -43,7 +60,7 @@ def config_for(folder: Path) -> Config:
         if isinstance(tools, dict) and _TABLE in tools:
             with in_file(text.name):
                 try:
-                    return validate(Config, tools[_TABLE])
+                    return validate(Config, tools[_TABLE]).read_from(text.name)
                 except Misfit as misfit:
                     raise Misfit(str(misfit), "tool", _TABLE, *misfit.place) from None
     return Config()

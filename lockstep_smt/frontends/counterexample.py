@@ -13,6 +13,7 @@ from lockstep_smt.frontends.documents import MAX_DEPTH, collector_paused, parse
 from lockstep_smt.frontends.files import folder_of, read_text
 from lockstep_smt.frontends.python_objects import split_reference
 from lockstep_smt.frontends.recorded_tasks import TaskEntry, TaskReader, as_source, task_entry, task_fields, types_of
+from lockstep_smt.frontends.requirements import RequirementSpec, requirement_entry, requirement_of
 from lockstep_smt.frontends.spec.export import spec_of
 from lockstep_smt.frontends.spec.loading import graph_of
 from lockstep_smt.frontends.spec.widening import nameable
@@ -20,6 +21,7 @@ from lockstep_smt.frontends.validation import FileModel, Name, Text, check_versi
 from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Semantics
 from lockstep_smt.model.literals import Misfit, conforms, describe, from_source
 from lockstep_smt.model.recording import Origin, RecordedRun, Recording
+from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.results import Counterexample, Run, Step
 from lockstep_smt.model.values import to_json
 
@@ -61,6 +63,7 @@ class _Document(FileModel):
     format_version: Literal[1]
     target: _TargetEntry | None = None
     within: list[Name] = Field(default_factory=list)
+    requirement: RequirementSpec | None = None
     spec: dict[str, Any]
     inputs: dict[Name, Text]
     behaviour: list[_StepEntry]
@@ -83,6 +86,8 @@ def counterexample_document(
         graph, borrowed = _without_users_code(graph)
         reference = _rebased(origin.reference, Path.cwd(), folder)
         place["target"] = {"reference": reference, "stub_missing": origin.stub_missing, "channels": borrowed}
+    if cex.requirement is not None:
+        place["requirement"] = requirement_entry(cex.requirement)
     superstep = graph.semantics == "superstep"
     behaviour: dict[str, dict[str, Any]] = {}
     for step in () if superstep else (step for run in cex.runs for step in run.steps):
@@ -100,7 +105,7 @@ def counterexample_document(
         "spec": spec_of(graph, folder),
         "inputs": as_source(cex.inputs),
         "behaviour": list(behaviour.values()),
-        "runs": [_run_entry(run, superstep) for run in cex.runs],
+        "runs": [_run_entry(run, superstep) for run in cex.distinct_runs],
     }
 
 
@@ -150,6 +155,8 @@ class CounterexampleFile:
                 advice = "`prove --counterexample FILE` writes one"
                 raise Misfit(f"not a counterexample: it has no 'format_version'; {advice}")
             check_version(data, "format_version", FORMAT_VERSION)
+            if isinstance(data, dict) and data.get("requirement") and isinstance(data.get("runs"), list):
+                data["runs"] = data["runs"][:1] * 2
             self._document = document = validate(_Document, data)
         self._name, self._folder = file.name, folder_of(file.path)
         self.semantics: Semantics = "superstep" if document.spec.get("semantics") == "superstep" else "interleaving"
@@ -172,19 +179,30 @@ class CounterexampleFile:
                 if lender is None or name not in lender.channels:
                     raise Misfit(f"the graph no longer has the channel {name!r}", "target")
                 graph = replace(graph, channels={**graph.channels, name: lender.channels[name]})
+            requirement = self._requirement(graph)
             if self.semantics == "superstep":
-                return _task_recording(document.inputs, document.runs, graph, changed=False)
+                recording = _task_recording(document.inputs, document.runs, graph, changed=False)
+                return replace(recording, requirement=requirement)
             reader = _Reader(graph)
             first, second = (reader.run(run, index) for index, run in enumerate(document.runs))
             behaviour = tuple(reader.step(entry, index) for index, entry in enumerate(document.behaviour))
-            return Recording(graph, reader.values(document.inputs, "inputs", typed=True), behaviour, (first, second))
+            inputs = reader.values(document.inputs, "inputs", typed=True)
+            return Recording(graph, inputs, behaviour, (first, second), requirement=requirement)
+
+    def _requirement(self, graph: Graph) -> Requirement | None:
+        try:
+            return None if (entry := self._document.requirement) is None else requirement_of(entry, graph)
+        except Misfit as misfit:
+            raise misfit.within("requirement") from None
 
     def recording_for(self, changed: Graph) -> Recording:
         """To be played against a changed graph. Supersteps need nothing of the old one, which may no longer load."""
-        if self.semantics != "superstep":
-            return self.recording(changed)
         with in_file(self._name):
-            return _task_recording(self._document.inputs, self._document.runs, changed, changed=True)
+            requirement = self._requirement(changed)
+            if self.semantics != "superstep":
+                return self.recording(changed)
+            recording = _task_recording(self._document.inputs, self._document.runs, changed, changed=True)
+            return replace(recording, requirement=requirement)
 
 
 def load_recording(path: str | Path) -> Recording:

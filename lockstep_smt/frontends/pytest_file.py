@@ -20,7 +20,9 @@ def pytest_source(counterexample: Counterexample, finding: Finding | None, origi
     subject = re.sub(r"[^a-z0-9]+", "_", ((finding and finding.channel) or "").lower()).strip("_") or "graph"
     summary = "".join(c if c.isprintable() else " " for c in finding.message) if finding else "The runs differ."
     arguments = [repr(origin.reference), "folder=FOLDER", *(["stub_missing=True"] * origin.stub_missing)]
-    if counterexample.graph.semantics == "superstep":
+    if counterexample.requirement is not None:
+        check, how = "assert_confluent", "The graph and its requirements are proved again."
+    elif counterexample.graph.semantics == "superstep":
         check, how = "assert_race_is_gone", "Both runs are played on LangGraph, with stand-ins for the nodes' bodies."
         arguments += [f"within={list(finding.within)!r}"] if finding and finding.within else []
         arguments += [f"inputs={_spell(counterexample.inputs)}"] * bool(counterexample.inputs)

@@ -63,6 +63,17 @@ class RoutePath:
 
 
 @dataclass(frozen=True)
+class Stamp:
+    """What a certificate is about: the hash of the target's file, and of the graph that was read from it."""
+
+    input_sha256: str | None
+    model_sha256: str | None
+    version: str
+    solver: str
+    assumptions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Certificate:
     """`risk` and `performance` are the worst over `paths`. Unless `all_paths`, there are more than those listed."""
 
@@ -73,6 +84,7 @@ class Certificate:
     safety: Safety
     paths: tuple[RoutePath, ...] = ()
     all_paths: bool = True
+    provenance: Stamp | None = None
 
 
 @dataclass(frozen=True)
@@ -82,3 +94,5 @@ class Obligation:
     question: str
     status: str
     script: str
+    # What it supports, such as the verdict or a law.
+    claim: str = ""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.results import Counterexample, Step
 
 
@@ -40,6 +41,7 @@ class Recording:
     behaviour: tuple[Step, ...]
     runs: tuple[RecordedRun, RecordedRun]
     inexact: frozenset[str] = frozenset()
+    requirement: Requirement | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Replay:
 
     rerun: Counterexample | None
     problem: str | None = None
+    # For a run that is about a requirement, how it breaks it.
+    violation: str | None = None
 
     @property
     def reproduced(self) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from lockstep_smt.model.wording import listed, quoted
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -42,6 +44,26 @@ class Termination:
 
 
 Requirement = Gate | Provenance | Retention | Termination
+
+
+def kind_of(requirement: Requirement) -> str:
+    """Its key in a spec, and the kind of the finding that refutes it."""
+    return type(requirement).__name__.lower()
+
+
+def statement_of(requirement: Requirement) -> str:
+    match requirement:
+        case Gate(agent, after, route):
+            opened = "has run" if route is None else f"has taken the route {quoted(route)}"
+            return f"{quoted(agent)} runs only after {quoted(after)} {opened}"
+        case Provenance(untrusted, sinks, promoters):
+            how = f"only through {listed(promoters)}" if promoters else "on no path"
+            return f"data from {listed(untrusted)} reaches {listed(sinks)} {how}"
+        case Retention(channel):
+            return f"no write to {quoted(channel)} is lost"
+    return "every loop has a budget" + (
+        f", and recursion_limit {requirement.recursion_limit} suffices" if requirement.recursion_limit else ""
+    )
 
 
 @dataclass(frozen=True)

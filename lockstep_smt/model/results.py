@@ -85,6 +85,10 @@ class Counterexample:
     # If set, both runs are the same one, and it breaks this requirement.
     requirement: Requirement | None = None
 
+    @property
+    def distinct_runs(self) -> tuple[Run, ...]:
+        return self.runs if self.requirement is None else self.runs[:1]
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -102,6 +106,15 @@ class Finding:
     # What LangGraph does today, and the agents, outermost first, whose inner graph this is about.
     impact: Impact | None = None
     within: tuple[str, ...] = ()
+    # Every agent that may take part, where `agents` has only those that the counterexample shows.
+    contenders: tuple[str, ...] = ()
+    # The reason for which a user lets it pass, and where they said so.
+    accepted: str | None = None
+    accepted_by: Literal["comment", "config", "baseline", "fail-on"] | None = None
+
+    @property
+    def nodes(self) -> frozenset[str]:
+        return frozenset((*self.agents, *self.contenders))
 
 
 @dataclass(frozen=True)
@@ -140,10 +153,20 @@ class Result:
     requirements: tuple[Checked, ...] = ()
     certificate: Certificate | None = field(default=None, repr=False)
     obligations: tuple[Obligation, ...] = field(default=(), repr=False)
+    # Every race is known to have a finding. Without that, accepting those that have one passes nothing.
+    all_listed: bool = False
+
+    @property
+    def all_accepted(self) -> bool:
+        errors = [finding for finding in self.findings if finding.severity == "error"]
+        return self.verdict == "divergent" and bool(errors) and all(finding.accepted for finding in errors)
 
     @property
     def exit_status(self) -> int:
-        statuses = {EXIT_STATUS[self.verdict], *(_REQUIREMENT_STATUS[checked.status] for checked in self.requirements)}
+        own = EXIT_STATUS[self.verdict]
+        if self.all_accepted:
+            own = 0 if self.all_listed and all(finding.severity != "unknown" for finding in self.findings) else 3
+        statuses = {own, *(_REQUIREMENT_STATUS[checked.status] for checked in self.requirements)}
         return 1 if 1 in statuses else max(statuses)
 
     @property

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from lockstep_smt.model.graph import OPAQUE, Agent, Graph
@@ -12,6 +13,7 @@ from lockstep_smt.model.results import Counterexample, Run, Step
 from lockstep_smt.model.values import freeze, sample, to_json
 from lockstep_smt.replay.interleaving import NotARun, run_schedule
 from lockstep_smt.replay.superstep import run_steps
+from lockstep_smt.replay.violations import violation
 
 
 class _Recorded:
@@ -91,8 +93,16 @@ def replay(recording: Recording, against: Graph | None = None) -> Replay:
     A changed graph's new agents run as early as they can and its removed ones are left out, so that an edit
     elsewhere does not pass for a repair.
     """
-    if recording.graph.semantics == "superstep":
-        return _replay_supersteps(recording, against)
+    superstep = recording.graph.semantics == "superstep"
+    outcome = _replay_supersteps(recording, against) if superstep else _replay_schedules(recording, against)
+    if recording.requirement is None or outcome.rerun is None:
+        return outcome
+    rerun = replace(outcome.rerun, requirement=recording.requirement)
+    how = violation(rerun.graph, recording.requirement, rerun.runs[0])
+    return Replay(rerun, None if how else "the run does not break the requirement", how)
+
+
+def _replay_schedules(recording: Recording, against: Graph | None) -> Replay:
     order = Order(against or recording.graph)
     if not order.acyclic:
         return Replay(None, "the graph deadlocks")
@@ -107,7 +117,7 @@ def replay(recording: Recording, against: Graph | None = None) -> Replay:
     schedules = [[name for name in run.schedule if name in index] for run in recording.runs]
     outcome = _rerun(order, _Adapted(recording, order), schedules, {index[name] for name in index.keys() - known})
     removed = next((name for run in recording.runs for name in run.schedule if name not in index), None)
-    if removed is not None and outcome.rerun and not outcome.reproduced:
+    if removed is not None and not recording.requirement and outcome.rerun and not outcome.reproduced:
         return Replay(None, f"the graph has no agent {removed!r}, and without it the runs do not differ")
     return outcome
 

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Graph
+from lockstep_smt.model import types
+from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
 from lockstep_smt.model.requirements import Gate, Provenance, Requirement, Retention, Termination
 from lockstep_smt.model.results import Run, Step
+from lockstep_smt.model.templates import Echo, Hole
 from lockstep_smt.model.wording import listed, quoted
-from lockstep_smt.replay.folds import fold
+from lockstep_smt.replay.folds import fold, is_removal
 from lockstep_smt.replay.superstep import Rejected, merged
 
 
@@ -58,9 +60,11 @@ def _leak(graph: Graph, rule: Provenance, run: Run) -> str | None:
     for steps in _moments(graph, run):
         before, carried, sent = {**held, **{n: [n] for n in rule.untrusted if n in graph.channels}}, sent, {}
         landed: dict[str, list[str]] = {}
+        replaced = {name for name in held if graph.channels[name].ephemeral}
         for step in steps:
             agent = agents[step.agent]
-            sources = [before[name] for name in agent.reads if name in before]
+            seen = (*agent.reads, *(access.channel for access in agent.accesses))
+            sources = [before[name] for name in seen if name in before]
             sources += [carried[step.agent]] if step.task and step.task.sent and step.agent in carried else []
             chain = [*sources[0], step.agent] if sources else None
             if chain and step.agent in rule.sinks:
@@ -68,11 +72,13 @@ def _leak(graph: Graph, rule: Provenance, run: Run) -> str | None:
             chain = None if step.agent in rule.promoters else [step.agent] if step.agent in rule.untrusted else chain
             sent.update(dict.fromkeys(step.task.sends, chain) if step.task and chain else {})
             for name in step.writes:
-                if graph.channels[name].reducer == "last" or (step.task and name in step.task.overwrites):
-                    held.pop(name, None)
+                if name in held and any(isinstance(w.shape, Echo) for w in agent.writes if w.channel == name):
+                    landed.setdefault(name, held[name])
+                elif graph.channels[name].reducer == "last" or (step.task and name in step.task.overwrites):
+                    replaced.add(name)
                 if chain and (step.agent in rule.untrusted or any(w.opaque for w in agent.writes if w.channel == name)):
                     landed[name] = [*chain, name]
-        held.update(landed)
+        held = {name: chain for name, chain in held.items() if name not in replaced} | landed
         if sinks := [name for name in landed if name in rule.sinks]:
             return _reached(landed[sinks[0]])
     return None
@@ -84,6 +90,10 @@ def _reached(chain: Sequence[str]) -> str:
 
 def _survives(channel: Channel, value: Any, written: Any, added: bool) -> bool:
     """Whether a write is still to be found in the channel's value. If `added`, numbers and text keep every write."""
+    if channel.reducer in ("any", "all"):
+        return True
+    if channel.reducer == "add_messages":
+        return all(message in value for message in written if not is_removal(message))
     if isinstance(value, dict) and isinstance(written, dict):
         return all(key in value and _survives(channel, value[key], item, added) for key, item in written.items())
     if isinstance(value, list | tuple | set | frozenset) and channel.reducer not in ("last", "max", "min"):
@@ -101,42 +111,63 @@ def _is_sum(channel: Channel, held: Any, update: Any, result: Any) -> bool:
 
 
 def keeps_both(channel: Channel, first: Any, second: Any) -> bool:
-    held = fold(channel, EMPTY if channel.initial is OPAQUE else channel.initial, [first])
-    result = fold(channel, held, [second])
-    return all(_survives(channel, result, value, _is_sum(channel, held, second, result)) for value in (first, second))
+    start = EMPTY if channel.initial is OPAQUE else channel.initial
+    result, added = fold(channel, start, [first, second]), _adds(channel, start, [first, second])
+    return all(_survives(channel, result, value, added) for value in (first, second))
+
+
+def extends(channel: Channel, echo: Echo) -> bool:
+    """Whether it surely keeps all that is held. What is merged into a dict can replace a key."""
+    extra = echo.extra
+    if isinstance(extra, Hole):
+        kinds = (types.members_of(extra.type), types.members_of(channel.held))
+        return any(all(isinstance(kind, types.ListOf | types.Scalar) for kind in own) for own in kinds)
+    return not isinstance(extra, dict)
 
 
 def _loss(graph: Graph, channel: Channel, run: Run) -> str | None:
+    name, agents = channel.name, {agent.name: agent for agent in graph.agents}
     value, kept = EMPTY if channel.initial is OPAQUE else channel.initial, list[tuple[str, Any]]()
-    name, readers = channel.name, {agent.name for agent in graph.agents if channel.name in agent.reads}
     for steps in _moments(graph, run):
-        writers = [step for step in steps if name in step.writes]
-        if not writers:
+        made = [
+            (step.agent, own[name], bool(step.task and name in step.task.overwrites))
+            for step in steps
+            for own in (step.writes, step.task.second_writes if step.task else {})
+            if name in own
+        ]
+        if not made:
             continue
-        writes = [(step.writes[name], bool(step.task and name in step.task.overwrites)) for step in writers]
         try:
-            held, value = value, merged(channel, value, writes)
+            held, value = value, merged(channel, value, [write[1:] for write in made])
         except Rejected:
-            return f"the writes of {listed([step.agent for step in writers])} to {quoted(name)} are rejected"
-        replaced = channel.reducer == "last" or any(wrapped for _, wrapped in writes)
-        first = fold(channel, held, [writes[0][0]]) if not replaced else None
-        added = not replaced and (held is EMPTY or _is_sum(channel, held, writes[0][0], first))
-        kept += [(step.agent, step.writes[name]) for step in writers]
+            return f"the writes of {listed([write[0] for write in made])} to {quoted(name)} are rejected"
+        if channel.ephemeral:
+            return f"the write of {quoted(made[0][0])} to {quoted(name)} is lost: the channel is cleared after a step"
+        winner = next((agent for agent, _, wrapped in made if wrapped), made[-1][0])
+        replaced = channel.reducer == "last" or any(wrapped for *_, wrapped in made)
+        echoes = all(isinstance(write.shape, Echo) for write in agents[winner].writes if write.channel == name)
+        if replaced and echoes and not isinstance(value, dict):
+            kept = [(author, value) for author, _ in kept]
+        kept += [(agent, written) for agent, written, _ in made]
+        added = not replaced and _adds(channel, held, [write[1] for write in made])
         for author, written in kept:
-            if channel.ephemeral or not _survives(channel, value, written, added):
-                last = writers[-1].agent
-                how = (
-                    "the reducer drops it"
-                    if not replaced
-                    else "it is replaced by an update"
-                    if last in readers
-                    else "it is overwritten"
-                )
-                how = (
-                    "the channel is cleared after a step" if channel.ephemeral else f"{how} when {quoted(last)} writes"
-                )
+            if not _survives(channel, value, written, added):
+                if not replaced:
+                    how = f"the reducer drops it when {quoted(winner)} writes"
+                elif echoes or name in agents[winner].reads:
+                    how = f"{quoted(winner)} reads the channel and then replaces its value (a lost update)"
+                else:
+                    how = f"{quoted(winner)} overwrites it"
                 return f"the write of {quoted(author)} to {quoted(name)} is lost: {how}"
     return None
+
+
+def _adds(channel: Channel, held: Any, updates: Sequence[Any]) -> bool:
+    for update in updates:
+        before, held = held, fold(channel, held, [update])
+        if before is not EMPTY and not _is_sum(channel, before, update, held):
+            return False
+    return True
 
 
 def _overrun(graph: Graph, rule: Termination, run: Run) -> str | None:
@@ -148,7 +179,7 @@ def _overrun(graph: Graph, rule: Termination, run: Run) -> str | None:
         between = dict.fromkeys(name for names in rounds[start:] for name in names)
         if sorted(rounds[start]) == sorted(rounds[-1]) and between.keys().isdisjoint(rule.budgets) and not run.finished:
             return f"the loop through {listed(list(between))} has no budget"
-    steps = len(rounds) if graph.semantics == "superstep" else len(run.steps)
+    steps = sum(names != [START] for names in rounds) if graph.semantics == "superstep" else len(run.steps)
     if rule.recursion_limit is not None and steps >= rule.recursion_limit:
         return f"a run within the budgets takes {steps} steps, so recursion_limit must be at least {steps + 1}"
     return None

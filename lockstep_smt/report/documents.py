@@ -9,6 +9,7 @@ from lockstep_smt.model.graph import EMPTY
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Counterexample, Finding, Fix, Result, Run, Step, Task
 from lockstep_smt.model.values import to_json
+from lockstep_smt.report.certificate_documents import certificate_document, requirement_document
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.outcome import Outcome
 from lockstep_smt.report.rules import code_of
@@ -37,6 +38,8 @@ def result_document(result: Result) -> Document:
         "counterexample": None if result.counterexample is None else _counterexample(result.counterexample),
         "fix": None if result.fix is None else _fix(result.fix),
         "assumptions": list(result.assumptions),
+        "requirements": [requirement_document(checked) for checked in result.requirements],
+        **certificate_document(result),
     }
 
 
@@ -46,6 +49,7 @@ def replay_document(replay: Replay) -> Document:
         "ok": replay.reproduced,
         "reproduced": replay.reproduced,
         "problem": replay.problem,
+        **({"violation": replay.violation} if replay.violation else {}),
         "counterexample": None if replay.rerun is None else _counterexample(replay.rerun, steps=True),
     }
 
@@ -62,6 +66,8 @@ def _finding(finding: Finding) -> Document:
         "within": list(finding.within),
         "notes": list(finding.notes),
         "help": finding.help,
+        "accepted": finding.accepted,
+        "accepted_by": finding.accepted_by,
         "replacement": asdict(replacement) if (replacement := replacement_in(finding)) else None,
         "locations": [
             {"file": shown_path(location.file), "line": location.line, "column": location.column, "label": label}
@@ -74,7 +80,7 @@ def _counterexample(counterexample: Counterexample, *, steps: bool = False) -> D
     comparison = Comparison(counterexample)
     return {
         "inputs": _state(counterexample.inputs),
-        "runs": [_run(run, steps) for run in counterexample.runs],
+        "runs": [_run(run, steps) for run in counterexample.distinct_runs],
         "parts_at": comparison.parting,
         "differing_channels": comparison.differing,
     }

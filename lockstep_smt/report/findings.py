@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from lockstep_smt.model.results import Counterexample, Finding
-from lockstep_smt.report import side_by_side, superstep_table, text, witness
+from lockstep_smt.report import acceptance_view, requirement_view, side_by_side, superstep_table, text, witness
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.lines import BAD, DOUBTFUL, labelled, paragraphs
 from lockstep_smt.report.rules import code_of
@@ -40,7 +40,7 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
                 racing = list(dict.fromkeys(other.channel for other in sharing if other.channel is not None))
                 shown[id(example)], runs, notes = _runs(example, racing)
         head = [*_headline(finding), *sources.excerpt(finding.locations)]
-        tail = [*_circumstances(finding), *notes, *_advice(finding)]
+        tail = [*_circumstances(finding), *notes, *_advice(finding), *acceptance_view.offer(finding)]
         blocks += [head, runs, tail] if runs else [head + tail]
     if counterexample is not None and not shown:
         blocks += _runs(counterexample, [])[1:]
@@ -66,6 +66,8 @@ def _circumstances(finding: Finding) -> list[Text]:
 
 def _runs(counterexample: Counterexample, racing: Sequence[str]) -> tuple[list[str], list[Text], list[Text]]:
     """The channels that were shown, the table, and the notes under it."""
+    if counterexample.requirement is not None:
+        return [], requirement_view.run_table(counterexample), []
     comparison = Comparison(counterexample)
     channels = comparison.channels(racing, MAX_CHANNELS)
     if counterexample.graph.semantics == "superstep":

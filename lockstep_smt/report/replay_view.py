@@ -4,7 +4,7 @@ from rich.text import Text
 
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Counterexample
-from lockstep_smt.report import side_by_side, superstep_table, text, witness
+from lockstep_smt.report import requirement_view, side_by_side, superstep_table, text, witness
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.lines import BAD, GOOD, labelled, paragraphs
 
@@ -12,6 +12,9 @@ MAX_STEPS = 30
 
 
 def render(file: str, replay: Replay, against: str | None = None) -> list[Text]:
+    if replay.rerun and replay.rerun.requirement is not None:
+        table = requirement_view.run_table(replay.rerun, MAX_STEPS)
+        return paragraphs([table, requirement_view.replayed(file, replay, against)])
     blocks = [] if replay.rerun is None else _steps(replay.rerun)
     file = text.escape(file)
     if replay.problem is None:

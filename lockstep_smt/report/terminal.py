@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from lockstep_smt.model.results import Result
-from lockstep_smt.report import findings, fix_view, text
+from lockstep_smt.report import acceptance_view, certificate_view, findings, fix_view, requirement_view, text
 from lockstep_smt.report.lines import BAD, DOUBTFUL, GOOD, labelled, paragraphs
 from lockstep_smt.report.outcome import Outcome
 
@@ -22,11 +22,15 @@ _VERDICTS = {
 
 def render(target: str, result: Result, exported: str | None = None) -> list[Text]:
     """`exported` is the file that the counterexample was written to, if any."""
+    remaining = [finding for finding in result.findings if not finding.accepted]
+    fix = [*fix_view.describe(result.fix), *acceptance_view.caveat(result)] if result.fix else []
     return paragraphs(
         [
-            findings.render(result.findings, result.counterexample),
-            [*(fix_view.describe(result.fix) if result.fix else []), *_next_commands(target, result, exported)],
-            [_summary(target, result), *_assumptions(result)],
+            findings.render(remaining, None if result.all_accepted else result.counterexample),
+            acceptance_view.accepted(result.findings),
+            [] if result.all_accepted else [*fix, *_next_commands(target, result, exported)],
+            certificate_view.render(result),
+            [_summary(target, result), *_assumptions(result), *requirement_view.statuses(result.requirements)],
         ]
     )
 
@@ -35,6 +39,10 @@ def tally(outcomes: Sequence[Outcome]) -> list[Text]:
     """The last line of a report on several targets."""
     counts = Counter("not checked" if outcome.result is None else outcome.result.verdict for outcome in outcomes)
     parts = [f"{counts[verdict]:,} {verdict}" for verdict in (*_VERDICTS, "not checked") if counts[verdict]]
+    if broken := sum(c.status != "proved" for o in outcomes if o.result for c in o.result.requirements):
+        parts.append(f"{text.count(broken, 'requirement')} not proved")
+    if accepted := sum(f.accepted is not None for o in outcomes if o.result for f in o.result.findings):
+        parts.append(f"{text.count(accepted, 'finding')} accepted")
     return [Text(), Text(f"{text.count(len(outcomes), 'target')}: {', '.join(parts)}", "bold")]
 
 
@@ -55,8 +63,12 @@ def _next_commands(target: str, result: Result, exported: str | None) -> list[Te
 
 def _summary(target: str, result: Result) -> Text:
     style, meaning = _VERDICTS[result.verdict]
-    severities = Counter(finding.severity for finding in result.findings)
+    severities = Counter("accepted" if finding.accepted else finding.severity for finding in result.findings)
     facts = [text.count(severities[severity], severity) for severity in ("error", "warning") if severities[severity]]
+    if severities["accepted"]:
+        facts.append(f"{severities['accepted']:,} accepted")
+    if result.all_accepted and result.ok:
+        style, meaning = DOUBTFUL, "passes, as every race is accepted"
     if (graph := result.graph) is not None:
         facts += [text.count(len(graph.agents), "agent"), graph.semantics]
     details = f" ({', '.join(facts)})" if facts else ""
@@ -64,7 +76,7 @@ def _summary(target: str, result: Result) -> Text:
 
 
 def _assumptions(result: Result) -> list[Text]:
-    if result.verdict != "confluent":
+    if result.verdict != "confluent" or result.certificate:
         return []
     shown = list(result.assumptions[:MAX_ASSUMPTIONS])
     if hidden := len(result.assumptions) - len(shown):

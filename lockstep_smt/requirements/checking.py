@@ -1,6 +1,7 @@
 """Decide each requirement of a graph."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,50 +9,67 @@ from typing import Any
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.order import Order
-from lockstep_smt.model.requirements import Checked, Gate, Provenance, Requirement, Retention, Termination
+from lockstep_smt.model.requirements import (
+    Checked,
+    Gate,
+    Provenance,
+    Requirement,
+    Retention,
+    Termination,
+    kind_of,
+    statement_of,
+)
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.triggers import Triggers
-from lockstep_smt.model.wording import listed, quoted
+from lockstep_smt.model.wording import quoted
+from lockstep_smt.replay.folds import ReducerFailed
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.violations import violation
 from lockstep_smt.requirements import monitors
 from lockstep_smt.requirements.exploration import Exploration, Monitor
-from lockstep_smt.requirements.losses import Losses
+from lockstep_smt.requirements.losses import Losses, Values
 from lockstep_smt.requirements.rounds import Iteration, Round, Superstep
+from lockstep_smt.requirements.structure import dominated, leading_to_sinks
 from lockstep_smt.requirements.termination import Visits, visit_monitor
 from lockstep_smt.smt import terms as t
 
-
-def statement_of(requirement: Requirement) -> str:
-    match requirement:
-        case Gate(agent, after, route):
-            opened = "has run" if route is None else f"has taken the route {quoted(route)}"
-            return f"{quoted(agent)} runs only after {quoted(after)} {opened}"
-        case Provenance(untrusted, sinks, promoters):
-            how = f"only through {listed(promoters)}" if promoters else "on no path"
-            return f"data from {listed(untrusted)} reaches {listed(sinks)} {how}"
-        case Retention(channel):
-            return f"no write to {quoted(channel)} is lost"
-    return "every loop has a budget" + (
-        f", and recursion_limit {requirement.recursion_limit} suffices" if requirement.recursion_limit else ""
-    )
+_Outcome = tuple[Checked, Finding | None]
+_ADVICE = {
+    "gate": "remove the edge or route that goes round the gate",
+    "provenance": "pass the data through a promoter, or stop one agent on this chain from reading it",
+    "retention": "give each writer a channel or key of its own, or use a reducer that keeps every write",
+    "termination": "give an agent of each loop a budget under `termination`, and allow the steps that the budgets need",
+}
 
 
-def check(graph: Graph) -> Iterator[tuple[Checked, Finding | None]]:
+def _round_of(graph: Graph) -> Round:
+    return Superstep(Triggers(graph)) if graph.semantics == "superstep" else Iteration(Order(graph))
+
+
+def check(graph: Graph) -> Iterator[_Outcome]:
     """The graph must not deadlock. A requirement is refuted only by a run on which a plain check sees it broken."""
-    round_ = Superstep(Triggers(graph)) if graph.semantics == "superstep" else Iteration(Order(graph))
+    round_ = functools.cache(lambda: _round_of(graph))
     for requirement in graph.requirements:
         checked = Checked(requirement, "proved", statement_of(requirement))
         try:
-            yield (
-                _termination(round_, requirement, checked)
-                if isinstance(requirement, Termination)
-                else _safety(round_, checked)
-            )
+            if _holds_by_wiring(graph, requirement):
+                yield checked, None
+            elif isinstance(requirement, Termination):
+                yield _termination(round_(), requirement, checked)
+            else:
+                yield _safety(round_(), checked)
         except Undecided as reason:
             message = f"it is not known whether {checked.statement}: {reason}"
             advice = "declare what the agents involved do, or state the requirement for a smaller part of the graph"
             yield replace(checked, status="unknown"), Finding("undecided", "unknown", message, help=advice)
+
+
+def _holds_by_wiring(graph: Graph, requirement: Requirement) -> bool:
+    if isinstance(requirement, Gate):
+        return graph.semantics == "superstep" and dominated(Triggers(graph), requirement)
+    return isinstance(requirement, Provenance) and leading_to_sinks(graph, requirement).isdisjoint(
+        requirement.untrusted
+    )
 
 
 def _monitor(round_: Round, requirement: Requirement) -> Monitor:
@@ -60,13 +78,13 @@ def _monitor(round_: Round, requirement: Requirement) -> Monitor:
     if isinstance(requirement, Provenance):
         return monitors.provenance_monitor(round_, requirement)
     assert isinstance(requirement, Retention)
-    return monitors.retention_monitor(
-        round_, requirement.channel, Losses(round_.graph.channels[requirement.channel]).can_lose
-    )
+    return monitors.retention_monitor(round_, requirement.channel)
 
 
-def _safety(round_: Round, checked: Checked) -> tuple[Checked, Finding | None]:
+def _safety(round_: Round, checked: Checked) -> _Outcome:
     monitor = _monitor(round_, checked.requirement)
+    if monitor.bad is t.FALSE:
+        return checked, None
     exploration = Exploration(round_, monitor, certain=False)
     if (path := exploration.explore()) is None:
         exploration.certify(checked.statement)
@@ -78,52 +96,61 @@ def _safety(round_: Round, checked: Checked) -> tuple[Checked, Finding | None]:
     return _refuted(round_, checked, exploration.plans(path, monitor.bad))
 
 
-def _values(round_: Round, requirement: Requirement) -> Iterator[Mapping[tuple[str, str], Any]]:
-    """Made-up values first. For a loss through a reducer, then values on which that reducer drops something."""
+def _values(graph: Graph, requirement: Requirement) -> Iterator[Mapping[str, Values]]:
+    """Made-up values first. For a loss, then values on which the channel's reducer drops something."""
     yield {}
     if isinstance(requirement, Retention):
         name = requirement.channel
-        writers = [agent.name for agent in round_.graph.agents if any(write.channel == name for write in agent.writes)]
-        for first, second in Losses(round_.graph.channels[name]).telling_values():
-            yield from (
-                {(other, name): first if other == writer else second for other in writers} for writer in writers
-            )
+        writes = [write for agent in graph.agents for write in agent.writes if write.channel == name]
+        yield from ({name: values} for values in Losses(graph.channels[name]).telling_values(writes))
 
 
-def _refuted(round_: Round, checked: Checked, plans: list[Any]) -> tuple[Checked, Finding]:
-    requirement = checked.requirement
-    for values in _values(round_, requirement):
-        with contextlib.suppress(NotARun):
+def _refuted(round_: Round, checked: Checked, plans: list[Any]) -> _Outcome:
+    requirement, kind = checked.requirement, kind_of(checked.requirement)
+    for values in _values(round_.graph, requirement):
+        # Made-up values may not suit a user's reducer, or what an echo adds them to.
+        with contextlib.suppress(NotARun, ReducerFailed, TypeError):
             shown = round_.run(plans, values)
             if (how := violation(round_.graph, requirement, shown.runs[0])) is not None:
-                kind = type(requirement).__name__.lower()
                 agents = (requirement.agent, requirement.after) if isinstance(requirement, Gate) else ()
-                finding = Finding(
-                    kind,
-                    "error",
-                    how,
-                    getattr(requirement, "channel", None),
-                    agents,
-                    (f"required: {checked.statement}",),
-                )
-                return replace(checked, status="refuted"), replace(
-                    finding, counterexample=replace(shown, requirement=requirement)
-                )
+                channel = requirement.channel if isinstance(requirement, Retention) else None
+                notes = (f"required: {checked.statement}",)
+                run = replace(shown, requirement=requirement)
+                finding = Finding(kind, "error", how, channel, agents, notes, _ADVICE[kind], counterexample=run)
+                return replace(checked, status="refuted"), finding
     raise Undecided("a run may break it, but no values were found with which one does")
 
 
-def _termination(round_: Round, rule: Termination, checked: Checked) -> tuple[Checked, Finding | None]:
-    for certain in dict.fromkeys([round_.certain is not t.TRUE, False]):
+def _termination(round_: Round, rule: Termination, checked: Checked) -> _Outcome:
+    """Runs with no guessed effect come first, since only they can refute it."""
+    doubtful = round_.certain is not t.TRUE
+    for certain in dict.fromkeys([doubtful, False]):
         exploration = Exploration(round_, visit_monitor(round_), certain)
         exploration.explore()
         visits = Visits(exploration, rule)
         if (path := visits.unbudgeted_loop()) is None:
-            most, steps, path = visits.worst_case()
-            checked = replace(checked, visits=most, steps=steps, exact=round_.certain is t.TRUE)
+            if (worst := visits.worst_case()) is None:
+                if certain:
+                    continue
+                raise Undecided("no run can finish within the budgets")
+            most, steps, path = worst
+            checked = replace(checked, visits=most, steps=steps, exact=not doubtful)
             if rule.recursion_limit is None or steps < rule.recursion_limit:
                 continue
-        if not certain and round_.certain is not t.TRUE:
+        if doubtful and not certain:
             raise Undecided("it depends on routes that could not be inferred")
         return _refuted(round_, checked, exploration.plans(path))
     exploration.certify(checked.statement)
-    return checked, None
+    return _with_subgraphs(round_.graph, rule, checked), None
+
+
+def _with_subgraphs(graph: Graph, rule: Termination, checked: Checked) -> Checked:
+    """A subgraph counts its own steps, against the same limit."""
+    for agent in graph.agents:
+        for inner in (inner for inner in agent.inner if inner.agents):
+            within, finding = _termination(_round_of(inner), rule, Checked(rule, "proved", checked.statement))
+            if finding is not None:
+                raise Undecided(f"in the subgraph that {quoted(agent.name)} runs, {finding.message}")
+            steps = max(checked.steps or 0, within.steps or 0)
+            checked = replace(checked, steps=steps, exact=checked.exact and within.exact)
+    return checked

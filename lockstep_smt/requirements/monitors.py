@@ -1,13 +1,14 @@
 """Gates, provenance and retention as monitors of a round."""
 
 import itertools
-from collections.abc import Callable
 
-from lockstep_smt.model import dag
 from lockstep_smt.model.graph import Write
 from lockstep_smt.model.requirements import Gate, Provenance
+from lockstep_smt.model.templates import Echo
 from lockstep_smt.requirements.exploration import Monitor
+from lockstep_smt.requirements.losses import Losses
 from lockstep_smt.requirements.rounds import Occurrence, Round
+from lockstep_smt.requirements.structure import leading_to_sinks, sees
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
@@ -39,28 +40,10 @@ def _writers(round_: Round) -> dict[str, list[tuple[Occurrence, Write, Term]]]:
     return writers
 
 
-def _leading_to_sinks(round_: Round, rule: Provenance) -> set[str]:
-    """The channels that can carry data to a sink. Only these need a bit of state."""
-    graph = round_.graph
-    agents = {agent.name: place for place, agent in enumerate(graph.agents)}
-    channels = {name: place for place, name in enumerate(graph.channels, len(agents))}
-    sources: list[list[int]] = [[] for _ in range(len(agents) + len(channels))]
-    for agent in graph.agents:
-        sources[agents[agent.name]] += [channels[name] for name in agent.reads]
-        for write in agent.writes:
-            sources[channels[write.channel]].append(agents[agent.name])
-        for jump in agent.jumps:
-            sources[agents[jump.target]] += [agents[agent.name]] * bool(jump.send)
-    reached = dag.closure(
-        sources, (places[name] for places in (agents, channels) for name in rule.sinks if name in places)
-    )
-    return {name for name, place in channels.items() if place in reached}
-
-
 def provenance_monitor(round_: Round, rule: Provenance) -> Monitor:
     """An agent is exposed if it reads untrusted data, and passes it on in its opaque writes unless it is a promoter."""
     monitor, graph, writers = Monitor(), round_.graph, _writers(round_)
-    relevant = _leading_to_sinks(round_, rule)
+    relevant = leading_to_sinks(graph, rule)
     exposed = {each: t.fresh(f"exposed_{each.agent.name}", "Bool") for each in round_.occurrences}
 
     def leaks(each: Occurrence, opaque: bool = True) -> Term:
@@ -73,34 +56,39 @@ def provenance_monitor(round_: Round, rule: Provenance) -> Monitor:
             e for e in round_.occurrences if any(a.channel == name and a.kind != "inspects" for a in e.agent.accesses)
         ]
 
-    def holds_untrusted(name: str, seen_by: Callable[[Occurrence], Term]) -> Term:
+    def holds_untrusted(name: str, reader: Occurrence | None) -> Term:
+        """For the reader, or else at the end of the round."""
         if name in rule.untrusted or name not in relevant:
             return t.boolean(name in rule.untrusted)
-        seen = [(each, write, happens & seen_by(each)) for each, write, happens in writers[name]]
-        replacing = [
-            (each, term) for each, write, term in seen if graph.channels[name].reducer == "last" or write.overwrite
+        channel = graph.channels[name]
+        seen = [
+            (each, write, happens & (t.TRUE if reader is None else round_.before(each, reader)))
+            for each, write, happens in writers[name]
+            if each is not reader
         ]
-        kept = monitor.bit(name, f"untrusted_{name}") & ~t.any_of(term for _, term in replacing)
-        return (
-            kept
-            | t.any_of(
-                term
-                & leaks(each, write.opaque)
-                & ~t.any_of(later & round_.before(each, other) for other, later in replacing if other is not each)
-                for each, write, term in seen
-            )
-            | t.any_of(each.runs & leaks(each) & seen_by(each) for each in changers(name))
+        replacing = [
+            (each, term)
+            for each, write, term in seen
+            if (channel.reducer == "last" or write.overwrite) and not isinstance(write.shape, Echo)
+        ]
+        held = monitor.bit(name, f"untrusted_{name}")
+        kept = held & ~t.any_of(term for _, term in replacing) & t.boolean(not (channel.ephemeral and reader is None))
+        written = (
+            term
+            & (leaks(each, write.opaque) | (held & t.boolean(isinstance(write.shape, Echo))))
+            & ~t.any_of(later & round_.before(each, other) for other, later in replacing if other is not each)
+            for each, write, term in seen
         )
+        # The tasks of a step share the object, so they can see a change in place at once.
+        changed = (each.runs & leaks(each) for each in changers(name) if each is not reader)
+        return t.any_of([kept, *written, *changed])
 
     for each in round_.occurrences:
-        sources = [
-            holds_untrusted(name, lambda writer: t.FALSE if writer is each else round_.before(writer, each))  # noqa: B023
-            for name in each.agent.reads
-        ]
+        sources = [holds_untrusted(name, each) for name in sees(each.agent)]
         sources += [monitor.bit(("sent", each.agent.name), f"untrusted_send_{each.agent.name}")] if each.copy else []
         monitor.facts.append(t.equal(exposed[each], each.runs & t.any_of(sources)))
     for name in (name for name in graph.channels if name in relevant and name not in rule.untrusted):
-        monitor.set(name, holds_untrusted(name, lambda _: t.TRUE))
+        monitor.set(name, holds_untrusted(name, None))
     for target in dict.fromkeys(each.agent.name for each in round_.occurrences if each.copy):
         sends = (term & leaks(each) for each in round_.occurrences for name, term in each.sends if name == target)
         monitor.set(("sent", target), t.any_of(sends))
@@ -111,20 +99,19 @@ def provenance_monitor(round_: Round, rule: Provenance) -> Monitor:
     return monitor
 
 
-def retention_monitor(round_: Round, name: str, can_lose: Callable[[Write | None, Write], bool]) -> Monitor:
-    """`can_lose(earlier, later)` says whether the later write can drop the earlier, or itself if there is none."""
-    monitor, writers = Monitor(), _writers(round_)[name]
+def retention_monitor(round_: Round, name: str) -> Monitor:
+    monitor, writers, losses = Monitor(), _writers(round_)[name], Losses(round_.graph.channels[name])
     distinct = list({(each.number, id(write)): write for each, write, _ in writers}.items())
-    bad = [happens for _, write, happens in writers if can_lose(None, write)]
+    bad = [happens for _, write, happens in writers if losses.loses_itself(write)]
     for key, earlier in distinct:
-        if later := [happens for _, write, happens in writers if can_lose(earlier, write)]:
+        if later := [happens for _, write, happens in writers if losses.can_lose(earlier, write, False)]:
             written = monitor.bit(key, f"{name}_written")
             monitor.set(
                 key, written | t.any_of(term for each, write, term in writers if (each.number, id(write)) == key)
             )
             bad.append(written & t.any_of(later))
     for (one, earlier, first), (other, write, second) in itertools.permutations(writers, 2):
-        if can_lose(earlier, write):
+        if losses.can_lose(earlier, write, round_.graph.semantics == "superstep"):
             bad.append(first & second & (t.TRUE if one is other else ~round_.before(other, one)))
     if round_.graph.channels[name].ephemeral:
         bad += [happens for _, _, happens in writers]

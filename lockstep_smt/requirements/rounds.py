@@ -1,5 +1,6 @@
 """One round of a graph, as SMT terms over a Boolean state: an iteration under interleaving, a step under superstep."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,16 +9,19 @@ from typing import Any
 from lockstep_smt.confluence.interleaving.events import Events
 from lockstep_smt.confluence.interleaving.script import Script
 from lockstep_smt.confluence.superstep.pairs import Item, Pairs
-from lockstep_smt.confluence.superstep.system import System, Transition
+from lockstep_smt.confluence.superstep.system import State, System, Transition
 from lockstep_smt.confluence.superstep.values import Invented
+from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Pick
-from lockstep_smt.model.graph import EMPTY, Agent, Graph, Write
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Graph, Write
 from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Counterexample, Step, Task
-from lockstep_smt.model.templates import Echo, echoed
+from lockstep_smt.model.templates import Echo, echoed, filled
 from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.model.values import sample
 from lockstep_smt.replay.interleaving import NotARun, run_by_priority
 from lockstep_smt.replay.superstep import Stepper
+from lockstep_smt.requirements.losses import Values
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
 from lockstep_smt.smt.terms import Term
@@ -58,8 +62,8 @@ class Round(ABC):
         """What the solver's model has happen in this round."""
 
     @abstractmethod
-    def run(self, plans: Sequence[Any], values: Mapping[tuple[str, str], Any]) -> Counterexample:
-        """The planned rounds, run by the interpreter. `values` has some opaque writes, by agent and channel."""
+    def run(self, plans: Sequence[Any], values: Mapping[str, Values]) -> Counterexample:
+        """The planned rounds, run by the interpreter. `values` gives the opaque writes to some channels."""
 
 
 class Iteration(Round):
@@ -67,10 +71,8 @@ class Iteration(Round):
         self.graph, self._order = order.graph, order
         control, agents = order.control, order.graph.agents
         targets = sorted({target for own in control.loops.values() for target in own})
-        self.now = {
-            key: t.fresh("first" if key == "first" else f"restart_{agents[key].name}", "Bool")
-            for key in ("first", *targets)
-        }  # type: ignore[index]
+        self.now = {"first": t.fresh("first", "Bool")}
+        self.now |= {target: t.fresh(f"restart_{agents[target].name}", "Bool") for target in targets}
         self.initially = t.all_of(term if key == "first" else ~term for key, term in self.now.items())
         self._clocks = [
             t.fresh(f"clock_{agents[n].name if n < order.size else 'join'}", "Int") for n in range(len(order.preds))
@@ -105,10 +107,10 @@ class Iteration(Round):
             self.occurrences.append(
                 Occurrence(node, agent, running[node], [(w, running[node]) for w in agent.writes], takes)
             )
-        again = {
+        again: Bits = {
             target: t.any_of(self._taken[r] for r, own in control.loops.items() if target in own) for target in targets
         }
-        self.next = {"first": t.FALSE, **again}
+        self.next = again | {"first": t.FALSE}
 
     def before(self, first: Occurrence, second: Occurrence) -> Term:
         """Of equal clocks the lower number is first."""
@@ -119,19 +121,24 @@ class Iteration(Round):
         taken = zip(self._taken, solver.values(list(self._taken.values())), strict=True)
         return solver.values(self._clocks), dict(route for route, value in taken if value)
 
-    def run(self, plans: Sequence[Any], values: Mapping[tuple[str, str], Any]) -> Counterexample:
+    def run(self, plans: Sequence[Any], values: Mapping[str, Values]) -> Counterexample:
         events = Events(self._order, len(plans))
         routes = {
             n * events.stride + router: route for n, plan in enumerate(plans) for router, route in plan[1].items()
         }
+
+        def played(given: Mapping[tuple[str, int], Sequence[Any]]) -> Counterexample:
+            script = Script(events, routes, given)
+            run = run_by_priority(self._order, script, lambda number, agent: plans[number - 1][0][agent], len(plans))
+            return Counterexample(self.graph, dict(script.inputs), (run, run))
+
+        plain = played({})
         given = {
-            (name, events.event(agent, n + 1)): [value]
-            for (agent, name), value in values.items()
-            for n in range(len(plans))
+            (name, events.event(step.agent, step.iteration)): [value(number)]
+            for name, value in values.items()
+            for number, step in enumerate(step for step in plain.runs[0].steps if name in step.writes)
         }
-        script = Script(events, routes, given)
-        run = run_by_priority(self._order, script, lambda iteration, agent: plans[iteration - 1][0][agent], len(plans))
-        return Counterexample(self.graph, dict(script.inputs), (run, run))
+        return played(given) if given else plain
 
 
 class Superstep(Round):
@@ -147,14 +154,7 @@ class Superstep(Round):
         )
         state.tests = {test: t.fresh(f"test_{test.channel}", "Bool") for test in loose.tests}
         self._step = step = Transition(system, state)
-        self.now, following, start = (
-            {
-                (kind, key): term
-                for kind in ("tasks", "waiting", "arrived", "tests")
-                for key, term in getattr(s, kind).items()
-            }
-            for s in (state, step.next, system.start())
-        )
+        self.now, following, start = map(_bits, (state, step.next, system.start()))
         self.next = {key: following.get(key, t.FALSE) for key in self.now}
         self.initially = t.all_of(t.equal(term, start.get(key, t.FALSE)) for key, term in self.now.items())
         self.facts, self.certain = [], t.all_of(~doubt for doubt in step.doubts)
@@ -190,27 +190,51 @@ class Superstep(Round):
                 planned.append((each, true(each.writes), task, route))
         return sorted(planned, key=lambda entry: (entry[0].copy > 0, entry[0].agent.name))
 
-    def run(self, plans: Sequence[Any], values: Mapping[tuple[str, str], Any]) -> Counterexample:
-        stepper, invented = Stepper(self.graph, {}, self._triggers), Invented(self.graph)
+    def run(self, plans: Sequence[Any], values: Mapping[str, Values]) -> Counterexample:
+        inputs, counter = self._inputs(), itertools.count()
+        stepper, invented = Stepper(self.graph, inputs, self._triggers), Invented(self.graph)
         for number, plan in enumerate(filter(None, plans)):
             extra = [e for e in plan if e[0].copy == 2 for _ in range(stepper.sent.count(e[0].agent.name) - 2)]
             steps = []
             for each, writes, task, route in (*plan, *extra):
-                made = {}
+                made: dict[str, Any] = {}
+                second: dict[str, Any] = {}
                 for place, write in enumerate(writes):
-                    value = invented.value((number, (each.number, each.copy), place), write, False)
-                    if not isinstance(write.shape, Echo):
-                        made[write.channel] = (
-                            values.get((each.agent.name, write.channel), value) if write.opaque else value
-                        )
-                    elif stepper.state[write.channel] is not EMPTY:
-                        made[write.channel] = echoed(stepper.state[write.channel], value)
+                    # An agent's made-up values have its name in them; a later step's must differ too.
+                    again = any(step.agent == each.agent.name for step in stepper.steps)
+                    value = invented.value((number, (each.number, each.copy), place), write, again)
+                    if isinstance(write.shape, Echo):
+                        if stepper.state[write.channel] is EMPTY:
+                            continue
+                        value = echoed(stepper.state[write.channel], value)
+                    elif write.channel in values and write.opaque and write.shape is OPAQUE:
+                        value = values[write.channel](next(counter))
+                    (second if write.channel in made else made)[write.channel] = value
                 overwrites = tuple(write.channel for write in writes if write.overwrite)
-                steps.append(Step(each.agent.name, number + 1, {}, made, route, replace(task, overwrites=overwrites)))
+                done = replace(task, overwrites=overwrites, second_writes=second)
+                steps.append(Step(each.agent.name, number + 1, {}, made, route, done))
             if stepper.error:
                 raise NotARun(stepper.error)
             stepper.run(steps)
-        return Counterexample(self.graph, {}, (run := stepper.result(), run))
+        return Counterexample(self.graph, inputs, (run := stepper.result(), run))
+
+    def _inputs(self) -> dict[str, Any]:
+        """An echo needs a value to send back."""
+        inputs = {}
+        for write in (write for agent in self.graph.agents for write in agent.writes):
+            channel = self.graph.channels[write.channel]
+            given = channel.initial is OPAQUE or (channel.initial is EMPTY and channel.takes_input)
+            if isinstance(write.shape, Echo) and given:
+                if channel.held == types.ANY and write.shape.extra is not None:
+                    inputs[channel.name] = type(filled(write.shape.extra, lambda hole: sample(hole.type, 0, "")))()
+                else:
+                    inputs.setdefault(channel.name, sample(channel.held, 0, "input"))
+        return inputs
+
+
+def _bits(state: State) -> Bits:
+    kinds = ("tasks", "waiting", "arrived", "tests")
+    return {(kind, key): term for kind in kinds for key, term in getattr(state, kind).items()}
 
 
 def _truths(solver: Solver) -> Callable[[Sequence[tuple[Any, Term]]], list[Any]]:

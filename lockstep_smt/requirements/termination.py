@@ -1,10 +1,10 @@
 """The longest run that the declared budgets allow, or a loop that has none."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
 
 import networkx
 
+from lockstep_smt.model import dag
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import START
 from lockstep_smt.model.requirements import Termination
@@ -54,7 +54,7 @@ class Visits:
         """The states with the visits spent so far. Every cycle spends some, so this graph has none."""
         exploration, budgets = self._exploration, list(self._budgets.items())
         pending = [(state, (0,) * len(budgets)) for state, parent in exploration.parents.items() if parent is None]
-        self._starts, graph = list(pending), dict[Counted, list[Counted]]()
+        graph: dict[Counted, list[Counted]] = {}
         while pending:
             state, spent = node = pending.pop()
             if node not in graph:
@@ -70,29 +70,32 @@ class Visits:
                 raise Undecided("its budgets allow too many different runs to count")
         return graph
 
-    def worst_case(self) -> tuple[Mapping[str, int], int, list[State]]:
-        """The most visits of each agent, the most steps, and a path with that many steps."""
-        graph = self._counted()
-        numbers = {node: place for place, node in enumerate(graph)}
+    def worst_case(self) -> tuple[Mapping[str, int], int, list[State]] | None:
+        """Over the runs that finish within the budgets: each agent's most visits, the most steps, and such a run."""
+        graph, exploration = self._counted(), self._exploration
         nodes = list(graph)
-        edges: networkx.DiGraph[int] = networkx.DiGraph()
-        edges.add_nodes_from(numbers.values())
-        edges.add_edges_from((numbers[node], numbers[other]) for node, others in graph.items() for other in others)
-        backwards = [nodes[place] for place in networkx.topological_sort(edges)][::-1]
+        numbers = {node: place for place, node in enumerate(nodes)}
+        succs = [[numbers[other] for other in graph[node]] for node in nodes]
+        preds, ran = dag.transpose(succs), [self._ran[state] for state, _ in nodes]
+        ends = (n for n, (state, _) in enumerate(nodes) if any(not self._ran[s] for s in exploration.successors[state]))
+        finishing = dag.closure(preds, ends)
+        succs = [[other for other in own if other in finishing] for own in succs]
+        backwards = [n for n in reversed(dag.topological(dag.transpose(succs), succs)) if n in finishing]
+        starts = [n for n in backwards if exploration.parents[nodes[n][0]] is None]
+        if not starts:
+            return None
 
-        def longest(cost: Callable[[list[str]], int]) -> dict[Any, int]:
-            best: dict[Any, int] = {}
-            for node in backwards:
-                best[node] = cost(self._ran[node[0]]) + max((best[other] for other in graph[node]), default=0)
+        def longest(counted: Collection[str], once_a_round: bool) -> list[int]:
+            best = [0] * len(nodes)
+            for n in backwards:
+                cost = sum(name in counted for name in ran[n])
+                best[n] = (min(cost, 1) if once_a_round else cost) + max((best[other] for other in succs[n]), default=0)
             return best
 
-        visits = {
-            name: max(map(longest(lambda ran, name=name: name in ran).get, self._starts))
-            for name in self._names
-            if name != START
-        }  # type: ignore[misc, type-var]
-        steps = longest(lambda ran: int(bool(set(ran) - {START})) if self._stepped else len(ran))
-        path = [max(self._starts, key=steps.__getitem__)]
-        while graph[path[-1]]:
-            path.append(max(graph[path[-1]], key=steps.__getitem__))
-        return visits, steps[path[0]], [state for state, _ in path]  # type: ignore[return-value]
+        names = [name for name in self._names if name != START]
+        visits = {name: max(map(longest({name}, True).__getitem__, starts)) for name in names}
+        steps = longest(set(names), self._stepped)
+        path = [max(starts, key=steps.__getitem__)]
+        while succs[path[-1]]:
+            path.append(max(succs[path[-1]], key=steps.__getitem__))
+        return visits, steps[path[0]], [nodes[n][0] for n in path]

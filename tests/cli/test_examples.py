@@ -8,6 +8,8 @@ import pytest
 EXPECTED = {
     "deadlock.json": ("deadlock", 1, None),
     "research_loop.yaml": ("confluent", 0, None),
+    "shared_ledger.yaml": ("confluent", 0, None),
+    "supervisor.yaml": ("confluent", 0, None),
     "support_desk.json": ("divergent", 1, 1),
     "support_desk_fixed.json": ("confluent", 0, None),
     "three_keys.toml": ("divergent", 1, 1),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from lockstep_smt.frontends.requirements import requirements_of
 from lockstep_smt.frontends.spec.channels import build_channel, convert_literal
 from lockstep_smt.frontends.spec.schema import Spec, WorkSpec
 from lockstep_smt.frontends.spec.supersteps import ENDS, AgentReader, at, known, refuse_superstep_keys
@@ -50,7 +51,7 @@ def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
                 agents[index] = dataclasses.replace(agent, inner=tuple(_inner_graphs(entry, agent.name, folder)))
     with at("outputs"):
         outputs = None if spec.outputs is None else known(spec.outputs, channels, "channel")
-    return Graph(
+    graph = Graph(
         tuple(agents),
         channels,
         edges=_pairs(spec.edges, "edges", names, STARTS + ENDS if superstep or key == "nodes" else ()),
@@ -62,6 +63,7 @@ def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
         outputs=outputs,
         assumptions=tuple(spec.assumptions),
     )
+    return dataclasses.replace(graph, requirements=requirements_of(spec.requirements, graph))
 
 
 def _channels_used(entry: WorkSpec) -> Iterator[str]:
@@ -75,6 +77,8 @@ def _inner_graphs(entry: WorkSpec, name: str, folder: Path) -> Iterator[Graph]:
         with at("inner", index):
             if "semantics" in inner.model_fields_set and inner.semantics != "superstep":
                 raise Misfit("an inner graph runs in supersteps too", "semantics")
+            if inner.requirements:
+                raise Misfit("requirements belong to the outermost graph", "requirements")
             graph = build_graph(inner.model_copy(update={"semantics": "superstep"}), folder, name)
         yield graph
 

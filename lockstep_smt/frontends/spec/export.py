@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from lockstep_smt.frontends.requirements import requirement_entry
 from lockstep_smt.frontends.spec.channels import annotated_defaults
 from lockstep_smt.frontends.spec.references import reference_to
 from lockstep_smt.frontends.spec.schema import VERSION
@@ -20,8 +21,9 @@ def spec_of(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
 
     With `folder`, references to reducers are rewritten to resolve from there.
     """
+    required = {"requirements": [*map(requirement_entry, graph.requirements)]} if graph.requirements else {}
     if graph.semantics == "superstep":
-        return {"version": VERSION, **superstep_spec(graph, folder)}
+        return {"version": VERSION, **superstep_spec(graph, folder), **required}
     return {
         "version": VERSION,
         "name": graph.name,
@@ -31,6 +33,7 @@ def spec_of(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
         "agents": [_agent(agent) for agent in graph.agents],
         "edges": [list(edge) for edge in graph.edges],
         "orderings": [list(ordering) for ordering in graph.orderings],
+        **required,
     }
 
 

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, StrictInt
 
+from lockstep_smt.frontends.requirements import RequirementSpec
 from lockstep_smt.frontends.validation import FileModel, Name, Text
 from lockstep_smt.model.graph import BUILT_IN_REDUCERS
 
@@ -152,6 +153,7 @@ class Spec(FileModel):
     orderings: list[tuple[Name, Name]] = Field(
         default_factory=list, description="[a, b] puts a before b without changing who runs. Fixes go here."
     )
+    requirements: list[RequirementSpec] = Field(default_factory=list, description="What to prove besides confluence.")
     entry: list[Name] | None = Field(default=None, description="Superstep: the agents of the first step.")
     outputs: list[Name] | None = Field(default=None, description="Superstep: the channels whose end values count.")
     assumptions: list[Text] = Field(default_factory=list, description="Superstep: what a proof of it rests on.")
