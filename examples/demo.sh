@@ -5,7 +5,9 @@ set -eu
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 trap 'exit 130' INT TERM
-cp "$(dirname "$0")/support_desk.json" "$folder"
+for file in support_desk.json support_graph.py support_graph_fixed.py; do
+    cp "$(dirname "$0")/$file" "$folder"
+done
 cd "$folder"
 
 # step TITLE STATUS ARGUMENT...: run lockstep-smt, and stop unless it exits with STATUS.
@@ -26,4 +28,6 @@ step "1. Find the race" 1 prove support_desk.json --counterexample race.json
 step "2. Replay it, without the solver" 0 replay race.json
 step "3. Fix it" 0 fix support_desk.json -o fixed.json
 step "4. Prove the fixed graph" 0 prove fixed.json
+step "5. Find the same race in a LangGraph graph, from its source" 1 prove support_graph.py:graph
+step "6. Prove its fixed twin" 0 prove support_graph_fixed.py:graph
 echo "The race was found, replayed and fixed, and the fix is proved."

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MOST_ROUNDS = 5
 _LONGEST_UNROLLED = 40
 _MOST_ALTERNATIVES = 12
+_MOST_OPTIONAL_KEYWORDS = 2
 
 
 def nothing(_: object) -> None:
@@ -101,7 +102,7 @@ def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:
         value = vm.evaluate(keyword.value, scope)
         if keyword.arg is not None:
             keywords[keyword.arg] = value
-        elif isinstance(known := vm.peek(value), Table) and all(isinstance(e.key, Const) for e in known.entries):
+        elif isinstance(known := vm.peek(value), Table) and _can_be_spread(known):
             keywords.update({getattr(e.key, "value", ""): e.value for e in known.entries if vm.branch(e.guard)})
         else:
             exact = False
@@ -109,6 +110,12 @@ def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:
     if exact:
         return vm.merged(lambda: vm.call(function, arguments, keywords))
     return vm.merged(lambda: outside.call_loosely(vm, vm.pick(function), [*arguments, *keywords.values()]))
+
+
+def _can_be_spread(table: Table) -> bool:
+    """Each key that may be absent doubles the calls to follow."""
+    optional = sum(entry.guard is not t.TRUE for entry in table.entries)
+    return optional <= _MOST_OPTIONAL_KEYWORDS and all(isinstance(entry.key, Const) for entry in table.entries)
 
 
 def execute(vm: NodeMachine, node: ast.stmt, scope: Scope) -> bool:
@@ -230,18 +237,20 @@ def known_entries(vm: NodeMachine, iterable: Value) -> list[tuple[Term, Value]] 
 
 def repeat(vm: NodeMachine, iteration: Callable[[], object]) -> None:
     """Any number of iterations. What they change is blurred until one more iteration adds nothing to it."""
-    outer, vm.loop_started = vm.loop_started, vm.clock
+    outer, vm.repeat_started = vm.repeat_started, vm.once(lambda: vm.clock)
     try:
         _until_stable(vm, iteration)
     finally:
-        vm.loop_started = outer
+        vm.repeat_started = outer
 
 
 def _until_stable(vm: NodeMachine, iteration: Callable[[], object]) -> None:
     shapes: dict[Ref, Hashable] = {}
     for _ in range(_MOST_ROUNDS):
+        started = vm.once(lambda: vm.clock)
         outcomes = vm.explore(lambda: nothing(iteration()) if vm.branch(vm.maybe()) else None)
-        before = {ref: ref.data for outcome in outcomes if outcome.kind is None for ref in outcome.writes}
+        written = (ref for outcome in outcomes if outcome.kind is None for ref in outcome.writes)
+        before = {ref: ref.data for ref in written if ref.born <= started}
         vm.resume(outcomes)
         for ref, old in before.items():
             vm.write(ref, _blurred(vm, ref.data, old))

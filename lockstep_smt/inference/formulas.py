@@ -8,7 +8,7 @@ from typing import Any
 from lockstep_smt.inference.unknowns import Made, Many, Unknown, is_plain, part_type
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model import types
-from lockstep_smt.model.conditions import Atom, Condition, Pick
+from lockstep_smt.model.conditions import Atom, Condition, Doubt, Pick
 from lockstep_smt.model.templates import Hole
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
@@ -25,6 +25,7 @@ class Formulas:
         self._atoms = atoms
         self._choices = itertools.count(1)
         self._known: dict[Term, tuple[Condition, int]] = {}
+        self._doubts: dict[Term, Doubt] = {}
         self._cases: dict[int, tuple[Alt, list[Condition]]] = {}
 
     def choice(self, options: int = 2) -> list[Condition]:
@@ -40,7 +41,13 @@ class Formulas:
             size, args = 1 + sum(size for _, size in parts), [part for part, _ in parts]
             if term.sort != "Bool":
                 continue
-            if term.constant or term.op == "not":
+            doubts = (self._doubts.get(part, self._atoms.get(part)) for part in (term, *term.args))
+            if doubt := next((doubt for doubt in doubts if isinstance(doubt, Doubt)), None):
+                self._doubts[term] = doubt
+            result: Condition
+            if size > _LARGEST_FORMULA:
+                result = True  # Never used: building it could take exponential time.
+            elif term.constant or term.op == "not":
                 result = term is t.TRUE if term.constant else c.negation(args[0])
             elif term.op in ("and", "or"):
                 result = (c.all_of if term.op == "and" else c.any_of)(args)
@@ -54,7 +61,8 @@ class Formulas:
     def condition(self, term: Term) -> Condition:
         result, size = self._sized(term)
         if size > _LARGEST_FORMULA:
-            self._known[term] = (result := self.maybe(), 1)
+            result = c.all_of([self.maybe(), self._doubts.get(term, True)])
+            self._known[term] = result, 1
         return result
 
     def cases(self, value: Value, when: Condition = True) -> Iterator[tuple[Condition, Value]]:

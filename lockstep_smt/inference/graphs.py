@@ -7,12 +7,14 @@ from typing import Any
 
 from lockstep_smt.frontends.langgraph import adapter
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Node, Schema, Wiring
+from lockstep_smt.inference.budgets import TOO_LONG
 from lockstep_smt.inference.sharing import linked_changes, links_of
 from lockstep_smt.inference.states import Payload
 from lockstep_smt.inference.subgraphs import Inferred, unprovable
 from lockstep_smt.inference.tasks import Context, Task
 from lockstep_smt.inference.unknowns import derived
 from lockstep_smt.inference.volatility import Volatile
+from lockstep_smt.model.conditions import Doubt, atoms
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import START, Agent, Channel, Graph
 from lockstep_smt.model.types import ANY
@@ -131,9 +133,17 @@ def _tasks(context: Context, nodes: Mapping[str, Node]) -> tuple[dict[str, Task]
         if not stale:
             break
         for name in stale:
-            tasks[name] = Task(context, nodes[name], payloads[name], name in triggered)
-            agents[name], inputs[name] = tasks[name].agent(), wanted[name]
+            for thrifty in (True, False):
+                tasks[name] = Task(context, nodes[name], payloads[name], name in triggered, thrifty)
+                agents[name], inputs[name] = tasks[name].agent(), wanted[name]
+                if not _needs_a_skipped_helper(agents[name]):
+                    break
     return tasks, agents
+
+
+def _needs_a_skipped_helper(agent: Agent) -> bool:
+    conditions = [*(write.when for write in agent.writes), *(jump.when for jump in agent.jumps)]
+    return any(isinstance(atom, Doubt) and TOO_LONG in atom.reason for when in conditions for atom in atoms(when))
 
 
 def _reach(payloads: list[Payload]) -> object:

@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from lockstep_smt.inference import control, operations, outside, widening
+from lockstep_smt.inference.budgets import Budget
+from lockstep_smt.inference.remembering import RememberingMachine
 from lockstep_smt.inference.unknowns import VAGUE, Alias, Lost, Many, Open, Unknown, derived, parts_of, type_of
 from lockstep_smt.inference.volatility import Volatile, rebound_in
 from lockstep_smt.model import types
@@ -18,23 +20,22 @@ from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 from lockstep_smt.symbolic.callables import DictView, Iterator, Keywords, Scope, Visitor
 from lockstep_smt.symbolic.machine import Machine
-from lockstep_smt.symbolic.paths import TooManyPaths
+from lockstep_smt.symbolic.paths import Outcome
 from lockstep_smt.symbolic.signals import DeadPath, Raised, Unsupported
 from lockstep_smt.symbolic.values import NONE, Alt, Const, Items, Ref, Sym, Table, Value
 
 _EXTRA_DEPTH = 6
-_MOST_STATEMENTS = 20_000
 
 
 class AnyError(Exception):
     """Whatever an unknown operation may raise."""
 
 
-class NodeMachine(Machine):
+class NodeMachine(RememberingMachine):
     """Runs one task: a node and its routers. `atoms` says what each Boolean symbol means; the others are choices."""
 
-    def __init__(self, volatile: Volatile, packages: frozenset[str]) -> None:
-        super().__init__("String", bounded=True)
+    def __init__(self, volatile: Volatile, packages: frozenset[str], thrifty: bool) -> None:
+        super().__init__(Budget(volatile.costly, thrifty))
         self.depth = -_EXTRA_DEPTH
         self.volatile, self.packages = volatile, packages
         self.atoms: dict[Term, Atom] = {}
@@ -46,8 +47,7 @@ class NodeMachine(Machine):
         # The graphs that the task runs itself, each with its input.
         self.invoked: list[tuple[Any, Value]] = []
         # When the innermost loop of unknown length began.
-        self.loop_started = -1
-        self.statements_left = _MOST_STATEMENTS
+        self.repeat_started = -1
         self.active: list[object] = []
         # Where each key of a dict was last set, with that value and with any.
         self.sites: dict[object, Location | None] = {}
@@ -94,14 +94,16 @@ class NodeMachine(Machine):
         if self.catching and self.branch(self.maybe()):
             raise Raised(AnyError)
 
-    def or_else(self, exact: Callable[[], Value | None], summary: Callable[[Lost], Value | None]) -> Value:
+    def outcomes_of(self, exact: Callable[[], Value | None]) -> list[Outcome] | Lost:
         recorded = len(self.failures)
         outcomes = self.explore(exact)
         failure = next((f for f in self.failures[recorded:] if isinstance(f.error, Unsupported)), None)
         del self.failures[recorded:]
-        if failure is None:
-            return self.resume(outcomes)
-        return summary(Lost(f"there is no model for {failure.error}", failure.location)) or NONE
+        return outcomes if failure is None else Lost(f"there is no model for {failure.error}", failure.location)
+
+    def or_else(self, exact: Callable[[], Value | None], summary: Callable[[Lost], Value | None]) -> Value:
+        found = self.outcomes_of(exact)
+        return (summary(found) or NONE) if isinstance(found, Lost) else self.resume(found)
 
     def summary(self, *operands: Value, type_: types.Type = types.ANY) -> Unknown:
         self.use(*operands)
@@ -142,9 +144,6 @@ class NodeMachine(Machine):
         return control.evaluate(self, node, scope) or super().evaluate(node, scope)
 
     def execute(self, node: ast.stmt, scope: Scope) -> None:
-        self.statements_left -= 1
-        if self.statements_left < 0:
-            raise TooManyPaths
         if not control.execute(self, node, scope):
             super().execute(node, scope)
 

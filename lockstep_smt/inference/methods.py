@@ -166,7 +166,7 @@ def _on_unknown(
         if name in ("remove", "pop", "popitem", "popleft", "sort"):
             vm.may_raise()
         return vm.item(data, key) if key else derived(part_type(kind), data, mode="in")
-    if data.lost:
+    if data.lost and name not in _HARMLESS:
         return outside.unfollowed(vm, [receiver, *given], data.lost)
     if name not in _HARMLESS and kind == types.ANY:
         lost = Lost(f"the method `{name}` of a value of unknown type may change it", vm.location)

@@ -39,9 +39,10 @@ _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "
 
 def subject_of(vm: NodeMachine, value: Value, template: str = "{}") -> tuple[str, str] | None:
     """The value's subject inside `template`. Once the task has changed a channel, the snapshot says nothing of it."""
-    if not isinstance(value, Unknown) or value.subject is None or value.subject[0] in vm.changed:
+    if not isinstance(value, Unknown) or value.subject is None:
         return None
-    return value.subject[0], template.replace("{}", value.subject[1], 1)
+    channel, subject = value.subject
+    return None if vm.once(lambda: channel in vm.changed) else (channel, template.replace("{}", subject, 1))
 
 
 def constant_key(key: Value) -> str | int | None:

@@ -19,7 +19,7 @@ from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescrip
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.frontends.langgraph.stubs import is_stub
-from lockstep_smt.inference import control, methods, operations
+from lockstep_smt.inference import budgets, control, methods, operations
 from lockstep_smt.inference.sharing import objects_in
 from lockstep_smt.inference.unknowns import (
     Lost,
@@ -34,10 +34,12 @@ from lockstep_smt.inference.unknowns import (
 from lockstep_smt.inference.volatility import is_installed, package_of
 from lockstep_smt.model import types
 from lockstep_smt.model.annotations import from_annotation
+from lockstep_smt.model.graph import Location
 from lockstep_smt.symbolic import calls, classes, library, source
 from lockstep_smt.symbolic.callables import Closure, Iterator, Keywords, Method, Native, Partial
 from lockstep_smt.symbolic.machine import Machine
 from lockstep_smt.symbolic.merging import merge
+from lockstep_smt.symbolic.paths import Outcome
 from lockstep_smt.symbolic.signals import Unsupported
 from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Ref, Sym, Table, Value, options_of
 
@@ -115,9 +117,7 @@ def call(vm: NodeMachine, function: Value, arguments: Sequence[Value], keywords:
 
     match function:
         case Closure():
-            return vm.or_else(
-                lambda: _run(vm, function, arguments, keywords), lambda lost: unfollowed(vm, given, lost, function)
-            )
+            return _follow(vm, function, arguments, keywords)
         case Method(receiver, name):
             return methods.call(vm, vm.pick(receiver), name, arguments, keywords)
         case Unknown(method=(receiver, name)):
@@ -149,6 +149,18 @@ def call_loosely(vm: NodeMachine, function: Value, given: Sequence[Value]) -> Va
     return library_call(vm, [function, *given])
 
 
+def _follow(vm: NodeMachine, function: Closure, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    given = [*arguments, *keywords.values()]
+
+    def explored() -> list[Outcome] | Lost:
+        with vm.budget.for_call((function.scope.file, function.node.lineno), given):
+            return vm.outcomes_of(lambda: _run(vm, function, arguments, keywords))
+        return Lost(budgets.TOO_LONG, Location(function.scope.file, function.node.lineno))
+
+    found = vm.remembered(explored)
+    return unfollowed(vm, given, found, function) if isinstance(found, Lost) else vm.resume(found)
+
+
 def _run(vm: NodeMachine, function: Closure, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """A coroutine is run at once, and a generator gives the list of what it yields."""
     if function.node in vm.active:
@@ -167,10 +179,9 @@ def unfollowed(vm: NodeMachine, given: Sequence[Value], lost: Lost, function: Va
     """The project's own code may do anything to what it can reach."""
     if isinstance(function, Closure):
         names = {node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)}
-        given = [
-            *given,
-            *(cell.data for name in sorted(names) if (cell := function.scope.find(name)) and not cell.read_only),
-        ]
+        cells = [cell for name in sorted(names) if (cell := function.scope.find(name)) and not cell.read_only]
+        given = [*given, *(cell.data for cell in cells)]
+        vm.invoked += [(graph, NONE) for graph in budgets.graphs_named_by(names, function.scope.module)]
     vm.use(*given)
     vm.may_raise()
     for part in [part for value in given for part in parts_of(value)]:
@@ -267,7 +278,7 @@ def _annotated(result: Value, function: FunctionType) -> Value:
 def _made(vm: NodeMachine, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value | None:
     if package_of(cls) == "langgraph" and cls.__name__ in _FIELDS:
         fields = {**dict(zip(_FIELDS[cls.__name__], arguments, strict=False)), **keywords}
-        older = frozenset(ref for ref in objects_in(fields.get("arg", NONE)) if ref.born <= vm.loop_started)
+        older = frozenset(ref for ref in objects_in(fields.get("arg", NONE)) if ref.born <= vm.repeat_started)
         return Made(cls.__name__, fields, vm.location, older)
     messages = sys.modules.get("langchain_core.messages")
     if messages is not None and issubclass(cls, messages.BaseMessage):

@@ -24,7 +24,6 @@ from lockstep_smt.model.limits import deep_recursion
 from lockstep_smt.model.wording import quoted
 from lockstep_smt.smt import terms as t
 from lockstep_smt.symbolic import classes
-from lockstep_smt.symbolic.paths import TooManyPaths
 from lockstep_smt.symbolic.signals import DeadPath
 from lockstep_smt.symbolic.values import NONE, Const, Items, Ref, Table, Value, options_of
 
@@ -89,14 +88,20 @@ def _check_spelling(owner: str, names: Sequence[str] | None, known: Collection[s
 
 
 class Task:
-    """`payloads` are what Sends give the node, if any; `triggered` says that it can also run on the graph's state."""
+    """`payloads` are what Sends give the node, if any; `triggered` says that it can also run on the graph's state.
 
-    def __init__(self, context: Context, node: Node, payloads: Sequence[Payload], triggered: bool) -> None:
+    A `thrifty` task skips long helpers.
+    """
+
+    def __init__(
+        self, context: Context, node: Node, payloads: Sequence[Payload], triggered: bool, thrifty: bool
+    ) -> None:
         self.context, self.wiring, self.node = context, context.wiring, node
         self.payloads, self.triggered = payloads, triggered
         self.routers = context.wiring.routers.get(node.name, ())
         bodies = [node.body, *(router.function for router in self.routers)]
-        self.vm = NodeMachine(context.volatile, frozenset(package_of(_innermost(b)) for b in bodies if callable(b)))
+        packages = frozenset(package_of(_innermost(body)) for body in bodies if callable(body))
+        self.vm = NodeMachine(context.volatile, packages, thrifty)
         self.location = (_location(node.body) if callable(node.body) else None) or node.location
         self.reader = Reader(self.vm, self.wiring, node.name, self.location)
         self.inner: list[Graph] = []
@@ -171,8 +176,8 @@ class Task:
                 return result
         except DeadPath:
             lost = Lost("every path through it seems to raise", vm.location)
-        except (TooManyPaths, RecursionError):
-            lost = Lost("it has too many paths", vm.location)
+        except RecursionError:
+            lost = Lost("it nests too deeply", vm.location)
         except Exception as error:  # An inference that fails must cost one node's precision, not the whole report.
             lost = Lost(f"its analysis failed with {type(error).__name__}: {error}", vm.location)
         return self._unread(state or Items(tuple(extra.values())), lost)

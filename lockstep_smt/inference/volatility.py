@@ -54,6 +54,8 @@ class Volatile:
     def __init__(self) -> None:
         self.objects: set[int] = set()
         self.attributes: set[str] = set()
+        # The functions that were too long to follow.
+        self.costly: set[object] = set()
 
     def __len__(self) -> int:
         return len(self.objects) + len(self.attributes)

@@ -1,0 +1,77 @@
+"""Limit the work spent on one call. Most long helpers only compute a value, and skipping them loses nothing."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from types import CodeType, FunctionType
+from typing import Any
+
+from lockstep_smt.frontends.langgraph import adapter
+from lockstep_smt.inference.unknowns import Unknown, parts_of
+from lockstep_smt.inference.volatility import is_installed
+from lockstep_smt.symbolic.values import Value
+
+TOO_LONG = "it has too many paths"
+_FOR_A_NODE = 30_000
+_GIVEN_THE_STATE = 6_000
+_GIVEN_LESS = 250
+
+
+class Exhausted(Exception):
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+
+
+class Budget:
+    """Counts the paths tried. `costly` has the functions that ran out, which a `thrifty` task does not try again."""
+
+    def __init__(self, costly: set[object], thrifty: bool) -> None:
+        self._costly, self._thrifty = costly, thrifty
+        self._spent = 0
+        self._limits: list[int] = []
+
+    def spend(self) -> None:
+        self._spent += 1
+        if self._limits and self._spent > min(self._limits):
+            raise Exhausted(self._limits.index(min(self._limits)))
+
+    @contextlib.contextmanager
+    def for_call(self, function: object, given: Sequence[Value]) -> Iterator[None]:
+        """Swallows the exception with which this call's own allowance runs out. The work is then refunded."""
+        depth, before = len(self._limits), self._spent
+        self._limits.append(before + self._allowance(function, given))
+        try:
+            yield
+        except Exhausted as exhausted:
+            if exhausted.depth != depth:
+                raise
+            self._costly.add(function)
+            self._spent = before
+        finally:
+            self._limits.pop()
+
+    def _allowance(self, function: object, given: Sequence[Value]) -> int:
+        if not self._limits:
+            return _FOR_A_NODE
+        parts = [part for value in given for part in parts_of(value) if isinstance(part, Unknown)]
+        if not self._thrifty or any(part.echo for part in parts):
+            return _GIVEN_THE_STATE
+        return 0 if function in self._costly else _GIVEN_LESS
+
+
+def graphs_named_by(names: set[str], module: dict[str, Any]) -> list[Any]:
+    """The graphs among the globals of code that is not followed, or of the project's functions that it names."""
+    graphs, seen, pending = [], set(), [module.get(name) for name in sorted(names)]
+    for found in pending:
+        if adapter.is_graph(found):
+            graphs.append(found)
+        elif isinstance(found, FunctionType) and found not in seen and not is_installed(found.__code__.co_filename):
+            seen.add(found)
+            pending += map(found.__globals__.get, _names_in(found.__code__))
+    return graphs
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names_in(inner)
