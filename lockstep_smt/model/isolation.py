@@ -6,6 +6,7 @@ import pickle
 import select
 import signal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,6 +20,26 @@ T = TypeVar("T")
 
 class ChildFailed(Exception):
     """The child died. The message says how."""
+
+
+def fork() -> int:
+    """`os.fork`, but the child ends soon after its parent does, so that stopping a process stops all below it."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    parent = os.getpid()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        child = os.fork()
+    if child == 0:
+        threading.Thread(target=_end_with, args=(parent, time.sleep, os._exit), daemon=True).start()
+    return child
+
+
+def _end_with(parent: int, sleep: Callable[[float], None], leave: Callable[[int], None]) -> None:
+    """The functions are passed in because users' code may patch them."""
+    while os.getppid() == parent:
+        sleep(0.2)
+    leave(1)
 
 
 def isolated(
@@ -36,13 +57,8 @@ def isolated(
         with time_limit(seconds), contextlib.redirect_stdout(sys.stderr):
             yield from produce()
         return
-    sys.stdout.flush()
-    sys.stderr.flush()
     reading, writing = os.pipe()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        child = os.fork()
-    if child == 0:
+    if (child := fork()) == 0:
         os.close(reading)
         _serve(produce, os.fdopen(writing, "wb"), quiet, dump)
     os.close(writing)

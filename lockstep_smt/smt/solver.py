@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from lockstep_smt.model import stopwatch
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.smt.smtlib import Printer
 from lockstep_smt.smt.terms import FALSE, TRUE, Term
@@ -88,7 +89,8 @@ class Solver:
     def check(self, assuming: Sequence[Term] = ()) -> bool:
         """Whether there is a model. Raises Undecided if Z3 gives up."""
         assumptions = list(self._parse(assuming)) if assuming else []
-        answer = self._interruptibly(lambda: self._solver.check(*assumptions))
+        with stopwatch.query():
+            answer = self._interruptibly(lambda: self._solver.check(*assumptions))
         if answer == self._z3.unknown:
             raise Undecided(f"Z3 gave up ({_reason(self._solver.reason_unknown())})")
         self._model = self._solver.model() if answer == self._z3.sat else None

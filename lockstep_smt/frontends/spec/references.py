@@ -9,6 +9,7 @@ from lockstep_smt.frontends.python_objects import load_object, module_of, refere
 from lockstep_smt.frontends.validation import suggest
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.graph import BUILT_IN_REDUCERS, Channel
+from lockstep_smt.model.workers import stay_in_main_process
 
 Reducer = Callable[[Any, Any], Any]
 
@@ -18,6 +19,8 @@ def load_reducer(reference: str, folder: Path) -> tuple[Reducer, Mapping[str, An
     if ":" not in reference:
         known = f"; use file.py:function, module:function or one of {', '.join(BUILT_IN_REDUCERS)}"
         raise InputError(f"unknown reducer {reference!r}{suggest(reference, BUILT_IN_REDUCERS) or known}")
+    # Reports and exports call the function, and functions cannot be sent between processes.
+    stay_in_main_process()
     function = load_object(reference, folder)
     if not callable(function):
         raise InputError(f"{reference} is not a function")
