@@ -6,6 +6,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langgraph.graph import START, StateGraph
+from langgraph.types import Send
 
 import lockstep_smt
 from tests.oracle.langgraph_graphs import random_graph
@@ -17,12 +18,27 @@ class State(TypedDict):
     log: Annotated[list[int], operator.add]
 
 
+def send_both(state):
+    return [Send("worker", item) for item in [1, 2]]
+
+
+def append_item(item):
+    return {"log": [item]}
+
+
 @pytest.mark.parametrize(("items", "truth"), [((1, 1, 1), "confluent"), ((1, 2, 1), "divergent")])
 def test_the_runner_permutes_merge_orders(items, truth):
     builder = StateGraph(State)
     for name, item in zip("abc", items, strict=True):
         builder.add_node(name, lambda state, item=item: {"log": [item]}).add_edge(START, name)
     assert truth_of(builder.compile(), [{"log": []}]) == truth
+
+
+@pytest.mark.xfail(reason="inference merges the Sends that one expression makes to one node", strict=False)
+def test_sends_from_a_literal_list_are_separate_tasks():
+    builder = StateGraph(State).add_node("worker", append_item)
+    builder.add_conditional_edges(START, send_both)
+    assert lockstep_smt.prove(builder.compile(), fix=False).verdict == "divergent"
 
 
 def test_no_false_proofs_and_few_other_faults():
