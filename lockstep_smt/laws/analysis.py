@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.laws import conditions, guessing, hash_order, proving, refuting
+from lockstep_smt.laws import conditions, evidence, guessing, hash_order, proving, refuting
 from lockstep_smt.laws.behaviour import Behaviour
 from lockstep_smt.laws.claims import Claim, law_claim
 from lockstep_smt.laws.clues import clues_in
@@ -18,6 +18,7 @@ from lockstep_smt.model.laws import STATEMENTS, Law, Misbehaviour, ReducerReport
 from lockstep_smt.model.replacements import replacement_for
 from lockstep_smt.model.types import ANY, Type
 from lockstep_smt.model.values import to_source
+from lockstep_smt.smt.solver import Query, logged
 
 QUICK_SAMPLES, THOROUGH_SAMPLES = 24, 1_500
 _MOST_GUESSES, _MOST_PROVED_GUESSES = 40, 6
@@ -62,6 +63,7 @@ def reports(
     declared: tuple[Type, Type],
     namespace: Mapping[str, Any] | None = None,
     laws: Sequence[str] = tuple(STATEMENTS),
+    obligations: bool = False,
 ) -> Iterator[ReducerReport]:
     """`start` with ever more filled in, so that what was decided survives if the reducer later hangs or exits."""
     analysis = _Analysis(function, declared, namespace)
@@ -69,8 +71,19 @@ def reports(
     if hang := next((problem for problem in report.misbehaviours if problem.kind == "hangs"), None):
         yield replace(report, laws=dict.fromkeys(laws, Law("unknown", reason=hang.message, help="make it terminate")))
         return
+
+    def supported(statement: str, claim: Claim | None, queries: Sequence[Query]) -> ReducerReport:
+        found = evidence.proof_of(statement, claim, queries) if obligations else ()
+        return replace(report, obligations=(*report.obligations, *found))
+
     for law in laws:
-        yield (report := replace(report, laws={**report.laws, law: analysis.decide(law)}))
+        with logged() as queries:
+            decided = analysis.decide(law)
+        if decided.status == "proved":
+            report = supported(f"{law}: {STATEMENTS[law]}", law_claim(law, function, *declared), queries)
+        elif decided.proved_for:
+            report = supported(f"{law} for some types: {'; '.join(decided.proved_for)}", None, queries)
+        yield (report := replace(report, laws={**report.laws, law: decided}))
     if analysis.may_raise and not any(problem.kind == "raises" for problem in report.misbehaviours):
         found: list[Misbehaviour] = list(filter(None, [analysis.behaviour.raising()]))
         yield (report := replace(report, misbehaviours=(*report.misbehaviours, *found)))
@@ -78,7 +91,9 @@ def reports(
         if law == "order_independent":
             report = replace(report, replacement=replacement_for(*pair, adds=bool(analysis.clues.names & {"+", "add"})))
         if law != "lossless":
-            holds_if = conditions.weakenings(law, claim, pair[1], analysis.clues, witness)
+            with logged() as queries:
+                holds_if = conditions.weakenings(law, claim, pair[1], analysis.clues, witness)
+            report = supported(f"{law} weakened: {'; '.join(holds_if)}", None, queries if holds_if else ())
             report = replace(report, laws={**report.laws, law: replace(report.laws[law], holds_if=holds_if)})
             yield report
 

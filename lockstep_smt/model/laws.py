@@ -1,9 +1,10 @@
 """What the reducer prover found. It is all text, so it can come back from another process."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from lockstep_smt.model.certificate import Obligation
 from lockstep_smt.model.graph import Location
 
 Status = Literal["proved", "refuted", "unknown", "not_applicable"]
@@ -63,6 +64,7 @@ class ReducerReport:
     misbehaviours: tuple[Misbehaviour, ...] = ()
     replacement: Replacement | None = None
     location: Location | None = None
+    obligations: tuple[Obligation, ...] = field(default=(), repr=False)
 
     def exit_status(self, laws: Iterable[str] = ("order_independent",)) -> int:
         statuses = {self.laws[law].status for law in laws}

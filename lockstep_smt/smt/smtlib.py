@@ -2,14 +2,27 @@
 
 import re
 import struct
+import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-from lockstep_smt.smt.terms import Symbol, Term, free_variables, subterms
+from lockstep_smt.model.certificate import Obligation
+from lockstep_smt.smt.terms import FALSE, TRUE, Symbol, Term, free_variables, node, subterms
+
+if TYPE_CHECKING:
+    from lockstep_smt.smt.solver import Query
 
 _LONGEST_INLINE = 100
+_WIDTH = 118
+_AT_MOST = re.compile(r"\(_ at-most (\d+)\)")
 _NOT_IN_SYMBOLS = re.compile(r"[^A-Za-z0-9_]+")
+
+
+def verbatim(term: Term, mark: Hashable = None) -> Term:
+    """A term that prints as this one, but that constant folding cannot see through. Unlike marks keep two apart."""
+    return node("verbatim", term.sort, (term,), mark)
 
 
 class Printer:
@@ -28,7 +41,7 @@ class Printer:
         uses = Counter(arg for term in new for arg in term.args)
         for term in new:
             text = self._spell(term, preamble)
-            if term.args and uses[term] and len(text) > _LONGEST_INLINE // min(uses[term], 2):
+            if term.args and term.op != "verbatim" and uses[term] and len(text) > _LONGEST_INLINE // min(uses[term], 2):
                 text = self._define(term, text, preamble)
             self._text[term] = text
         return preamble, [self._text[term] for term in terms]
@@ -44,6 +57,8 @@ class Printer:
         if term.op == "var":
             return self._name(term.payload[1])
         args = " ".join(self._text[arg] for arg in term.args)
+        if term.op == "verbatim":
+            return args
         if term.op == "forall":
             return f"(forall ({self._parameters(term.payload)}) {args})"
         head = term.op
@@ -64,12 +79,44 @@ class Printer:
         return f"({name} {' '.join(self._text[variable] for variable in free)})" if free else name
 
 
+class _StandardPrinter(Printer):
+    """For other solvers and for people: cardinalities are sums, and a long term has an argument a line."""
+
+    def _spell(self, term: Term, preamble: list[str]) -> str:
+        parts = [self._text[arg] for arg in term.args]
+        if bound := _AT_MOST.fullmatch(term.op):
+            ones = [f"(ite {part} 1 0)" for part in parts]
+            return f"(<= {_listed('+', ones) if len(ones) > 1 else ones[0]} {bound[1]})"
+        return _listed(term.op, parts) if term.op in ("and", "or", "+", "ite") else super()._spell(term, preamble)
+
+
+def _listed(head: str, parts: Sequence[str]) -> str:
+    gap = "\n  " if sum(map(len, parts)) > _LONGEST_INLINE else " "
+    return f"({gap.join([head, *parts])})"
+
+
 def script(question: str, assertions: Sequence[Term], status: str) -> str:
     """A complete query that any SMT-LIB 2 solver can read."""
-    preamble, texts = Printer().print(assertions)
-    comment = "".join(c if c.isascii() and c.isprintable() else ascii(c)[1:-1] for c in question)
-    header = [f"; {comment}", "(set-info :smt-lib-version 2.6)", "(set-logic ALL)", f"(set-info :status {status})"]
-    return "\n".join([*header, *preamble, *(f"(assert {text})" for text in texts), "(check-sat)", ""])
+    preamble, texts = _StandardPrinter().print([term for term in dict.fromkeys(assertions) if term is not TRUE])
+    preamble.sort(key=lambda line: not line.startswith("(declare-fun"))
+    asked = "".join(c if c.isascii() and c.isprintable() else ascii(c)[1:-1] for c in question)
+    comment = textwrap.wrap(f"{asked} {'Yes' if status == 'sat' else 'No'}: the query is {status}.", _WIDTH)
+    header = ["(set-info :smt-lib-version 2.6)", "(set-logic ALL)", f"(set-info :status {status})"]
+    blocks = [[*(f"; {line}" for line in comment), *header], preamble, [f"(assert {text})" for text in texts]]
+    return "".join("\n".join(block) + "\n\n" for block in blocks if block) + "(check-sat)\n"
+
+
+def is_folded(query: "Query") -> bool:
+    """Whether building the query answered it, which leaves a solver nothing to confirm."""
+    return any(term is FALSE for term in query.assertions) or all(term is TRUE for term in query.assertions)
+
+
+def obligations_of(claim: str, queries: Iterable["Query"], folded_too: bool = False) -> tuple[Obligation, ...]:
+    """Each distinct query as a script. One with no question was only part of a search."""
+    kept = (query for query in dict.fromkeys(queries) if query.question and (folded_too or not is_folded(query)))
+    answered = ((query, "sat" if query.satisfiable else "unsat") for query in kept)
+    found = (Obligation(q.question, status, script(q.question, q.assertions, status), claim) for q, status in answered)
+    return tuple(dict.fromkeys(found))
 
 
 def _constant(term: Term) -> str:
