@@ -126,12 +126,14 @@ class Task:
         for site in list(changed)[:1]:
             self._unprovable(f"{quoted(node.name)} changes an object that several Sends may share", site)
         reads = {name: ordered for name, ordered in self.vm.reads.items() if name in self.wiring.channels}
+        jumps = self.effects.jumps
         return Agent(
             node.name,
             tuple(reads),
             tuple(self.effects.writes),
             location=self.location,
-            jumps=tuple(dict.fromkeys(self.effects.jumps)),
+            # A repeated trigger fires once, but each Send is a task of its own.
+            jumps=(*dict.fromkeys(j for j in jumps if j.send is None), *(j for j in jumps if j.send is not None)),
             defer=node.defer,
             completes=completes,
             unordered_reads=tuple(name for name, ordered in reads.items() if not ordered),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Graph
+from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
 from lockstep_smt.model.results import Run, Step, Task
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.replay.folds import fold
@@ -115,7 +115,7 @@ class Stepper:
             self.steps.append(replace(step, reads=reads, task=replace(task, after=after)))
         if self.error is None:
             for name, channel in self._graph.channels.items():
-                if name in writes or channel.ephemeral:
+                if name in writes or (channel.ephemeral and steps[0].agent != START):
                     self.state[name] = merged(channel, before[name], writes.get(name, ()))
             self._follow(steps, tasks)
 

@@ -5,6 +5,8 @@ import runpy
 from typing import Annotated, TypedDict
 
 import pytest
+from langgraph.channels import EphemeralValue
+from langgraph.errors import InvalidUpdateError
 from langgraph.graph import START, StateGraph
 from langgraph.types import Send
 
@@ -34,7 +36,6 @@ def test_the_runner_permutes_merge_orders(items, truth):
     assert truth_of(builder.compile(), [{"log": []}]) == truth
 
 
-@pytest.mark.xfail(reason="inference merges the Sends that one expression makes to one node", strict=False)
 def test_sends_from_a_literal_list_are_separate_tasks():
     builder = StateGraph(State).add_node("worker", append_item)
     builder.add_conditional_edges(START, send_both)
@@ -55,3 +56,20 @@ def test_any_scheduler_is_stricter(seed, tmp_path):
     strict = lockstep_smt.prove(graph, fix=False, semantics="interleaving")
     assert strict.verdict != "deadlock"
     assert not strict.ok or lockstep_smt.prove(graph, fix=False).ok
+
+
+class Hinted(TypedDict, total=False):
+    hint: Annotated[str, EphemeralValue]
+    note: str
+
+
+def note_if_hinted(state):
+    return {"note": "hinted"} if "hint" in state else {}
+
+
+def test_an_ephemeral_input_outlives_a_router_on_start():
+    builder = StateGraph(Hinted).add_node("a", note_if_hinted).add_node("b", note_if_hinted)
+    graph = builder.add_conditional_edges(START, lambda state: ["a", "b"]).compile()
+    with pytest.raises(InvalidUpdateError):
+        graph.invoke({"hint": "x"})
+    assert lockstep_smt.prove(graph, fix=False).verdict == "divergent"

@@ -11,7 +11,7 @@ from lockstep_smt.confluence.superstep.known_values import evaluate
 from lockstep_smt.confluence.superstep.pairs import Item
 from lockstep_smt.model import conditions
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
+from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Write
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.wording import quoted
 from lockstep_smt.smt import terms as t
@@ -161,12 +161,14 @@ class Transition:
             for access in system.graph.agents[slot[0]].accesses:
                 if access.kind != "inspects":
                     changers.setdefault(access.channel, []).append(self.happens(slot, access.when))
+        # The routers on START run before the first real step, which still sees an ephemeral input.
+        starting = self.state.tasks.get((system.triggers.index.get(START, -1), 0), t.FALSE)
         for name, own in system.tests.items():
             channel, writes = system.graph.channels[name], self.writes.get(name, [])
             if not writes and name not in changers and not channel.ephemeral:
                 continue
             written = t.any_of(term for _, _, term in writes)
-            changed = written | t.any_of(changers.get(name, ())) | t.boolean(channel.ephemeral)
+            changed = written | t.any_of(changers.get(name, ())) | (t.boolean(channel.ephemeral) & ~starting)
             unknown = system.unknown_tests(name)
             for test in own:
                 value = unknown[test]
