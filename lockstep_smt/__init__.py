@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lockstep_smt.model.errors import InputError
     from lockstep_smt.model.laws import Law, ReducerReport
     from lockstep_smt.model.results import Counterexample, Finding, Fix, Result
+    from lockstep_smt.testing import assert_confluent, assert_order_independent
 
 __all__ = [
     "Counterexample",
@@ -24,6 +25,8 @@ __all__ = [
     "Result",
     "Spec",
     "__version__",
+    "assert_confluent",
+    "assert_order_independent",
     "declare",
     "prove",
     "prove_reducer",
@@ -38,6 +41,7 @@ _HOMES = {
     "frontends.spec": ("Spec",),
     "model.errors": ("InputError",),
     "model.results": ("Counterexample", "Finding", "Fix", "Result"),
+    "testing": ("assert_confluent", "assert_order_independent"),
 }
 
 

@@ -1,20 +1,26 @@
-"""What the tests written by `prove --pytest` call."""
+"""Assertions for users' tests, and for those that `prove --pytest` writes."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lockstep_smt import api
+from lockstep_smt.api.accepting import accept, commented, configured
+from lockstep_smt.api.proving import Target
 from lockstep_smt.api.replaying import replay_tasks
+from lockstep_smt.frontends import target_names
+from lockstep_smt.frontends.config import config_for
+from lockstep_smt.frontends.langgraph.loading import config_of
 from lockstep_smt.frontends.recorded_tasks import as_source, task_entry
 from lockstep_smt.model.graph import Semantics
 from lockstep_smt.model.recording import Origin
-from lockstep_smt.report import replay_view, terminal
+from lockstep_smt.report import law_view, replay_view, terminal
 from lockstep_smt.report.lines import to_string
+from lockstep_smt.report.text import escape
 
-__all__ = ["Source", "assert_confluent", "assert_race_is_gone", "task"]
+__all__ = ["Source", "assert_confluent", "assert_order_independent", "assert_race_is_gone", "task"]
 
 _Task = tuple[str, Mapping[str, Any]]
 
@@ -69,11 +75,43 @@ def assert_race_is_gone(
 
 
 def assert_confluent(
-    target: str, *, folder: str | Path = ".", semantics: Semantics | None = None, stub_missing: bool = False
+    target: Target,
+    *,
+    folder: str | Path = ".",
+    semantics: Semantics | None = None,
+    stub_missing: bool = False,
+    timeout: float | None = None,
+    strict: bool = False,
 ) -> None:
-    """Fail, with the full report, unless the target is proved confluent."""
+    """Fail, with the full report, unless the graph is proved confluent or all of its races are accepted.
+
+    The target is anything that `prove` takes. Comments and the project's `accept` settings count, unless `strict`.
+    """
     __tracebackhide__ = True
     with contextlib.chdir(folder):
-        result = api.prove(target, semantics=semantics, stub_missing=stub_missing)
+        result = api.prove(target, semantics=semantics, stub_missing=stub_missing, timeout=timeout)
+        named = str(target) if isinstance(target, str | Path) else None
+        if not strict:
+            config = config_of(named) if named else config_for(Path.cwd())
+            acceptances = [*commented(result)[0], *configured(config)]
+            name = named and target_names.absolute(named)
+            result = accept(result, name, acceptances, any_scheduler=semantics == "interleaving", timeout=timeout)
         if not result.ok:
-            raise AssertionError(f"{target} is {result.verdict}\n\n{to_string(terminal.render(target, result))}")
+            # Without a name there is no command to paste, so the report shows where one would go.
+            report = to_string(terminal.render(named or "TARGET", result))
+            problems = "".join(f"warning: {escape(problem)}\n" for problem in commented(result)[1])
+            raise AssertionError(f"{named or 'the graph'} is {result.verdict}\n\n{report}{problems}")
+
+
+def assert_order_independent(
+    reducer: Callable[[Any, Any], Any], *, type: Any = None, timeout: float | None = 60
+) -> None:
+    """Fail, with the full report, unless `f(f(s, a), b) == f(f(s, b), a)` is proved. `type` overrides annotations."""
+    __tracebackhide__ = True
+    from lockstep_smt.api.reducers import prove_reducer
+
+    laws = ("order_independent",)
+    report = prove_reducer(reducer, type=type, laws=laws, timeout=timeout)
+    if (status := report.laws[laws[0]].status) != "proved":
+        details = to_string(law_view.render([report], laws, laws))
+        raise AssertionError(f"the order independence of {report.name} is {status}\n\n{details}")

@@ -41,7 +41,7 @@ def results(graph: Graph, objective: Objective | None, from_source: bool) -> Ite
             findings.append(finding)
             if finding.severity == "error" and len(findings) & (len(findings) - 1) == 0:
                 yield _result(graph, findings)
-    yield (result := _result(graph, findings))
+    yield (result := replace(_result(graph, findings), all_listed=True))
     if objective and result.verdict == "divergent":
         stopwatch.enter("fixing")
         for fix in fixes(given, findings, objective):

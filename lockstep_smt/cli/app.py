@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from lockstep_smt.cli import failures, streams
+from lockstep_smt.cli import failures, jobs, streams
+from lockstep_smt.cli.check import check
+from lockstep_smt.cli.explain import explain
 from lockstep_smt.cli.export import export
 from lockstep_smt.cli.fix import fix
 from lockstep_smt.cli.prove import prove
@@ -15,7 +17,7 @@ from lockstep_smt.cli.replay import replay
 from lockstep_smt.cli.schema import schema
 from lockstep_smt.version import __version__
 
-COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, export, schema)
+COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, check, export, explain, schema)
 
 
 def _print_version(wanted: bool) -> None:
@@ -41,7 +43,8 @@ def _exiting(function: Callable[..., int]) -> Callable[..., None]:
     @functools.wraps(function)
     def run(**options: Any) -> None:
         try:
-            status = function(**options)
+            with jobs.timed(options.get("stats", False)):
+                status = function(**options)
         except KeyboardInterrupt:
             status = failures.INTERRUPTED
         except failures.CAUGHT as error:

@@ -1,5 +1,6 @@
 """The forms that `prove` can report in, and when each is written."""
 
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
@@ -11,7 +12,11 @@ if TYPE_CHECKING:
 
 class Format(StrEnum):
     FULL = "full"
+    CONCISE = "concise"
     JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
+    MARKDOWN = "markdown"
 
 
 class Writer(Protocol):
@@ -56,8 +61,28 @@ class _Json(_Collecting):
         streams.write_json(documents if self.several else documents[self.outcomes[0].target])
 
 
-def writer_for(form: Format, *, several: bool) -> Writer:
+class _ForTools(_Collecting):
+    def __init__(self, form: Format, notices: Callable[[], Sequence[str]]) -> None:
+        super().__init__(several=True)
+        self.form, self.notices = form, notices
+
+    def finish(self) -> None:
+        from lockstep_smt.report import annotations, concise, markdown, sarif
+
+        if self.form is Format.SARIF:
+            streams.write_json(sarif.document(self.outcomes, self.notices()))
+        elif self.form is Format.CONCISE:
+            streams.write(concise.render(self.outcomes))
+        else:
+            render = annotations.render if self.form is Format.GITHUB else markdown.render
+            streams.write(render(self.outcomes, self.notices()))
+
+
+def writer_for(form: Format, *, several: bool, notices: Callable[[], Sequence[str]] = tuple) -> Writer:
+    """`notices` gives the remarks on the whole run, once every target is in."""
     match form:
+        case Format.CONCISE | Format.SARIF | Format.GITHUB | Format.MARKDOWN:
+            return _ForTools(form, notices)
         case Format.FULL:
             return _Full(several)
         case Format.JSON:

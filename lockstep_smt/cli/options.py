@@ -29,6 +29,12 @@ class Model(StrEnum):
         return "superstep" if self is Model.SUPERSTEP else "interleaving"
 
 
+class Threshold(StrEnum):
+    RAISES = "raises"
+    TIMING = "timing"
+    MERGE_ORDER = "merge-order"
+
+
 def positive(seconds: float | None) -> float | None:
     if seconds is not None and not (math.isfinite(seconds) and seconds > 0):
         raise typer.BadParameter("give a number of seconds greater than 0")

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lockstep_smt.cli import failures, streams
+from lockstep_smt.cli.check import Emission, EmitSmt
 from lockstep_smt.cli.formats import Format, writer_for
-from lockstep_smt.cli.options import Goal, GoalOption, Json, Model, StubMissing, Timeout
+from lockstep_smt.cli.jobs import Jobs, Stats, each
+from lockstep_smt.cli.options import Goal, GoalOption, Json, Model, Threshold, Timeout
 from lockstep_smt.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +28,9 @@ def prove(
     ] = None,
     json: Json = False,
     output_format: Annotated[Format | None, typer.Option(help="The report's form.  [default: full]")] = None,
+    certificate: Annotated[
+        bool, typer.Option("--certificate", help="Add end states, parallelism, retry safety and paths.")
+    ] = False,
     counterexample: Annotated[
         str | None, typer.Option(metavar="FILE", help="Export the first counterexample, for `replay`.")
     ] = None,
@@ -33,7 +38,18 @@ def prove(
         str | None,
         typer.Option(metavar="FILE", help="Write the first counterexample as a test that fails until fixed."),
     ] = None,
-    stub_missing: StubMissing = False,
+    emit_smt: EmitSmt = None,
+    fail_on: Annotated[
+        Threshold | None, typer.Option(help="The least impact of a race that fails.  [default: merge-order]")
+    ] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="Accept the races that it lists.")] = None,
+    write_baseline: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Record today's races, so that only new ones fail.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Accept nothing: pass only on a proof.")] = False,
+    stub_missing: Annotated[
+        bool | None, typer.Option(help="Stand in for a Python target's uninstalled packages and missing keys.")
+    ] = None,
     semantics: Annotated[
         Model | None, typer.Option(help="Ask about this execution model instead of the target's own.")
     ] = None,
@@ -43,10 +59,12 @@ def prove(
     no_reduce: Annotated[
         bool, typer.Option("--no-reduce", help="Solve the unreduced encoding, as a cross-check.")
     ] = False,
+    jobs: Jobs = 1,
+    stats: Stats = False,
 ) -> int:
     """Prove a graph confluent, or show two schedules that differ.
 
-    Exit status: 0 confluent, 1 divergent or deadlock, 2 bad input, 3 unknown. With several targets every one is
+    Exit status: 0 confluent or accepted, 1 divergent or deadlock, 2 bad input, 3 unknown. With several targets every one is
     checked, and the status is the first of 2, 1, 3, 0 that occurs.
     """
     if json and output_format not in (None, Format.JSON):
@@ -55,36 +73,51 @@ def prove(
         raise InputError("--pytest needs a target that the test can load again, which standard input is not")
 
     from lockstep_smt import api
+    from lockstep_smt.cli.policy import Policy
     from lockstep_smt.report.outcome import Outcome
 
+    policy = Policy(targets, fail_on.value if fail_on else None, baseline, write_baseline, strict)
+    targets, timeout = policy.targets, timeout or policy.config.timeout
+    stub_missing = policy.config.stub_missing if stub_missing is None else stub_missing
     expanded = _expanded(targets)
     files = {"--counterexample": counterexample, "--pytest": pytest}
     wanted = {option: path for option, path in files.items() if path is not None}
     for option, path in wanted.items():
         _refuse_to_overwrite(option, path, [*(targets or ()), *expanded])
     several = len(targets or ()) > 1 or len(expanded) > 1
-    writer = writer_for(Format.JSON if json else output_format or Format.FULL, several=several)
+    form = Format.JSON if json else output_format or Format.FULL
+    writer = writer_for(form, several=several, notices=lambda: policy.notices(len(expanded)))
     statuses = []
-    for target, problem in expanded.items():
+    emission = Emission(emit_smt)
+
+    def work(target: str) -> "Result":
+        if (problem := expanded[target]) is not None:
+            raise problem
+        result = api.prove(
+            target,
+            reduce=not no_reduce,
+            objective=objective.objective,
+            timeout=timeout,
+            fix=not no_fix,
+            semantics=semantics.semantics if semantics else None,
+            stub_missing=stub_missing,
+            certificate=certificate,
+            obligations=emit_smt is not None,
+        )
+        return policy.applied(target, result, semantics is Model.INTERLEAVING, timeout)
+
+    for target, proved in each(work, list(expanded), jobs):
         try:
-            if problem is not None:
-                raise problem
-            with streams.prints_to_stderr():
-                result = api.prove(
-                    target,
-                    reduce=not no_reduce,
-                    objective=objective.objective,
-                    timeout=timeout,
-                    fix=not no_fix,
-                    semantics=semantics.semantics if semantics else None,
-                    stub_missing=stub_missing,
-                )
+            result = proved()
         except failures.CAUGHT as error:
             failure = failures.report(error, target)
             statuses.append(failure.status)
+            emission.add(target)
             writer.add(Outcome(target, error=failure.message))
             continue
         statuses.append(result.exit_status)
+        policy.record(target, result)
+        emission.add_result(target, result)
         exported = None
         while wanted and result.counterexample is not None:
             option, path = wanted.popitem()
@@ -93,6 +126,8 @@ def prove(
                 exported = path
         writer.add(Outcome(target, result, exported=exported))
     writer.finish()
+    statuses.append(policy.finish(len(expanded)))
+    statuses.append(emission.write())
     for path in wanted.values():
         streams.warn(f"note: there is no counterexample, so {path!r} was not written\n")
     return failures.worst(statuses)

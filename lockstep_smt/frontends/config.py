@@ -11,6 +11,7 @@ from lockstep_smt.frontends.langgraph.wiring import Declaration
 from lockstep_smt.frontends.projects import folders_above, shown_path
 from lockstep_smt.frontends.requirements import RequirementSpec
 from lockstep_smt.frontends.validation import FileModel, Name, in_file, validate
+from lockstep_smt.model.acceptance import FailOn
 from lockstep_smt.model.literals import Misfit
 
 _TABLE = "lockstep-smt"
@@ -31,7 +32,22 @@ class RequirementConfig(RequirementSpec):
     target: Name | None = None
 
 
+class AcceptConfig(FileModel):
+    """Without a `target` it holds for every graph of the project."""
+
+    channel: Name
+    reason: Name
+    rule: Literal["LS101", "LS102", "LS103", "LS105", "LS205"] = "LS101"
+    target: Name | None = None
+
+
 class Config(FileModel):
+    targets: list[Name] = Field(default_factory=list)
+    timeout: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] | None = None
+    stub_missing: Annotated[bool, Field(strict=True)] = False
+    fail_on: FailOn = "merge-order"
+    baseline: Name | None = None
+    accept: list[AcceptConfig] = Field(default_factory=list)
     load_timeout: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] = 60
     nodes: dict[str, NodeConfig] = Field(default_factory=dict)
     requirements: list[RequirementConfig] = Field(default_factory=list)

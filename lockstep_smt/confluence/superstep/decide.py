@@ -105,12 +105,17 @@ def _error(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
         sites,
         witness.counterexample,
         impact,
+        contenders=_names(graph, conflict, _contending(conflict)),
     )
+
+
+def _contending(conflict: Conflict) -> tuple[int, ...]:
+    return tuple(n for n, rivals in enumerate(conflict.rivals) if rivals or any(n in pair for pair in conflict.within))
 
 
 def _undecided(search: Search, conflict: Conflict, reason: Undecided) -> Finding:
     graph = search.system.graph
-    uses = tuple(n for n, rivals in enumerate(conflict.rivals) if rivals or any(n in pair for pair in conflict.within))
+    uses = _contending(conflict)
     agents, sites = _names(graph, conflict, uses), _sites(graph, conflict, uses)
     if isinstance(reason, Doubted):
         advice = "annotate its result, or declare it with @lockstep_smt.declare or [tool.lockstep-smt.nodes]"

@@ -1,0 +1,60 @@
+"""The ways in which a user lets a finding pass."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from lockstep_smt.model.results import Finding
+
+FailOn = Literal["raises", "timing", "merge-order"]
+
+# Deadlocks, broken requirements and unknowns are missing on purpose: nothing accepts them.
+RACES = {"LS101": "reducer-order", "LS102": "collision", "LS103": "read-write-race", "LS105": "shared-mutation"}
+WARNINGS = {"LS201": "endless-loop", "LS203": "runs-twice", "LS204": "barrier-never-fires", "LS205": "duplicate-append"}
+ACCEPTABLE = RACES | WARNINGS
+
+_THRESHOLDS = {"merge-order": 0, "timing": 1, "raises": 2}
+# Under interleaving a race has no stated impact: the scheduler decides it, so it varies with timing.
+_WEIGHTS = {"depends on merge order": 0, "varies with timing": 1, None: 1, "raises": 2}
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """One rule's findings on a channel. `origin` says where it is written, for messages.
+
+    It holds for every graph unless `target` names one. A baseline's entry also limits `nodes` and `within`.
+    A comment has no channel, but the `lines` of a `file`, which is a real path.
+    """
+
+    source: Literal["comment", "config", "baseline"]
+    origin: str
+    code: str
+    reason: str
+    channel: str | None = None
+    target: str | None = None
+    nodes: frozenset[str] | None = None
+    within: tuple[str, ...] | None = None
+    file: str | None = None
+    lines: range = range(0)
+
+    def covers(self, target: str | None, finding: Finding) -> bool:
+        if ACCEPTABLE.get(self.code) != finding.kind or self.target not in (None, target):
+            return False
+        if self.nodes is not None:
+            return (finding.channel, finding.within) == (self.channel, self.within) and finding.nodes <= self.nodes
+        # "Any order will do" is not a claim that anyone makes of an order that raises.
+        if finding.kind == "reducer-order" and finding.impact == "raises":
+            return False
+        if self.file is None:
+            return finding.channel == self.channel
+        # A race is accepted where its channel is declared, since one writer cannot speak for the others.
+        sites = [site for site, label in finding.locations if label == "the channel" or finding.severity == "warning"]
+        return any(site.line in self.lines and os.path.realpath(site.file) == self.file for site in sites)
+
+
+def is_race(finding: Finding) -> bool:
+    return finding.severity == "error" and finding.kind in RACES.values()
+
+
+def is_below(finding: Finding, threshold: FailOn) -> bool:
+    return is_race(finding) and _WEIGHTS[finding.impact] < _THRESHOLDS[threshold]
