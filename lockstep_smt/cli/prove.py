@@ -64,8 +64,8 @@ def prove(
 ) -> int:
     """Prove a graph confluent, or show two schedules that differ.
 
-    Exit status: 0 confluent or accepted, 1 divergent or deadlock, 2 bad input, 3 unknown. With several targets every one is
-    checked, and the status is the first of 2, 1, 3, 0 that occurs.
+    Exit status: 0 confluent or accepted, 1 divergent or deadlock, 2 bad input, 3 unknown. With several targets
+    every one is checked, and the status is the first of 2, 1, 3, 0 that occurs.
     """
     if json and output_format not in (None, Format.JSON):
         raise InputError(f"--json and --output-format {output_format} ask for different reports; give one of them")
@@ -101,7 +101,7 @@ def prove(
             fix=not no_fix,
             semantics=semantics.semantics if semantics else None,
             stub_missing=stub_missing,
-            certificate=certificate,
+            certificate=certificate or form is Format.HTML,
             obligations=emit_smt is not None,
         )
         return policy.applied(target, result, semantics is Model.INTERLEAVING, timeout)
