@@ -172,6 +172,6 @@ def test_a_fix_claims_only_what_was_proved(objective):
 
 def test_rule_codes_are_unique_and_documented():
     assert len({rule.code for rule in RULES}) == len({rule.kind for rule in RULES}) == len(RULES)
-    page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8")
     for rule in RULES:
-        assert f"| {rule.code} | `{rule.kind}` | {rule.summary} |" in page
+        assert f"## {rule.code} {rule.kind}" in page
