@@ -9,10 +9,12 @@ from typing import Any
 
 from lockstep_smt.frontends.reducer_targets import ReducerTarget, declared_types, reducer_targets, takes_two_arguments
 from lockstep_smt.laws.analysis import location_of, reports
+from lockstep_smt.model import stopwatch
 from lockstep_smt.model.errors import InputError, OutOfTime, Undecided, did_you_mean
 from lockstep_smt.model.isolation import ChildFailed, isolated
 from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
 from lockstep_smt.model.limits import time_limit
+from lockstep_smt.model.workers import in_order
 from lockstep_smt.smt.solver import load_z3
 
 DEFAULT_TIMEOUT = 60.0
@@ -24,30 +26,40 @@ def prove_reducer(
     type: Any = None,
     laws: Sequence[str] = tuple(STATEMENTS),
     timeout: float | None = DEFAULT_TIMEOUT,
+    obligations: bool = False,
 ) -> ReducerReport:
     """Prove or refute the laws of a two-argument function. It is also run, many times, in a child process.
 
     `type` is an annotation or its text, for both parameters, or a pair of them. It overrides the function's own.
+    With `obligations`, the report has the queries that its proofs rest on.
     """
     if not callable(function) or not takes_two_arguments(function):
         raise InputError(f"{function!r} is not a function of two arguments: the held value and the update")
     module = sys.modules.get(getattr(inspect.unwrap(getattr(function, "func", function)), "__module__", None) or "")
     name = getattr(function, "__name__", None) or repr(function)
-    return check(ReducerTarget(name, function, vars(module) if module else {}), type, laws, timeout)
+    return check(ReducerTarget(name, function, vars(module) if module else {}), type, laws, timeout, obligations)
 
 
 def prove_reducers(
-    target: str, *, type: Any = None, laws: Sequence[str] = tuple(STATEMENTS), timeout: float | None = DEFAULT_TIMEOUT
+    target: str,
+    *,
+    type: Any = None,
+    laws: Sequence[str] = tuple(STATEMENTS),
+    timeout: float | None = DEFAULT_TIMEOUT,
+    jobs: int = 1,
+    obligations: bool = False,
 ) -> Iterator[ReducerReport]:
     """The same for `file.py:function`, or for each public two-argument function of `file.py`.
 
     The file is imported in a child process too. `timeout` applies to the import, and then to each reducer.
+    `jobs` of its reducers are decided at a time.
     """
 
     def produce() -> Iterator[ReducerReport | None]:
         found = reducer_targets(target, Path.cwd())
         yield None
-        yield from (check(reducer, type, laws, timeout) for reducer in found)
+        calls = in_order(lambda reducer: check(reducer, type, laws, timeout, obligations), found, jobs)
+        yield from (call() for call in calls)
 
     load_z3()
     results = isolated(produce, None)
@@ -70,8 +82,11 @@ def known_laws(laws: Sequence[str]) -> tuple[str, ...]:
     return tuple(law for law in STATEMENTS if law in laws)
 
 
-def check(target: ReducerTarget, type_: Any, laws: Sequence[str], timeout: float | None) -> ReducerReport:
+def check(
+    target: ReducerTarget, type_: Any, laws: Sequence[str], timeout: float | None, obligations: bool = False
+) -> ReducerReport:
     laws = known_laws([laws] if isinstance(laws, str) else laws)
+    stopwatch.enter("deciding")
     declared, source = declared_types(target, type_)
     types = (str(declared[0]), str(declared[1]))
     report = start = ReducerReport(target.name, {}, types, source, location=location_of(target.function))
@@ -79,7 +94,7 @@ def check(target: ReducerTarget, type_: Any, laws: Sequence[str], timeout: float
     def produce() -> Iterator[ReducerReport]:
         # The child has a limit of its own, so that it ends even if its parent is killed.
         with time_limit(timeout and timeout + 1):
-            yield from reports(target.function, start, declared, target.namespace, laws)
+            yield from reports(target.function, start, declared, target.namespace, laws, obligations)
 
     load_z3()
     try:

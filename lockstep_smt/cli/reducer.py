@@ -1,10 +1,13 @@
 """`lockstep-smt reducer`."""
 
+from itertools import groupby
 from typing import Annotated
 
 import typer
 
 from lockstep_smt.cli import failures, streams
+from lockstep_smt.cli.check import Emission, EmitSmt
+from lockstep_smt.cli.jobs import Jobs, Stats, each, processes
 from lockstep_smt.cli.options import Json, positive
 
 
@@ -31,6 +34,9 @@ def reducer(
         float,
         typer.Option(metavar="SECONDS", callback=positive, help="A budget for each import and for each reducer."),
     ] = 60,
+    emit_smt: EmitSmt = None,
+    jobs: Jobs = 1,
+    stats: Stats = False,
 ) -> int:
     """Prove or refute the laws of Python reducers.
 
@@ -44,13 +50,33 @@ def reducer(
     gate = decided if laws else ("order_independent",)
     reports: dict[str, ReducerReport] = {}
     errors: dict[str, failures.Failure] = {}
-    for target in dict.fromkeys(targets):
-        try:
-            for report in prove_reducers(target, type=types or None, laws=decided, timeout=timeout):
-                reports[report.name] = report
-        except failures.CAUGHT as error:
-            errors[target] = failures.report(error, target)
+    emission = Emission(emit_smt)
+
+    def work(target: str) -> dict[str, ReducerReport]:
+        # Filled as they come, so that an error in a file keeps the reports before it.
+        for report in prove_reducers(
+            target,
+            type=types or None,
+            laws=decided,
+            timeout=timeout,
+            jobs=processes(jobs),
+            obligations=emit_smt is not None,
+        ):
+            reports[report.name] = report
+        return {target: reports[target]} if target in reports else {}
+
+    # A whole file spreads its own reducers over the jobs.
+    for whole, group in groupby(dict.fromkeys(targets), lambda target: target.endswith(".py") or ":" not in target):
+        for target, found in each(work, list(group), 1 if whole else jobs):
+            try:
+                reports.update(found())
+            except failures.CAUGHT as error:
+                errors[target] = failures.report(error, target)
+                emission.add(target)
     status = failures.worst([*(r.exit_status(gate) for r in reports.values()), *(e.status for e in errors.values())])
+    for name, report in reports.items():
+        emission.add(name, report.obligations, finished=report.exit_status(gate) != failures.UNKNOWN)
+    status = failures.worst([status, emission.write()])
     if json:
         messages = {target: failure.message for target, failure in errors.items()}
         streams.write_json(law_documents.document(reports.values(), messages, ok=status == failures.PROVED))
