@@ -26,6 +26,8 @@ LARGEST_COUNT = 10**300
 
 
 def risk_of(scenario: Scenario) -> Risk:
+    if not scenario.finishes:
+        return Risk(1, None, 0.0, (), "each further iteration can add end states")
     events = Events(Order(scenario.graph))
     races = Races(events)
     groups, low, high, why = [], 1, 1, None

@@ -26,6 +26,8 @@ class Scenario:
     graph: Graph
     names: Mapping[str, str]
     partial: str | None = None
+    # If it goes round a loop again, its states are not end states.
+    finishes: bool = True
 
 
 def _choices(events: Events) -> Iterator[dict[int, int]]:
@@ -76,7 +78,8 @@ def interleaving_scenarios(order: Order, first: Mapping[str, object]) -> Iterato
             )
             graph = Graph(tuple(plain), order.graph.channels, dependencies="explicit")
             loops = "each further iteration can add end states" if order.control.loops else None
-            yield Scenario(routes, graph, {str(number): agents[number].name for number in active}, loops)
+            finishes = not any(n in active and choices.get(n, 0) == route for n, route in order.control.loops)
+            yield Scenario(routes, graph, {str(number): agents[number].name for number in active}, loops, finishes)
 
 
 def superstep_scenarios(triggers: Triggers) -> Iterator[Scenario]:
@@ -107,7 +110,8 @@ def superstep_scenarios(triggers: Triggers) -> Iterator[Scenario]:
             values, found = solver.values(watched), True
             running = [task[:2] for task, value in zip(tasks, values, strict=False) if value]
             made = [write[:3] for write, value in zip(writes, values[len(tasks) :], strict=True) if value]
-            yield _superstep_scenario(triggers, steps, solver, running, made)
+            scenario = _superstep_scenario(triggers, steps, solver, running, made)
+            yield replace(scenario, finishes=solver.value(state.finished))
             solver.add([t.any_of(~term if value else term for term, value in zip(watched, values, strict=True))])
         if found:
             return

@@ -12,7 +12,7 @@ from lockstep_smt.model.results import Run, Step
 from lockstep_smt.model.templates import Echo, Hole
 from lockstep_smt.model.wording import listed, quoted
 from lockstep_smt.replay.folds import fold, is_removal
-from lockstep_smt.replay.superstep import Rejected, merged
+from lockstep_smt.replay.superstep import COLLISION, Rejected, merged
 
 
 def _moments(graph: Graph, run: Run) -> Iterator[list[Step]]:
@@ -139,7 +139,9 @@ def _loss(graph: Graph, channel: Channel, run: Run) -> str | None:
             continue
         try:
             held, value = value, merged(channel, value, [write[1:] for write in made])
-        except Rejected:
+        except Rejected as error:
+            if not str(error).startswith(COLLISION):
+                return None  # The reducer refuses these values, which says nothing about others.
             return f"the writes of {listed([write[0] for write in made])} to {quoted(name)} are rejected"
         if channel.ephemeral:
             return f"the write of {quoted(made[0][0])} to {quoted(name)} is lost: the channel is cleared after a step"

@@ -93,7 +93,15 @@ def _safety(round_: Round, checked: Checked) -> _Outcome:
         exploration = Exploration(round_, monitor, certain=True)
         if (path := exploration.explore()) is None:
             raise Undecided("it depends on effects that could not be inferred")
-    return _refuted(round_, checked, exploration.plans(path, monitor.bad))
+    try:
+        return _refuted(round_, checked, exploration.plans(path, monitor.bad))
+    except Undecided:
+        if monitor.plainly_bad is None:
+            raise
+        exploration = Exploration(round_, replace(monitor, bad=monitor.plainly_bad), certain=True)
+        if (path := exploration.explore()) is None:
+            raise
+        return _refuted(round_, checked, exploration.plans(path, monitor.plainly_bad))
 
 
 def _values(graph: Graph, requirement: Requirement) -> Iterator[Mapping[str, Values]]:

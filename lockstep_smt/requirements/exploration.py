@@ -22,6 +22,8 @@ class Monitor:
     next: Bits = field(default_factory=dict)
     facts: list[Term] = field(default_factory=list)
     bad: Term = t.FALSE
+    # A part of `bad` to look for if the shortest run to `bad` cannot be made to break the requirement.
+    plainly_bad: Term | None = None
 
     def bit(self, key: Hashable, hint: str) -> Term:
         if (own := ("monitor", key)) not in self.now:

@@ -102,7 +102,7 @@ def provenance_monitor(round_: Round, rule: Provenance) -> Monitor:
 def retention_monitor(round_: Round, name: str) -> Monitor:
     monitor, writers, losses = Monitor(), _writers(round_)[name], Losses(round_.graph.channels[name])
     distinct = list({(each.number, id(write)): write for each, write, _ in writers}.items())
-    bad = [happens for _, write, happens in writers if losses.loses_itself(write)]
+    bad = []
     for key, earlier in distinct:
         if later := [happens for _, write, happens in writers if losses.can_lose(earlier, write, False)]:
             written = monitor.bit(key, f"{name}_written")
@@ -113,6 +113,8 @@ def retention_monitor(round_: Round, name: str) -> Monitor:
     for (one, earlier, first), (other, write, second) in itertools.permutations(writers, 2):
         if losses.can_lose(earlier, write, round_.graph.semantics == "superstep"):
             bad.append(first & second & (t.TRUE if one is other else ~round_.before(other, one)))
+    monitor.plainly_bad = t.any_of(bad)
+    bad += [happens for _, write, happens in writers if losses.loses_itself(write)]
     if round_.graph.channels[name].ephemeral:
         bad += [happens for _, _, happens in writers]
     bad += [e.runs for e in round_.occurrences for a in e.agent.accesses if a.channel == name and a.kind == "changes"]

@@ -182,7 +182,7 @@ class Superstep(Round):
                 slot, true = (each.number, each.copy), _truths(solver)
                 own = list(enumerate(self._triggers.jumps[each.number]))[len(self._triggers.edges[each.number]) :]
                 taken = true([((place, jump), self._step.happens(slot, jump.when)) for place, jump in own])
-                copies = {p: 1 + (j.send == "many" and solver.value(self._step.copies(slot, p))) for p, j in taken}
+                copies = {p: 1 + sum(solver.values(self._step.further_sends(slot, p))) for p, j in taken if j.send}
                 sends = tuple(jump.target for place, jump in taken if jump.send for _ in range(copies[place]))
                 completes = solver.value(self._step.happens(slot, each.agent.completes))
                 task = Task(each.copy > 0, tuple(jump.target for _, jump in taken if not jump.send), sends, completes)
@@ -194,7 +194,9 @@ class Superstep(Round):
         inputs, counter = self._inputs(), itertools.count()
         stepper, invented = Stepper(self.graph, inputs, self._triggers), Invented(self.graph)
         for number, plan in enumerate(filter(None, plans)):
-            extra = [e for e in plan if e[0].copy == 2 for _ in range(stepper.sent.count(e[0].agent.name) - 2)]
+            # An agent's last copy stands for all its further tasks.
+            last = {entry[0].agent.name: entry for entry in plan if entry[0].copy}
+            extra = [e for name, e in last.items() for _ in range(stepper.sent.count(name) - e[0].copy)]
             steps = []
             for each, writes, task, route in (*plan, *extra):
                 made: dict[str, Any] = {}
