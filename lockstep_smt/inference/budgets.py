@@ -1,7 +1,7 @@
 """Limit the work spent on one call. Most long helpers only compute a value, and skipping them loses nothing."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -11,8 +11,8 @@ from lockstep_smt.inference.volatility import is_installed
 from lockstep_smt.symbolic.values import Value
 
 TOO_LONG = "it has too many paths"
-_FOR_A_NODE = 30_000
-_GIVEN_THE_STATE = 6_000
+_FOR_A_NODE = 15_000
+_GIVEN_THE_STATE = 4_000
 _GIVEN_LESS = 250
 
 
@@ -29,8 +29,8 @@ class Budget:
         self._spent = 0
         self._limits: list[int] = []
 
-    def spend(self) -> None:
-        self._spent += 1
+    def spend(self, amount: int = 1) -> None:
+        self._spent += amount
         if self._limits and self._spent > min(self._limits):
             raise Exhausted(self._limits.index(min(self._limits)))
 
@@ -58,7 +58,7 @@ class Budget:
         return 0 if function in self._costly else _GIVEN_LESS
 
 
-def graphs_named_by(names: set[str], module: dict[str, Any]) -> list[Any]:
+def graphs_named_by(names: set[str], module: Mapping[str, Any]) -> list[Any]:
     """The graphs among the globals of code that is not followed, or of the project's functions that it names."""
     graphs, seen, pending = [], set(), [module.get(name) for name in sorted(names)]
     for found in pending:

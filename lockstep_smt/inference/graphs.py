@@ -32,12 +32,12 @@ GUESSED_ROUTES = "a node whose result could not be inferred goes only where its 
 
 
 def infer(wiring: Wiring, declarations: Mapping[str, Declaration]) -> Graph:
-    """Once a node is seen to change something outside the state, all are inferred again without relying on it."""
+    """Once a node is seen to change something outside the state, all are inferred again if any relied on it."""
     volatile = Volatile()
     while True:
-        known = len(volatile)
-        graph = _Inference(declarations, volatile).graph_of(wiring).graph
-        if len(volatile) == known:
+        inference = _Inference(declarations, volatile)
+        graph = inference.graph_of(wiring).graph
+        if not volatile.touches(inference.relied):
             return graph
 
 
@@ -61,6 +61,7 @@ def _changes_in_place(channel: Channel) -> bool:
 class _Inference:
     def __init__(self, declarations: Mapping[str, Declaration], volatile: Volatile) -> None:
         self._declarations, self._volatile = declarations, volatile
+        self.relied: set[int | str] = set()
         self._done: dict[int, tuple[Any, Inferred]] = {}
 
     def graph_of(self, source: Any) -> Inferred:
@@ -85,6 +86,7 @@ class _Inference:
         if needs_start:
             nodes = {START: Node(START, _no_update, Schema(())), **nodes}
         tasks, agents = _tasks(context, nodes)
+        self.relied.update(*(task.vm.relied for task in tasks.values()))
         plain = [name for name, channel in wiring.channels.items() if channel.reducer == "last"]
         links = {link for task in tasks.values() for link in links_of(task.effects.written, plain)}
         for name, task in tasks.items():
@@ -133,12 +135,20 @@ def _tasks(context: Context, nodes: Mapping[str, Node]) -> tuple[dict[str, Task]
         if not stale:
             break
         for name in stale:
-            for thrifty in (True, False):
-                tasks[name] = Task(context, nodes[name], payloads[name], name in triggered, thrifty)
-                agents[name], inputs[name] = tasks[name].agent(), wanted[name]
-                if not _needs_a_skipped_helper(agents[name]):
-                    break
+            tasks[name], agents[name] = _task(context, nodes[name], payloads[name], name in triggered)
+            inputs[name] = wanted[name]
     return tasks, agents
+
+
+def _task(context: Context, node: Node, payloads: list[Payload], triggered: bool) -> tuple[Task, Agent]:
+    thrifty = True
+    while True:
+        task = Task(context, node, payloads, triggered, thrifty)
+        agent = task.agent()
+        if thrifty and _needs_a_skipped_helper(agent):
+            thrifty = False
+        elif not context.volatile.touches(task.vm.relied):
+            return task, agent
 
 
 def _needs_a_skipped_helper(agent: Agent) -> bool:

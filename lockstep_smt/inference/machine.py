@@ -18,13 +18,16 @@ from lockstep_smt.model.conditions import Atom, Doubt, Test
 from lockstep_smt.model.graph import Location
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
-from lockstep_smt.symbolic.callables import DictView, Iterator, Keywords, Scope, Visitor
+from lockstep_smt.symbolic.callables import UNBOUND, DictView, Iterator, Keywords, Scope, Visitor
 from lockstep_smt.symbolic.machine import Machine
+from lockstep_smt.symbolic.merging import merge
 from lockstep_smt.symbolic.paths import Outcome
 from lockstep_smt.symbolic.signals import DeadPath, Raised, Unsupported
-from lockstep_smt.symbolic.values import NONE, Alt, Const, Items, Ref, Sym, Table, Value
+from lockstep_smt.symbolic.values import NONE, Alt, Const, Items, Ref, Sym, Table, Value, options_of
 
 _EXTRA_DEPTH = 6
+# Choosing among this many alternatives takes about as long as trying one path.
+_OPTIONS_PER_PATH = 8
 
 
 class AnyError(Exception):
@@ -44,6 +47,8 @@ class NodeMachine(RememberingMachine):
         self.reads: dict[str, bool] = {}
         self.accesses: dict[tuple[Alias, Any, Location | None], Term] = {}
         self.changed: set[str] = set()
+        # The outside objects, by id, and the names that were taken to be constant.
+        self.relied: set[int | str] = set()
         # The graphs that the task runs itself, each with its input.
         self.invoked: list[tuple[Any, Value]] = []
         # When the innermost loop of unknown length began.
@@ -54,6 +59,8 @@ class NodeMachine(RememberingMachine):
         self.answers: dict[object, Term] = {}
 
     def pick(self, value: Value) -> Value:
+        if isinstance(value, Alt):
+            self.budget.spend(len(value.options) // _OPTIONS_PER_PATH)
         return super().pick(widening.widened(self, value))
 
     def write(self, ref: Ref, data: Value) -> None:
@@ -126,21 +133,34 @@ class NodeMachine(RememberingMachine):
     def is_vague(self, *values: Value) -> bool:
         return any(isinstance(self.peek(getattr(value, "target", value)), VAGUE) for value in values)
 
+    def is_reassigned(self, name: str) -> bool:
+        if name not in self.volatile.attributes:
+            self.relied.add(name)
+        return name in self.volatile.attributes
+
     def adopt(self, thing: Any) -> Value:
         if id(thing) in self.volatile.objects:
             return Unknown()
+        self.relied.add(id(thing))
         try:
             return super().adopt(thing)
         except Unsupported:
             return Unknown()
 
+    def _is_rebound_outside(self, name: str, scope: Scope) -> bool:
+        variable = scope.find(name)
+        is_outside = variable is None or bool(variable.read_only)
+        return is_outside and (name in rebound_in(scope.file).variables or self.is_reassigned(name))
+
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
-        if isinstance(node, ast.Name) and (
-            node.id in rebound_in(scope.file).variables or node.id in self.volatile.attributes
-        ):
-            variable = scope.find(node.id)
-            if variable is None or variable.read_only:
-                return Unknown()
+        if isinstance(node, ast.Name) and self._is_rebound_outside(node.id, scope):
+            return Unknown()
+        if isinstance(node, ast.Name) and (variable := scope.find(node.id)) is not None:
+            options = options_of(variable.data)
+            if any(option is UNBOUND for _, option in options):
+                if self.branch(t.any_of(guard for guard, option in options if option is UNBOUND)):
+                    raise Raised(NameError)
+                return merge((guard, option) for guard, option in options if option is not UNBOUND)
         return control.evaluate(self, node, scope) or super().evaluate(node, scope)
 
     def execute(self, node: ast.stmt, scope: Scope) -> None:

@@ -84,7 +84,7 @@ def _is_reassigned(vm: NodeMachine, owner: object, name: str) -> bool:
     file = vars(owner).get("__file__") if isinstance(owner, ModuleType) else None
     if isinstance(file, str) and not is_installed(file) and name in rebound_in(file).variables:
         return True
-    return name in vm.volatile.attributes or bool(vm.location and name in rebound_in(vm.location.file).attributes)
+    return bool(vm.location and name in rebound_in(vm.location.file).attributes) or vm.is_reassigned(name)
 
 
 def set_attribute(vm: NodeMachine, owner: Value, name: str, value: Value) -> bool:

@@ -83,27 +83,35 @@ class Made(Value):
 VAGUE = (Unknown, Many, Open, Made)
 
 
-def parts_of(value: Value, seen: set[Ref] | None = None) -> Iterator[Value]:
-    """The value and everything inside it."""
-    seen = set() if seen is None else seen
-    yield value
-    inner: list[Value] = children(value)
+def parts_of(value: Value) -> Iterator[Value]:
+    """The value and everything inside it, once each: alternatives share most of their parts."""
+    seen: dict[int, Value] = {}
+    pending = [value]
+    while pending:
+        part = pending.pop()
+        if id(part) not in seen:
+            seen[id(part)] = part
+            yield part
+            pending += reversed(_inside(part))
+
+
+def _inside(value: Value) -> list[Value]:
     match value:
-        case Ref() if value not in seen:
-            seen.add(value)
-            inner = [value.data]
+        case Unknown() | Const():
+            return []
+        case Ref():
+            return [value.data]
         case Many(entries):
-            inner = [item for _, item in entries]
+            return [item for _, item in entries]
         case Open(known, rest):
-            inner = [known, rest]
+            return [known, rest]
         case Made(_, fields):
-            inner = list(fields.values())
+            return list(fields.values())
         case DictView(target) | Method(target):
-            inner = [target]
+            return [target]
         case Partial(function, arguments, keywords):
-            inner = [function, *arguments, *keywords.values()]
-    for part in inner:
-        yield from parts_of(part, seen)
+            return [function, *arguments, *keywords.values()]
+    return children(value)
 
 
 def is_plain(type_: Type) -> bool:

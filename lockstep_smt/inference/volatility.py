@@ -57,5 +57,6 @@ class Volatile:
         # The functions that were too long to follow.
         self.costly: set[object] = set()
 
-    def __len__(self) -> int:
-        return len(self.objects) + len(self.attributes)
+    def touches(self, relied: set[int | str]) -> bool:
+        """Whether any of these objects (by id) or names has turned out to change."""
+        return not (relied.isdisjoint(self.objects) and relied.isdisjoint(self.attributes))

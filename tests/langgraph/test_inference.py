@@ -253,6 +253,13 @@ def writes_after_counting(state):
     return {"x": 2} if count == 9 else {}
 
 
+@case("confluent")
+def reads_a_name_set_on_one_path(state):
+    if state["flag"]:
+        note = "set"
+    return {"seen": note} if state["flag"] else {}
+
+
 class Reply(BaseModel):
     note: str | None = None
 

@@ -3,10 +3,12 @@
 import importlib.util
 import json
 import sys
+from inspect import signature
 from pathlib import Path
 
 import pytest
 from langgraph import types
+from langgraph.graph import StateGraph
 
 import lockstep_smt
 
@@ -18,6 +20,8 @@ def load(name, monkeypatch):
     file = FOLDER / f"{name}.py"
     if "Overwrite" in file.read_text() and not hasattr(types, "Overwrite"):
         pytest.skip("LangGraph 0.6 has no Overwrite")
+    if "error_handler=" in file.read_text() and "error_handler" not in signature(StateGraph.add_node).parameters:
+        pytest.skip("this LangGraph ignores error handlers")
     spec = importlib.util.spec_from_file_location(name, file)
     module = importlib.util.module_from_spec(spec)
     monkeypatch.setitem(sys.modules, name, module)
