@@ -77,7 +77,7 @@ class _Step(Transition):
     def happens(self, slot: Slot, condition: Condition) -> Term:
         return self.state.tasks.get(slot, t.FALSE) & self._decided(slot, condition)
 
-    def copies(self, slot: Slot, place: int) -> list[Term]:
+    def further_sends(self, slot: Slot, place: int) -> list[Term]:
         many = self.system.triggers.jumps[slot[0]][place].send == "many"
         return [self._choice(slot, ("copies", place, n)) for n in range(1, self.system.copies) if many]
 
