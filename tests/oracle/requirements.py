@@ -128,7 +128,9 @@ def retention(graph: Graph, name: str) -> Watcher:
     def watch(writers, moment):
         now = [act.agent for act in moment if writes[act.agent]]
         pairs = [*itertools.product(writers, now), *itertools.combinations(now, 2)]
-        if (channel.reducer == "last" and len(now) > 1) or any(clash(*writes[a], *writes[b]) for a, b in pairs):
+        if (channel.reducer == "last" and channel.guarded and len(now) > 1) or any(
+            clash(*writes[a], *writes[b]) for a, b in pairs
+        ):
             return BROKEN
         return writers | frozenset(now)
 

@@ -63,7 +63,7 @@ def test_superstep(seed):
         walk = oracle.superstep_walk(graph)
     except oracle.TooLargeError:
         return
-    channels = {"x": Channel("x"), "y": Channel("y", "max", types.INT, initial=EMPTY)}
+    channels = {"x": Channel("x", guarded=False), "y": Channel("y", "max", types.INT, initial=EMPTY)}
     agents = [
         replace(
             agent,
