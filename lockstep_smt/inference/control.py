@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MOST_ROUNDS = 5
 _LONGEST_UNROLLED = 40
 _MOST_ALTERNATIVES = 12
+_SEE_EVERY_VARIABLE = ((Const(locals), 0), (Const(vars), 0), (Const(eval), 1), (Const(exec), 1))
 _MOST_OPTIONAL_KEYWORDS = 2
 
 
@@ -107,9 +108,23 @@ def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:
         else:
             exact = False
             arguments.append(value)
+    if isinstance(function, Const) and (function, len(arguments)) in _SEE_EVERY_VARIABLE:
+        return _with_every_variable(vm, arguments, scope)
     if exact:
         return vm.merged(lambda: vm.call(function, arguments, keywords))
     return vm.merged(lambda: outside.call_loosely(vm, vm.pick(function), [*arguments, *keywords.values()]))
+
+
+def _with_every_variable(vm: NodeMachine, code: Sequence[Value], scope: Scope) -> Value:
+    """`locals()` reads each variable in sight, and `eval` or `exec` may also change what they hold."""
+    variables: list[Value] = []
+    enclosing: Scope | None = scope
+    while enclosing is not None:
+        variables += [variable.data for variable in enclosing.variables.values()]
+        enclosing = enclosing.parent
+    if not code:
+        return vm.summary(*variables)
+    return outside.unfollowed(vm, [*code, *variables], Lost("it runs code given as text", vm.location))
 
 
 def _can_be_spread(table: Table) -> bool:

@@ -559,3 +559,19 @@ def test_a_declaration_settles_an_unknown_result(writes, verdict):
 def test_a_misspelt_declaration_is_refused():
     with pytest.raises(InputError, match="total"):
         lockstep_smt.prove(chain(lockstep_smt.declare(writes=["totl"])(lambda state: None)))
+
+
+def appends_through_locals(state):
+    locals()["state"]["items"].append(1)
+
+
+def appends_through_eval(state):
+    eval("state['items'].append(1)")
+
+
+@pytest.mark.parametrize(
+    ("node", "verdict"), [(appends_through_locals, "divergent"), (appends_through_eval, "unknown")]
+)
+def test_state_reached_without_naming_it_is_seen(node, verdict):
+    graph = build(node, lambda state: {"x": len(state["items"])})
+    assert lockstep_smt.prove(graph, fix=False).verdict == verdict
