@@ -52,7 +52,8 @@ def test_an_installed_copy_proves_an_example(tmp_path, requirement):
     installed = {"cwd": tmp_path, "PYTHONPATH": str(site)}
     origin = run(sys.executable, "-c", "import lockstep_smt; print(lockstep_smt.__file__)", **installed)
     assert Path(origin.strip()).is_relative_to(site)
-    assert (site / "lockstep_smt" / "py.typed").exists()
+    for data in ("py.typed", "report/html/report.css", "report/html/report.js"):
+        assert (site / "lockstep_smt" / data).exists()
     examples = [shutil.copy(ROOT / "examples" / name, tmp_path) for name in ("research_loop.yaml", "three_keys.toml")]
     results = json.loads(run(site / "bin" / "lockstep-smt", "prove", "--json", *examples, status=1, **installed))
     assert [result["verdict"] for result in results.values()] == ["confluent", "divergent"]

@@ -17,6 +17,7 @@ class Format(StrEnum):
     SARIF = "sarif"
     GITHUB = "github"
     MARKDOWN = "markdown"
+    HTML = "html"
 
 
 class Writer(Protocol):
@@ -78,11 +79,20 @@ class _ForTools(_Collecting):
             streams.write(render(self.outcomes, self.notices()))
 
 
+class _Html(_ForTools):
+    def finish(self) -> None:
+        from lockstep_smt.report.html import page
+
+        streams.write(page.render(self.outcomes, self.notices()))
+
+
 def writer_for(form: Format, *, several: bool, notices: Callable[[], Sequence[str]] = tuple) -> Writer:
     """`notices` gives the remarks on the whole run, once every target is in."""
     match form:
         case Format.CONCISE | Format.SARIF | Format.GITHUB | Format.MARKDOWN:
             return _ForTools(form, notices)
+        case Format.HTML:
+            return _Html(form, notices)
         case Format.FULL:
             return _Full(several)
         case Format.JSON:
