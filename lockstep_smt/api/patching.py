@@ -5,11 +5,15 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from lockstep_smt.api.proving import prove
+from lockstep_smt.api.accepting import accept, commented, configured
+from lockstep_smt.api.proving import prove_with
+from lockstep_smt.api.stages import Options
 from lockstep_smt.frontends.files import write_whole
+from lockstep_smt.frontends.langgraph.loading import config_of
 from lockstep_smt.frontends.langgraph.patching import patched_sources
 from lockstep_smt.frontends.langgraph.patching_files import overlaid, unified_diff
 from lockstep_smt.frontends.langgraph.patching_source import Unpatchable
+from lockstep_smt.frontends.target_names import absolute
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.results import Objective, Result
 from lockstep_smt.model.rewiring import edges_of, identity, without
@@ -23,16 +27,26 @@ def write_patch(
     if Path(os.path.realpath(output)).suffix == ".py":
         raise InputError(f"{output}: the fix of a Python target is a patch, not source; name a file such as fix.patch")
     started = time.monotonic()
-    result = prove(target, objective=objective, timeout=timeout, stub_missing=stub_missing)
+
+    def proved(options: Options) -> Result:
+        left = timeout and max(timeout - (time.monotonic() - started), 0.01)
+        return prove_with(target, options, left, stub_missing)
+
+    result = proved(Options(objective=objective))
+    if any_order := _accepted_orders(result, target):
+        narrower = proved(Options(objective=objective, any_order=any_order))
+        if narrower.fix is None:
+            any_order = frozenset()
+        else:
+            result = replace(result, fix=replace(narrower.fix, leaves=tuple(sorted(any_order))))
     if result.fix is None or result.graph is None:
         return result
     try:
         contents = patched_sources(result.graph, result.fix.removed, result.fix.added)
         diff = unified_diff(contents)
-        left = timeout and max(timeout - (time.monotonic() - started), 0.01)
         try:
             with overlaid(contents):
-                patched = prove(target, timeout=left, fix=False, stub_missing=stub_missing)
+                patched = proved(Options(objective=None, any_order=any_order))
         except InputError as error:
             raise Unpatchable(f"the patched source does not load: {error}") from None
         _check(result, patched)
@@ -40,6 +54,14 @@ def write_patch(
         return replace(result, fix=replace(result.fix, unwritten=str(reason)))
     write_whole(output, diff)
     return result
+
+
+def _accepted_orders(result: Result, target: str) -> frozenset[str]:
+    """The channels whose merge order is accepted, if some other race is not. Only that one needs a patch."""
+    acceptances = [*configured(config_of(target)), *commented(result)[0]]
+    errors = [f for f in accept(result, absolute(target), acceptances).findings if f.severity == "error"]
+    accepted = {f.channel for f in errors if f.accepted and f.kind == "reducer-order" and f.channel and not f.within}
+    return frozenset(() if all(finding.accepted for finding in errors) else accepted)
 
 
 def _check(original: Result, patched: Result) -> None:

@@ -80,6 +80,16 @@ def prove(
     if semantics not in (None, "interleaving", "superstep"):
         raise InputError(f"semantics must be 'interleaving' or 'superstep', not {semantics!r}")
     options = Options(reduce, objective if fix else None, semantics, certificate, obligations)
+    return prove_with(target, options, timeout, stub_missing, requirements)
+
+
+def prove_with(
+    target: Target,
+    options: Options,
+    timeout: float | None,
+    stub_missing: bool,
+    requirements: Sequence[Mapping[str, Any]] = (),
+) -> Result:
     graph, result = None, None
     try:
         if names_python(target):

@@ -18,6 +18,7 @@ class Options:
     semantics: Semantics | None = None
     certificate: bool = False
     obligations: bool = False
+    any_order: frozenset[str] = frozenset()
 
 
 def _verdicts(graph: Graph, options: Options, from_source: bool) -> Iterator[Result]:
@@ -35,6 +36,7 @@ def _verdicts(graph: Graph, options: Options, from_source: bool) -> Iterator[Res
 def results(graph: Graph, options: Options, from_source: bool) -> Iterator[Result]:
     """Ever fuller results. Each is true as it stands, so a caller who runs out of time keeps the latest."""
     graph = replace(graph, semantics="superstep") if options.semantics == "superstep" else graph
+    graph = replace(graph, any_order=options.any_order) if options.any_order else graph
     # Until a requirement is checked it is unknown, so that running out of time never passes it.
     pending = tuple(Checked(requirement, "unknown", statement_of(requirement)) for requirement in graph.requirements)
     stopwatch.enter("deciding")

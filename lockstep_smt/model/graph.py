@@ -158,6 +158,8 @@ class Graph:
     entry: tuple[str, ...] | None = None
     outputs: tuple[str, ...] | None = None
     requirements: tuple[Requirement, ...] = ()
+    # Channels whose merge order the user has accepted. Set only while a patch is sought, never for a verdict.
+    any_order: frozenset[str] = frozenset()
     # For a graph inferred from source: where each (sources, target) edge is added, and what inference took on trust.
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict, compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)

@@ -138,6 +138,8 @@ class Fix:
     removed: tuple[Edge, ...] = ()
     added: tuple[Edge, ...] = ()
     unwritten: str | None = None
+    # Channels whose accepted merge order the fix leaves as it is.
+    leaves: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ def describe(fix: Fix, most_edges: int | None = MAX_EDGES) -> list[Text]:
     lines += [*_edge_lines("-", fix.removed, "red", most_edges), *_edge_lines("+", fix.added, "green", most_edges)]
     before, after = (f"{cost:,.10g}" for cost in (fix.critical_path_before, fix.critical_path_after))
     cost = f"stays at {before}" if before == after else f"goes from {before} to {after}"
-    return [*lines, indented(f"with this change the graph is proved confluent; its critical path {cost}")]
+    apart = f", apart from the accepted order of {', '.join(map(text.name, fix.leaves))}" if fix.leaves else ""
+    return [*lines, indented(f"with this change the graph is proved confluent{apart}; its critical path {cost}")]
 
 
 def _quality(fix: Fix) -> str:

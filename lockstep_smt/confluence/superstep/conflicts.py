@@ -68,6 +68,7 @@ def find_conflicts(pairs: Pairs, merging: Mapping[str, "Merging"]) -> list[Confl
             uses = list(accesses[name].items())
             masks = [sum(1 << n for n, (_, other) in enumerate(uses) if _interfere(one, other)) for _, one in uses]
             found.append(_restricted("shared-mutation", name, [use for use, _ in uses], masks, beside))
+    found = [c for c in found if c.kind != "reducer-order" or c.channel not in graph.any_order]
     return [conflict for conflict in found if any(conflict.rivals) or conflict.within]
 
 
