@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-langgraph-0.6 lint soak
+.PHONY: bench demo test test-langgraph-0.6 lint soak
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -22,6 +22,10 @@ $(VENV)-langgraph-0.6/.installed: pyproject.toml
 
 test-langgraph-0.6: $(VENV)-langgraph-0.6/.installed
 	$(<D)/bin/python -m pytest -q -n auto -rs tests/langgraph
+
+# PARTS chooses among the parts that docs/benchmarks.md lists; by default all run.
+bench:
+	$(PYTHON) -m benchmarks $(PARTS)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -1,0 +1,118 @@
+"""Word the kept results as Markdown tables. A part that has not been run shows as such."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from benchmarks.measure import Record
+from benchmarks.speed import SPECS
+
+Results = Mapping[str, Record]
+
+PEERS = ("lockstep-agents", "spin")
+NAMES = {
+    "speed": "lockstep-smt",
+    "accuracy": "lockstep-smt",
+    "lockstep-agents": "lockstep-agents",
+    "spin": "Spin",
+    "crosshair": "CrossHair",
+    "hypothesis": "Hypothesis",
+}
+HUGE_FACTOR, TYPICAL_FACTOR, LOOPING_UNITS, HELP_UNITS, CROSSHAIR_FACTOR = 15, 1.5, 10, 0.5, 20
+
+
+def units(cost: Record, part: Record) -> float:
+    return float(cost["cpu"] / part["unit"]["cpu"])
+
+
+def _number(value: float) -> str:
+    return f"{value:.2f}" if value < 1 else f"{value:.1f}" if value < 100 else f"{value:,.0f}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _cell(part: Record | None, name: str) -> str:
+    if part is None:
+        return "not run"
+    if (row := part["rows"].get(name)) is None:
+        return "n/a"
+    if row["problem"] == "capped":
+        return f"> {units(row, part):.0f}"
+    return _number(units(row, part)) + (f" ({row['problem']})" if row["problem"] else "")
+
+
+def _targets(ours: Record) -> dict[str, tuple[str, str, bool]]:
+    """For each row: its title, its target in words, and whether the cost is within that."""
+    rows = ours["rows"]
+    found = {"help": ("`--help`", f"{HELP_UNITS}", units(rows["help"], ours) <= HELP_UNITS)}
+    for name, spec in SPECS.items():
+        row = rows[name]
+        if spec.units is None:
+            time, memory = (row[field] / rows["layered"][field] for field in ("cpu", "megabytes"))
+            target = f"{HUGE_FACTOR}x the time and memory of 10,000 (is {time:.1f}x, {memory:.1f}x)"
+            found[name] = spec.title, target, max(time, memory) <= HUGE_FACTOR
+        else:
+            fits = spec.megabytes is None or row["megabytes"] <= spec.megabytes
+            target = f"{spec.units:g}" + (f", {spec.megabytes} MB" if spec.megabytes else "")
+            found[name] = spec.title, target, fits and units(row, ours) <= spec.units
+    ratio = rows["typical"]["cpu"] / rows["typical"]["baseline"]["cpu"]
+    target = f"{TYPICAL_FACTOR}x importing LangGraph (is {ratio:.2f}x)"
+    found["typical"] = "A typical LangGraph file", target, ratio <= TYPICAL_FACTOR
+    beyond = units(rows["looping"], ours) - units(rows["looping"]["baseline"], ours)
+    target = f"{LOOPING_UNITS} beyond building it (is {beyond:.1f})"
+    found["looping"] = "1,000 LangGraph nodes, loops and barriers", target, beyond <= LOOPING_UNITS
+    return found
+
+
+def speed(results: Results) -> str:
+    ours, lines = results["speed"], []
+    for name, (title, target, within) in _targets(ours).items():
+        row = ours["rows"][name]
+        met = "yes" if within and not row["problem"] else "**no**"
+        peers = (_cell(results.get(peer), name) for peer in PEERS)
+        costs = f"{row['cpu']:.2f}", f"{row['wall']:.2f}", f"{row['megabytes']:,}"
+        lines.append([title, _cell(ours, name), *peers, target, met, *costs])
+    header = ["Work", "lockstep-smt", *map(NAMES.__getitem__, PEERS), "Target", "Met"]
+    return _table([*header, "Our CPU s", "Our wall s", "Our MB"], lines)
+
+
+_SCORES = ("Faults caught", "Safe ones proved", "False proofs", "False alarms", "Unknown")
+
+
+def _scores(score: Record) -> list[object]:
+    shares = f"{score['caught']} of {score['faulty']}", f"{score['proved']} of {score['safe']}"
+    return [*shares, len(score["false_proofs"]), len(score["false_alarms"]), score["unknown"]]
+
+
+def accuracy(results: Results) -> str:
+    sets = {"specs": "Specs", "shared_specs": "Specs that both can state", "graphs": "LangGraph graphs"}
+    rows = (
+        [title, NAMES[part], *_scores(results[part][name])]
+        for name, title in sets.items()
+        for part in ("accuracy", "lockstep-agents")
+        if name in results.get(part, {})
+    )
+    return _table(["Inputs", "Tool", *_SCORES], rows)
+
+
+def reducers(results: Results) -> str:
+    parts = {name: results[name] for name in ("speed", "crosshair", "hypothesis") if name in results}
+    spent = {name: units(part["reducers"], part) for name, part in parts.items()}
+    rows = (
+        [NAMES[name], *_scores(part["reducers"]), _number(spent[name]), part["reducers"]["megabytes"]]
+        for name, part in parts.items()
+    )
+    table = _table(["Tool", *_SCORES, "Units in all", "MB"], rows)
+    if "crosshair" not in spent:
+        return table
+    factor = spent["crosshair"] / spent["speed"]
+    met = "met" if factor >= CROSSHAIR_FACTOR else "**missed**"
+    return f"{table}\n\nCrossHair takes {factor:.1f} times as long. The target of {CROSSHAIR_FACTOR} times is {met}."
+
+
+def runs(results: Results) -> str:
+    rows = (
+        [f"`{name}`", f"{NAMES[name]} {part.get('version', '')}".strip(), f"{part['unit']['cpu']:.2f}", part["machine"]]
+        for name, part in results.items()
+    )
+    return _table(["Part", "Tool", "One unit, CPU s", "Machine"], rows)
