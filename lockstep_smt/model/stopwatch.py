@@ -86,7 +86,7 @@ def current() -> list[Phase]:
 
 def accounts() -> dict[Phase, Account]:
     """The phases that have ended, summed over all workers."""
-    found = {}
+    found: dict[Phase, Account] = {}
     for index, phase in enumerate(PHASES):
         seconds, z3_seconds, queries = (sum(lane[_ACCOUNTS + 3 * index + i] for lane in _lanes) for i in range(3))
         if phase != "waiting":

@@ -13,7 +13,8 @@ def document(reports: Iterable[ReducerReport], errors: Mapping[str, str], *, ok:
         "format_version": FORMAT_VERSION,
         "ok": ok,
         "reducers": {
-            report.name: {key: value for key, value in asdict(report).items() if key not in ("name", "obligations")} for report in reports
+            report.name: {key: value for key, value in asdict(report).items() if key not in ("name", "obligations")}
+            for report in reports
         },
         "errors": dict(errors),
     }
