@@ -1,5 +1,7 @@
 import json
 import shutil
+import functools
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -50,7 +52,10 @@ def spawn(monkeypatch):
     children = []
 
     def start(*arguments, stdout=subprocess.PIPE):
-        children.append(subprocess.Popen([sys.executable, *arguments], stdout=stdout, stderr=subprocess.PIPE))
+        # A shell's background job ignores SIGINT, and its children would inherit that.
+        hear_interrupts = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        command = [sys.executable, *arguments]
+        children.append(subprocess.Popen(command, stdout=stdout, stderr=subprocess.PIPE, preexec_fn=hear_interrupts))
         return children[-1]
 
     yield start

@@ -235,7 +235,7 @@ def test_stubs_survive_import_time_code():
     assert {"absent_sdk", "langgraph.checkpoint.absent", "langgraph.graph.state.CompiledGraph"} < set(loaded.stubbed)
     assert nodes["work"].body.__name__ == "step"
     assert [function and function.__name__ for function in nodes["tools"].body.functions] == [None, None, "tool"]
-    assert nodes["agent"].body == Foreign("the stub absent_sdk.Client()")
+    assert nodes["agent"].body == Foreign("the stub absent_sdk.Client()", may_race=True)
 
 
 @pytest.mark.parametrize(
@@ -324,7 +324,8 @@ def test_a_lambdas_reference_loads():
     assert ask(lambda _: load_object(reference, Path.cwd())(1, 2)) == 3
 
 
-def test_results_cross_as_plain_data():
+def test_results_cross_as_plain_data(monkeypatch):
+    monkeypatch.delitem(sys.modules, "app", raising=False)
     app("""
         import collections, dataclasses, enum, pydantic, threading, typing
         from langchain_core.messages import AIMessage
