@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: bench demo test test-langgraph-0.6 lint
+.PHONY: bench demo lint soak test test-frameworks test-langgraph-0.6
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -22,6 +22,26 @@ $(VENV)-langgraph-0.6/.installed: pyproject.toml
 
 test-langgraph-0.6: $(VENV)-langgraph-0.6/.installed
 	$(<D)/bin/python -m pytest -q -n auto -rs tests/langgraph
+
+# The frameworks are large and their pins conflict, so each gets an environment of its own.
+FRAMEWORKS ?= adk autogen crewai openai-agents
+
+$(VENV)-framework-%/.installed: pyproject.toml | $(VENV)/.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --editable ".[$*]" pytest
+	touch $@
+
+test-frameworks: $(FRAMEWORKS:%=$(VENV)-framework-%/.installed)
+	set -e; for name in $(FRAMEWORKS); do \
+	    $(VENV)-framework-$$name/bin/python -m pytest -q tests/frameworks/$$name; done
+
+# Each generator runs for MINUTES. SEED is new on every run unless it is given.
+MINUTES ?= 20
+SEED := $(shell date +%s)000
+
+soak: $(VENV)/.installed
+	set -e; for name in specs reducers graphs; do \
+	    $(BIN)/python -m tests.soak.$$name --count 1 --minutes $(MINUTES) --seed $(SEED); done
 
 # PARTS chooses among the parts that docs/benchmarks.md lists; by default all run.
 bench:

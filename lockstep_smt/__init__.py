@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from lockstep_smt.api import prove
     from lockstep_smt.api.reducers import prove_reducer
     from lockstep_smt.declarations import declare
+    from lockstep_smt.execution.builder import Orchestrator
+    from lockstep_smt.execution.calls import BrokenDeclaration
+    from lockstep_smt.execution.plan import Plan, analyze, runbook
+    from lockstep_smt.execution.running import Execution, NotConfluent, execute, execute_async
     from lockstep_smt.frontends.spec import Spec
     from lockstep_smt.model.errors import InputError
     from lockstep_smt.model.laws import Law, ReducerReport
@@ -16,20 +20,29 @@ if TYPE_CHECKING:
     from lockstep_smt.testing import assert_confluent, assert_order_independent
 
 __all__ = [
+    "BrokenDeclaration",
     "Counterexample",
+    "Execution",
     "Finding",
     "Fix",
     "InputError",
     "Law",
+    "NotConfluent",
+    "Orchestrator",
+    "Plan",
     "ReducerReport",
     "Result",
     "Spec",
     "__version__",
+    "analyze",
     "assert_confluent",
     "assert_order_independent",
     "declare",
+    "execute",
+    "execute_async",
     "prove",
     "prove_reducer",
+    "runbook",
 ]
 
 # Names load on first use, so that `--help` and `lockstep_smt.reducers` do not pay for the prover.
@@ -37,6 +50,10 @@ _HOMES = {
     "api": ("prove",),
     "api.reducers": ("prove_reducer",),
     "declarations": ("declare",),
+    "execution.builder": ("Orchestrator",),
+    "execution.calls": ("BrokenDeclaration",),
+    "execution.plan": ("Plan", "analyze", "runbook"),
+    "execution.running": ("Execution", "NotConfluent", "execute", "execute_async"),
     "model.laws": ("Law", "ReducerReport"),
     "frontends.spec": ("Spec",),
     "model.errors": ("InputError",),

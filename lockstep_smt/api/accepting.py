@@ -34,7 +34,7 @@ def configured(config: Config) -> list[Acceptance]:
 
 def commented(result: Result) -> tuple[list[Acceptance], list[str]]:
     """The comments in the files that the graph comes from, and what is wrong with any of them."""
-    files = {site.file for finding in result.findings for site, _ in finding.locations} | set(_files(result.graph))
+    files = {site.file for finding in result.reported for site, _ in finding.locations} | set(_files(result.graph))
     read = [comments_in(file) for file in sorted(set(map(os.path.realpath, files))) if is_users(file)]
     return [each for found, _ in read for each in found], [each for _, problems in read for each in problems]
 
@@ -66,6 +66,8 @@ def accept(
             return replace(finding, accepted=f"its impact is below `{fail_on}`", accepted_by="fail-on")
         return finding
 
+    if result.audit is not None:
+        result = replace(result, audit=replace(result.audit, findings=tuple(map(marked, result.audit.findings))))
     findings = tuple(map(marked, result.findings))
     if not any(finding.accepted for finding in findings):
         return result
@@ -90,9 +92,13 @@ def _doubt(result: Result, any_scheduler: bool, timeout: float | None) -> tuple[
         return "--semantics interleaving does not list every race", "use the target's own semantics, or fix the races"
     if result.graph is None or result.graph.semantics == "superstep":
         return out_of_time
+    graph, races = result.graph, list(filter(is_race, result.findings))
+    if graph.native is not None:
+        # The widened graph makes an unsure write read its own channel, which is no further race.
+        graph, races = graph.native.widened, [replace(race, kind="read-write-race") for race in races]
     try:
         with time_limit(timeout):
-            require_all_listed(Order(result.graph), list(filter(is_race, result.findings)))
+            require_all_listed(Order(graph), races)
     except OutOfTime:
         return out_of_time
     except Undecided as reason:

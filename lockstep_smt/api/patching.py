@@ -41,6 +41,9 @@ def write_patch(
             result = replace(result, fix=replace(narrower.fix, leaves=tuple(sorted(any_order))))
     if result.fix is None or result.graph is None:
         return result
+    if result.graph.native is not None:
+        reason = f"patches are written only for LangGraph; {result.graph.native.advice}"
+        return replace(result, fix=replace(result.fix, unwritten=reason))
     try:
         contents = patched_sources(result.graph, result.fix.removed, result.fix.added)
         diff = unified_diff(contents)

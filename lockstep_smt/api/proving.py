@@ -1,7 +1,6 @@
 """Prove one target."""
 
 import contextlib
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.api.inputs import stamped, with_configured, with_requirements
 from lockstep_smt.api.stages import Options, results
+from lockstep_smt.frontends.frameworks import Program, framework_of
 from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target, with_stubs
 from lockstep_smt.frontends.spec import Spec, load_spec, read_spec, spec_of
 from lockstep_smt.model import stopwatch
 from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
 from lockstep_smt.model.graph import Graph, Semantics
 from lockstep_smt.model.limits import time_limit
-from lockstep_smt.model.results import Finding, Objective, Result
+from lockstep_smt.model.results import Audit, Finding, Objective, Result
 
 if TYPE_CHECKING:
     from langgraph.graph import StateGraph
@@ -31,28 +31,42 @@ def names_python(target: Target) -> bool:
 
 
 def inferred(loaded: Loaded) -> Graph:
-    from lockstep_smt.inference.graphs import infer
-
     stopwatch.enter("inference")
-    graph = infer(loaded.wiring, loaded.declarations)
+    if isinstance(loaded.wiring, Program):
+        from lockstep_smt import frameworks
+
+        graph = frameworks.infer(loaded.wiring, loaded.declarations)
+    else:
+        from lockstep_smt.inference.graphs import infer
+
+        graph = infer(loaded.wiring, loaded.declarations)
     stubs = [
         f"stand-ins replaced {', '.join(loaded.stubbed)}; nothing is assumed of what they return",
         "a decorator that is a stand-in leaves its function's effects alone",
     ]
-    return replace(graph, assumptions=(*graph.assumptions, *(stubs if loaded.stubbed else ())))
+    return _assuming(graph, stubs) if loaded.stubbed else graph
 
 
-def load(target: Target) -> Graph:
-    """The graph of a spec, or of a live LangGraph object."""
-    if isinstance(target, Graph):
-        return target
-    if isinstance(target, str | Path | Mapping | Spec):
-        return load_spec(target)
+def _assuming(graph: Graph, assumptions: Sequence[str]) -> Graph:
+    native = graph.native and replace(graph.native, widened=_assuming(graph.native.widened, assumptions))
+    return replace(graph, assumptions=(*graph.assumptions, *assumptions), native=native)
+
+
+def live(target: Any) -> Loaded:
+    if (framework := framework_of(target)) is not None:
+        return Loaded(Program(framework, target))
     from lockstep_smt.frontends.langgraph import adapter
 
     if not adapter.is_graph(target):
-        raise InputError(f"cannot prove a {type(target).__name__}; give a spec, a LangGraph graph or the name of one")
-    return inferred(Loaded(adapter.wiring_of(target)))
+        raise InputError(f"cannot prove a {type(target).__name__}; give a spec, a framework's graph or the name of one")
+    return Loaded(adapter.wiring_of(target))
+
+
+def load(target: Target) -> Graph:
+    """The graph of a spec, or of a framework's live object."""
+    if isinstance(target, Graph):
+        return target
+    return load_spec(target) if isinstance(target, str | Path | Mapping | Spec) else inferred(live(target))
 
 
 def prove(
@@ -67,19 +81,20 @@ def prove(
     certificate: bool = False,
     obligations: bool = False,
     requirements: Sequence[Mapping[str, Any]] = (),
+    audit: bool = False,
 ) -> Result:
     """Prove that every schedule of the target gives one result, or find two that differ and the smallest fix.
 
-    The target is a spec (a path, a dict or a `Spec`), a LangGraph graph, or the name of one such as "agent.py:graph",
+    The target is a spec (a path, a dict or a `Spec`), a framework's graph, or the name of one such as "agent.py:graph",
     which is imported in a child process. `reduce=False` solves the unreduced encoding, as a cross-check. Past
     `timeout` seconds the verdict is `unknown`, unless it was already found. Raises InputError if it cannot be loaded.
-    `requirements` have the form that a spec gives them, and add to the target's own.
+    `requirements` have the form that a spec gives them, and add to the target's own. `audit` adds the code-safety lint.
     """
     if objective not in ("orderings", "latency"):
         raise InputError(f"objective must be 'orderings' or 'latency', not {objective!r}")
     if semantics not in (None, "interleaving", "superstep"):
         raise InputError(f"semantics must be 'interleaving' or 'superstep', not {semantics!r}")
-    options = Options(reduce, objective if fix else None, semantics, certificate, obligations)
+    options = Options(reduce, objective if fix else None, semantics, certificate, obligations, audit=audit)
     return prove_with(target, options, timeout, stub_missing, requirements)
 
 
@@ -97,19 +112,23 @@ def prove_with(
 
             def work(loaded: Loaded) -> Iterator[Result]:
                 graph = with_requirements(with_configured(inferred(loaded), str(target)), requirements)
-                return stamped(results(graph, options, True), graph, str(target))
+                return _audited(stamped(results(graph, options, True), graph, str(target)), graph, options, loaded)
 
             for found in in_child(str(target), stub_missing, timeout, work):
                 result = found
         else:
             with time_limit(timeout), contextlib.ExitStack() as stack:
                 file = read_spec(target) if isinstance(target, str | Path) else None
-                read = functools.partial(load_spec, file) if file else functools.partial(load, target)
+                loaded = None if isinstance(target, str | Path | Mapping | Spec | Graph) else live(target)
+
+                def read() -> Graph:
+                    return inferred(loaded) if loaded else load_spec(file) if file else load(target)
+
                 # An exported spec names reducers in the project, whose imports may need the same stubs.
                 graph = stack.enter_context(with_stubs(read))[0] if stub_missing else read()
                 graph = with_requirements(graph, requirements)
-                live = not isinstance(target, str | Path | Mapping | Spec | Graph)
-                for found in stamped(results(graph, options, live), graph, file):
+                stages = stamped(results(graph, options, loaded is not None), graph, file)
+                for found in _audited(stages, graph, options, loaded):
                     result = found
     except OutOfTime:
         return _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
@@ -120,16 +139,34 @@ def prove_with(
     return result
 
 
+def _audited(stages: Iterator[Result], graph: Graph, options: Options, loaded: Loaded | None) -> Iterator[Result]:
+    """The audit comes first, so that no result that is cut short can pass without it. A spec has no code."""
+    if not options.audit:
+        return stages
+    from lockstep_smt.audit import audit
+
+    found = audit(loaded, graph) if loaded else Audit((), ("a spec has no code to read",))
+    return (replace(result, audit=found) for result in stages)
+
+
 def export(target: Target, stub_missing: bool = False) -> dict[str, Any]:
-    """The spec of a target; for a LangGraph graph, the one inferred from its source."""
+    """The spec of a target; for a framework's graph, the one inferred from its source."""
     if not names_python(target):
-        return spec_of(load(target))
+        return _exported(load(target))
     from lockstep_smt.api.python_targets import in_child
 
     [spec] = in_child(
-        str(target), stub_missing, None, lambda loaded: iter([spec_of(with_configured(inferred(loaded), str(target)))])
+        str(target),
+        stub_missing,
+        None,
+        lambda loaded: iter([_exported(with_configured(inferred(loaded), str(target)))]),
     )
     return spec
+
+
+def _exported(graph: Graph) -> dict[str, Any]:
+    """A proof of the spec must hold for the source, so it has whatever could not be inferred."""
+    return spec_of(graph if graph.native is None else replace(graph.native.widened, assumptions=()))
 
 
 def _cut_short(result: Result | None, graph: Graph | None, reason: str, advice: str) -> Result:

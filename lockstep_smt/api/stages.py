@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lockstep_smt.model import stopwatch
+from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import Graph, Semantics
 from lockstep_smt.model.requirements import Checked, statement_of
 from lockstep_smt.model.results import Objective, Result
@@ -19,9 +20,14 @@ class Options:
     certificate: bool = False
     obligations: bool = False
     any_order: frozenset[str] = frozenset()
+    audit: bool = False
 
 
 def _verdicts(graph: Graph, options: Options, from_source: bool) -> Iterator[Result]:
+    if graph.native is not None:
+        from lockstep_smt.api import native
+
+        return native.results(graph, graph.native, options.reduce, options.objective)
     if graph.semantics == "superstep" and options.semantics != "interleaving":
         from lockstep_smt.api import superstep
 
@@ -35,6 +41,8 @@ def _verdicts(graph: Graph, options: Options, from_source: bool) -> Iterator[Res
 
 def results(graph: Graph, options: Options, from_source: bool) -> Iterator[Result]:
     """Ever fuller results. Each is true as it stands, so a caller who runs out of time keeps the latest."""
+    if graph.native is not None and options.semantics == "superstep":
+        raise InputError(f"{graph.native.framework} has no supersteps; leave out --semantics")
     graph = replace(graph, semantics="superstep") if options.semantics == "superstep" else graph
     graph = replace(graph, any_order=options.any_order) if options.any_order else graph
     # Until a requirement is checked it is unknown, so that running out of time never passes it.
@@ -70,6 +78,10 @@ def _with_requirements(graph: Graph, result: Result, options: Options) -> Result
     from lockstep_smt.repair.rewiring import with_orderings_applied
     from lockstep_smt.requirements.checking import check
 
+    if graph.native is not None:
+        raise Undecided(
+            f"requirements are not checked for {graph.native.framework}; export its spec and state them there"
+        )
     stopwatch.enter("deciding")
     stepped = graph.semantics == "superstep"
     outcomes = list(check(with_orderings_applied(graph) if stepped else graph))

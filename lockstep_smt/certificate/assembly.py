@@ -44,6 +44,8 @@ def _is_about_a_requirement(finding: Finding) -> bool:
 def _not_counted(graph: Graph, result: Result, all_paths: bool) -> str | None:
     """Why the scenarios may not hold every end state."""
     errors = [f for f in result.findings if f.severity != "warning" and not _is_about_a_requirement(f)]
+    if graph.native is not None:
+        return f"{graph.native.framework} can also interleave the agents' own steps, which is not counted"
     if not all_paths:
         return "there are more routes than are listed"
     if graph.semantics == "interleaving":
@@ -94,6 +96,7 @@ def _worst(risks: list[Risk]) -> Risk:
 def certificate_of(graph: Graph, result: Result, fixed: Graph | None) -> Certificate:
     """`fixed` is the graph with the result's fix applied, if it has one."""
     iterates = bool(Triggers(graph).looping if graph.semantics == "superstep" else Order(graph).control.loops)
+    iterates |= graph.native is not None and graph.native.iterates
     if result.verdict == "deadlock":
         return Certificate(iterates, None, None, None, safety_of(graph))
     scenarios, all_paths = _scenarios(graph, result)

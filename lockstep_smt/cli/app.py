@@ -14,10 +14,11 @@ from lockstep_smt.cli.fix import fix
 from lockstep_smt.cli.prove import prove
 from lockstep_smt.cli.reducer import reducer
 from lockstep_smt.cli.replay import replay
+from lockstep_smt.cli.runbook import runbook
 from lockstep_smt.cli.schema import schema
 from lockstep_smt.version import __version__
 
-COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, check, export, explain, schema)
+COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, check, runbook, export, explain, schema)
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,7 +11,7 @@ from lockstep_smt.frontends.baseline import DEFAULT_REASON, read_baseline, write
 from lockstep_smt.frontends.config import config_for
 from lockstep_smt.frontends.langgraph.loading import config_of
 from lockstep_smt.frontends.projects import MANIFEST, shown_path
-from lockstep_smt.model.acceptance import Acceptance, FailOn, is_race
+from lockstep_smt.model.acceptance import AUDITED, Acceptance, FailOn, is_race
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.results import Result
 from lockstep_smt.report import text
@@ -71,7 +71,9 @@ class Policy:
         whole = not self._partial and len(self._results) >= targets
         for each, names in self._seen.items():
             results = {name: self._results[name] for name in names}
-            used = any(each.covers(name, finding) for name, result in results.items() for finding in result.findings)
+            used = any(each.covers(name, finding) for name, result in results.items() for finding in result.reported)
+            # Without --audit, nothing is known of what its comments accept.
+            used |= each.code in AUDITED and any(result.audit is None for result in results.values())
             if not used and (whole or each.target) and all(map(_settled, results.values())):
                 notices.append(_stale(each))
         for each in (*configured(self.config), *(() if self._write else self._baseline)):

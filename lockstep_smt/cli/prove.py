@@ -22,7 +22,7 @@ def prove(
         list[str] | None,
         typer.Argument(
             metavar="[TARGET]...",
-            help="A LangGraph graph as file.py:graph or module:graph, a langgraph.json (the default), "
+            help="A framework's graph as file.py:graph or module:graph, a langgraph.json (the default), "
             "a spec in JSON, YAML or TOML, or - for stdin.",
         ),
     ] = None,
@@ -30,6 +30,9 @@ def prove(
     output_format: Annotated[Format | None, typer.Option(help="The report's form.  [default: full]")] = None,
     certificate: Annotated[
         bool, typer.Option("--certificate", help="Add end states, parallelism, retry safety and paths.")
+    ] = False,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Also lint for state or model output that reaches eval, a shell or SQL.")
     ] = False,
     counterexample: Annotated[
         str | None, typer.Option(metavar="FILE", help="Export the first counterexample, for `replay`.")
@@ -103,6 +106,7 @@ def prove(
             stub_missing=stub_missing,
             certificate=certificate or form is Format.HTML,
             obligations=emit_smt is not None,
+            audit=audit,
         )
         return policy.applied(target, result, semantics is Model.INTERLEAVING, timeout)
 

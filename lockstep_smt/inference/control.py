@@ -9,7 +9,7 @@ from enum import Enum
 from typing import TYPE_CHECKING
 
 from lockstep_smt.inference import operations, outside
-from lockstep_smt.inference.unknowns import Lost, Many, Open, Unknown, derived, parts_of, type_of
+from lockstep_smt.inference.unknowns import Lost, Many, Open, Unknown, derived, origins_of, parts_of, type_of
 from lockstep_smt.inference.volatility import rebound_in
 from lockstep_smt.model import types
 from lockstep_smt.smt import terms as t
@@ -83,7 +83,7 @@ def _text(vm: NodeMachine, parts: Sequence[ast.expr], scope: Scope) -> Value:
     if plain and few and all(isinstance(option, Const) and type(option.value) in (str, int) for option in options):
         return vm.merged(lambda: Const("".join(str(getattr(vm.pick(piece), "value", "")) for piece in pieces)))
     vm.use(*pieces)
-    return Unknown(types.STR)
+    return Unknown(types.STR, origins=origins_of(*pieces))
 
 
 def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:

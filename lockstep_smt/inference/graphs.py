@@ -8,6 +8,7 @@ from typing import Any
 from lockstep_smt.frontends.langgraph import adapter
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Node, Schema, Wiring
 from lockstep_smt.inference.budgets import TOO_LONG
+from lockstep_smt.inference.machine import NodeMachine
 from lockstep_smt.inference.sharing import linked_changes, links_of
 from lockstep_smt.inference.states import Payload
 from lockstep_smt.inference.subgraphs import Inferred, unprovable
@@ -32,13 +33,22 @@ GUESSED_ROUTES = "a node whose result could not be inferred goes only where its 
 
 
 def infer(wiring: Wiring, declarations: Mapping[str, Declaration]) -> Graph:
-    """Once a node is seen to change something outside the state, all are inferred again if any relied on it."""
+    return traced(wiring, declarations, NodeMachine)[0][0]
+
+
+def traced(
+    wiring: Wiring, declarations: Mapping[str, Declaration], machine: type[NodeMachine]
+) -> list[tuple[Graph, Mapping[str, Task]]]:
+    """The graph and then its subgraphs, each with the tasks that it was inferred from.
+
+    Once a node is seen to change something outside the state, all are inferred again if any relied on it.
+    """
     volatile = Volatile()
     while True:
-        inference = _Inference(declarations, volatile)
-        graph = inference.graph_of(wiring).graph
+        inference = _Inference(declarations, volatile, machine)
+        inference.graph_of(wiring)
         if not volatile.touches(inference.relied):
-            return graph
+            return inference.traces[::-1]
 
 
 def _no_update(state: Any) -> None:
@@ -59,8 +69,9 @@ def _changes_in_place(channel: Channel) -> bool:
 
 
 class _Inference:
-    def __init__(self, declarations: Mapping[str, Declaration], volatile: Volatile) -> None:
-        self._declarations, self._volatile = declarations, volatile
+    def __init__(self, declarations: Mapping[str, Declaration], volatile: Volatile, machine: type[NodeMachine]) -> None:
+        self._declarations, self._volatile, self._machine = declarations, volatile, machine
+        self.traces: list[tuple[Graph, Mapping[str, Task]]] = []
         self.relied: set[int | str] = set()
         self._done: dict[int, tuple[Any, Inferred]] = {}
 
@@ -80,7 +91,7 @@ class _Inference:
 
     def _infer(self, wiring: Wiring) -> Inferred:
         in_place = functools.cache(lambda name: name in wiring.channels and _changes_in_place(wiring.channels[name]))
-        context = Context(wiring, self._declarations, self._volatile, self.graph_of, in_place)
+        context = Context(wiring, self._declarations, self._volatile, self.graph_of, in_place, self._machine)
         nodes = dict(wiring.nodes)
         needs_start = START in wiring.routers or any(START in sources for sources, _ in wiring.barriers)
         if needs_start:
@@ -116,6 +127,7 @@ class _Inference:
             edge_locations=wiring.edge_locations,
             assumptions=tuple(dict.fromkeys(assumptions)),
         )
+        self.traces.append((graph, tasks))
         return Inferred(graph, tuple(command for task in tasks.values() for command in task.effects.for_parent))
 
 

@@ -67,10 +67,10 @@ def deep_copy(vm: NodeMachine, value: Value) -> Value:
         return (
             value
             if is_plain(value.type)
-            else vm.new(Unknown(value.type, echo=value.echo, lost=value.lost, fresh=value.fresh))
+            else vm.new(replace(value, aliases=(), subject=None, nonnegative=False, method=None))
         )
     if isinstance(value, Many | Open):
-        return Unknown(type_of(value), lost=derived(types.ANY, value).lost)
+        return replace(derived(type_of(value), value), aliases=(), fresh=False)
     return rebuilt(value, lambda part: deep_copy(vm, part))
 
 
@@ -184,11 +184,11 @@ def _on_unknown(
     if textual and name in _TEXT_TESTS:
         return Sym(bool, vm.truth(Unknown(types.BOOL, subject=subject)))
     if textual and name in _TEXT_TO_TEXT:
-        return Unknown(types.STR, subject=subject)
+        return Unknown(types.STR, subject=subject, origins=result.origins)
     if name == "count":
         return Unknown(types.INT, subject=subject, nonnegative=True)
     if kind == types.STR and name in ("split", "splitlines", "partition", "rpartition"):
-        return Unknown(types.ListOf(types.STR))
+        return Unknown(types.ListOf(types.STR), origins=result.origins)
     return result
 
 

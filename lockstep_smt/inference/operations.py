@@ -61,7 +61,9 @@ def part_of(vm: NodeMachine, owner: Unknown, key: str | int | None, spelt: str |
     vm.use(Unknown(aliases=aliases, subject=owner.subject), inspecting=is_plain(type_) or not isinstance(key, str))
     vm.may_raise()
     subject = subject_of(vm, owner, spelt) if spelt else None
-    return Unknown(type_, () if is_plain(type_) else aliases, subject, lost=owner.lost, fresh=owner.fresh)
+    return Unknown(
+        type_, () if is_plain(type_) else aliases, subject, lost=owner.lost, fresh=owner.fresh, origins=owner.origins
+    )
 
 
 def attribute(vm: NodeMachine, owner: Value, name: str) -> Value | None:

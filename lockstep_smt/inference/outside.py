@@ -27,6 +27,7 @@ from lockstep_smt.inference.unknowns import (
     Many,
     Unknown,
     derived,
+    origins_of,
     part_type,
     parts_of,
     type_of,
@@ -270,7 +271,11 @@ def _annotated(result: Value, function: FunctionType) -> Value:
 
     def typed(option: Value) -> Value:
         untyped = isinstance(option, Unknown) and option.type == types.ANY
-        return Unknown(declared, subject=getattr(option, "subject", None)) if untyped else option
+        return (
+            Unknown(declared, subject=getattr(option, "subject", None), origins=origins_of(option))
+            if untyped
+            else option
+        )
 
     return merge((guard, typed(option)) for guard, option in options_of(result))
 

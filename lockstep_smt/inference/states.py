@@ -5,7 +5,17 @@ from dataclasses import dataclass, replace
 
 from lockstep_smt.frontends.langgraph.wiring import Schema, Wiring
 from lockstep_smt.inference.machine import NodeMachine
-from lockstep_smt.inference.unknowns import PAYLOAD, Alias, Unknown, derived, is_plain, parts_of, type_of
+from lockstep_smt.inference.unknowns import (
+    PAYLOAD,
+    Alias,
+    Origin,
+    Unknown,
+    derived,
+    is_plain,
+    origins_of,
+    parts_of,
+    type_of,
+)
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.graph import EMPTY, OPAQUE
@@ -35,7 +45,13 @@ def _entry(vm: NodeMachine, wiring: Wiring, name: str, written: Value | None, sn
     channel = wiring.channels.get(name)
     if channel is None:
         return Entry(t.TRUE, Const(name), Unknown())
-    held = Unknown(channel.type, () if is_plain(channel.type) else (Alias(name),), (name, "{}"), (name, None))
+    held = Unknown(
+        channel.type,
+        () if is_plain(channel.type) else (Alias(name),),
+        (name, "{}"),
+        (name, None),
+        origins=(Origin("state", name),),
+    )
     may_be_absent = channel.initial in (EMPTY, OPAQUE) or channel.ephemeral
     if snapshot and written is None and name not in wiring.unreadable:
         return Entry(vm.test(Test(name, "present")) if may_be_absent else t.TRUE, Const(name), held)
@@ -79,4 +95,6 @@ def _joined(values: Sequence[Value], shared: frozenset[Ref]) -> Unknown:
         elif isinstance(part, Unknown):
             aliases += (replace(alias, mode="holds", loose=True) for alias in part.aliases)
     kinds = set(map(type_of, direct))
-    return Unknown(kinds.pop() if len(kinds) == 1 else types.ANY, tuple(dict.fromkeys(aliases)))
+    return Unknown(
+        kinds.pop() if len(kinds) == 1 else types.ANY, tuple(dict.fromkeys(aliases)), origins=origins_of(*values)
+    )

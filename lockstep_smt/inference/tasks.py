@@ -1,7 +1,6 @@
 """Infer the agent of one node: run its body, its error handler and its routers on a symbolic state."""
 
 import difflib
-import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,22 +9,21 @@ from typing import Any, get_type_hints
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Foreign, Node, Router, Schema, Tools, Wiring
 from lockstep_smt.inference import states, subgraphs
 from lockstep_smt.inference.effects import Effects, Reader
+from lockstep_smt.inference.entry import innermost, location_of, result_of, unread
 from lockstep_smt.inference.machine import NodeMachine
 from lockstep_smt.inference.states import Payload
 from lockstep_smt.inference.subgraphs import Inferred
-from lockstep_smt.inference.unknowns import PAYLOAD, Alias, Lost, Made, Many, Open, Unknown, derived
-from lockstep_smt.inference.volatility import Volatile, is_installed, package_of
+from lockstep_smt.inference.unknowns import PAYLOAD, Alias, Lost, Made, Many, Open, Origin, Unknown, derived
+from lockstep_smt.inference.volatility import Volatile, package_of
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Condition
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.graph import START, Access, Agent, Graph, Location
-from lockstep_smt.model.limits import deep_recursion
 from lockstep_smt.model.wording import quoted
 from lockstep_smt.smt import terms as t
 from lockstep_smt.symbolic import classes
-from lockstep_smt.symbolic.signals import DeadPath
-from lockstep_smt.symbolic.values import NONE, Const, Items, Ref, Table, Value, options_of
+from lockstep_smt.symbolic.values import Const, Ref, Table, Value, options_of
 
 _INJECTED = ("config", "store", "writer", "runtime", "previous")
 
@@ -39,20 +37,7 @@ class Context:
     volatile: Volatile
     inner: Callable[[Any], Inferred]
     in_place: Callable[[str], bool]
-
-
-def _innermost(function: Any) -> Any:
-    while True:
-        function = inspect.unwrap(function) if inspect.isfunction(function) else function
-        if isinstance(function, functools.partial) or inspect.ismethod(function):
-            function = getattr(function, "func", None) or function.__func__  # type: ignore[union-attr]
-        else:
-            return function if inspect.isfunction(function) else getattr(type(function), "__call__", function)  # noqa: B004
-
-
-def _location(function: Any) -> Location | None:
-    code = getattr(_innermost(function), "__code__", None)
-    return Location(code.co_filename, code.co_firstlineno) if code and not is_installed(code.co_filename) else None
+    machine: type[NodeMachine] = NodeMachine
 
 
 def _other_parameters(function: Any, takes_state: bool) -> list[str]:
@@ -69,9 +54,9 @@ def _other_parameters(function: Any, takes_state: bool) -> list[str]:
 def _injected(function: Any) -> Iterator[tuple[str, str | None]]:
     """A tool's parameters that are given the state, each with its key if it is given only one."""
     try:
-        hints = get_type_hints(_innermost(function), include_extras=True)
+        hints = get_type_hints(innermost(function), include_extras=True)
     except Exception:
-        hints = getattr(_innermost(function), "__annotations__", {})
+        hints = getattr(innermost(function), "__annotations__", {})
     for name, hint in hints.items():
         for mark in getattr(hint, "__metadata__", ()):
             if "InjectedState" in (type(mark).__name__, getattr(mark, "__name__", None)):
@@ -100,9 +85,9 @@ class Task:
         self.payloads, self.triggered = payloads, triggered
         self.routers = context.wiring.routers.get(node.name, ())
         bodies = [node.body, *(router.function for router in self.routers)]
-        packages = frozenset(package_of(_innermost(body)) for body in bodies if callable(body))
-        self.vm = NodeMachine(context.volatile, packages, thrifty)
-        self.location = (_location(node.body) if callable(node.body) else None) or node.location
+        packages = frozenset(package_of(innermost(body)) for body in bodies if callable(body))
+        self.vm = context.machine(context.volatile, packages, thrifty)
+        self.location = (location_of(node.body) if callable(node.body) else None) or node.location
         self.reader = Reader(self.vm, self.wiring, node.name, self.location)
         self.inner: list[Graph] = []
         self.accesses: list[Access] = []
@@ -165,40 +150,20 @@ class Task:
         return states.argument_of(self.vm, [*self.payloads, *own])
 
     def _call(self, function: Any, state: Value | None, given: Mapping[str, Value] | None = None) -> Value:
-        """A generator's last item is its result."""
-        vm = self.vm
-        vm.location = _location(function)
-        extra = {name: (given or {}).get(name, Unknown()) for name in _other_parameters(function, state is not None)}
-        try:
-            with deep_recursion():
-                result = vm.merged(lambda: vm.call(Const(function), [state] if state else [], extra))
-                inner = _innermost(function)
-                if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
-                    result = vm.merged(lambda: vm.item(result, Const(-1)) if vm.holds(result) else NONE)
-                return result
-        except DeadPath:
-            lost = Lost("every path through it seems to raise", vm.location)
-        except RecursionError:
-            lost = Lost("it nests too deeply", vm.location)
-        except Exception as error:  # An inference that fails must cost one node's precision, not the whole report.
-            lost = Lost(f"its analysis failed with {type(error).__name__}: {error}", vm.location)
-        return self._unread(state or Items(tuple(extra.values())), lost)
-
-    def _unread(self, state: Value, lost: Lost) -> Unknown:
-        """Code that cannot be read may change whatever it is given."""
-        self.vm.use(state)
-        for alias in derived(types.ANY, state, mode="in").aliases:
-            self.vm.access(alias, "changes", self.vm.doubt(lost))
-        return Unknown(lost=lost)
+        names = _other_parameters(function, state is not None)
+        # A tool's arguments come from a model.
+        filled = Unknown(origins=() if state else (Origin("model", "a tool's argument", (location_of(function),)),))
+        extra = {name: (given or {}).get(name) or replace(filled) for name in names}
+        return result_of(self.vm, function, [state] if state else [], extra)
 
     def _foreign(self, body: Foreign, state: Value, trusted: bool, location: Location | None) -> Unknown:
         lost = Lost(f"{body.description} has no source to read", location)
         if body.may_race and not trusted:
             self._unprovable(f"{quoted(self.reader.name)} is {body.description}, which may race inside", location)
-        return self._unread(state, lost)
+        return unread(self.vm, state, lost)
 
     def _declared(self, name: str, function: Any) -> Declaration:
-        marked = getattr(function, "__lockstep_smt__", None) or getattr(_innermost(function), "__lockstep_smt__", None)
+        marked = getattr(function, "__lockstep_smt__", None) or getattr(innermost(function), "__lockstep_smt__", None)
         declared = self.context.declarations.get(name) or Declaration(**(marked if isinstance(marked, dict) else {}))
         _check_spelling(name, (*(declared.reads or ()), *(declared.writes or ())), self.wiring.channels)
         _check_spelling(name, declared.goto, self.wiring.nodes)
@@ -267,7 +232,7 @@ class Task:
         reader.write(tools.messages_key, Made("message", {"content": Unknown(types.STR), "name": Unknown()}), when)
         self.effects.unread_tools |= None in tools.functions
         for function in filter(None, tools.functions):
-            self.vm.packages |= {package_of(_innermost(function))}
+            self.vm.packages |= {package_of(innermost(function))}
             given = {name: self._injected_state(key) for name, key in _injected(function)}
             promises_command = "Command" in str(getattr(function, "__annotations__", {}).get("return"))
             for _, data in reader.formulas.cases(self._call(function, None, given)):
@@ -306,9 +271,9 @@ class Task:
             writes = [write.when for write in self.effects.writes if write.channel == name and not write.overwrite]
             if (writes or (self.node.name == START and name in self.wiring.input_keys)) and self.context.in_place(name):
                 self.accesses.append(Access(name, "reduces", (), c.any_of(writes or [True]), True, router.location))
-        name = getattr(_innermost(function), "__name__", "<lambda>")
+        name = getattr(innermost(function), "__name__", "<lambda>")
         reader.name = f"the router after {self.node.name}" if name == "<lambda>" or not callable(function) else name
-        reader.location = (_location(function) if callable(function) else None) or router.location
+        reader.location = (location_of(function) if callable(function) else None) or router.location
         declared = self._declared(reader.name, function)
         state = self._state(router.schema, self.effects.values)
         if declared.goto is not None:

@@ -1,7 +1,7 @@
 """The values that node inference adds to the symbolic executor's: what is known of things that it cannot compute."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lockstep_smt.model import types
@@ -36,6 +36,19 @@ class Lost:
     location: Location | None
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a value's text may come from: a channel, or a model. Only the audit looks at it.
+
+    `trail` has the lines that it has passed, and `safe_for` the kinds of sink that it has been escaped for.
+    """
+
+    source: Literal["state", "model"]
+    name: str
+    trail: tuple[Location | None, ...] = field(default=(), compare=False)
+    safe_for: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True, eq=False)
 class Unknown(Value):
     """`subject` is (channel, expression) if the value is a pure function of that channel in the snapshot.
@@ -52,6 +65,7 @@ class Unknown(Value):
     lost: Lost | None = None
     fresh: bool = False
     method: tuple[Value, str] | None = None
+    origins: tuple[Origin, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +145,14 @@ def derived(type_: Type, *sources: Value, mode: Literal["in", "holds"] = "holds"
     lost = next((part.lost for part in unknowns if part.lost), None)
     flat = mode == "holds" and isinstance(type_, types.ListOf | types.SetOf) and is_plain(type_.item)
     fresh = any(part.fresh for part in unknowns) and all(part.fresh or is_plain(part.type) for part in unknowns)
-    return Unknown(type_, () if flat or is_plain(type_) else tuple(aliases), lost=lost, fresh=fresh)
+    return Unknown(
+        type_, () if flat or is_plain(type_) else tuple(aliases), lost=lost, fresh=fresh, origins=origins_of(*unknowns)
+    )
+
+
+def origins_of(*values: Value) -> tuple[Origin, ...]:
+    parts = (part for value in values for part in ([value] if isinstance(value, Unknown) else parts_of(value)))
+    return tuple(dict.fromkeys(origin for part in parts if isinstance(part, Unknown) for origin in part.origins))
 
 
 def type_of(data: Value) -> Type:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from lockstep_smt.inference.unknowns import Many, Open, Unknown, derived, type_of
+from lockstep_smt.inference.unknowns import Many, Open, Unknown, derived, origins_of, type_of
 from lockstep_smt.model import types
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
@@ -68,6 +68,7 @@ def _joined(vm: NodeMachine, group: Sequence[tuple[Term, Value]]) -> Value:
         nonnegative=all(map(is_nonnegative, values)),
         lost=getattr(first, "lost", None),
         fresh=all(value.fresh for value in unknowns),
+        origins=origins_of(*unknowns),
     )
 
 

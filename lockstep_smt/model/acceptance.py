@@ -11,7 +11,8 @@ FailOn = Literal["raises", "timing", "merge-order"]
 # Deadlocks, broken requirements and unknowns are missing on purpose: nothing accepts them.
 RACES = {"LS101": "reducer-order", "LS102": "collision", "LS103": "read-write-race", "LS105": "shared-mutation"}
 WARNINGS = {"LS201": "endless-loop", "LS203": "runs-twice", "LS204": "barrier-never-fires", "LS205": "duplicate-append"}
-ACCEPTABLE = RACES | WARNINGS
+AUDITED = {"LS401": "unsafe-sink"}
+ACCEPTABLE = RACES | WARNINGS | AUDITED
 
 _THRESHOLDS = {"merge-order": 0, "timing": 1, "raises": 2}
 # Under interleaving a race has no stated impact: the scheduler decides it, so it varies with timing.
@@ -49,6 +50,7 @@ class Acceptance:
             return finding.channel == self.channel
         # A race is accepted where its channel is declared, since one writer cannot speak for the others.
         sites = [site for site, label in finding.locations if label == "the channel" or finding.severity == "warning"]
+        sites += [site for site, _ in finding.locations[:1] if self.code in AUDITED]
         return any(site.line in self.lines and os.path.realpath(site.file) == self.file for site in sites)
 
 

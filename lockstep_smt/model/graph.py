@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any, Literal
 
 from lockstep_smt.model.conditions import Condition
+from lockstep_smt.model.native import Native
 from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.types import ANY, Type
 
@@ -163,3 +164,4 @@ class Graph:
     # For a graph inferred from source: where each (sources, target) edge is added, and what inference took on trust.
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict, compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)
+    native: Native | None = field(default=None, compare=False, repr=False)

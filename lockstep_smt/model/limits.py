@@ -6,12 +6,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from types import FrameType
 
 from lockstep_smt.model.errors import OutOfTime
 
 _LONGEST_TIMER = 1e8
-_REPEAT_SECONDS = 0.1
+_REPEAT_SECONDS = 0.02
 _DEEPEST_RECURSION = 4_000
+_FRAGILE = {("z3.z3", "__init__"), ("z3.z3", "__del__"), ("weakref", "remove")}
 
 
 @contextlib.contextmanager
@@ -38,7 +40,14 @@ def deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(usual)
 
 
-def _expire(*_: object) -> None:
+def _expire(_: int, frame: FrameType | None) -> None:
+    """An exception in a finaliser is printed and dropped, and one in Z3's bindings leaves half-made objects whose
+    finalisers fail. The timer repeats, so it waits for a better moment.
+    """
+    while frame is not None:
+        if (frame.f_globals.get("__name__"), frame.f_code.co_name) in _FRAGILE:
+            return
+        frame = frame.f_back
     raise OutOfTime
 
 
@@ -47,7 +56,6 @@ def _by_signal(seconds: float) -> Iterator[None]:
     outer = signal.getitimer(signal.ITIMER_REAL)[0]
     handler = signal.signal(signal.SIGALRM, _expire)
     try:
-        # It repeats because an exception raised inside a finaliser is dropped.
         signal.setitimer(signal.ITIMER_REAL, min(seconds, outer or seconds), _REPEAT_SECONDS)
         yield
     finally:

@@ -143,6 +143,18 @@ class Fix:
 
 
 @dataclass(frozen=True)
+class Audit:
+    """What the code-safety lint found. `notes` say what it did not read. It is never a proof."""
+
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.accepted for finding in self.findings)
+
+
+@dataclass(frozen=True)
 class Result:
     """The answer for one graph. `assumptions` are what a `confluent` verdict rests on."""
 
@@ -157,6 +169,12 @@ class Result:
     obligations: tuple[Obligation, ...] = field(default=(), repr=False)
     # Every race is known to have a finding. Without that, accepting those that have one passes nothing.
     all_listed: bool = False
+    audit: Audit | None = None
+
+    @property
+    def reported(self) -> tuple[Finding, ...]:
+        """The proof's findings and the audit's."""
+        return (*self.findings, *(self.audit.findings if self.audit else ()))
 
     @property
     def all_accepted(self) -> bool:
@@ -165,6 +183,11 @@ class Result:
 
     @property
     def exit_status(self) -> int:
+        return self.proof_status if self.audit is None or self.audit.ok else 1
+
+    @property
+    def proof_status(self) -> int:
+        """The exit status without the audit."""
         own = EXIT_STATUS[self.verdict]
         if self.all_accepted:
             own = 0 if self.all_listed and all(finding.severity != "unknown" for finding in self.findings) else 3

@@ -84,9 +84,12 @@ class Machine:
                 raise NotARun(f"the reducer of {name!r} raised {type(error).__name__}: {error}") from error
         return self._held[name]
 
+    def reads_of(self, agent: Agent) -> dict[str, Any]:
+        return {name: value for name in agent.reads if (value := self._value(name)) is not EMPTY}
+
     def fire(self, node: int) -> None:
         agent = self._order.graph.agents[node]
-        reads = {name: value for name in agent.reads if (value := self._value(name)) is not EMPTY}
+        reads = self.reads_of(agent)
         opaque, route = self._behaviour.act(agent, self.iteration, reads)
         writes = {write.channel: opaque[write.channel] if write.opaque else write.value for write in agent.writes}
         for name, value in writes.items():

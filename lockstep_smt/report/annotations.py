@@ -24,7 +24,7 @@ def render(outcomes: Sequence[Outcome], notices: Sequence[str] = ()) -> str:
             reason = (outcome.error or "").split("\n")
             lines.append(_command("error", places.place(target), f"{target} was not checked", reason))
             continue
-        for finding in places.by_urgency(outcome.result.findings):
+        for finding in places.by_urgency(outcome.result.reported):
             level = places.level(finding)
             title = f"{places.code(finding)} {finding.kind}{' (accepted)' * (level == 'accepted')} in {target}"
             lines.append(_command(_COMMANDS[level], places.place(target, finding), title, _body(finding)))

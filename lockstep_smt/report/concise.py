@@ -13,7 +13,7 @@ def render(outcomes: Sequence[Outcome]) -> str:
 
 
 def _lines(outcome: Outcome, several: bool) -> Iterator[str]:
-    for finding in places.by_urgency(outcome.result.findings if outcome.result else ()):
+    for finding in places.by_urgency(outcome.result.reported if outcome.result else ()):
         at = places.place(outcome.target, finding)
         where = f"{shown_path(at.file)}:{at.line}:{at.column}" if at else f"{outcome.target}:1:1"
         # A CI runner takes a line that starts with `::` for a command.

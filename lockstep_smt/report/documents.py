@@ -7,7 +7,7 @@ from typing import Any
 
 from lockstep_smt.model.graph import EMPTY
 from lockstep_smt.model.recording import Replay
-from lockstep_smt.model.results import Counterexample, Finding, Fix, Result, Run, Step, Task
+from lockstep_smt.model.results import Audit, Counterexample, Finding, Fix, Result, Run, Step, Task
 from lockstep_smt.model.values import to_json
 from lockstep_smt.report.certificate_documents import certificate_document, requirement_document
 from lockstep_smt.report.comparison import Comparison
@@ -17,6 +17,7 @@ from lockstep_smt.report.source import shown_path
 from lockstep_smt.report.suggestions import replacement_in
 
 FORMAT_VERSION = 1
+_LINT = "this is a lint: finding nothing does not show that the code is safe"
 
 Document = dict[str, Any]
 
@@ -40,7 +41,20 @@ def result_document(result: Result) -> Document:
         "assumptions": list(result.assumptions),
         "requirements": [requirement_document(checked) for checked in result.requirements],
         **certificate_document(result),
+        **({} if result.audit is None else {"channels": _sections(result, result.audit)}),
     }
+
+
+def _sections(result: Result, audit: Audit) -> list[Document]:
+    return [
+        {"name": "coordination", "ok": result.proof_status == 0, "findings": list(map(_finding, result.findings))},
+        {
+            "name": "code-safety",
+            "ok": audit.ok,
+            "findings": list(map(_finding, audit.findings)),
+            "notes": [_LINT, *audit.notes],
+        },
+    ]
 
 
 def replay_document(replay: Replay) -> Document:

@@ -39,13 +39,13 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
                 sharing = [finding, *(other for other in ordered if other.counterexample is example)]
                 racing = list(dict.fromkeys(other.channel for other in sharing if other.channel is not None))
                 shown[id(example)], runs, notes = _runs(example, racing)
-        head = [*_headline(finding), *sources.excerpt(finding.locations)]
+        head = [*headline(finding), *sources.excerpt(finding.locations)]
         tail = [*_circumstances(finding), *notes, *_advice(finding), *acceptance_view.offer(finding)]
         blocks += [head, runs, tail] if runs else [head + tail]
     if counterexample is not None and not shown:
         blocks += _runs(counterexample, [])[1:]
     rest = ordered[len(in_full) :]
-    headlines = [line for finding in rest[:MAX_HEADLINES] for line in _headline(finding)]
+    headlines = [line for finding in rest[:MAX_HEADLINES] for line in headline(finding)]
     if len(rest) > MAX_HEADLINES:
         headlines.append(
             Text(f"... and {text.count(len(rest) - MAX_HEADLINES, 'more finding')}; --json lists them all")
@@ -53,7 +53,7 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
     return paragraphs([*blocks, headlines])
 
 
-def _headline(finding: Finding) -> list[Text]:
+def headline(finding: Finding) -> list[Text]:
     label = f"{finding.severity}[{code_of(finding.kind) or finding.kind}]"
     return labelled(label, finding.message, BAD if finding.severity == "error" else DOUBTFUL, "bold")
 

@@ -24,7 +24,7 @@ def render(outcomes: Sequence[Outcome], notices: Sequence[str] = ()) -> str:
     ]
     if notices:
         blocks += ["Acceptances to look at:", _fenced("".join(f"{text.escape(notice)}\n" for notice in notices))]
-    blocks += [_breakdown(outcome) for outcome in outcomes if outcome.result is None or outcome.result.findings]
+    blocks += [_breakdown(outcome) for outcome in outcomes if outcome.result is None or outcome.result.reported]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -37,7 +37,7 @@ def _verdict(outcome: Outcome) -> str:
 
 
 def _row(outcome: Outcome) -> list[str]:
-    counts = Counter(map(places.level, outcome.result.findings if outcome.result else ()))
+    counts = Counter(map(places.level, outcome.result.reported if outcome.result else ()))
     check = "pass" if _passes(outcome) else "**fail**"
     return [_code(outcome.target), check, _verdict(outcome), *(str(counts[level]) for level in _LEVELS)]
 

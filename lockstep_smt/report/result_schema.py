@@ -83,6 +83,8 @@ _CERTIFICATE = {
     "paths": _list(_of("object")),
     "all_paths": _FLAG,
 }
+_CHECK = {"name": {"enum": ["coordination", "code-safety"]}, "ok": _FLAG, "findings": _list(_ref("finding"))}
+_AUDIT = {"channels": _list(_record(_CHECK, {"notes": _list(_TEXT)}), "With --audit: the proof, and the lint.")}
 
 
 def result_schema() -> _Schema:
@@ -93,7 +95,7 @@ def result_schema() -> _Schema:
         "anyOf": [_ref("target"), several | {"minProperties": 1}],
         "$defs": {
             "target": {"anyOf": [_ref("result"), _ref("error")]},
-            "result": _record(_RESULT, _CERTIFICATE),
+            "result": _record(_RESULT, _CERTIFICATE | _AUDIT),
             "error": _record({"format_version": {"const": FORMAT_VERSION}, "ok": {"const": False}, "error": _TEXT}),
             "finding": _record(_FINDING),
         },

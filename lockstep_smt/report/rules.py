@@ -1,6 +1,6 @@
 """Rule codes. Users' configuration and scripts refer to them, so a code is never changed or reused.
 
-LS1xx are errors, LS2xx warnings and LS3xx reasons for an unknown verdict.
+LS1xx are errors, LS2xx warnings, LS3xx reasons for an unknown verdict and LS4xx findings of the audit.
 """
 
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ RULES = (
     Rule("LS204", "barrier-never-fires", "A run can end while a barrier still waits for some of its nodes."),
     Rule("LS205", "duplicate-append", "A list gains a second copy of its contents or of one write."),
     Rule("LS301", "undecided", "The graph was neither proved nor refuted."),
+    Rule("LS401", "unsafe-sink", "State or model output may reach eval, exec, a shell or SQL unsanitised."),
 )
 
 _CODES = {rule.kind: rule.code for rule in RULES}

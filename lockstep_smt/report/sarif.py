@@ -37,7 +37,7 @@ def document(outcomes: Sequence[Outcome], notices: Sequence[str] = ()) -> _Objec
             }
         ],
         "columnKind": "unicodeCodePoints",
-        "results": [_result(o.target, f) for o in outcomes if o.result for f in places.by_urgency(o.result.findings)],
+        "results": [_result(o.target, f) for o in outcomes if o.result for f in places.by_urgency(o.result.reported)],
     }
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
 

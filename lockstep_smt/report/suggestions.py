@@ -14,7 +14,7 @@ def suggestion(replacement: Replacement) -> list[Text]:
 
 
 def replacement_in(finding: Finding) -> Replacement | None:
-    if finding.kind != "reducer-order" or finding.counterexample is None:
+    if finding.kind != "reducer-order" or finding.counterexample is None or finding.counterexample.graph.native:
         return None
     channel = finding.counterexample.graph.channels.get(finding.channel or "")
     if channel is None or (channel.function is None and channel.reducer not in ("append", "sum")):

@@ -64,6 +64,15 @@ def check(graph: Graph) -> Iterator[_Outcome]:
             yield replace(checked, status="unknown"), Finding("undecided", "unknown", message, help=advice)
 
 
+def may_break(graph: Graph, requirement: Provenance) -> bool:
+    """False only if the requirement is proved. No run is sought."""
+    try:
+        monitor = monitors.provenance_monitor(round_ := _round_of(graph), requirement)
+        return monitor.bad is not t.FALSE and Exploration(round_, monitor, certain=False).explore() is not None
+    except Undecided:
+        return True
+
+
 def _holds_by_wiring(graph: Graph, requirement: Requirement) -> bool:
     if isinstance(requirement, Gate):
         return graph.semantics == "superstep" and dominated(Triggers(graph), requirement)

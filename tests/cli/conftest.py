@@ -1,6 +1,6 @@
+import functools
 import json
 import shutil
-import functools
 import signal
 import subprocess
 import sys

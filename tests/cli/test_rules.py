@@ -31,8 +31,8 @@ def test_examples(cli, code):
     for name, source in (("failing", failing), ("fixed", fixed)):
         file, attribute = (f"{name}.py", ":graph") if language == "python" else (f"{name}.yaml", "")
         Path(file).write_text(source)
-        results.append(cli("prove", file + attribute, "--json", "--no-fix").json)
-    assert {finding["code"] for finding in results[0]["findings"]} == {code}
+        results.append(cli("prove", file + attribute, "--json", "--no-fix", "--audit").json)
+    assert {finding["code"] for section in results[0]["channels"] for finding in section["findings"]} == {code}
     assert (results[1]["verdict"], results[1]["ok"], results[1]["findings"]) == ("confluent", True, [])
 
 

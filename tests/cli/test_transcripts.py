@@ -52,3 +52,9 @@ def test_transcripts(cli, page):
         page.write_text(current, "utf-8")
     else:
         assert written == current, "run with UPDATE_TRANSCRIPTS=1 to accept the new output"
+
+
+def test_the_program_on_the_execution_page_runs():
+    [program] = re.findall(r"^```python\n(.*?)^```$", (ROOT / "docs/execution.md").read_text("utf-8"), re.M | re.S)
+    assert program.count("assert ") == 3
+    exec(program, {})

@@ -1,18 +1,17 @@
 """Compare the prover with real LangGraph on random graphs: `python -m tests.soak.graphs --count 2000`."""
 
-import argparse
 import runpy
 import sys
 import tempfile
 import time
 from collections import Counter
-from multiprocessing import Pool
 from pathlib import Path
 from typing import NamedTuple
 
 import lockstep_smt
 from tests.oracle.langgraph_graphs import INPUTS, random_graph
 from tests.oracle.langgraph_runs import truth_of
+from tests.soak.seeds import outcomes, parser_for
 
 TIMEOUT = 20
 
@@ -50,10 +49,7 @@ def check(seed: int) -> Outcome:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=200, help="how many graphs")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed; the others follow it")
-    parser.add_argument("--jobs", type=int, default=1)
+    parser = parser_for(__doc__, 200)
     parser.add_argument("--source", action="store_true", help="print the graph of --seed and stop")
     arguments = parser.parse_args()
     if arguments.source:
@@ -62,13 +58,12 @@ def main() -> int:
     started = time.monotonic()
     table: Counter[tuple[str, str]] = Counter()
     faults: Counter[str] = Counter()
-    with Pool(arguments.jobs) as pool:
-        for outcome in pool.imap(check, range(arguments.seed, arguments.seed + arguments.count), 5):
-            table[outcome.truth, outcome.verdict] += 1
-            if outcome.fault:
-                faults[outcome.fault] += 1
-                print(f"seed {outcome.seed}: {outcome.fault}, {outcome.truth} when run: {outcome.detail}", flush=True)
-    print(f"{arguments.count} graphs from seed {arguments.seed} in {time.monotonic() - started:.0f} s")
+    for outcome in outcomes(check, arguments):
+        table[outcome.truth, outcome.verdict] += 1
+        if outcome.fault:
+            faults[outcome.fault] += 1
+            print(f"seed {outcome.seed}: {outcome.fault}, {outcome.truth} when run: {outcome.detail}", flush=True)
+    print(f"{table.total()} graphs from seed {arguments.seed} in {time.monotonic() - started:.0f} s")
     for (truth, verdict), number in sorted(table.items()):
         print(f"  {number} {truth} when run, called {verdict}")
     print(", ".join(f"{fault}: {faults[fault]}" for fault in ("false proof", "false alarm", "unknown", "crash")))

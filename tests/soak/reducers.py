@@ -3,7 +3,7 @@
 Even seeds mutate a labelled reducer, and odd seeds generate one. Each law goes straight to the prover, false or not.
 """
 
-import argparse
+import functools
 import inspect
 import random
 import sys
@@ -18,6 +18,7 @@ from lockstep_smt.model.errors import OutOfTime
 from lockstep_smt.model.limits import time_limit
 from tests.soak.concrete import LAWS, breach, module_of
 from tests.soak.reducer_programs import generated, mutated
+from tests.soak.seeds import outcomes, parser_for
 
 TRIES = 200
 FAULTS = ("broken", "crashed")
@@ -48,22 +49,25 @@ def check(seed, seconds=0.5, limit=proving.LIMIT // 50):
         yield outcome, f"seed {seed}: {law} {outcome}: {detail}\n{inspect.getsource(function)}" * (outcome in FAULTS)
 
 
+def checked(seed, seconds):
+    return list(check(seed, seconds))
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1000, help="how many reducers")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed; the others follow it")
+    parser = parser_for(__doc__, 1000)
     parser.add_argument("--seconds", type=float, default=0.5, help="the time for one proof")
     arguments = parser.parse_args()
-    started = time.monotonic()
-    outcomes: Counter[str] = Counter()
-    for seed in range(arguments.seed, arguments.seed + arguments.count):
-        for outcome, detail in check(seed, arguments.seconds):
-            outcomes[outcome] += 1
+    started, reducers = time.monotonic(), 0
+    ends: Counter[str] = Counter()
+    for laws in outcomes(functools.partial(checked, seconds=arguments.seconds), arguments):
+        reducers += 1
+        for outcome, detail in laws:
+            ends[outcome] += 1
             if detail:
                 print(detail, flush=True)
-    counts = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common())
-    print(f"{arguments.count} reducers from seed {arguments.seed} in {time.monotonic() - started:.0f} s: {counts}")
-    return 1 if outcomes.keys() & FAULTS else 0
+    counts = ", ".join(f"{number} {outcome}" for outcome, number in ends.most_common())
+    print(f"{reducers} reducers from seed {arguments.seed} in {time.monotonic() - started:.0f} s: {counts}")
+    return 1 if ends.keys() & FAULTS else 0
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
 """Compare the prover with the enumerator on many random specs: `python -m tests.soak.specs --count 20000`."""
 
-import argparse
 import json
 import sys
 import time
 from collections import Counter
-from multiprocessing import Pool
 
 import lockstep_smt
 from tests.oracle.compare import Difference, Referee, modes_for
 from tests.oracle.random_specs import random_spec
 from tests.oracle.shrink import shrink
+from tests.soak.seeds import outcomes, parser_for
 
 
 def check(seed: int) -> tuple[int, str, list[Difference]]:
@@ -30,29 +29,27 @@ def report(seed: int, difference: Difference) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1000, help="how many specs")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed; the others follow it")
-    parser.add_argument("--jobs", type=int, default=1)
+    parser = parser_for(__doc__, 1000)
     parser.add_argument("--show", type=int, default=10, help="how many differences of each kind to shrink and print")
     arguments = parser.parse_args()
     started = time.monotonic()
     verdicts: Counter[str] = Counter()
     kinds: Counter[str] = Counter()
-    with Pool(arguments.jobs) as pool:
-        for seed, verdict, found in pool.imap(check, range(arguments.seed, arguments.seed + arguments.count), 10):
-            verdicts[verdict] += 1
-            for difference in found:
-                kinds[difference.kind] += 1
-                if kinds[difference.kind] <= arguments.show:
-                    report(seed, difference)
+    for seed, verdict, found in outcomes(check, arguments):
+        verdicts[verdict] += 1
+        for difference in found:
+            kinds[difference.kind] += 1
+            if kinds[difference.kind] <= arguments.show:
+                report(seed, difference)
+            else:
+                print(f"seed {seed}: {difference.kind} {difference.mode}: {difference.detail}", flush=True)
     unknowns = sum(number for kind, number in kinds.items() if kind.startswith("unknown"))
     counts = ", ".join(f"{number} {verdict}" for verdict, number in sorted(verdicts.items()))
-    print(f"{arguments.count} specs from seed {arguments.seed} in {time.monotonic() - started:.0f} s: {counts}")
+    print(f"{verdicts.total()} specs from seed {arguments.seed} in {time.monotonic() - started:.0f} s: {counts}")
     print(f"{unknowns} unknown, {kinds.total() - unknowns} differences")
     for kind, number in kinds.most_common():
         print(f"  {number} {kind}")
-    return 1 if kinds else 0
+    return 1 if kinds.total() > unknowns else 0
 
 
 if __name__ == "__main__":

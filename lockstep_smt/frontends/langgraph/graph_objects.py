@@ -3,17 +3,27 @@
 import asyncio
 import contextlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
-from lockstep_smt.frontends.langgraph.adapter import SEPARATOR, is_graph, parts_of, wiring_of
+from lockstep_smt.frontends import frameworks
+from lockstep_smt.frontends.langgraph import adapter
+from lockstep_smt.frontends.langgraph.adapter import SEPARATOR, wiring_of
 from lockstep_smt.frontends.langgraph.stubs import is_stub
 from lockstep_smt.frontends.langgraph.wiring import Wiring
 from lockstep_smt.frontends.python_objects import attribute_of, running
 from lockstep_smt.model.errors import InputError, Undecided, did_you_mean
 
 _MAX_FACTORY_DEPTH = 5
+
+
+def is_graph(obj: Any) -> bool:
+    return adapter.is_graph(obj) or frameworks.framework_of(obj) is not None
+
+
+def parts_of(graph: Any) -> Iterable[Any]:
+    return adapter.parts_of(graph) if adapter.is_graph(graph) else frameworks.parts_of(graph)
 
 
 def graph_in(module: ModuleType, source: str, attributes: str) -> tuple[Any, str]:
@@ -55,6 +65,11 @@ def reducer_in(module: ModuleType, source: str, attributes: str, path: str) -> C
 def _only_graph(names: Mapping[str, Any], holder: str, prefix: str) -> str:
     """Builders and subgraphs of another graph do not count, nor does a second name for one."""
     graphs = {name: obj for name, obj in names.items() if is_graph(obj)}
+    # A module may hold the agents of another framework that a LangGraph graph's nodes call.
+    graphs = {name: obj for name, obj in graphs.items() if adapter.is_graph(obj)} or graphs
+    # ADK's own tools look for this name, and a Workflow holds copies of its agents.
+    if "root_agent" in graphs:
+        return "root_agent"
     inner = {id(part) for graph in graphs.values() for part in parts_of(graph)}
     outer = sorted({id(graph): name for name, graph in graphs.items() if id(graph) not in inner}.values())
     if not outer:
@@ -83,10 +98,14 @@ def _built(found: Any, target: str) -> Any:
         elif isinstance(found, contextlib.AbstractContextManager):
             with found as entered:
                 found = entered
-        elif any(map(is_graph, (held := getattr(found, "__dict__", {})).values())):
+        elif getattr(found, "is_crew_class", False) is True and not isinstance(found, type):
+            found = found.crew
+        elif any(map(adapter.is_graph, (held := getattr(found, "__dict__", {})).values())):
             found = held[_only_graph(held, target, f"{target}.")]
         elif callable(found):
             found = _called(found, target)
+        elif any(map(is_graph, held.values())):
+            found = held[_only_graph(held, target, f"{target}.")]
     return found
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lockstep_smt.frontends.config import Config, config_for
+from lockstep_smt.frontends.frameworks import Program, extra_for, framework_of
 from lockstep_smt.frontends.langgraph.manifest import targets_in
 from lockstep_smt.frontends.langgraph.missing_imports import MissingImports
 from lockstep_smt.frontends.langgraph.missing_keys import Placeholders
@@ -32,9 +33,10 @@ _stubbed_modules: set[str] = set()
 class Loaded:
     """`stubbed` has the missing modules and names, then `$NAME` for each variable that got a placeholder."""
 
-    wiring: Wiring
+    wiring: Wiring | Program
     stubbed: tuple[str, ...] = ()
     declarations: Mapping[str, Declaration] = field(default_factory=dict)
+    sanitizers: tuple[str, ...] = ()
 
 
 def is_python_target(text: str) -> bool:
@@ -77,12 +79,14 @@ def loaded_graph(target: str, stub_missing: bool = False) -> Iterator[Loaded]:
     source, attributes, channel = split_reference(target)
     if channel:
         raise InputError(f"{target} names a reducer, not a graph; leave out #{channel}")
-    declarations = config_of(target).declarations
+    config = config_of(target)
     here = Path.cwd()
 
-    def load() -> Wiring:
+    def load() -> Wiring | Program:
         with as_a_script(source), recording_sites():
-            return wiring_for(*graph_in(load_module(source, here), source, attributes))
+            graph, name = graph_in(load_module(source, here), source, attributes)
+            framework = framework_of(graph)
+            return wiring_for(graph, name) if framework is None else Program(framework, graph, name)
 
     with contextlib.ExitStack() as stack:
         try:
@@ -93,7 +97,7 @@ def loaded_graph(target: str, stub_missing: bool = False) -> Iterator[Loaded]:
                 wiring, stubbed = load(), ()
         except InputError as error:
             raise InputError(f"{error}{_advice(error.__cause__, target, stub_missing)}") from error.__cause__
-        yield Loaded(wiring, stubbed, declarations)
+        yield Loaded(wiring, stubbed, config.declarations, tuple(config.sanitizers))
 
 
 @contextlib.contextmanager
@@ -172,6 +176,8 @@ def _advice(cause: BaseException | None, target: str, stub_missing: bool) -> str
         own = is_users(getattr(top, "__file__", None)) or f"{split_reference(target)[0]}.".startswith(f"{missing}.")
         if own or missing.partition(".")[0] in sys.stdlib_module_names:
             return ""
+        if extra := extra_for(missing):
+            return f"\nThe framework itself must be installed; this package's extra `{extra}` does that."
         return "\nInstall the project's dependencies, or pass --stub-missing to stand in for them."
     if re.search(r"(?i:api.?key|token|credential|environment|field required)|\b[A-Z]+_[A-Z_]+\b", str(cause)):
         return "\nIf a key or setting is missing, set it, or pass --stub-missing to use a placeholder."

@@ -57,9 +57,9 @@ def _verdict(outcome: Outcome) -> Html:
 
 
 def _facts(result: Result) -> str:
-    standing = [finding.severity for finding in result.findings if not finding.accepted]
+    standing = [finding.severity for finding in result.reported if not finding.accepted]
     facts = [text.count(standing.count(kind), kind) for kind in ("error", "warning") if kind in standing]
-    if accepted := len(result.findings) - len(standing):
+    if accepted := len(result.reported) - len(standing):
         facts.append(f"{accepted:,} accepted")
     if unproved := sum(checked.status != "proved" for checked in result.requirements):
         facts.append(f"{text.count(unproved, 'requirement')} not proved")

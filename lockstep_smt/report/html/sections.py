@@ -36,7 +36,7 @@ def _tone(line: Text) -> str:
 
 
 def findings_card(result: Result) -> Html | None:
-    ordered = sorted(result.findings, key=lambda finding: (bool(finding.accepted), _RANK[finding.severity]))
+    ordered = sorted(result.reported, key=lambda finding: (bool(finding.accepted), _RANK[finding.severity]))
     if not ordered:
         return None
     sources = Sources()

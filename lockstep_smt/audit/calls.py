@@ -1,0 +1,124 @@
+"""Which calls are sinks, which give a model's output, and which make text harmless."""
+
+import ast
+import asyncio
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lockstep_smt.inference.unknowns import Many
+from lockstep_smt.symbolic.values import Const, Items, Ref, Value, options_of
+
+CODE, SHELL, SQL = "Python code", "a shell", "an SQL string"
+EVERY_SINK = frozenset([CODE, SHELL, SQL])
+
+_ALWAYS_A_SHELL = (
+    os.system,
+    os.popen,
+    subprocess.getoutput,
+    subprocess.getstatusoutput,
+    asyncio.create_subprocess_shell,
+)
+_PROCESSES = (subprocess.run, subprocess.call, subprocess.check_call, subprocess.check_output, subprocess.Popen)
+_INTERPRETERS = {"sh": SHELL, "bash": SHELL, "zsh": SHELL, "dash": SHELL, "python": CODE, "python3": CODE}
+_SQL_CALLS = ("execute", "executemany", "executescript", "exec_driver_sql", "read_sql", "read_sql_query")
+_RUNNERS = {
+    "SQLDatabase": SQL,
+    "QuerySQLDatabaseTool": SQL,
+    "PythonREPL": CODE,
+    "PythonREPLTool": CODE,
+    "ShellTool": SHELL,
+}
+_FIRST_PARAMETERS = ("args", "cmd", "command", "source", "sql", "query", "statement", "operation", "text", "input")
+_MODEL_CALLS = (
+    *("invoke", "ainvoke", "stream", "astream", "batch", "abatch", "predict", "apredict", "generate", "agenerate"),
+    *("generate_content", "complete", "completion", "acompletion", "chat", "kickoff", "kickoff_async", "run_sync"),
+)
+_MODEL_RESOURCES = re.compile(r"\b(completions|messages|responses)\.(create|parse)$|\bRunner\.run$|\bllm\.call$")
+_HARMLESS = ("int", "float", "bool", "len", "UUID", "hexdigest")
+_SANITIZER = re.compile(r"saniti[sz]e|escape|quote|validate|allowlist|whitelist", re.IGNORECASE)
+_UNDOING = re.compile(r"un(escape|quote)|model_validate|validate_(json|python)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Call:
+    """`real` is the function if it is known, and `owner` the object that a method is called on."""
+
+    spelt: str
+    real: Any
+    owner: Any
+    arguments: Sequence[Value]
+    keywords: Mapping[str, Value]
+    receiver: Value | None
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.real, "__name__", None) or self.spelt.rpartition(".")[2])
+
+    def is_among(self, functions: Sequence[Any]) -> bool:
+        return any(self.real is function for function in functions)
+
+
+def _first(call: Call) -> Value | None:
+    named = (call.keywords[name] for name in _FIRST_PARAMETERS if name in call.keywords)
+    return next(iter(call.arguments), None) or next(named, None)
+
+
+def sink_of(call: Call) -> tuple[str, Value] | None:
+    """The kind of sink, and the part of the arguments that it interprets."""
+    if (first := _first(call)) is None:
+        return None
+    if call.is_among((eval, exec)):
+        return CODE, first
+    if call.is_among(_ALWAYS_A_SHELL):
+        return SHELL, first
+    if call.is_among(_PROCESSES):
+        return _process(first, call.keywords.get("shell", Const(False)))
+    if call.is_among((asyncio.create_subprocess_exec,)):
+        return _process(Items(tuple(call.arguments)), Const(False))
+    if call.name in _SQL_CALLS or (call.name == "text" and "sqlalchemy" in str(getattr(call.real, "__module__", ""))):
+        return SQL, first
+    runner = next((_RUNNERS[base.__name__] for base in type(call.owner).__mro__ if base.__name__ in _RUNNERS), None)
+    return (runner, first) if runner and call.name in ("run", "invoke", "arun", "ainvoke") else None
+
+
+def _process(command: Value, shell: Value) -> tuple[str, Value]:
+    """Without a shell only the program's name is interpreted, unless that program is one that runs text."""
+    words = command.data if isinstance(command, Ref) else command
+    words = Items(tuple(item for _, item in words.entries)) if isinstance(words, Many) else words
+    if (
+        any(option != Const(False) for _, option in options_of(shell))
+        or not isinstance(words, Items)
+        or not words.items
+    ):
+        return SHELL, command
+    program = os.path.basename(str(getattr(words.items[0], "value", "")))
+    kind = _INTERPRETERS.get(re.sub(r"\.\d+$", "", program))
+    return (kind, command) if kind and Const("-c") in words.items else (SHELL, words.items[0])
+
+
+def asks_a_model(call: Call) -> bool:
+    return "." in call.spelt and (call.name in _MODEL_CALLS or _MODEL_RESOURCES.search(call.spelt) is not None)
+
+
+def made_safe_for(call: Call, sanitizers: Collection[str]) -> frozenset[str]:
+    if call.is_among((shlex.quote, shlex.join)):
+        return frozenset([SHELL])
+    if call.is_among((ast.literal_eval,)) or _UNDOING.search(call.name):
+        return frozenset()
+    if call.is_among((repr,)):
+        return frozenset([CODE])
+    pattern = getattr(call.owner, "pattern", None) or getattr(_first(call), "value", None)
+    keeps_only_some = call.name == "sub" and isinstance(pattern, str) and pattern.startswith(("[^", r"\W", r"\D"))
+    is_library = str(getattr(call.real, "__module__", "")).partition(".")[0] in ("html", "re", "urllib", "xml")
+    by_name = call.name in sanitizers or (_SANITIZER.search(call.name) is not None and not is_library)
+    return EVERY_SINK if call.name in _HARMLESS or keeps_only_some or by_name else frozenset()
+
+
+def checks_its_text(call: Call) -> bool:
+    """Whether a true result shows that the text has only harmless characters."""
+    return call.name in ("isdigit", "isdecimal", "isalnum", "isalpha", "isidentifier", "fullmatch")

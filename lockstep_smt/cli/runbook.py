@@ -1,0 +1,26 @@
+"""`lockstep-smt runbook`."""
+
+from typing import Annotated
+
+import typer
+
+from lockstep_smt.cli import streams
+from lockstep_smt.cli.options import StubMissing, Timeout
+
+
+def runbook(
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="A spec, or a graph such as agent.py:graph.")],
+    timeout: Timeout = None,
+    stub_missing: StubMissing = False,
+) -> int:
+    """Print the waves of agents that can run together, for each route.
+
+    Exit status: that of `prove --strict`.
+    """
+    from lockstep_smt import api
+    from lockstep_smt.report import runbook_view
+
+    with streams.prints_to_stderr():
+        result = api.prove(target, timeout=timeout, stub_missing=stub_missing, certificate=True)
+    streams.write_lines(runbook_view.render(target, result))
+    return result.exit_status

@@ -1,0 +1,220 @@
+"""Google ADK: trees of sequential, parallel and loop agents, and Workflow graphs, on one session state."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from lockstep_smt.frameworks.adk_code import ADK, CONTEXT, ESCALATES, AgentCode, Work
+from lockstep_smt.frameworks.code import Behaviour, CodeReader, Labels, labels_in, parameters_of
+from lockstep_smt.frameworks.listeners import Event, Listener, Trigger, arranged
+from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, output_of, sometimes
+from lockstep_smt.frontends.frameworks import is_a
+from lockstep_smt.inference.entry import innermost
+from lockstep_smt.inference.shared_state import shared
+from lockstep_smt.inference.volatility import is_installed
+from lockstep_smt.model.wording import quoted
+from lockstep_smt.symbolic.values import Value
+
+_ADVICE = "give each agent a key of its own, or put them one after the other in a SequentialAgent or by an edge"
+_ASSUMPTION = "plugins and settings given to the Runner leave the session's state alone"
+_HISTORY = (
+    "a model's reply does not depend on the order in which parallel agents' messages entered its history "
+    '(`include_contents="none"` makes sure)'
+)
+_START, _DEFAULT = "__START__", "__DEFAULT__"
+
+
+def outline_of(root: Any, code: CodeReader, cautious: bool) -> Outline:
+    outline = Outline("Google ADK", _ADVICE, [_ASSUMPTION])
+    _Reader(outline, AgentCode(outline, code), cautious).scope(
+        getattr(root, "root_agent", root) if is_a(root, ADK, "App") else root
+    )
+    plugins = [each for each in getattr(root, "plugins", ()) if is_a(root, ADK, "App")]
+    outline.scopes.reverse()
+    for activity in (each for scope in outline.scopes for each in scope):
+        activity.uses = [use for use in activity.uses if use.path != ESCALATES]
+        activity.uses += [anything(f"the plugin {quoted(each.name)} is not read") for each in plugins]
+    return outline
+
+
+def _custom_body(node: Any) -> Any:
+    """The method that a project's subclass runs in place of the framework's."""
+    methods = [getattr(node, name, None) for name in ("_run_async_impl", "_run_impl", "run_node_impl", "run_async")]
+    return next((each for each in methods if each and not is_installed(innermost(each).__code__.co_filename)), None)
+
+
+def _is(node: Any, *names: str) -> bool:
+    return is_a(node, ADK, *names) and _custom_body(node) is None
+
+
+class _Reader:
+    def __init__(self, outline: Outline, code: AgentCode, cautious: bool) -> None:
+        self.outline, self.code, self.cautious = outline, code, cautious
+        self._scopes: dict[int, list[Activity]] = {}
+        self._ran_in_parallel = False
+
+    def scope(self, node: Any) -> list[Activity]:
+        """Something that runs inside another agent is checked on its own, and is one activity to the rest."""
+        if id(node) not in self._scopes:
+            self._scopes[id(node)] = scope = list[Activity]()
+            if _is(node, "Workflow"):
+                scope += self._workflow(node)
+            else:
+                self._tree(node, scope, (), sure=True)
+            self.outline.scopes.append(scope)
+        return self._scopes[id(node)]
+
+    def _tree(self, agent: Any, scope: list[Activity], after: tuple[str, ...], sure: bool) -> tuple[str, ...]:
+        """Adds the agent's activities, and returns those that end it."""
+        if not _is(agent, "SequentialAgent", "ParallelAgent", "LoopAgent"):
+            scope.append(replace(self._activity(agent, self._work(agent)), after=after, sure=sure))
+            return (scope[-1].name,)
+        after = self._callbacks(agent, "before_agent_callback", scope, after)
+        sure &= not agent.before_agent_callback
+        if _is(agent, "ParallelAgent"):
+            ends = self._branches(agent, scope, after, sure)
+        else:
+            ends, loops = after, _is(agent, "LoopAgent")
+            self.outline.iterates |= loops
+            for child in agent.sub_agents:
+                ends = self._tree(child, scope, ends, sure and not loops)
+        return self._callbacks(agent, "after_agent_callback", scope, ends)
+
+    def _callbacks(self, agent: Any, kind: str, scope: list[Activity], after: tuple[str, ...]) -> tuple[str, ...]:
+        if not (found := self.code.callbacks(agent, (kind,))):
+            return after
+        work = Work()
+        for behaviour in found:
+            work.add(behaviour)
+        name = self.outline.unique(f"{kind} of {agent.name}")
+        scope.append(Activity(name, work.uses, work.location, after, inner_race=work.inner_race))
+        return (name,)
+
+    def _branches(self, agent: Any, scope: list[Activity], after: tuple[str, ...], sure: bool) -> tuple[str, ...]:
+        before, ends, first = self._ran_in_parallel, list[str](), len(scope)
+        for child in agent.sub_agents:
+            start = len(scope)
+            ends += self._tree(child, scope, after, sure)
+            # Only an escalation that a direct child authors stops the other branches.
+            for activity in scope[start:] if not _is(child, "SequentialAgent", "ParallelAgent", "LoopAgent") else ():
+                for use in [use for use in activity.uses if use.path == ESCALATES]:
+                    activity.uses.append(anything("it may escalate, which cancels the other branches", use.location))
+        self._ran_in_parallel = before or len(scope) > first + 1
+        return tuple(dict.fromkeys(ends)) or after
+
+    def _activity(self, node: Any, work: Work) -> Activity:
+        name = self.outline.unique(node.name)
+        inner = [use for nested in work.nested for each in self.scope(nested) for use in each.uses]
+        uses = [*work.uses, *sometimes(use for use in inner if not is_output(use.path))]
+        return Activity(name, uses, work.location, inner_race=work.inner_race)
+
+    def _work(self, node: Any) -> Work:
+        if _is(node, "Workflow", "SequentialAgent", "ParallelAgent", "LoopAgent"):
+            return Work(nested=[node])
+        if _is(node, "LlmAgent"):
+            if self._ran_in_parallel and node.include_contents != "none":
+                self.outline.assumptions.append(_HISTORY)
+            work = self.code.llm_agent(node)
+            if any(is_a(tool, ADK, "AgentTool") for tool in node.tools) and len(work.nested) > len(node.sub_agents):
+                work.inner_race = work.inner_race or self._nested_race(work.nested[len(node.sub_agents) :])
+            return work
+        if _is(node, "JoinNode"):
+            return Work()
+        if _is(node, "_ParallelWorker", "ParallelWorker"):
+            return Work(nested=[node._node], inner_race="it runs once for each item, all at the same time")
+        work = Work()
+        if _is(node, "_ToolNode", "ToolNode"):
+            for behaviour in self.code.tool(node.tool, work):
+                work.add(behaviour)
+        elif _is(node, "FunctionNode"):
+            work.add(self._function(node, None), always=True)
+        elif (body := _custom_body(node)) is not None:
+            work.add(self.code.with_context(node.name, body), always=not getattr(node, "before_agent_callback", None))
+            for behaviour in self.code.callbacks(node, ("before_agent_callback", "after_agent_callback")):
+                work.add(behaviour)
+            held = [part for value in vars(node).values() for part in (value if isinstance(value, list) else [value])]
+            parent = getattr(node, "parent_agent", None)
+            work.nested += [part for part in held if is_a(part, ADK, "BaseNode") and part is not parent]
+        else:
+            work.uses.append(anything(f"a {type(node).__name__} is not modelled"))
+        return work
+
+    def _nested_race(self, agents: Sequence[Any]) -> str | None:
+        """Each call works on a copy of the state, and their changes are applied as they arrive."""
+        writers = [agent for agent in agents if any(u.kind != "reads" for a in self.scope(agent) for u in a.uses)]
+        return "agents that are called as tools in one turn run together" if writers else None
+
+    def _function(self, node: Any, source: str | None) -> Behaviour:
+        """Parameters other than the context and the input come from the state."""
+        given: dict[str, Value] = {}
+        for name in (each.name for each in parameters_of(node._func)):
+            if name == node._context_param_name:
+                given[name] = shared((), CONTEXT)
+            elif name == "node_input" or node.parameter_binding != "state":
+                given[name] = shared(output_of(source or f"the step before {node.name}"))
+            else:
+                given[name] = shared(("state", name))
+        return self.code.read(node.name, node._func, given)
+
+    def _workflow(self, workflow: Any) -> list[Activity]:
+        graph = workflow.graph
+        nodes = [node for node in graph.nodes if node.name != _START] if graph else []
+        listeners: dict[str, Listener] = {}
+        for node in nodes:
+            sources = sorted({edge.from_node.name for edge in graph.edges if edge.to_node.name == node.name})
+            labels = Labels((), one=True, several=True)
+            if _is(node, "FunctionNode"):
+                behaviour = self._function(node, sources[0] if len(sources) == 1 else None)
+                (work := Work()).add(behaviour, always=True)
+                labels = self._routes_of(behaviour)
+            else:
+                work = self._work(node)
+            activity = self._activity(node, work)
+            activity.sure = not (
+                node.retry_config or node.timeout or (node.wait_for_output and not _is(node, "JoinNode"))
+            )
+            edges = [edge for edge in graph.edges if edge.from_node.name == node.name]
+            listeners[node.name] = Listener(activity, [], self._outcomes(labels, edges))
+        for node in nodes:
+            listeners[node.name].triggers = _triggers(node, graph.edges, listeners)
+        self._ran_in_parallel |= len(nodes) > 2
+        return arranged(self.outline, list(listeners.values()), (), self.cautious)
+
+    @staticmethod
+    def _routes_of(behaviour: Behaviour) -> Labels:
+        sets = {
+            use: values for use, values in behaviour.raw.items() if use.path[-1:] == ("route",) and use.kind != "reads"
+        }
+        found = labels_in([value for values in sets.values() for value in values])
+        return replace(found, several=found.several or any(use.doubt and not use.path for use in behaviour.uses))
+
+    def _outcomes(self, labels: Labels, edges: Sequence[Any]) -> list[frozenset[str]]:
+        """The labels of the edges that each route selects. One that selects none takes the default edges."""
+        heard = [route for edge in edges for route in _routes(edge) if route not in (None, _DEFAULT)]
+        if all(edge.route is None for edge in edges):
+            return [frozenset()]
+        sets = [*labels.known, *(frozenset([route]) for route in heard if labels.one or labels.several)]
+        sets += [frozenset()] if self.cautious or labels.one or not sets else []
+        sets += [frozenset(heard)] if labels.several and self.cautious else []
+        chosen = (frozenset(str(route) for route in heard if route in each) or frozenset([_DEFAULT]) for each in sets)
+        return list(dict.fromkeys(chosen))
+
+
+def _routes(edge: Any) -> list[Any]:
+    return edge.route if isinstance(edge.route, list) else [edge.route]
+
+
+def _triggers(node: Any, edges: Sequence[Any], listeners: dict[str, Listener]) -> list[Trigger]:
+    """Each edge starts the node, unless it is a join, which waits for one edge from each of its predecessors."""
+    by_source: dict[str, list[Trigger]] = {}
+    for edge in (edge for edge in edges if edge.to_node.name == node.name):
+        name = edge.from_node.name
+        for route in _routes(edge):
+            events: list[Event] = (
+                [] if name == _START else [(listeners[name].name, None if route is None else str(route))]
+            )
+            by_source.setdefault(name, []).append(frozenset(events))
+    if not node._requires_all_predecessors:
+        return list(dict.fromkeys(trigger for triggers in by_source.values() for trigger in triggers))
+    return [frozenset().union(*parts) for parts in itertools.product(*by_source.values())]

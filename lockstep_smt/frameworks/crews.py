@@ -1,0 +1,91 @@
+"""CrewAI crews: tasks run in their order, and an async one runs on until the next task that is not."""
+
+import os
+import re
+from typing import Any
+
+from lockstep_smt.frameworks.code import CodeReader
+from lockstep_smt.frameworks.outline import Activity, Outline, output_of
+from lockstep_smt.frontends.frameworks import is_a
+from lockstep_smt.inference.shared_state import Use
+
+_ADVICE = "drop `async_execution` from the earlier task, or give each task a file and an agent of its own"
+_ASSUMPTION = "tools, callbacks and guardrails of tasks that run together share no files or objects"
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+_NAME_WORDS = 5
+
+
+def outline_of(crew: Any, code: CodeReader, cautious: bool) -> Outline:
+    outline = Outline("CrewAI", _ADVICE, [_ASSUMPTION])
+    names = {id(task): outline.unique(_name_of(task)) for task in crew.tasks}
+    scope: list[Activity] = []
+    last: tuple[str, ...] = ()
+    running: list[str] = []
+    for place, task in enumerate(crew.tasks):
+        name = (
+            names[id(task)]
+            if all(task is not other for other in crew.tasks[:place])
+            else outline.unique(names[id(task)])
+        )
+        conditional = is_a(task, "crewai", "ConditionalTask")
+        if conditional or not task.async_execution:
+            last, running = (*last, *running), []
+        context = task.context if isinstance(task.context, list) else []
+        uses = [Use("reads", output_of(names[id(other)])) for other in context if id(other) in names]
+        uses += [*_files(task, crew.tasks), *(_worker(task, crew) if task.async_execution else [])]
+        # Without a context, a task is given the outputs of earlier ones, in the order of the list.
+        earlier = [] if isinstance(task.context, list) or not task.context else last
+        uses += [Use("reads", output_of(other)) for other in earlier]
+        scope.append(Activity(name, uses, after=last, sure=not conditional))
+        if task.async_execution:
+            running.append(name)
+        else:
+            last = (name,)
+        for tool in [*(task.tools or ()), *(getattr(task.agent, "tools", None) or ())]:
+            code.read(tool.name, getattr(tool, "func", None) or tool._run, {}, lambda _: [])
+    outline.scopes.append(scope)
+    return outline
+
+
+def _name_of(task: Any) -> str:
+    return str(task.name or " ".join(task.description.split()[:_NAME_WORDS]) or "task")
+
+
+def _file_of(task: Any) -> str:
+    return os.path.abspath(os.path.expanduser(task.output_file)) if task.output_file else ""
+
+
+def _files(task: Any, tasks: list[Any]) -> list[Use]:
+    if not (file := _file_of(task)):
+        return []
+
+    def key(path: str) -> tuple[str]:
+        return (f"file {os.path.relpath(os.path.realpath(path))}",)
+
+    pattern = ".*".join(map(re.escape, _PLACEHOLDER.split(file)))
+    others = {_file_of(other) for other in tasks} - {"", file} if _PLACEHOLDER.search(file) else set()
+    alike = [other for other in sorted(others) if re.fullmatch(pattern, other) or _ends_agree(file, other)]
+    doubt = "the inputs may give both files one name"
+    return [Use("replaces", key(file), always=True), *(Use("changes", key(other), doubt=doubt) for other in alike)]
+
+
+def _ends_agree(one: str, other: str) -> bool:
+    """Two names with placeholders can be made equal unless their fixed beginnings or endings differ."""
+    (first, *_, last), parts = _PLACEHOLDER.split(one), _PLACEHOLDER.split(other)
+    starts = first.startswith(parts[0]) or parts[0].startswith(first)
+    return len(parts) > 1 and starts and (last.endswith(parts[-1]) or parts[-1].endswith(last))
+
+
+def _worker(task: Any, crew: Any) -> list[Use]:
+    """An agent has one executor, which raises if a second task starts on it."""
+    managed = crew.process == "hierarchical"
+    role = "manager" if managed else f"{getattr(task.agent, 'role', '').strip()}"
+    agents = list({id(other.agent): other.agent for other in crew.tasks}.values())
+    namesakes = [id(each) for each in agents if getattr(each, "role", "").strip() == role]
+    number = "" if managed or len(namesakes) < 2 else f" #{namesakes.index(id(task.agent)) + 1}"
+    uses = [Use("replaces", (f"agent {role}{number}",), always=True)]
+    if crew.memory or getattr(task.agent, "memory", None):
+        uses.append(Use("changes", ("memory",), doubt="tasks that run together recall from and save to one memory"))
+    if getattr(task.agent, "allow_delegation", False):
+        uses.append(Use("changes", (), doubt="it may delegate to an agent that another task is using"))
+    return uses

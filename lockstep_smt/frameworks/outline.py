@@ -1,0 +1,76 @@
+"""What every framework is read as: activities, their order, and their uses of one shared state."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from lockstep_smt.inference.shared_state import Path, Use
+from lockstep_smt.model.graph import Location
+from lockstep_smt.model.results import Finding
+
+Link = tuple[Path, Path, bool]
+
+
+@dataclass
+class Activity:
+    """`after` and `routes` mean what they do in a spec, and `waits` are orderings.
+
+    It is `sure` if, when the model runs it, the real one runs exactly once. With a `doubt` it stands for something
+    that may not happen at all. It `repeats` another if it is a second run of that one. `inner_race` says why its own
+    uses may race with each other.
+    """
+
+    name: str
+    uses: list[Use] = field(default_factory=list)
+    location: Location | None = None
+    after: tuple[str, ...] = ()
+    waits: tuple[str, ...] = ()
+    routes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    sure: bool = True
+    doubt: str | None = None
+    repeats: bool = False
+    inner_race: str | None = None
+
+
+@dataclass
+class Outline:
+    """The activities of different `scopes` are checked apart. `links` pair the paths that may hold one object."""
+
+    framework: str
+    advice: str
+    assumptions: list[str] = field(default_factory=list)
+    scopes: list[list[Activity]] = field(default_factory=list)
+    links: set[Link] = field(default_factory=set)
+    warnings: list[Finding] = field(default_factory=list)
+    iterates: bool = False
+    _names: set[str] = field(default_factory=set)
+
+    def unique(self, name: str) -> str:
+        candidates = (name if number == 1 else f"{name} #{number}" for number in range(1, len(self._names) + 2))
+        self._names.add(chosen := next(each for each in candidates if each not in self._names))
+        return chosen
+
+    def twin(self, activity: Activity, doubt: str | None = None) -> Activity:
+        """A second run, which starts nothing and which nothing waits for."""
+        return replace(
+            activity, name=self.unique(activity.name), routes={}, sure=False, doubt=doubt, repeats=True, inner_race=None
+        )
+
+
+def anything(reason: str, location: Location | None = None) -> Use:
+    return Use("changes", (), location, doubt=reason)
+
+
+def sometimes(uses: Iterable[Use]) -> list[Use]:
+    return [replace(use, always=False) for use in uses]
+
+
+def output_of(name: str) -> Path:
+    return (f"output of {name}",)
+
+
+def is_output(path: Path) -> bool:
+    return bool(path) and path[0].startswith(("output of ", "input of "))
+
+
+def overlap(one: Path, other: Path) -> bool:
+    return one[: len(other)] == other[: len(one)]

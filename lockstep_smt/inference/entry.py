@@ -1,0 +1,56 @@
+"""Start the executor on a user's function, so that a failure costs precision and not the report."""
+
+import functools
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lockstep_smt.inference.machine import NodeMachine
+from lockstep_smt.inference.unknowns import Lost, Unknown, derived
+from lockstep_smt.inference.volatility import is_installed
+from lockstep_smt.model import types
+from lockstep_smt.model.graph import Location
+from lockstep_smt.model.limits import deep_recursion
+from lockstep_smt.symbolic.signals import DeadPath
+from lockstep_smt.symbolic.values import NONE, Const, Items, Value
+
+
+def innermost(function: Any) -> Any:
+    while True:
+        function = inspect.unwrap(function) if inspect.isfunction(function) else function
+        if isinstance(function, functools.partial) or inspect.ismethod(function):
+            function = getattr(function, "func", None) or function.__func__  # type: ignore[union-attr]
+        else:
+            return function if inspect.isfunction(function) else getattr(type(function), "__call__", function)  # noqa: B004
+
+
+def location_of(function: Any) -> Location | None:
+    code = getattr(innermost(function), "__code__", None)
+    return Location(code.co_filename, code.co_firstlineno) if code and not is_installed(code.co_filename) else None
+
+
+def result_of(vm: NodeMachine, function: Any, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """A generator's last item is its result."""
+    vm.location = location_of(function)
+    try:
+        with deep_recursion():
+            result = vm.merged(lambda: vm.call(Const(function), arguments, keywords))
+            inner = innermost(function)
+            if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+                result = vm.merged(lambda: vm.item(result, Const(-1)) if vm.holds(result) else NONE)
+            return result
+    except DeadPath:
+        lost = Lost("every path through it seems to raise", vm.location)
+    except RecursionError:
+        lost = Lost("it nests too deeply", vm.location)
+    except Exception as error:
+        lost = Lost(f"its analysis failed with {type(error).__name__}: {error}", vm.location)
+    return unread(vm, Items((*arguments, *keywords.values())), lost)
+
+
+def unread(vm: NodeMachine, given: Value, lost: Lost) -> Unknown:
+    """Code that cannot be read may change whatever it is given."""
+    vm.use(given)
+    for alias in derived(types.ANY, given, mode="in").aliases:
+        vm.access(alias, "changes", vm.doubt(lost))
+    return Unknown(lost=lost)

@@ -1,0 +1,49 @@
+"""Load test programs, and compare verdicts with what the runtime does."""
+
+import importlib.util
+import itertools
+import json
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import lockstep_smt
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "frameworks"
+_numbers = itertools.count()
+
+
+def load(path):
+    spec = importlib.util.spec_from_file_location(f"program_{next(_numbers)}", path)
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def module_of(*parts):
+    path = Path(f"source_{next(_numbers)}.py").resolve()
+    path.write_text("\n".join(map(dedent, parts)))
+    return load(path)
+
+
+def summary(root):
+    """The verdict, then the kind and channel of each finding, except the details of an unknown."""
+    result = lockstep_smt.prove(root)
+    found = [f"{f.kind} {f.channel or f.agents[0]}" for f in result.findings if f.severity != "unknown"]
+    return ", ".join([result.verdict, *dict.fromkeys(found)])
+
+
+def command(*arguments):
+    ran = subprocess.run([sys.executable, "-m", "lockstep_smt", *arguments], capture_output=True, text=True)
+    return ran.returncode, ran.stdout, ran.stderr
+
+
+def verdicts_from_the_command_line(file, *names):
+    status, out, err = command("prove", *(f"{EXAMPLES / file}:{name}" for name in names), "--json")
+    assert status == 1, err
+    return [document["verdict"] for document in json.loads(out).values()]
+
+
+def distinct(states):
+    return len({json.dumps(state, sort_keys=True) for state in states})
