@@ -177,6 +177,11 @@ def test_a_failure_names_its_agent_and_cancels_the_rest():
     assert (caught.value.__notes__, cancelled) == (["raised by the agent `b`"], [True])
 
 
+def test_stop_iteration_does_not_hang():
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        execute(Orchestrator().agent("a"), {"a": lambda _: next(iter([]))})
+
+
 def test_inside_an_event_loop():
     async def main():
         with pytest.raises(InputError, match="execute_async"):

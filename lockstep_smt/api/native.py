@@ -1,5 +1,6 @@
 """The stages of proving a graph that was read from another framework: refute what was seen, then prove the rest."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -56,17 +57,28 @@ def _located(finding: Finding, native: Native) -> Finding:
     return replace(finding, locations=tuple(filter(None, sites)), notes=(*finding.notes, *notes), help=native.advice)
 
 
+def _original(name: str) -> str:
+    """The agent that this one is a further run of."""
+    return re.sub(r"( #\d+)+$", "", name)
+
+
 def _doubt(finding: Finding, native: Native) -> Finding:
     channel = finding.channel or ""
     own = [(name, native.doubts[name, channel]) for name in finding.agents if (name, channel) in native.doubts]
     name, doubt = max(own, key=lambda each: each[1].number, default=(None, None))
-    reason = f"{quoted(name)}: {doubt.reason}" if name and doubt else "the order between them could not be settled"
+    agents = tuple(dict.fromkeys(map(_original, finding.agents)))
+    who = f"{listed(agents)} may race" + " with itself" * (len(agents) == 1)
+    reason = (
+        f"{quoted(_original(name))}: {doubt.reason}"
+        if name and doubt
+        else "the order between them could not be settled"
+    )
     return Finding(
         "undecided",
         "unknown",
-        f"{listed(finding.agents)} may race on {quoted(channel)}",
+        f"{who} on {quoted(channel)}",
         finding.channel,
-        finding.agents,
+        agents,
         (reason,),
         _DECLARE,
         ((doubt.location, "here"),) if doubt and doubt.location else (),

@@ -53,6 +53,8 @@ def _assuming(graph: Graph, assumptions: Sequence[str]) -> Graph:
 
 
 def live(target: Any) -> Loaded:
+    if getattr(target, "is_crew_class", False) is True:
+        target = (target() if isinstance(target, type) else target).crew()
     if (framework := framework_of(target)) is not None:
         return Loaded(Program(framework, target))
     from lockstep_smt.frontends.langgraph import adapter

@@ -7,7 +7,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lockstep_smt.inference.unknowns import Many
@@ -40,7 +40,7 @@ _MODEL_CALLS = (
 )
 _MODEL_RESOURCES = re.compile(r"\b(completions|messages|responses)\.(create|parse)$|\bRunner\.run$|\bllm\.call$")
 _HARMLESS = ("int", "float", "bool", "len", "UUID", "hexdigest")
-_SANITIZER = re.compile(r"saniti[sz]e|escape|quote|validate|allowlist|whitelist", re.IGNORECASE)
+_SANITIZER = re.compile(r"saniti[sz]e|escape|validate|allowlist|whitelist|(^|shell_|sql_)quote", re.IGNORECASE)
 _UNDOING = re.compile(r"un(escape|quote)|model_validate|validate_(json|python)", re.IGNORECASE)
 
 
@@ -70,6 +70,9 @@ def _first(call: Call) -> Value | None:
 
 def sink_of(call: Call) -> tuple[str, Value] | None:
     """The kind of sink, and the part of the arguments that it interprets."""
+    if call.is_among((asyncio.to_thread,)) and call.arguments:
+        real = getattr(call.arguments[0], "value", None)
+        return sink_of(replace(call, real=real, arguments=call.arguments[1:])) if real else None
     if (first := _first(call)) is None:
         return None
     if call.is_among((eval, exec)):
@@ -88,17 +91,16 @@ def sink_of(call: Call) -> tuple[str, Value] | None:
 
 def _process(command: Value, shell: Value) -> tuple[str, Value]:
     """Without a shell only the program's name is interpreted, unless that program is one that runs text."""
-    words = command.data if isinstance(command, Ref) else command
-    words = Items(tuple(item for _, item in words.entries)) if isinstance(words, Many) else words
-    if (
-        any(option != Const(False) for _, option in options_of(shell))
-        or not isinstance(words, Items)
-        or not words.items
-    ):
+    if any(option != Const(False) for _, option in options_of(shell)):
         return SHELL, command
-    program = os.path.basename(str(getattr(words.items[0], "value", "")))
-    kind = _INTERPRETERS.get(re.sub(r"\.\d+$", "", program))
-    return (kind, command) if kind and Const("-c") in words.items else (SHELL, words.items[0])
+    kind, interpreted = SHELL, list[Value]()
+    for _, option in options_of(command.data if isinstance(command, Ref) else command):
+        words = [item for _, item in option.entries] if isinstance(option, Many) else getattr(option, "items", [option])
+        program = os.path.basename(str(getattr(next(iter(words), None), "value", "")))
+        runs = _INTERPRETERS.get(re.sub(r"\.\d+$", "", program))
+        is_text = runs and any(re.fullmatch(r"-[a-z]*c", str(getattr(word, "value", ""))) for word in words)
+        kind, interpreted = (runs or kind, [*interpreted, *words]) if is_text else (kind, [*interpreted, *words[:1]])
+    return kind, Items(tuple(interpreted))
 
 
 def asks_a_model(call: Call) -> bool:
@@ -113,10 +115,17 @@ def made_safe_for(call: Call, sanitizers: Collection[str]) -> frozenset[str]:
     if call.is_among((repr,)):
         return frozenset([CODE])
     pattern = getattr(call.owner, "pattern", None) or getattr(_first(call), "value", None)
-    keeps_only_some = call.name == "sub" and isinstance(pattern, str) and pattern.startswith(("[^", r"\W", r"\D"))
+    keeps_only_some = call.name == "sub" and isinstance(pattern, str) and _removes_specials(pattern)
     is_library = str(getattr(call.real, "__module__", "")).partition(".")[0] in ("html", "re", "urllib", "xml")
     by_name = call.name in sanitizers or (_SANITIZER.search(call.name) is not None and not is_library)
     return EVERY_SINK if call.name in _HARMLESS or keeps_only_some or by_name else frozenset()
+
+
+def _removes_specials(pattern: str) -> bool:
+    try:
+        return all(re.fullmatch(pattern, character) for character in ";|&$`'\"()")
+    except re.error:
+        return False
 
 
 def checks_its_text(call: Call) -> bool:

@@ -95,7 +95,8 @@ class AuditingMachine(NodeMachine):
 
     def _is_own(self, call: Call) -> bool:
         thing = call.real if call.real is not None or inspect.ismodule(call.owner) else call.owner
-        return thing is not None and outside.is_own(self, thing)
+        # An instance of the project's own class that was built in the node is a value that could not be followed.
+        return outside.is_own(self, thing) if thing is not None else bool(getattr(call.receiver, "lost", None))
 
     def _note_sink(self, call: Call, here: Location) -> None:
         if not self._is_own(call) and (sink := calls.sink_of(call)) is not None:

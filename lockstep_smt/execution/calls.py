@@ -77,6 +77,14 @@ def equal(one: Any, other: Any) -> bool:
         return False
 
 
+def _without_stopping(function: Implementation, view: _View) -> Any:
+    """A future cannot hold StopIteration, and would never end."""
+    try:
+        return function(view)
+    except StopIteration as error:
+        raise RuntimeError("the agent raised StopIteration") from error
+
+
 async def call(
     graph: Graph, agent: Agent, function: Implementation, reads: Mapping[str, Any], threads: Executor
 ) -> Act:
@@ -90,7 +98,7 @@ async def call(
         if inspect.iscoroutinefunction(function):
             result = function(view)
         else:
-            in_context = functools.partial(contextvars.copy_context().run, function, view)
+            in_context = functools.partial(contextvars.copy_context().run, _without_stopping, function, view)
             result = await asyncio.get_running_loop().run_in_executor(threads, in_context)
         result = await result if inspect.isawaitable(result) else result
     except Exception as error:

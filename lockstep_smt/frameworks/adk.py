@@ -8,7 +8,7 @@ from typing import Any
 from lockstep_smt.frameworks.adk_code import ADK, CONTEXT, ESCALATES, AgentCode, Work
 from lockstep_smt.frameworks.code import Behaviour, CodeReader, Labels, labels_in, parameters_of
 from lockstep_smt.frameworks.listeners import Event, Listener, Trigger, arranged
-from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, output_of, sometimes
+from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, output_of, overlapping, sometimes
 from lockstep_smt.frontends.frameworks import is_a
 from lockstep_smt.inference.entry import innermost
 from lockstep_smt.inference.shared_state import shared
@@ -19,8 +19,8 @@ from lockstep_smt.symbolic.values import Value
 _ADVICE = "give each agent a key of its own, or put them one after the other in a SequentialAgent or by an edge"
 _ASSUMPTION = "plugins and settings given to the Runner leave the session's state alone"
 _HISTORY = (
-    "a model's reply does not depend on the order in which parallel agents' messages entered its history "
-    '(`include_contents="none"` makes sure)'
+    "nothing depends on the order in which the events of parallel agents enter the history "
+    '(`include_contents="none"` keeps it from a model)'
 )
 _START, _DEFAULT = "__START__", "__DEFAULT__"
 
@@ -52,7 +52,6 @@ class _Reader:
     def __init__(self, outline: Outline, code: AgentCode, cautious: bool) -> None:
         self.outline, self.code, self.cautious = outline, code, cautious
         self._scopes: dict[int, list[Activity]] = {}
-        self._ran_in_parallel = False
 
     def scope(self, node: Any) -> list[Activity]:
         """Something that runs inside another agent is checked on its own, and is one activity to the rest."""
@@ -68,7 +67,7 @@ class _Reader:
     def _tree(self, agent: Any, scope: list[Activity], after: tuple[str, ...], sure: bool) -> tuple[str, ...]:
         """Adds the agent's activities, and returns those that end it."""
         if not _is(agent, "SequentialAgent", "ParallelAgent", "LoopAgent"):
-            scope.append(replace(self._activity(agent, self._work(agent)), after=after, sure=sure))
+            scope.append(replace(self._activity(agent.name, self._work(agent)), after=after, sure=sure))
             return (scope[-1].name,)
         after = self._callbacks(agent, "before_agent_callback", scope, after)
         sure &= not agent.before_agent_callback
@@ -87,12 +86,12 @@ class _Reader:
         work = Work()
         for behaviour in found:
             work.add(behaviour)
-        name = self.outline.unique(f"{kind} of {agent.name}")
-        scope.append(Activity(name, work.uses, work.location, after, inner_race=work.inner_race))
-        return (name,)
+        scope.append(replace(self._activity(f"{kind} of {agent.name}", work), after=after))
+        return (scope[-1].name,)
 
     def _branches(self, agent: Any, scope: list[Activity], after: tuple[str, ...], sure: bool) -> tuple[str, ...]:
-        before, ends, first = self._ran_in_parallel, list[str](), len(scope)
+        self.outline.assumptions.append(_HISTORY)
+        ends: list[str] = []
         for child in agent.sub_agents:
             start = len(scope)
             ends += self._tree(child, scope, after, sure)
@@ -100,29 +99,25 @@ class _Reader:
             for activity in scope[start:] if not _is(child, "SequentialAgent", "ParallelAgent", "LoopAgent") else ():
                 for use in [use for use in activity.uses if use.path == ESCALATES]:
                     activity.uses.append(anything("it may escalate, which cancels the other branches", use.location))
-        self._ran_in_parallel = before or len(scope) > first + 1
         return tuple(dict.fromkeys(ends)) or after
 
-    def _activity(self, node: Any, work: Work) -> Activity:
-        name = self.outline.unique(node.name)
-        inner = [use for nested in work.nested for each in self.scope(nested) for use in each.uses]
-        uses = [*work.uses, *sometimes(use for use in inner if not is_output(use.path))]
-        return Activity(name, uses, work.location, inner_race=work.inner_race)
+    def _activity(self, name: str, work: Work) -> Activity:
+        name = self.outline.unique(name)
+        uses = list(work.uses)
+        for nested, reason in work.nested:
+            inner = sometimes(use for each in self.scope(nested) for use in each.uses if not is_output(use.path))
+            uses += overlapping(inner, reason) if reason else inner
+        return Activity(name, uses, work.location)
 
     def _work(self, node: Any) -> Work:
         if _is(node, "Workflow", "SequentialAgent", "ParallelAgent", "LoopAgent"):
-            return Work(nested=[node])
+            return Work(nested=[(node, None)])
         if _is(node, "LlmAgent"):
-            if self._ran_in_parallel and node.include_contents != "none":
-                self.outline.assumptions.append(_HISTORY)
-            work = self.code.llm_agent(node)
-            if any(is_a(tool, ADK, "AgentTool") for tool in node.tools) and len(work.nested) > len(node.sub_agents):
-                work.inner_race = work.inner_race or self._nested_race(work.nested[len(node.sub_agents) :])
-            return work
+            return self.code.llm_agent(node)
         if _is(node, "JoinNode"):
             return Work()
         if _is(node, "_ParallelWorker", "ParallelWorker"):
-            return Work(nested=[node._node], inner_race="it runs once for each item, all at the same time")
+            return Work(nested=[(node._node, "it runs once for each item, all at the same time")])
         work = Work()
         if _is(node, "_ToolNode", "ToolNode"):
             for behaviour in self.code.tool(node.tool, work):
@@ -133,17 +128,10 @@ class _Reader:
             work.add(self.code.with_context(node.name, body), always=not getattr(node, "before_agent_callback", None))
             for behaviour in self.code.callbacks(node, ("before_agent_callback", "after_agent_callback")):
                 work.add(behaviour)
-            held = [part for value in vars(node).values() for part in (value if isinstance(value, list) else [value])]
-            parent = getattr(node, "parent_agent", None)
-            work.nested += [part for part in held if is_a(part, ADK, "BaseNode") and part is not parent]
+            work.nested += [(each, None) for each in getattr(node, "sub_agents", ())]
         else:
             work.uses.append(anything(f"a {type(node).__name__} is not modelled"))
         return work
-
-    def _nested_race(self, agents: Sequence[Any]) -> str | None:
-        """Each call works on a copy of the state, and their changes are applied as they arrive."""
-        writers = [agent for agent in agents if any(u.kind != "reads" for a in self.scope(agent) for u in a.uses)]
-        return "agents that are called as tools in one turn run together" if writers else None
 
     def _function(self, node: Any, source: str | None) -> Behaviour:
         """Parameters other than the context and the input come from the state."""
@@ -170,7 +158,7 @@ class _Reader:
                 labels = self._routes_of(behaviour)
             else:
                 work = self._work(node)
-            activity = self._activity(node, work)
+            activity = self._activity(node.name, work)
             activity.sure = not (
                 node.retry_config or node.timeout or (node.wait_for_output and not _is(node, "JoinNode"))
             )
@@ -178,7 +166,7 @@ class _Reader:
             listeners[node.name] = Listener(activity, [], self._outcomes(labels, edges))
         for node in nodes:
             listeners[node.name].triggers = _triggers(node, graph.edges, listeners)
-        self._ran_in_parallel |= len(nodes) > 2
+        self.outline.assumptions.append(_HISTORY)
         return arranged(self.outline, list(listeners.values()), (), self.cautious)
 
     @staticmethod

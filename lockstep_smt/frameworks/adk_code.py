@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lockstep_smt.frameworks.code import Behaviour, CodeReader, parameters_of
-from lockstep_smt.frameworks.outline import Outline, anything, is_output, overlap, sometimes
+from lockstep_smt.frameworks.code import SPAWNS, Behaviour, CodeReader, parameters_of
+from lockstep_smt.frameworks.outline import Outline, anything, is_output, overlapping, sometimes
 from lockstep_smt.frontends.frameworks import is_a
 from lockstep_smt.inference.entry import innermost
 from lockstep_smt.inference.shared_state import Path, Use, shared
@@ -38,6 +38,7 @@ _CALLBACKS = tuple(
     f"{moment}_callback" for moment in ("before_agent", "before_model", "after_model", "on_model_error", "after_agent")
 )
 _TOOL_CALLBACKS = ("before_tool_callback", "after_tool_callback", "on_tool_error_callback")
+_CALLS = "the tool calls of one turn run together, and may overlap where they await"
 # A pseudo-key that stands for a request to leave the enclosing loop or parallel agent.
 ESCALATES = ("<escalates>",)
 
@@ -55,7 +56,8 @@ def placed(use: Use) -> list[Use]:
     if is_output(path):
         return [use]
     for prefix in (each for each in _STATES if path[: len(each)] == each):
-        return [replace(use, path=path[len(prefix) :])]
+        # A write to `session.state` is seen by this run, but is not stored.
+        return [replace(use, path=path[len(prefix) :], always=use.always and prefix != ("session", "state"))]
     for prefix in (each for each in _ACTIONS if path[: len(each)] == each):
         action = path[len(prefix) :][:1]
         if use.kind == "reads" or action in (("skip_summarization",), ("route",)):
@@ -66,7 +68,9 @@ def placed(use: Use) -> list[Use]:
     if path[:1] == ("event",) or path[:1] in [(name,) for name in _PRIVATE] or path in (("session", "id"),):
         return []
     used = f"it uses `{'.'.join(path)}` of the context" if path else "it hands the context to other code"
-    return [anything(use.doubt or used, use.location)]
+    unread = [anything(use.doubt or used, use.location)]
+    # With the context, other code can run agents in parallel.
+    return overlapping(unread, used) if path in ((), ("_invocation_context",)) else unread
 
 
 def _records() -> dict[type, tuple[Path, Mapping[str, Path]]]:
@@ -88,17 +92,16 @@ def instruction_reads(text: Any) -> list[Use]:
 
 @dataclass
 class Work:
-    """What one agent or node does itself. `nested` are the agents that it may run."""
+    """What one agent or node does itself. `nested` are the agents that it may run, each with why they may overlap."""
 
     uses: list[Use] = field(default_factory=list)
-    nested: list[Any] = field(default_factory=list)
+    nested: list[tuple[Any, str | None]] = field(default_factory=list)
     location: Location | None = None
-    inner_race: str | None = None
 
     def add(self, behaviour: Behaviour, always: bool = False) -> None:
         self.uses += behaviour.uses if always else sometimes(behaviour.uses)
+        self.nested += [(program, SPAWNS if behaviour.spawns else None) for program in behaviour.programs]
         self.location = self.location or behaviour.location
-        self.inner_race = self.inner_race or behaviour.inner_race
 
 
 class AgentCode:
@@ -130,7 +133,7 @@ class AgentCode:
         return found
 
     def llm_agent(self, agent: Any) -> Work:
-        work = Work(nested=list(agent.sub_agents))
+        work = Work(nested=[(each, None) for each in agent.sub_agents])
         for instruction in (agent.instruction, getattr(agent.root_agent, "global_instruction", None)):
             work.uses += instruction_reads(instruction)
             if callable(instruction):
@@ -138,10 +141,12 @@ class AgentCode:
         for behaviour in self.callbacks(agent, _CALLBACKS):
             work.add(behaviour)
         calls = [found for tool in agent.tools for found in self.tool(tool, work)]
-        calls += self.callbacks(agent, _TOOL_CALLBACKS) if agent.tools else []
-        for behaviour in calls:
-            work.add(behaviour)
-        work.inner_race = work.inner_race or _overlapping_calls(calls)
+        hooks = self.callbacks(agent, _TOOL_CALLBACKS) if agent.tools else []
+        # The calls of a turn are tasks on one event loop, so they overlap only where one awaits.
+        awaits = any(each.pauses for each in (*calls, *hooks))
+        for behaviour in (*calls, *hooks):
+            overlaps = behaviour.pauses or any(each.pauses for each in hooks) or (awaits and behaviour in hooks)
+            work.add(replace(behaviour, uses=overlapping(behaviour.uses, _CALLS)) if overlaps else behaviour)
         if agent.output_key:
             # A callback or a transfer can end the turn before the model has answered.
             always = not (work.nested or agent.tools or agent.before_agent_callback)
@@ -153,12 +158,15 @@ class AgentCode:
     def tool(self, tool: Any, work: Work) -> list[Behaviour]:
         from google.adk.tools import FunctionTool
 
-        if is_a(tool, ADK, "AgentTool"):
-            work.nested.append(tool.agent)
-            return []
-        if is_a(tool, ADK, "BaseNode"):
-            work.nested.append(tool)
-            return []
+        if is_a(tool, ADK, "AgentTool", "BaseNode"):
+            agent = getattr(tool, "agent", tool)
+            # A call works on a copy of the state, and plain results are merged in the order of the calls.
+            only_answers = is_a(tool, ADK, "AgentTool") and is_a(agent, ADK, "LlmAgent") and not agent.output_schema
+            only_answers = only_answers and not (
+                agent.sub_agents or any(u.location for u in self.llm_agent(agent).uses)
+            )
+            work.nested.append((agent, None if only_answers else _CALLS))
+            return [Behaviour(pauses=True)]
         if not is_a(tool, ADK, "BaseTool", "BaseToolset"):
             tool = FunctionTool(tool)
         runner = getattr(tool, "run_async", None) or tool.get_tools
@@ -168,17 +176,8 @@ class AgentCode:
             return [self.with_context(tool.name, runner)]
         if not is_a(tool, ADK, "FunctionTool"):
             self._outline.assumptions.append("tools from installed packages leave the session's state alone")
-            return []
+            return [Behaviour(pauses=True)]
         takes_context = any(each.name == tool._context_param_name for each in parameters_of(tool.func))
         return [
             self.read(tool.name, tool.func, {tool._context_param_name: shared((), CONTEXT)} if takes_context else {})
         ]
-
-
-def _overlapping_calls(calls: list[Behaviour]) -> str | None:
-    """The calls of a turn are tasks on one event loop, so they overlap only where one awaits."""
-    for paused in (each for each in calls if each.pauses):
-        pairs = ((one, other) for one in paused.uses for call in calls for other in call.uses)
-        if any(overlap(a.path, b.path) and {a.kind, b.kind} != {"reads"} and a.path != ESCALATES for a, b in pairs):
-            return "the tool calls of one turn run together, and one that uses the state awaits"
-    return None

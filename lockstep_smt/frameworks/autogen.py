@@ -9,7 +9,7 @@ from typing import Any
 
 from lockstep_smt.frameworks.code import CodeReader
 from lockstep_smt.frameworks.outline import Activity, Outline
-from lockstep_smt.frontends.frameworks import is_a
+from lockstep_smt.frontends.frameworks import framework_of, is_a
 from lockstep_smt.inference.entry import innermost, result_of
 from lockstep_smt.inference.formulas import Formulas
 from lockstep_smt.inference.machine import NodeMachine
@@ -23,7 +23,7 @@ from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.wording import listed, quoted
 from lockstep_smt.replay.folds import ReducerFailed, guarded_call
-from lockstep_smt.symbolic.values import Const, Obj, Value
+from lockstep_smt.symbolic.values import Const, Value
 
 _ADVICE = (
     "add an edge between the agents; where conditions lead to them, make sure that no reply meets two "
@@ -61,14 +61,33 @@ class _Reply:
 
 
 def outline_of(team: Any, code: CodeReader, cautious: bool) -> Outline:
-    try:
-        graph = team.build() if is_a(team, "autogen_agentchat", "DiGraphBuilder") else getattr(team, "_graph", team)
-        graph.graph_validate()
-    except ValueError as error:
-        raise InputError(f"AutoGen refuses this graph: {error}") from None
-    outline = Outline("AutoGen", _ADVICE, [_ASSUMPTION], iterates=graph.get_has_cycles())
-    _Turns(graph, outline, cautious).unfold(getattr(team, "_max_turns", None))
+    outline = Outline("AutoGen", _ADVICE, [_ASSUMPTION])
+    for flow in (each for each in _within(team) if framework_of(each) == "autogen"):
+        try:
+            graph = flow.build() if is_a(flow, "autogen_agentchat", "DiGraphBuilder") else getattr(flow, "_graph", flow)
+            graph.graph_validate()
+        except ValueError as error:
+            raise InputError(f"AutoGen refuses this graph: {error}") from None
+        outline.iterates |= graph.get_has_cycles()
+        _Turns(graph, outline, cautious).unfold(getattr(flow, "_max_turns", None))
     return outline
+
+
+def _within(team: Any) -> list[Any]:
+    """The team, and the agents, tools and teams that it holds at any depth."""
+    found = [team]
+    for holder in found:
+        values = list(getattr(holder, "__dict__", {}).values())
+        values += [
+            part
+            for value in values
+            if isinstance(value, list | dict)
+            for part in getattr(value, "values", value.copy)()
+        ]
+        for value in values:
+            if is_a(value, "autogen_agentchat", "ChatAgent", "Team", "TaskRunnerTool") and value not in found:
+                found.append(value)
+    return found
 
 
 def _texts_in(condition: Any) -> Iterator[str]:
@@ -109,8 +128,9 @@ def _possible(node: Any) -> list[tuple[bool, ...]]:
     functions = [edge.condition_function for edge in node.edges]
     packages = frozenset([package_of(_Reply), *(package_of(innermost(each)) for each in functions if each)])
     vm = NodeMachine(Volatile(), packages, thrifty=False)
-    text = Unknown(types.STR, subject=("reply", "{}"))
-    reply = vm.new(Obj(_Reply, (("content", text), ("source", Const(node.name)))))
+    fields = (("content", types.STR), ("source", types.STR))
+    reply = Unknown(types.Record(_Reply, "dataclass", fields), subject=("reply", "{}"))
+    text = vm.attribute(reply, "content")
     formulas = Formulas(vm.atoms)
 
     def holds(edge: Any) -> Condition:

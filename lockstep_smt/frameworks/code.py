@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from inspect import Parameter
 from typing import Any, get_type_hints
 
 from lockstep_smt.frameworks.outline import Link, anything, output_of
@@ -20,6 +21,7 @@ from lockstep_smt.symbolic.values import Const, Items, Ref, Sym, Value, options_
 
 # Takes a use of what the function was given to the uses of the state that it amounts to.
 Placing = Callable[[Use], Sequence[Use]]
+SPAWNS = "it starts tasks or threads of its own"
 
 
 @dataclass
@@ -33,7 +35,8 @@ class Behaviour:
     location: Location | None = None
     is_async: bool = False
     pauses: bool = False
-    inner_race: str | None = None
+    programs: Sequence[Any] = ()
+    spawns: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ class CodeReader:
         machine: type[SharingMachine] = SharingMachine,
     ) -> None:
         self._volatile, self._declarations, self._machine = volatile, declarations, machine
-        self._read: dict[tuple[str, int], tuple[Any, Behaviour]] = {}
+        self._read: dict[tuple[str, int, int], tuple[Any, Behaviour]] = {}
         self.machines: list[tuple[str, SharingMachine]] = []
         self.relied: set[int | str] = set()
 
@@ -117,7 +120,7 @@ class CodeReader:
 
         `cooperative` says that an async function shares its state only with others on the same event loop.
         """
-        key = name, id(getattr(function, "__func__", function))
+        key = name, id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
         if key not in self._read:
             vm = self._machine(self._volatile, frozenset([package_of(innermost(function))]))
             vm.records, vm.cooperative = records or {}, cooperative and inspect.iscoroutinefunction(innermost(function))
@@ -141,19 +144,17 @@ class CodeReader:
             for each in parameters_of(function)
             if each.name not in getattr(function, "keywords", {})
         }
-        positional = [value for each, value in values.items() if each.kind is each.POSITIONAL_ONLY]
-        named = {each.name: value for each, value in values.items() if each.kind is not each.POSITIONAL_ONLY}
+        # What is given under a name that no parameter has goes to `*args`.
+        extra = [value for key, value in given.items() if key not in {each.name for each in values}]
+        by_place = (Parameter.POSITIONAL_ONLY, *([Parameter.POSITIONAL_OR_KEYWORD] if extra else []))
+        positional = [*(value for each, value in values.items() if each.kind in by_place), *extra]
+        named = {each.name: value for each, value in values.items() if each.kind not in by_place}
         result = result_of(vm, function, positional, named)
         vm.location = location
         vm.store("replaces", output_of(name), result)
-        uses = [
-            placed
-            for use in vm.uses
-            if use.path != output_of(name) or use.kind != "replaces"
-            for placed in placing(use)
-        ]
-        if any(given.keys() - {each.name for each in values}):
-            uses.append(anything("its parameters could not be read", location))
+        own = [use for use in vm.uses if use.path != output_of(name) or use.kind != "replaces"]
+        own = [replace(use, concurrent=SPAWNS) if vm.spawns and use in vm.in_helpers else use for use in own]
+        uses = [placed for use in own for placed in placing(use)]
         links = {
             (one.path, other.path, whole)
             for first, second, whole in vm.links
@@ -161,8 +162,9 @@ class CodeReader:
             for other in placing(Use("changes", second))
             if one.path != other.path and not (one.doubt or other.doubt)
         }
-        inner_race = "it starts tasks or threads of its own" if vm.spawns else None
-        return Behaviour(uses, links, vm.uses, result, location, is_async, vm.pauses, inner_race)
+        return Behaviour(
+            uses, links, vm.uses, result, location, is_async, vm.pauses, [*vm.programs.values()], vm.spawns
+        )
 
     def _declared(self, name: str, function: Any, found: Behaviour) -> Behaviour:
         marked = getattr(innermost(function), "__lockstep_smt__", None)
@@ -172,7 +174,6 @@ class CodeReader:
         if declared.writes is not None:
             uses = [use for use in uses if use.kind == "reads" and (use.path or not use.doubt)]
             uses += [Use("replaces", tuple(key.split(".")), found.location) for key in declared.writes]
-            found = replace(found, inner_race=None)
         if declared.reads is not None:
             uses = [use for use in uses if use.kind != "reads"]
             uses += [Use("reads", tuple(key.split(".")), found.location) for key in declared.reads]

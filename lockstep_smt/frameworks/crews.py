@@ -32,7 +32,7 @@ def outline_of(crew: Any, code: CodeReader, cautious: bool) -> Outline:
             last, running = (*last, *running), []
         context = task.context if isinstance(task.context, list) else []
         uses = [Use("reads", output_of(names[id(other)])) for other in context if id(other) in names]
-        uses += [*_files(task, crew.tasks), *(_worker(task, crew) if task.async_execution else [])]
+        uses += [*_files(task, crew.tasks), *(_worker(task, crew, last) if task.async_execution else [])]
         # Without a context, a task is given the outputs of earlier ones, in the order of the list.
         earlier = [] if isinstance(task.context, list) or not task.context else last
         uses += [Use("reads", output_of(other)) for other in earlier]
@@ -76,14 +76,16 @@ def _ends_agree(one: str, other: str) -> bool:
     return len(parts) > 1 and starts and (last.endswith(parts[-1]) or parts[-1].endswith(last))
 
 
-def _worker(task: Any, crew: Any) -> list[Use]:
+def _worker(task: Any, crew: Any, after: tuple[str, ...]) -> list[Use]:
     """An agent has one executor, which raises if a second task starts on it."""
     managed = crew.process == "hierarchical"
     role = "manager" if managed else f"{getattr(task.agent, 'role', '').strip()}"
     agents = list({id(other.agent): other.agent for other in crew.tasks}.values())
     namesakes = [id(each) for each in agents if getattr(each, "role", "").strip() == role]
     number = "" if managed or len(namesakes) < 2 else f" #{namesakes.index(id(task.agent)) + 1}"
-    uses = [Use("replaces", (f"agent {role}{number}",), always=True)]
+    # Each group of tasks gets a key of its own, as a later one cannot undo the exception.
+    when = f" after {after[-1]}" if after else ""
+    uses = [Use("replaces", (f"agent {role}{number}{when}",), always=True)]
     if crew.memory or getattr(task.agent, "memory", None):
         uses.append(Use("changes", ("memory",), doubt="tasks that run together recall from and save to one memory"))
     if getattr(task.agent, "allow_delegation", False):

@@ -13,9 +13,15 @@ from lockstep_smt.inference.shared_state import Path, Use, shared
 from lockstep_smt.model import types
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.wording import listed
+from lockstep_smt.symbolic import classes
 
 _ADVICE = "let one method listen to the other, or give each a field of its own and combine them after `and_`"
-_ASSUMPTION = "a Flow's result is its state: `kickoff` returns the output of whichever method ends last"
+_ASSUMPTIONS = (
+    "a Flow's result is its state: `kickoff` returns the output of whichever method ends last",
+    "the crews and flows that a method runs have no races of their own; prove them as targets too",
+)
+# The runtime appends each method's result to this as the method ends.
+_OUTPUTS = ("self", "method_outputs")
 _MOST_TRIGGERS = 64
 
 
@@ -24,7 +30,7 @@ def outline_of(flow: Any, code: CodeReader, cautious: bool) -> Outline:
     definition = cls.flow_definition() if flow is cls else flow._definition
     if getattr(definition, "conversational", None):
         raise Undecided("a conversational Flow is not modelled")
-    outline = Outline("CrewAI", _ADVICE, [_ASSUMPTION])
+    outline = Outline("CrewAI", _ADVICE, list(_ASSUMPTIONS))
     outline.scopes.append(_Flow(cls, definition.methods, code, outline, cautious).activities())
     return outline
 
@@ -54,7 +60,7 @@ def _alternatives(condition: Any) -> list[str]:
 
 class _Flow:
     def __init__(
-        self, cls: type, methods: Mapping[str, Any], code: CodeReader, outline: Outline, cautious: bool
+        self, cls: Any, methods: Mapping[str, Any], code: CodeReader, outline: Outline, cautious: bool
     ) -> None:
         self.cls, self.methods, self.code, self.outline, self.cautious = cls, methods, code, outline, cautious
         self.behaviours = {name: self._read(name) for name in methods}
@@ -71,14 +77,15 @@ class _Flow:
         function = getattr(member, "_meth", member)
         if self.methods[name].do.call != "code" or not callable(function):
             return Behaviour([anything("it is not a Python method")])
-        state = getattr(self.cls, "_initial_state_t", None) or self.cls.model_fields["initial_state"].default  # type: ignore[attr-defined]
-        state = type_from(state if isinstance(state, type) else type(state), function)
-        if not isinstance(state, types.Record | types.Foreign):
-            state = types.DictOf(types.STR, types.ANY)
+        declared = getattr(self.cls, "_initial_state_t", None), self.cls.model_fields["initial_state"].default
+        models = [cls for each in declared if classes.is_model(cls := each if isinstance(each, type) else type(each))]
+        state = type_from(models[-1], function) if models else types.DictOf(types.STR, types.ANY)
         values = [shared((), types.Record(self.cls, "dataclass", (("state", state),)))]
         values += [shared(self._input(name))] if self.methods[name].listen else []
-        given = dict(zip((each.name for each in parameters_of(function)), values, strict=False))
-        return self.code.read(name, function, given or {"self": values[0]}, _placed, cooperative=True)
+        names = [each.name for each in parameters_of(function)]
+        takes_any = any(each.kind is each.VAR_POSITIONAL for each in inspect.signature(function).parameters.values())
+        given = dict(zip([*names, *["*self", "*input"][len(names) :] * takes_any], values, strict=False))
+        return self.code.read(name, function, given, _placed, cooperative=True)
 
     def _outcomes(self) -> dict[str, list[frozenset[str]]]:
         routers = {name: method for name, method in self.methods.items() if method.router}
@@ -122,9 +129,7 @@ class _Flow:
         once = len(_alternatives(method.listen)) > 1 and not method.router and not starts
         once &= all(label is None for trigger in triggers for _, label in trigger)
         self.outline.links |= behaviour.links
-        activity = Activity(
-            self.outline.unique(name), list(behaviour.uses), behaviour.location, inner_race=behaviour.inner_race
-        )
+        activity = Activity(self.outline.unique(name), list(behaviour.uses), behaviour.location)
         return Listener(activity, triggers, self.outcomes.get(name) or [frozenset()], once)
 
     def activities(self) -> list[Activity]:
@@ -132,6 +137,9 @@ class _Flow:
         if self.cautious and any(len(each.triggers) > 1 and not each.once for each in listeners):
             for listener in listeners:
                 listener.once = False
+        if any(use.path[:2] == _OUTPUTS for each in listeners for use in each.activity.uses):
+            for each in listeners:
+                each.activity.uses.append(Use("appends", _OUTPUTS, each.activity.location, always=True))
         for listener in listeners:
             self._share_input(listener)
             self._cancel_losers(listener)

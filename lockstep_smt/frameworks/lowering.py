@@ -8,16 +8,17 @@ Whatever reads anything also writes an output, so no read that could go two ways
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lockstep_smt.frameworks.outline import Activity, Link, Outline, output_of, overlap
+from lockstep_smt.frameworks.outline import Activity, Link, Outline, is_output, output_of, overlap
 from lockstep_smt.inference.shared_state import Path, Use
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.native import ADDED, Native
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.model.wording import ignores_key_order, quoted
 
 ASSUMPTIONS = (
     "agents affect each other only through the shared state, and library calls do not change what they are given",
+    "only runs that end without an exception are compared",
     "different keys hold different objects, except where the code that was read makes them share one",
 )
 _VERBS = {"reads": "read", "replaces": "written", "appends": "appended to", "adds": "added to", "changes": "changed"}
@@ -60,15 +61,21 @@ def _through_links(uses: Sequence[Use], links: set[Link]) -> Iterator[Use]:
                     yield Use("changes", other, use.location, doubt=doubt)
 
 
+def _apart(outline: Outline, activity: Activity) -> Iterator[list[Activity]]:
+    """An activity that may race with itself is also checked, apart from the rest, beside those of its uses."""
+    if racing := [use for use in activity.uses if use.concurrent]:
+        copies = (outline.twin(activity, racing[0].concurrent) for _ in range(2))
+        yield [
+            replace(copy, uses=uses, after=(), waits=())
+            for copy, uses in zip(copies, (activity.uses, racing), strict=True)
+        ]
+
+
 class _Lowering:
     def __init__(self, outline: Outline, cautious: bool) -> None:
         self._outline, self._cautious = outline, cautious
         self._scopes = [scope for scope in outline.scopes if scope]
-        # An activity that may race with itself is also checked, apart from the rest, beside a copy.
-        racing = [each for scope in self._scopes for each in scope if cautious and each.inner_race]
-        self._scopes += [
-            [replace(outline.twin(each, each.inner_race), after=(), waits=()) for _ in range(2)] for each in racing
-        ]
+        self._scopes += [pair for scope in self._scopes for each in scope if cautious for pair in _apart(outline, each)]
         self._activities = [each for scope in self._scopes for each in scope]
         self._uses = {each.name: self._relevant(each) for each in self._activities}
         self._paths = sorted({use.path for uses in self._uses.values() for use in uses})
@@ -89,9 +96,6 @@ class _Lowering:
 
     def _relevant(self, activity: Activity) -> list[Use]:
         uses = activity.uses
-        # Appending to a key's default needs no second channel for the default.
-        appended = {use.path for use in uses if use.kind == "appends"}
-        uses = [use for use in uses if not (use.kind == "adds" and use.path in appended)]
         uses = [replace(use, kind="changes") if use.doubt and use.kind != "reads" else use for use in uses]
         if self._cautious:
             return [*uses, *_through_links(uses, self._outline.links)]
@@ -125,8 +129,16 @@ class _Lowering:
             orderings=tuple((first, each.name) for each in self._activities for first in each.waits),
             name=name,
             dependencies="explicit",
-            assumptions=tuple(dict.fromkeys([*self._outline.assumptions, *ASSUMPTIONS])),
+            assumptions=tuple(dict.fromkeys([*self._key_orders(), *self._outline.assumptions, *ASSUMPTIONS])),
         )
+
+    def _key_orders(self) -> Iterator[str]:
+        """States are compared with ==, but whoever reads a whole dict or set can also see its order."""
+        for reader, uses in self._uses.items():
+            for path in dict.fromkeys(use.path for use in uses if use.kind == "reads" and not is_output(use.path)):
+                writers = [name for name, own in self._uses.items() if any(_adds_a_key(use, path) for use in own)]
+                if len(writers) > 1:
+                    yield ignores_key_order(reader, _name_of(path))
 
     def _agent(self, activity: Activity) -> Agent:
         reads: dict[str, None] = {}
@@ -182,6 +194,10 @@ class _Lowering:
         site = use.location or activity.location
         if site and (key not in self.sites or (use.kind != "reads" and self.sites[key][1].startswith("read"))):
             self.sites[key] = site, f"{_VERBS[use.kind]} by {quoted(activity.name)}"
+
+
+def _adds_a_key(use: Use, path: Path) -> bool:
+    return use.kind != "reads" and use.path[: len(path)] == path and (use.path != path or use.kind == "adds")
 
 
 def _agree(uses: Sequence[Use]) -> bool:

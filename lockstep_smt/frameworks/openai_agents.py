@@ -1,15 +1,17 @@
 """OpenAI Agents: one agent has the turn at a time, and the tool calls of a turn run together on one context."""
 
+import functools
+import inspect
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
 from lockstep_smt.frameworks.code import Behaviour, CodeReader, hints_of, parameters_of, type_from
-from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, sometimes
+from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, overlapping, sometimes
 from lockstep_smt.frontends.frameworks import is_a
-from lockstep_smt.inference.entry import innermost
+from lockstep_smt.inference.entry import innermost, location_of
 from lockstep_smt.inference.shared_state import Use, shared
-from lockstep_smt.inference.volatility import is_installed
+from lockstep_smt.inference.volatility import is_installed, package_of
 from lockstep_smt.model import types
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.wording import quoted
@@ -60,8 +62,9 @@ def _reachable(root: Any) -> list[Any]:
 def _placed(use: Use) -> list[Use]:
     if is_output(use.path):
         return [use]
-    if use.path in ((), ("context",)) and use.kind == "reads" and not use.doubt:
-        return [anything("it hands the whole context to other code", use.location)]
+    if not use.path and use.kind == "reads" and not use.doubt:
+        reason = "it hands the context to other code"
+        return overlapping([anything(reason, use.location)], reason)
     if use.path[:1] == ("context",):
         return [replace(use, path=use.path[1:])]
     return [] if use.path else [replace(use, doubt=use.doubt or "it changes the context's wrapper")]
@@ -101,42 +104,53 @@ class _Reader:
         wrapped = getattr(tool, "__wrapped__", None)
         found = self._read(tool.name, wrapped or tool.on_invoke_tool, always_given=wrapped is None)
         guardrails = (*(tool.tool_input_guardrails or ()), *(tool.tool_output_guardrails or ()))
-        extra = [use for guardrail in guardrails for use in self._tool_guardrail(guardrail.guardrail_function)]
-        has_arguments = bool(tool.params_json_schema.get("properties"))
-        return replace(found, uses=[*found.uses, *extra]), has_arguments and (found.pauses or not found.is_async)
+        others = [self._tool_guardrail(guardrail.guardrail_function) for guardrail in guardrails]
+        others += self._callbacks(tool, "_failure_error_function", "timeout_error_function", "needs_approval")
+        pauses = not found.is_async or any(each.pauses for each in (found, *others))
+        uses = [*found.uses, *sometimes(use for each in others for use in each.uses)]
+        return replace(found, uses=uses), bool(tool.params_json_schema.get("properties")) and pauses
 
-    def _tool_guardrail(self, function: Any) -> list[Use]:
+    def _callbacks(self, holder: Any, *names: str) -> list[Behaviour]:
+        """The project's functions that these attributes hold, also inside the SDK's own closures."""
+        found = [getattr(holder, name, None) for name in names]
+        for each in found:
+            if isinstance(each, functools.partial):
+                found += [each.func, *each.args]
+            elif inspect.isfunction(each) and package_of(each) == "agents":
+                inner = inspect.getclosurevars(each).nonlocals.values()
+                found += [part for part in inner if inspect.isroutine(part) and part not in found]
+        own = [each for each in found if inspect.isroutine(each) and location_of(each) is not None]
+        return [self._read(each.__name__, each) for each in own]
+
+    def _tool_guardrail(self, function: Any) -> Behaviour:
         """Its argument has the context's wrapper in `context`."""
 
         def placed(use: Use) -> list[Use]:
             return _placed(replace(use, path=use.path[1:])) if use.path[:1] in ((), ("context",)) else []
 
         given = {each.name: shared(()) for each in parameters_of(function)[:1]}
-        return sometimes(self.code.read(function.__name__, function, given, placed).uses)
+        return self.code.read(function.__name__, function, given, placed)
 
     def _own_uses(self, agent: Any) -> list[Use]:
-        uses = self._hooks(agent, "on_start", "on_llm_start", "on_llm_end")
-        if callable(agent.instructions):
-            uses += self._read(f"instructions of {agent.name}", agent.instructions).uses
-        return uses
+        """What runs in a turn, other than beside its tool calls."""
+        found = self._callbacks(agent, "instructions", "prompt", "tool_use_behavior")
+        for each in (*agent.tools, *agent.handoffs):
+            found += self._callbacks(each, "is_enabled", "on_invoke_handoff")
+        uses = self._hooks(agent, "on_start", "on_llm_start", "on_llm_end", "on_end", "on_handoff")
+        return [*uses, *sometimes(use for each in found for use in each.uses)]
 
     def _all_uses(self, agent: Any) -> list[Use]:
         """Those of a nested run. Its own nested agents are added by the caller."""
         tools = [tool for tool in agent.tools if getattr(tool, "_agent_instance", None) is None]
-        uses = [*self._own_uses(agent), *self._hooks(agent, "on_tool_start", "on_tool_end", "on_end", "on_handoff")]
+        uses = [*self._own_uses(agent), *self._hooks(agent, "on_tool_start", "on_tool_end")]
         uses += [use for tool in tools for use in self._tool(tool)[0].uses]
         for guardrail in (*agent.input_guardrails, *agent.output_guardrails):
             uses += self._read(guardrail.get_name(), guardrail.guardrail_function).uses
-        if any(is_a(handoff, "agents", "Handoff") for handoff in agent.handoffs):
-            uses.append(anything("its handoffs may have callbacks that are not read"))
         return sometimes(uses)
 
     def _guardrails(self, guardrails: list[Any], after: tuple[str, ...] = ()) -> list[Activity]:
         found = [(each.get_name(), self._read(each.get_name(), each.guardrail_function)) for each in guardrails]
-        return [
-            Activity(self.outline.unique(name), each.uses, each.location, after, inner_race=each.inner_race)
-            for name, each in found
-        ]
+        return [Activity(self.outline.unique(name), each.uses, each.location, after) for name, each in found]
 
     def add_turn(self, agent: Any, root: Any) -> None:
         """Turns never overlap, so each agent's is a scope of its own."""
@@ -154,9 +168,7 @@ class _Reader:
         for tool in agent.tools:
             found, overlaps = self._tool(tool)
             name = outline.unique(getattr(tool, "name", type(tool).__name__))
-            call = Activity(
-                name, [*found.uses, *hooks], found.location, (last,), sure=False, inner_race=found.inner_race
-            )
+            call = Activity(name, [*found.uses, *hooks], found.location, (last,), sure=False)
             repeated = overlaps and not serial and any(use.kind != "reads" for use in call.uses)
             scope += [call, *([outline.twin(call)] if repeated else [])]
             last = name if serial else last

@@ -15,8 +15,7 @@ class Activity:
     """`after` and `routes` mean what they do in a spec, and `waits` are orderings.
 
     It is `sure` if, when the model runs it, the real one runs exactly once. With a `doubt` it stands for something
-    that may not happen at all. It `repeats` another if it is a second run of that one. `inner_race` says why its own
-    uses may race with each other.
+    that may not happen at all. It `repeats` another if it is a second run of that one.
     """
 
     name: str
@@ -28,7 +27,6 @@ class Activity:
     sure: bool = True
     doubt: str | None = None
     repeats: bool = False
-    inner_race: str | None = None
 
 
 @dataclass
@@ -51,13 +49,15 @@ class Outline:
 
     def twin(self, activity: Activity, doubt: str | None = None) -> Activity:
         """A second run, which starts nothing and which nothing waits for."""
-        return replace(
-            activity, name=self.unique(activity.name), routes={}, sure=False, doubt=doubt, repeats=True, inner_race=None
-        )
+        return replace(activity, name=self.unique(activity.name), routes={}, sure=False, doubt=doubt, repeats=True)
 
 
 def anything(reason: str, location: Location | None = None) -> Use:
     return Use("changes", (), location, doubt=reason)
+
+
+def overlapping(uses: Iterable[Use], reason: str) -> list[Use]:
+    return [replace(use, concurrent=use.concurrent or reason) for use in uses]
 
 
 def sometimes(uses: Iterable[Use]) -> list[Use]:

@@ -1,13 +1,9 @@
 """Limit the work spent on one call. Most long helpers only compute a value, and skipping them loses nothing."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from types import CodeType, FunctionType
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from lockstep_smt.frontends.langgraph import adapter
 from lockstep_smt.inference.unknowns import Unknown, parts_of
-from lockstep_smt.inference.volatility import is_installed
 from lockstep_smt.symbolic.values import Value
 
 TOO_LONG = "it has too many paths"
@@ -56,22 +52,3 @@ class Budget:
         if not self._thrifty or any(part.echo for part in parts):
             return _GIVEN_THE_STATE
         return 0 if function in self._costly else _GIVEN_LESS
-
-
-def graphs_named_by(names: set[str], module: Mapping[str, Any]) -> list[Any]:
-    """The graphs among the globals of code that is not followed, or of the project's functions that it names."""
-    graphs, seen, pending = [], set(), [module.get(name) for name in sorted(names)]
-    for found in pending:
-        if adapter.is_graph(found):
-            graphs.append(found)
-        elif isinstance(found, FunctionType) and found not in seen and not is_installed(found.__code__.co_filename):
-            seen.add(found)
-            pending += map(found.__globals__.get, _names_in(found.__code__))
-    return graphs
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names_in(inner)

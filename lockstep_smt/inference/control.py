@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Sequence
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING
@@ -14,8 +17,8 @@ from lockstep_smt.inference.volatility import rebound_in
 from lockstep_smt.model import types
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
-from lockstep_smt.symbolic import statements
-from lockstep_smt.symbolic.callables import DictView, Scope
+from lockstep_smt.symbolic import source, statements
+from lockstep_smt.symbolic.callables import Closure, DictView, Keywords, Partial, Scope
 from lockstep_smt.symbolic.expressions import bind, condition
 from lockstep_smt.symbolic.signals import BREAK, Exit, Raised, Unsupported
 from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Ref, Sym, Table, Value, is_set, options_of
@@ -87,8 +90,10 @@ def _text(vm: NodeMachine, parts: Sequence[ast.expr], scope: Scope) -> Value:
 
 
 def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:
-    if isinstance(node.func, ast.Attribute):
-        function: Value = outside.method_of(vm, vm.evaluate(node.func.value, scope), node.func.attr)
+    if isinstance(node.func, ast.Attribute) and _is_super(node.func.value):
+        function: Value = _inherited(vm, node.func.attr, scope)
+    elif isinstance(node.func, ast.Attribute):
+        function = outside.method_of(vm, vm.evaluate(node.func.value, scope), node.func.attr)
     else:
         function = vm.evaluate(node.func, scope)
     arguments: list[Value] = []
@@ -110,12 +115,67 @@ def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:
             arguments.append(value)
     if isinstance(function, Const) and (function, len(arguments)) in _SEE_EVERY_VARIABLE:
         return _with_every_variable(vm, arguments, scope)
+    if function == Const(globals):
+        vm.volatile.attributes.update(name for name, held in scope.module.items() if _is_data(held))
+        return vm.from_outside()
+    if exact and node in vm.deferred and _runs_later(function):
+        return _call_later(vm, function, arguments, keywords)
     if exact:
         return vm.merged(lambda: vm.call(function, arguments, keywords))
     return vm.merged(lambda: outside.call_loosely(vm, vm.pick(function), [*arguments, *keywords.values()]))
 
 
-def _with_every_variable(vm: NodeMachine, code: Sequence[Value], scope: Scope) -> Value:
+def _is_super(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super"
+
+
+def _inherited(vm: NodeMachine, name: str, scope: Scope) -> Value:
+    """`super().name`. A subclass may put other classes in between, so the receiver's own class decides if known."""
+    method, cell = vm.active[-1], scope.find("__class__")
+    parameters = [*method.args.posonlyargs, *method.args.args]
+    if cell is None or not parameters or not isinstance(owner := getattr(cell.data, "value", None), type):
+        raise Unsupported("this use of `super`")
+    receiver = vm.pick(vm.evaluate(ast.Name(parameters[0].arg), scope))
+    data = vm.peek(receiver)
+    actual = type(data.value) if isinstance(data, Const) else getattr(getattr(data, "type", data), "cls", owner)
+    order = (actual if owner in getattr(actual, "__mro__", ()) else owner).__mro__
+    member = next((vars(base)[name] for base in order[order.index(owner) + 1 :] if name in vars(base)), None)
+    function = getattr(member, "__func__", None) or getattr(member, "_meth", member)
+    return Const(function) if isinstance(member, staticmethod) else Partial(Const(function), [receiver])
+
+
+def _is_data(held: object) -> bool:
+    return not callable(held) and not inspect.ismodule(held)
+
+
+def _runs_later(function: Value) -> bool:
+    function = getattr(function, "function", function)
+    if isinstance(function, Closure):
+        return isinstance(function.node, ast.AsyncFunctionDef) or source.is_generator(function.node)
+    real = inspect.unwrap(raw) if inspect.isfunction(raw := getattr(function, "value", None)) else None
+    return inspect.iscoroutinefunction(real) or inspect.isgeneratorfunction(real) or inspect.isasyncgenfunction(real)
+
+
+def _is_the_state(ref: Ref) -> bool:
+    return any(isinstance(part, Unknown) and part.echo for part in parts_of(ref))
+
+
+def _call_later(vm: NodeMachine, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    """The body is run now, but really runs later. So the local objects that it can reach are no longer known."""
+    reached = [*arguments, *keywords.values()]
+    if isinstance(function, Closure):
+        cells = (function.scope.find(node.id) for node in ast.walk(function.node) if isinstance(node, ast.Name))
+        reached += [cell.data for cell in cells if cell]
+    local = [part for value in reached for part in parts_of(value) if isinstance(part, Ref) and not part.read_only]
+    lost = Lost("a generator or coroutine may use it at a later time", vm.location)
+    for ref in (ref for ref in local if not _is_the_state(ref)):
+        vm.merged(functools.partial(vm.forget, ref, lost=lost))
+    return vm.merged(lambda: vm.call(function, arguments, keywords))
+
+
+def _with_every_variable(
+    vm: NodeMachine, code: Sequence[Value], scope: Scope, why: str = "it runs code given as text"
+) -> Value:
     """`locals()` reads each variable in sight, and `eval` or `exec` may also change what they hold."""
     variables: list[Value] = []
     enclosing: Scope | None = scope
@@ -124,7 +184,7 @@ def _with_every_variable(vm: NodeMachine, code: Sequence[Value], scope: Scope) -
         enclosing = enclosing.parent
     if not code:
         return vm.summary(*variables)
-    return outside.unfollowed(vm, [*code, *variables], Lost("it runs code given as text", vm.location))
+    return outside.unfollowed(vm, [*code, *variables], Lost(why, vm.location))
 
 
 def _can_be_spread(table: Table) -> bool:
@@ -135,8 +195,11 @@ def _can_be_spread(table: Table) -> bool:
 
 def execute(vm: NodeMachine, node: ast.stmt, scope: Scope) -> bool:
     """False if the executor's own treatment will do."""
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None:
+        vm.deferred.add(node.value)
     match node:
         case ast.With(items, body) | ast.AsyncWith(items, body):
+            vm.deferred.update(item.context_expr for item in items)
             suppresses = [_enter(vm, item, scope) for item in items]
             _guarded(vm, body, [ast.ExceptHandler(None, None, [])] if any(suppresses) else [], [], scope)
         case ast.Try(body, handlers, orelse, final):
@@ -150,7 +213,14 @@ def execute(vm: NodeMachine, node: ast.stmt, scope: Scope) -> bool:
             statements.loop(vm, node, scope)
         case ast.While():
             _while(vm, node, scope)
-        case ast.Raise():
+        case ast.Raise(raised, cause):
+            if raised is not None and "ParentCommand" in ast.unparse(raised):
+                vm.unreadable.append(Lost("it raises ParentCommand", vm.location))
+            if vm.catching:
+                parts = (
+                    [*raised.args, *(k.value for k in raised.keywords)] if isinstance(raised, ast.Call) else [raised]
+                )
+                vm.raised += [vm.evaluate(part, scope) for part in (*parts, cause) if part is not None]
             raise Raised(Exception)
         case ast.Import(names) | ast.ImportFrom(_, names):
             bound = [alias.asname or alias.name.partition(".")[0] for alias in names]
@@ -160,9 +230,13 @@ def execute(vm: NodeMachine, node: ast.stmt, scope: Scope) -> bool:
         case ast.Assign([ast.Name(name)], value) | ast.AugAssign(ast.Name(name), _, value) if (
             scope.find(name) is None and name in rebound_in(scope.file).variables
         ):
-            vm.use(vm.evaluate(value, scope))
-        case ast.ClassDef(name):
-            bind(vm, ast.Name(name), Unknown(), scope)
+            vm.use(stored := vm.evaluate(value, scope))
+            vm.store_outside(stored)
+        case ast.ClassDef(name, _, _, body):
+            # Its methods may reach any variable in sight.
+            has_code = any(isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef) for part in body)
+            made = _with_every_variable(vm, [NONE], scope, "it defines a class with methods") if has_code else Unknown()
+            bind(vm, ast.Name(name), made, scope)
         case ast.Global():
             pass
         case _:
@@ -185,7 +259,13 @@ def _enter(vm: NodeMachine, item: ast.withitem, scope: Scope) -> bool:
         entered = derived(types.ANY, vm.summary(manager), mode="in")
     if item.optional_vars is not None:
         bind(vm, item.optional_vars, entered, scope)
-    return own or is_generator or bool(getattr(data, "lost", None)) or "suppress" in ast.unparse(item.context_expr)
+    return own or is_generator or bool(getattr(data, "lost", None)) or _suppresses(item.context_expr, real, scope)
+
+
+def _suppresses(node: ast.expr, manager: object, scope: Scope) -> bool:
+    named = (scope.module.get(part.id) for part in ast.walk(node) if isinstance(part, ast.Name))
+    is_one = isinstance(manager, contextlib.suppress) or any(each is contextlib.suppress for each in named)
+    return is_one or "suppress" in ast.unparse(node)
 
 
 def _unimported(vm: NodeMachine, node: ast.Import | ast.ImportFrom, names: list[str], lost: Lost, scope: Scope) -> None:
@@ -210,7 +290,7 @@ def _guarded(
         for handler in handlers:
             if (handler is handlers[-1] and not vm.catching) or vm.branch(vm.maybe()):
                 if handler.name:
-                    bind(vm, ast.Name(handler.name), Unknown(), scope)
+                    bind(vm, ast.Name(handler.name), derived(types.ANY, *vm.raised), scope)
                 return statements.run_block(vm, handler.body, scope)
         raise
     return statements.run_block(vm, orelse, scope)
@@ -277,7 +357,21 @@ def _until_stable(vm: NodeMachine, iteration: Callable[[], object]) -> None:
 
 
 def _shape(value: Value) -> Hashable:
-    """The constants, keys and kinds of thing in the value."""
+    """The constants and kinds of thing in the value, apart for each key, field or place that it has."""
+    places: dict[Hashable, list[Value]] = {}
+    for _, option in options_of(value):
+        known = option.known if isinstance(option, Open) else option
+        if isinstance(known, Table):
+            parts: Iterable[tuple[Hashable, Value]] = ((_shape(entry.key), entry.value) for entry in known.entries)
+        else:
+            parts = known.fields if isinstance(known, Obj) else enumerate(getattr(known, "items", ()))
+        for place, part in parts:
+            places.setdefault(place, []).append(part)
+    inner = frozenset((place, frozenset(map(_traits, parts))) for place, parts in places.items())
+    return _traits(value), inner
+
+
+def _traits(value: Value) -> Hashable:
     return frozenset(map(_trait, parts_of(value)))
 
 

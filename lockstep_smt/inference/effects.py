@@ -10,7 +10,18 @@ from lockstep_smt.inference import formulas
 from lockstep_smt.inference.machine import NodeMachine
 from lockstep_smt.inference.sharing import objects_in
 from lockstep_smt.inference.states import Payload
-from lockstep_smt.inference.unknowns import Lost, Made, Many, Open, Unknown, derived, is_plain, part_type, without_none
+from lockstep_smt.inference.unknowns import (
+    Lost,
+    Made,
+    Many,
+    Open,
+    Unknown,
+    derived,
+    is_plain,
+    part_type,
+    type_of,
+    without_none,
+)
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Condition, Doubt, Test
@@ -18,7 +29,7 @@ from lockstep_smt.model.graph import OPAQUE, Jump, Location, Write
 from lockstep_smt.model.templates import Echo, Hole, holes_in
 from lockstep_smt.model.wording import quoted
 from lockstep_smt.symbolic import classes
-from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Table, Value
+from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Table, Value, options_of
 
 END = "__end__"
 _MOST_CASES = 4
@@ -83,9 +94,12 @@ class Reader:
             if isinstance(data, Made) and data.kind == "Send":
                 self._send(data, holds, repeated)
             elif isinstance(data, Made) and data.kind == "Command":
-                if data.fields.get("graph", NONE) != NONE:
+                graphs = [graph for _, graph in options_of(data.fields.get("graph", NONE))]
+                if any(graph != NONE for graph in graphs):
                     self.effects.for_parent.append(data)
-                    continue
+                    if all(isinstance(graph, Const) and graph != NONE for graph in graphs):
+                        continue
+                    holds = c.all_of([holds, self.formulas.maybe()])
                 for again in [holds, *([c.all_of([holds, self.formulas.maybe()])] if repeated else [])]:
                     self.update(data.fields.get("update", NONE), again)
                 self.targets(data.fields.get("goto", Items(())), holds, None, declared, repeated)
@@ -98,6 +112,12 @@ class Reader:
                     self.effects.guessed_routes = True
                     for target in declared:
                         self._jump(target, c.all_of([holds, self.doubt("the routes of", data.lost)]))
+                    self._check_control(data)
+
+    def _check_control(self, result: Unknown) -> None:
+        if self.vm.loses_control and not is_plain(result.type):
+            lost = Lost("its result may be any Command or Send", self.location)
+            self.vm.unreadable.append(lost)
 
     def update(self, value: Value, when: Condition) -> None:
         for holds, data in self.formulas.cases(value, when):
@@ -124,6 +144,9 @@ class Reader:
                 known = NONE
             if isinstance(data, Open) or (known is NONE and data != NONE):
                 self._anything(data, holds)
+                # A list of pairs may repeat a key.
+                if isinstance(without_none(type_of(data)), types.ListOf):
+                    self._anything(data, holds)
 
     def _anything(self, data: Value, when: Condition) -> None:
         """A dict has each key once, so the keys that are known to be in it are not written again."""
@@ -230,6 +253,7 @@ class Reader:
         is_text = getattr(data, "cls", None) is str
         unknown = data if isinstance(data, Unknown) else derived(types.STR if is_text else types.ANY, data)
         kind = without_none(unknown.type)
+        self._check_control(unknown)
         is_list = isinstance(kind, types.ListOf | types.SetOf)
         several, label_type = repeated or is_list, part_type(kind) if is_list else kind
         members, is_name = types.members_of(label_type), is_plain(label_type)

@@ -5,8 +5,10 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from lockstep_smt.inference.escapes import escape
 from lockstep_smt.inference.machine import NodeMachine
-from lockstep_smt.inference.unknowns import Lost, Unknown, derived
+from lockstep_smt.inference.operations import entries_of
+from lockstep_smt.inference.unknowns import Lost, Unknown, derived, type_of
 from lockstep_smt.inference.volatility import is_installed
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Location
@@ -35,17 +37,28 @@ def result_of(vm: NodeMachine, function: Any, arguments: Sequence[Value], keywor
     try:
         with deep_recursion():
             result = vm.merged(lambda: vm.call(Const(function), arguments, keywords))
-            inner = innermost(function)
-            if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
-                result = vm.merged(lambda: vm.item(result, Const(-1)) if vm.holds(result) else NONE)
-            return result
+            return vm.merged(lambda: _final(vm, vm.pick(result)))
     except DeadPath:
         lost = Lost("every path through it seems to raise", vm.location)
     except RecursionError:
         lost = Lost("it nests too deeply", vm.location)
     except Exception as error:
         lost = Lost(f"its analysis failed with {type(error).__name__}: {error}", vm.location)
+    escape(vm, [Const(function)], through_code=True)
     return unread(vm, Items((*arguments, *keywords.values())), lost)
+
+
+def _final(vm: NodeMachine, result: Value) -> Value:
+    if result not in vm.generated:
+        return result
+    items = vm.peek(result)
+    parts = [item for _, item in entries_of(vm, items)]
+    # A RunnableLambda adds up its chunks where it can.
+    addable = any(type_of(vm.peek(vm.pick(part))) in (types.STR, types.ListOf(types.ANY)) for part in parts)
+    if addable and (len(parts) > 1 or not isinstance(items, Items)):
+        vm.loses_control = True
+        return derived(types.ListOf(types.ANY), result)
+    return vm.item(result, Const(-1)) if vm.holds(result) else NONE
 
 
 def unread(vm: NodeMachine, given: Value, lost: Lost) -> Unknown:

@@ -8,8 +8,9 @@ from typing import Any
 from lockstep_smt.frontends.langgraph import adapter
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Node, Schema, Wiring
 from lockstep_smt.inference.budgets import TOO_LONG
+from lockstep_smt.inference.escapes import unless_volatile
 from lockstep_smt.inference.machine import NodeMachine
-from lockstep_smt.inference.sharing import linked_changes, links_of
+from lockstep_smt.inference.sharing import linked_changes, links_of, objects_in
 from lockstep_smt.inference.states import Payload
 from lockstep_smt.inference.subgraphs import Inferred, unprovable
 from lockstep_smt.inference.tasks import Context, Task
@@ -24,9 +25,10 @@ from lockstep_smt.replay.folds import guarded_call
 
 _MOST_PASSES = 4
 ASSUMPTIONS = (
-    "nodes affect each other only through the graph's state, and write values of the types that it declares",
+    "nodes affect each other only through the graph's state, and values have the types that are declared for them",
     "library calls do not change the objects given to them, and the messages that they return are new",
     "globals and attributes that no node changes keep the values that they had when the graph was loaded",
+    "looking a value up, comparing it or iterating over it changes nothing, and reducers are given unshared objects",
 )
 UNREAD_TOOLS = "a tool whose result could not be inferred returns a Command only if its annotation says so"
 GUESSED_ROUTES = "a node whose result could not be inferred goes only where its edges and annotations say"
@@ -105,6 +107,18 @@ class _Inference:
             agents[name] = replace(
                 agents[name], accesses=(*agents[name].accesses, *linked_changes(name, changes, links))
             )
+        changed = {
+            access.channel for agent in agents.values() for access in agent.accesses if access.kind != "inspects"
+        }
+        for task in tasks.values():
+            # A global that is put in the state changes with it.
+            stored = (ref for name, value in task.effects.written if name in changed for ref in objects_in(value))
+            for ref in (ref for ref in stored if ref.read_only):
+                task.vm.forget(ref)
+        channels = {
+            name: unless_volatile(channel, self._volatile) if channel.function else channel
+            for name, channel in wiring.channels.items()
+        }
         barriers: dict[str, list[tuple[str, ...]]] = {}
         for sources, target in wiring.barriers:
             barriers.setdefault(target, []).append(sources)
@@ -118,7 +132,7 @@ class _Inference:
         ]
         graph = Graph(
             tuple(agents.values()),
-            wiring.channels,
+            channels,
             tuple(edge for edge in wiring.edges if needs_start or edge[0] != START),
             name=wiring.name,
             semantics="superstep",

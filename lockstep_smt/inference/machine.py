@@ -8,10 +8,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.inference import control, operations, outside, widening
+from langchain_core.runnables import Runnable
+
+from lockstep_smt.inference import control, escapes, operations, outside, own_classes, widening
 from lockstep_smt.inference.budgets import Budget
 from lockstep_smt.inference.remembering import RememberingMachine
-from lockstep_smt.inference.unknowns import VAGUE, Alias, Lost, Many, Open, Unknown, derived, parts_of, type_of
+from lockstep_smt.inference.unknowns import (
+    COMPUTED,
+    VAGUE,
+    Alias,
+    Lost,
+    Many,
+    Open,
+    Unknown,
+    derived,
+    parts_of,
+    type_of,
+)
 from lockstep_smt.inference.volatility import Volatile, rebound_in
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Atom, Doubt, Test
@@ -23,6 +36,7 @@ from lockstep_smt.symbolic.machine import Machine
 from lockstep_smt.symbolic.merging import merge
 from lockstep_smt.symbolic.paths import Outcome
 from lockstep_smt.symbolic.signals import DeadPath, Raised, Unsupported
+from lockstep_smt.symbolic.source import FunctionNode
 from lockstep_smt.symbolic.values import NONE, Alt, Const, Items, Ref, Sym, Table, Value, options_of
 
 _EXTRA_DEPTH = 6
@@ -51,9 +65,19 @@ class NodeMachine(RememberingMachine):
         self.relied: set[int | str] = set()
         # The graphs that the task runs itself, each with its input.
         self.invoked: list[tuple[Any, Value]] = []
+        # Why the task may race in ways that cannot be seen.
+        self.unreadable: list[Lost] = []
+        # Whether a Command or Send went through code that was not followed.
+        self.loses_control = False
+        # What the exceptions raised so far hold, the lists that generators yield, and the calls whose bodies run later.
+        self.raised: list[Value] = []
+        self.generated: set[Ref] = set()
+        self.deferred: set[ast.expr] = set()
         # When the innermost loop of unknown length began.
         self.repeat_started = -1
-        self.active: list[object] = []
+        self.active: list[FunctionNode] = []
+        # How many library calls are calling back.
+        self.calling_back = 0
         # Where each key of a dict was last set, with that value and with any.
         self.sites: dict[object, Location | None] = {}
         self.answers: dict[object, Term] = {}
@@ -114,6 +138,7 @@ class NodeMachine(RememberingMachine):
 
     def summary(self, *operands: Value, type_: types.Type = types.ANY) -> Unknown:
         self.use(*operands)
+        escapes.escape(self, operands)
         self.may_raise()
         return derived(type_, *operands)
 
@@ -123,12 +148,23 @@ class NodeMachine(RememberingMachine):
             return
         if target.read_only:
             self.volatile.objects.update(key for key, (_, adopted) in self._adopted.items() if adopted is target)
+            self.store_outside(*sources)
             return
         rest = derived(type_of(self.peek(target)), target, *sources)
         rest = replace(rest, lost=lost or rest.lost)
         data = self.peek(target)
         known = data.known if isinstance(data, Open) else data
         self.write(target, Open(known, rest) if isinstance(known, Table) and known.cls is dict else rest)
+
+    def store_outside(self, *values: Value) -> None:
+        unknowns = (part for value in values for part in parts_of(value) if isinstance(part, Unknown))
+        self.volatile.let_escape(alias for part in unknowns if not part.fresh for alias in part.aliases)
+
+    def from_outside(self, present: Any = None) -> Unknown:
+        """A global or attribute that changes. It may hold what has escaped, or be any of the project's functions."""
+        self.relied.add(self.volatile.escapes_so_far)
+        escapes.escape(self, [Const(present)])
+        return Unknown(aliases=tuple(self.volatile.escaped), method=(NONE, COMPUTED))
 
     def is_vague(self, *values: Value) -> bool:
         return any(isinstance(self.peek(getattr(value, "target", value)), VAGUE) for value in values)
@@ -140,8 +176,13 @@ class NodeMachine(RememberingMachine):
 
     def adopt(self, thing: Any) -> Value:
         if id(thing) in self.volatile.objects:
-            return Unknown()
+            return self.from_outside(thing)
         self.relied.add(id(thing))
+        if (made := outside.adopted(self, thing)) is not None:
+            return made
+        # A chain or a tool is a pydantic model, but what matters is the code that it wraps.
+        if isinstance(thing, Runnable) and not outside.is_own(self, thing):
+            return Const(thing)
         try:
             return super().adopt(thing)
         except Unsupported:
@@ -154,7 +195,7 @@ class NodeMachine(RememberingMachine):
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         if isinstance(node, ast.Name) and self._is_rebound_outside(node.id, scope):
-            return Unknown()
+            return self.from_outside(scope.module.get(node.id))
         if isinstance(node, ast.Name) and (variable := scope.find(node.id)) is not None:
             options = options_of(variable.data)
             if any(option is UNBOUND for _, option in options):
@@ -164,19 +205,24 @@ class NodeMachine(RememberingMachine):
         return control.evaluate(self, node, scope) or super().evaluate(node, scope)
 
     def execute(self, node: ast.stmt, scope: Scope) -> None:
+        # Few operations say that they can raise, so inside `try` every statement is taken to.
+        if not isinstance(node, ast.Pass | ast.Break | ast.Continue | ast.Raise | ast.Try | ast.Global | ast.Nonlocal):
+            self.may_raise()
         if not control.execute(self, node, scope):
             super().execute(node, scope)
 
     def assign(self, variable: Ref, value: Value) -> None:
         if not variable.read_only:
             super().assign(variable, value)
+        else:
+            self.store_outside(value)
 
     def call(self, function: Value, arguments: Sequence[Value], keywords: Keywords | None = None) -> Value:
         return outside.call(self, self.pick(function), arguments, keywords or {})
 
     def attribute(self, owner: Value, name: str) -> Value:
         owner = self.pick(owner)
-        found = operations.attribute(self, owner, name)
+        found = own_classes.computed(self, owner, name) or operations.attribute(self, owner, name)
         return found or self.or_else(lambda: Machine.attribute(self, owner, name), lambda _: self.summary(owner))
 
     def set_attribute(self, owner: Value, name: str, value: Value) -> None:
@@ -186,7 +232,7 @@ class NodeMachine(RememberingMachine):
 
     def item(self, container: Value, key: Value) -> Value:
         container = self.pick(container)
-        found = operations.item(self, container, key)
+        found = own_classes.call(self, container, "__getitem__", [key], {}) or operations.item(self, container, key)
         return found or self.or_else(
             lambda: Machine.item(self, container, key), lambda _: operations.any_item(self, container, key)
         )
@@ -231,6 +277,13 @@ class NodeMachine(RememberingMachine):
 
     def binary(self, name: str, left: Value, right: Value, in_place: bool = False) -> Value:
         left, right = self.pick(left), self.pick(right)
+        ways = [(left, f"__i{name}__", right)] * in_place + [
+            (left, f"__{name}__", right),
+            (right, f"__r{name}__", left),
+        ]
+        for receiver, method, other in ways:
+            if (result := own_classes.call(self, receiver, method, [other], {})) is not None:
+                return result
 
         def summary(_: object = None) -> Value:
             return operations.binary(self, name, left, right, in_place)
@@ -266,6 +319,11 @@ class NodeMachine(RememberingMachine):
         elif (entries := control.known_entries(self, iterable)) is not None:
             for guard, item in entries:
                 self.merged(lambda: control.nothing(visit(item)) if self.branch(guard) else None)  # noqa: B023
+            lists = (option for _, option in options_of(getattr(iterable, "data", NONE)))
+            if any(
+                isinstance(now, Many | Unknown) or len(getattr(now, "items", entries)) > len(entries) for now in lists
+            ):
+                raise Unsupported("a list that grows while it is iterated over")
         else:
             control.repeat(self, lambda: visit(operations.any_element(self, iterable)))
 

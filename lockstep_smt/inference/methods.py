@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from types import FunctionType
 from typing import TYPE_CHECKING
 
 from lockstep_smt.frontends.langgraph import adapter
-from lockstep_smt.inference import control, operations, outside
+from lockstep_smt.frontends.langgraph.stubs import is_stub
+from lockstep_smt.inference import control, escapes, operations, outside, own_classes
 from lockstep_smt.inference.unknowns import (
+    COMPUTED,
     Lost,
     Many,
     Open,
@@ -17,13 +18,13 @@ from lockstep_smt.inference.unknowns import (
     derived,
     is_plain,
     part_type,
+    parts_of,
     type_of,
     without_none,
 )
 from lockstep_smt.model import types
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.smt import terms as t
-from lockstep_smt.symbolic import classes
 from lockstep_smt.symbolic.callables import DictView, Keywords, Method, keyword_table
 from lockstep_smt.symbolic.machine import Machine
 from lockstep_smt.symbolic.values import NONE, Const, Entry, Items, Obj, Ref, Sym, Table, Value, is_set, rebuilt
@@ -76,6 +77,12 @@ def deep_copy(vm: NodeMachine, value: Value) -> Value:
 
 def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value], keywords: Keywords) -> Value:
     data, given = vm.peek(receiver), [*arguments, *keywords.values()]
+    if name == COMPUTED:
+        return outside.unfollowed(
+            vm, [receiver, *given], Lost("it calls something that is chosen as it runs", vm.location)
+        )
+    if (result := own_classes.call(vm, receiver, name, arguments, keywords)) is not None:
+        return result
     is_list = isinstance(data, Items | Many | Unknown) and getattr(data, "cls", list) is list
     if name == "append" and is_list and len(given) == 1:
         operations.append(vm, receiver, given[0])
@@ -90,7 +97,12 @@ def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value]
     if isinstance(data, Unknown):
         return _on_unknown(vm, receiver, data, name, arguments, keywords)
     if isinstance(data, Const) and name in (*_RUNS_A_GRAPH, *_CONFIGURES) and adapter.is_graph(data.value):
-        return receiver if name in _CONFIGURES else _run_graph(vm, data.value, name, given)
+        return receiver if name in _CONFIGURES else _run_graph(vm, data.value, name, arguments, keywords)
+    if isinstance(data, Const) and name in (*_RUNS_A_GRAPH, "run", "arun") and not is_stub(data.value):
+        # A chain or a tool runs the project's functions that it wraps.
+        escapes.escape(vm, [receiver, *given], through_code=True)
+        if any(isinstance(part, Unknown) and part.aliases for value in given for part in parts_of(value)):
+            given += map(Const, escapes.wrapped_by(data.value))
     if isinstance(data, Obj) and name in ("model_dump", "dict") and not given:
         vm.use(receiver)
         return vm.new(Table(tuple(Entry(t.TRUE, Const(key), derived(type_of(v), v)) for key, v in data.fields)))
@@ -120,9 +132,11 @@ def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value]
     return vm.or_else(lambda: Machine.call(vm, Method(receiver, name), arguments, keywords), summary)
 
 
-def _run_graph(vm: NodeMachine, graph: object, method: str, given: Sequence[Value]) -> Value:
+def _run_graph(vm: NodeMachine, graph: object, method: str, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """Its result has the objects of its input, and the messages in it are not all new."""
-    vm.invoked.append((graph, vm.peek(given[0]) if given else NONE))
+    given = [*arguments, *keywords.values()]
+    first = next(iter(arguments), None) or keywords.get("input") or keywords.get("inputs") or NONE
+    vm.invoked.append((graph, vm.peek(first)))
     result = replace(outside.library_call(vm, given), fresh=False)
     if method not in ("invoke", "ainvoke") or (keys := _output_keys(graph)) is None:
         return result
@@ -146,10 +160,6 @@ def _on_unknown(
     vm: NodeMachine, receiver: Value, data: Unknown, name: str, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
     given, kind = [*arguments, *keywords.values()], without_none(data.type)
-    cls = getattr(kind, "cls", None) or getattr(kind, "hint", None)
-    own = classes.own_method(cls, name) if isinstance(cls, type) and outside.is_own(vm, cls) else None
-    if isinstance(own, FunctionType):
-        return vm.call(Const(own), [receiver, *arguments], keywords)
     if name in ("keys", "values", "items") and not given:
         return DictView(receiver, name)
     if name == "get" and 0 < len(arguments) < 3:
@@ -161,7 +171,11 @@ def _on_unknown(
         key = (
             arguments[0] if arguments and name in ("setdefault", "pop") and not isinstance(kind, types.ListOf) else None
         )
-        adds = name in ("add", "update") and isinstance(kind, types.SetOf | types.AnyType)
+        if name == "add" and kind == types.ANY:
+            return outside.unfollowed(
+                vm, [receiver, *given], Lost("`add` is called on a value of unknown type", vm.location)
+            )
+        adds = name in ("add", "update") and isinstance(kind, types.SetOf)
         operations.mutate(vm, receiver, data, key, *given, kind="adds" if adds else "changes")
         if name in ("remove", "pop", "popitem", "popleft", "sort"):
             vm.may_raise()

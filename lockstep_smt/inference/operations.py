@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import replace
 from enum import Enum
 from types import ModuleType
@@ -68,6 +69,8 @@ def part_of(vm: NodeMachine, owner: Unknown, key: str | int | None, spelt: str |
 
 def attribute(vm: NodeMachine, owner: Value, name: str) -> Value | None:
     data = vm.peek(owner)
+    if isinstance(data, Unknown) and name == "__dict__":
+        return replace(data, type=types.DictOf(types.STR, types.ANY), subject=None, echo=None, method=None)
     if isinstance(data, Unknown):
         is_record = isinstance(without_none(data.type), types.Record)
         part = part_of(vm, data, name, "{}." + name, part_type(data.type, name) if is_record else types.ANY)
@@ -79,7 +82,10 @@ def attribute(vm: NodeMachine, owner: Value, name: str) -> Value | None:
     if isinstance(data, Many | Open):
         return Method(owner, name)
     outside = isinstance(data, Const) or (isinstance(owner, Ref) and owner.read_only)
-    return Unknown() if outside and _is_reassigned(vm, getattr(data, "value", None), name) else None
+    real = getattr(data, "value", None)
+    if outside and _is_reassigned(vm, real, name):
+        return vm.from_outside(inspect.getattr_static(real, name, None))
+    return None
 
 
 def _is_reassigned(vm: NodeMachine, owner: object, name: str) -> bool:
@@ -95,8 +101,13 @@ def set_attribute(vm: NodeMachine, owner: Value, name: str, value: Value) -> boo
         mutate(vm, owner, data, Const(name), value)
     elif isinstance(data, Obj) and isinstance(owner, Ref) and not owner.read_only:
         vm.write(owner, Obj(data.cls, tuple({**dict(data.fields), name: value}.items())))
+    elif isinstance(data, Made):
+        # The change is not undone on other paths, so the field stands for both values.
+        data.fields[name] = derived(types.ANY, value, data.fields.get(name, NONE), mode="in")
+        vm.use(value)
     else:
         vm.volatile.attributes.update([name] if isinstance(data, Const | Obj) else [])
+        vm.store_outside(value)
         vm.use(value)
     return True
 
@@ -221,7 +232,7 @@ def extend(vm: NodeMachine, target: Value, added: Value) -> None:
     target = vm.pick(target)
     data = vm.peek(target)
     if isinstance(target, Ref) and target.read_only:
-        vm.forget(target)
+        vm.forget(target, added)
     elif isinstance(data, Unknown):
         echo = _with_extra(vm, data, added)
         mutate(vm, target, data, None, added)
@@ -280,7 +291,7 @@ def binary(vm: NodeMachine, name: str, left: Value, right: Value, in_place: bool
         for source in (left, right)[in_place:]:
             update(vm, result, source)
         return result
-    if in_place and not any(map(is_plain, kinds)):
+    if in_place and (not any(map(is_plain, kinds)) or isinstance(kinds[0], types.ListOf)):
         if isinstance(one, Unknown):
             mutate(vm, left, one, None, other)
         vm.forget(left, other)

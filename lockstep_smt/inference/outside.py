@@ -18,10 +18,14 @@ from dataclasses import replace
 from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescriptorType
 from typing import TYPE_CHECKING, Any
 
+from langchain_core.runnables import Runnable
+from langgraph.graph import StateGraph
+
 from lockstep_smt.frontends.langgraph.stubs import is_stub
-from lockstep_smt.inference import budgets, control, methods, operations
+from lockstep_smt.inference import budgets, control, escapes, methods, operations, own_classes
 from lockstep_smt.inference.sharing import objects_in
 from lockstep_smt.inference.unknowns import (
+    COMPUTED,
     Lost,
     Made,
     Many,
@@ -77,7 +81,7 @@ _RESULTS: dict[Any, types.Type] = {
 }
 _IGNORE_ORDER = (len, set, frozenset, sorted, min, max, any, all, bool)
 _TESTS = (isinstance, hasattr, callable, any, all)
-_PICK_AN_ITEM = (min, max, next, getattr, random.choice)
+_PICK_AN_ITEM = (min, max, next, getattr, random.choice, functools.reduce, operator.getitem)
 
 
 def _among(real: Any, functions: Sequence[Any]) -> bool:
@@ -131,7 +135,7 @@ def call(vm: NodeMachine, function: Value, arguments: Sequence[Value], keywords:
             return vm.or_else(exactly, lambda _: library_call(vm, given))
     if isinstance(vm.peek(function), Obj):
         return vm.or_else(exactly, lambda lost: unfollowed(vm, given, lost))
-    return call_loosely(vm, function, given)
+    return own_classes.call(vm, function, "__call__", arguments, keywords) or call_loosely(vm, function, given)
 
 
 def call_loosely(vm: NodeMachine, function: Value, given: Sequence[Value]) -> Value:
@@ -142,6 +146,9 @@ def call_loosely(vm: NodeMachine, function: Value, given: Sequence[Value]) -> Va
         entries = [entry for value in given[:1] for entry in operations.entries_of(vm, vm.peek(value))]
         return vm.new(Many((*entries, (vm.maybe(), derived(types.ANY, *given)))))
     lost = getattr(vm.peek(function), "lost", None)
+    if isinstance(function, Unknown) and function.method and function.method[1] == COMPUTED:
+        return methods.call(vm, function.method[0], COMPUTED, given, {})
+    vm.loses_control |= isinstance(real, type) and real.__name__ in _FIELDS
     builds_record = isinstance(real, type) and (classes.is_record(real) or classes.is_typed_dict(real))
     if isinstance(target, Closure) or (real is not None and is_own(vm, real) and not builds_record) or lost:
         return unfollowed(
@@ -173,16 +180,19 @@ def _run(vm: NodeMachine, function: Closure, arguments: Sequence[Value], keyword
         result = calls.run(vm, function, scope)
     finally:
         vm.active.pop()
+    vm.generated.update([scope.yielded] if scope.yielded else [])
     return scope.yielded or result
 
 
 def unfollowed(vm: NodeMachine, given: Sequence[Value], lost: Lost, function: Value = NONE) -> Value:
     """The project's own code may do anything to what it can reach."""
+    outer: list[Value] = []
     if isinstance(function, Closure):
         names = {node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)}
         cells = [cell for name in sorted(names) if (cell := function.scope.find(name)) and not cell.read_only]
         given = [*given, *(cell.data for cell in cells)]
-        vm.invoked += [(graph, NONE) for graph in budgets.graphs_named_by(names, function.scope.module)]
+        outer = [cell.data for name in sorted(names) if (cell := function.scope.find(name)) and cell.read_only]
+    escapes.escape(vm, [function, *given, *outer], through_code=True)
     vm.use(*given)
     vm.may_raise()
     for part in [part for value in given for part in parts_of(value)]:
@@ -204,6 +214,7 @@ def library_call(
             part = derived(types.ANY, *given, mode="in")
             control.repeat(vm, functools.partial(_call_back, vm, callback, [part] * count))
     vm.use(*given, ordered=ordered)
+    escapes.escape(vm, given)
     vm.may_raise()
     return replace(derived(type_, *given), fresh=True)
 
@@ -217,6 +228,8 @@ def _arity(vm: NodeMachine, callback: Value) -> int | None:
             return max(0, count - len(arguments) - len(keywords))
         case Method(_, name) | Unknown(method=(_, name)) if name in methods.MUTATORS:
             return 1
+        case Const(real) if _among(real, _CHANGE_THEIR_FIRST):
+            return 2
         case Const(FunctionType() as real) if is_own(vm, real):
             return real.__code__.co_argcount
         case Const(MethodType() as real) if (count := _arity(vm, Const(real.__func__))) is not None:
@@ -227,7 +240,11 @@ def _arity(vm: NodeMachine, callback: Value) -> int | None:
 
 
 def _call_back(vm: NodeMachine, callback: Value, arguments: Sequence[Value]) -> None:
-    vm.use(vm.call(callback, arguments))
+    vm.calling_back += 1
+    try:
+        vm.use(vm.call(callback, arguments))
+    finally:
+        vm.calling_back -= 1
 
 
 def _consumed(vm: NodeMachine, value: Value) -> Value:
@@ -248,10 +265,15 @@ def _call_real(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
         return made
     if type(real) is functools.partial or (isinstance(real, MethodType) and is_own(vm, real.__func__)):
         return vm.or_else(exactly, lambda lost: unfollowed(vm, given, lost))
+    if isinstance(real, MethodType) and isinstance(real.__self__, Runnable):
+        return methods.call(vm, Const(real.__self__), real.__name__, arguments, keywords)
+    if real is StateGraph:
+        vm.unreadable.append(Lost(escapes.BUILDS_A_GRAPH, vm.location))
+        return vm.summary(*given)
     if not is_own(vm, real):
         inner = inspect.getattr_static(real, "__wrapped__", None)
         if isinstance(inner, FunctionType) and is_own(vm, inspect.unwrap(inner)):
-            return vm.call(Const(inner), arguments, keywords)
+            return _call_wrapped(vm, real, inner, arguments, keywords)
         return _call_library(vm, real, arguments, keywords)
     if isinstance(real, FunctionType):
         result = vm.or_else(
@@ -261,6 +283,27 @@ def _call_real(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
     if isinstance(real, type) and classes.is_record(real) and not classes.own_method(real, "__init__"):
         return _record(vm, real, arguments, keywords)
     return vm.or_else(exactly, lambda lost: unfollowed(vm, given, lost))
+
+
+def _call_wrapped(vm: NodeMachine, wrapper: Any, inner: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    """A library's decorator is taken to pass calls on, except one that dispatches or caches."""
+    variants = dict.fromkeys([inner, *getattr(wrapper, "registry", {}).values()])
+    result = vm.call(operations.one_among(vm, [Const(each) for each in variants]), arguments, keywords)
+    if hasattr(wrapper, "cache_info") and objects_in(result):
+        escapes.escape(vm, [result])
+        vm.store_outside(result)
+        return vm.from_outside()
+    return result
+
+
+def adopted(vm: NodeMachine, thing: Any) -> Made | None:
+    """A Command, Send or Overwrite that was made when the module was imported."""
+    cls = type(thing)
+    if cls.__name__ not in _FIELDS or package_of(cls) != "langgraph":
+        return None
+    names = _FIELDS[cls.__name__] or ("graph", "update", "goto")
+    fields = {name: vm.adopt(getattr(thing, name)) for name in names}
+    return Made(cls.__name__, fields, vm.location, frozenset(objects_in(fields.get("arg", NONE))))
 
 
 def _annotated(result: Value, function: FunctionType) -> Value:
@@ -295,24 +338,27 @@ def _made(vm: NodeMachine, cls: type, arguments: Sequence[Value], keywords: Keyw
 
 def _record(vm: NodeMachine, cls: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """A model leaves out a None that it was not given, as LangGraph does not write it."""
+    if classes.is_model(cls) and not classes.is_plain_model(cls):
+        lost = Lost(f"`{cls.__name__}` has validators or aliases", vm.location)
+        made = library_call(vm, [*arguments, *keywords.values()], from_annotation(cls))
+        return replace(made, lost=lost, aliases=tuple(replace(alias, mode="holds") for alias in made.aliases))
     if classes.is_model(cls):
         defaults = {name: field.default for name, field in cls.model_fields.items()}
-        converts = any(
-            getattr(cls.__pydantic_decorators__, f.name) for f in dataclasses.fields(cls.__pydantic_decorators__)
-        )
     else:
         defaults = {field.name: field.default for field in dataclasses.fields(cls)}
-        converts = classes.own_method(cls, "__post_init__") is not None
     given = {**dict(zip(defaults, arguments, strict=False)), **keywords}
     fields = {}
     for name, default in defaults.items():
         if name in given:
-            fields[name] = derived(types.ANY, given[name]) if converts else given[name]
+            # A None that is given is written, unlike that of a state that is handed back.
+            explicit = default is None and isinstance(item := given[name], Unknown)
+            fields[name] = replace(item, echo=None) if explicit and isinstance(item, Unknown) else given[name]
         elif default is not None or not classes.is_model(cls):
-            fields[name] = (
-                Const(default) if type(default) in (int, str, bool, float, type(None)) and not converts else Unknown()
-            )
-    return vm.new(Obj(cls, tuple(fields.items())))
+            fields[name] = Const(default) if type(default) in (int, str, bool, float, type(None)) else Unknown()
+    built = vm.new(Obj(cls, tuple(fields.items())))
+    if (hook := classes.own_method(cls, "__post_init__")) is not None:
+        vm.call(Const(hook), [built, *(value for name, value in given.items() if name not in defaults)])
+    return built
 
 
 def _call_library(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
@@ -341,6 +387,10 @@ def _call_library(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywor
             return NONE
         if isinstance(vm.peek(arguments[0]), Unknown):
             return operations.one_among(vm, [vm.attribute(arguments[0], name_), *arguments[2:]])
+    if real is getattr and len(arguments) > 1 and not isinstance(vm.peek(arguments[1]), Const):
+        return replace(derived(types.ANY, _summarised(vm, real, given), mode="in"), method=(arguments[0], COMPUTED))
+    if real is vars and len(arguments) == 1 and isinstance(vm.peek(arguments[0]), Unknown):
+        return vm.attribute(arguments[0], "__dict__")
     is_unbound = isinstance(real, MethodDescriptorType | WrapperDescriptorType)
     if is_unbound and arguments and vm.is_vague(arguments[0]):
         return methods.call(vm, vm.pick(arguments[0]), real.__name__, arguments[1:], keywords)

@@ -5,12 +5,15 @@ import asyncio
 import concurrent.futures
 import functools
 import inspect
+import logging
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any, Literal
 
+from lockstep_smt.frontends.frameworks import framework_of
 from lockstep_smt.inference import operations, outside
 from lockstep_smt.inference.machine import NodeMachine
 from lockstep_smt.inference.sharing import objects_in
@@ -31,6 +34,7 @@ from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.graph import OPAQUE, Location
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
+from lockstep_smt.symbolic import classes
 from lockstep_smt.symbolic.callables import Keywords, Method, Partial, Scope
 from lockstep_smt.symbolic.values import NONE, Const, Items, Ref, Sym, Table, Value, options_of
 
@@ -54,7 +58,10 @@ _SPAWNING_METHODS = ("submit", "create_task", "run_in_executor")
 
 @dataclass(frozen=True)
 class Use:
-    """`always` says that every run of the code does it. With a `doubt` it may not happen at all, or not at this key."""
+    """`always` says that every run of the code does it. With a `doubt` it may not happen at all, or not at this key.
+
+    `concurrent` says why it may happen at the same time as the code's own other uses.
+    """
 
     kind: Kind
     path: Path
@@ -62,6 +69,7 @@ class Use:
     always: bool = False
     literal: Any = OPAQUE
     doubt: str | None = None
+    concurrent: str | None = None
 
 
 def shared(path: Path, type_: types.Type = types.ANY) -> Unknown:
@@ -77,6 +85,20 @@ def _text_of(key: Value) -> str | None:
     return key.value if isinstance(key, Const) and type(key.value) is str else None
 
 
+def _validates_assignments(data: Unknown) -> bool:
+    cls = getattr(data.type, "cls", None) or getattr(data.type, "hint", None)
+    return bool(getattr(cls, "model_config", {}).get("validate_assignment")) and classes.converts(cls)
+
+
+def _only_logs(node: ast.stmt, scope: Scope) -> bool:
+    function = node.value.func if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else None
+    named = function.value if isinstance(function, ast.Attribute) else function
+    if not isinstance(named, ast.Name) or scope.find(named.id) is not None:
+        return False
+    real = scope.module.get(named.id, print if named.id == "print" else None)
+    return real is print or real is logging or isinstance(real, logging.Logger)
+
+
 class SharingMachine(NodeMachine):
     """`records` maps a class to the shared path that its instances stand for, and each keyword to a path of its own.
 
@@ -89,15 +111,22 @@ class SharingMachine(NodeMachine):
         # Each use, with the values that it stores.
         self.uses: dict[Use, list[Value]] = {}
         self.links: set[tuple[Path, Path, bool]] = set()
-        self.pauses = self.spawns = False
+        self.pauses = self.spawns = self._logging = False
+        # The uses that are made inside a helper, and the framework's own agents that the code runs.
+        self.in_helpers: set[Use] = set()
+        self.programs: dict[int, Any] = {}
         # Whether other code can run only at an await.
         self.cooperative = False
         self._stored: dict[Ref, Path] = {}
 
     def note(self, kind: Kind, path: Path, value: Value | None = None, doubt: str | None = None) -> None:
+        if self._logging and kind == "reads":
+            return
         plain = isinstance(value, Const) and type(value.value) in (str, int, bool, type(None))
         literal = getattr(value, "value", OPAQUE) if plain and kind == "replaces" else OPAQUE
-        use = Use(kind, path, self.location, t.all_of(self.path) is t.TRUE, literal, doubt)
+        concurrent = "a library calls back into its code, perhaps from several threads" if self.calling_back else None
+        use = Use(kind, path, self.location, t.all_of(self.path) is t.TRUE, literal, doubt, concurrent)
+        self.in_helpers.update([use] if len(self.active) > 1 else [])
         self.uses.setdefault(use, []).extend([] if value is None else [value])
 
     def store(self, kind: Kind, path: Path, value: Value) -> None:
@@ -191,8 +220,9 @@ class SharingMachine(NodeMachine):
             super().set_attribute(owner, name, value)
         elif isinstance(member := self._member(data, name), property) and member.fset:
             self.call(Const(member.fset), [data, value])
-        elif self._member(data, "__setattr__") is not None:
-            outside.unfollowed(self, [data, value], Lost("the class has its own `__setattr__`", self.location))
+        elif self._member(data, "__setattr__") is not None or _validates_assignments(data):
+            outside.unfollowed(self, [data, value], Lost("the class runs code of its own on assignment", self.location))
+            self.store("replaces", (*path, name), Items((value,)))
         else:
             self.store("replaces", (*path, name), value)
 
@@ -229,6 +259,12 @@ class SharingMachine(NodeMachine):
                 return NONE
         if isinstance(function, Unknown) and function.method:
             function = Method(*function.method)
+        if self._runs_a_program(function, arguments):
+            return Unknown(types.ListOf(types.ANY)) if getattr(function, "name", "") != "run_node" else Unknown()
+        if "context" in keywords and _path_of(self.peek(self.pick(keywords["context"]))) == ("context",):
+            callee = getattr(getattr(function, "function", function), "value", None)
+            if callee is None or not outside.is_own(self, callee):
+                self.note("reads", ())
         if isinstance(function, Method):
             self.spawns |= function.name in _SPAWNING_METHODS
             data = self.peek(self.pick(function.receiver))
@@ -238,6 +274,20 @@ class SharingMachine(NodeMachine):
                 if not keywords and (result := self._method(data, path, function.name, arguments)) is not None:
                     return result
         return super().call(function, arguments, keywords)
+
+    def _runs_a_program(self, function: Value, arguments: Sequence[Value]) -> bool:
+        """`agent.run_async(ctx)` and `ctx.run_node(node)`, which run something known on the same state."""
+        name = getattr(function, "name", None) or getattr(getattr(function, "value", None), "__name__", None)
+        if name not in ("run_async", "run_node"):
+            return False
+        given = [
+            self.pick(each) for each in (*([function.receiver] if isinstance(function, Method) else []), *arguments)
+        ]
+        programs = [each.value for each in given[:2] if isinstance(each, Const) and framework_of(each.value) == "adk"]
+        if programs:
+            self.programs[id(programs[0])] = programs[0]
+            self.use(*given[2:])
+        return bool(programs)
 
     def _method(self, data: Unknown, path: Path, name: str, arguments: Sequence[Value]) -> Value | None:
         given = [self.peek(self.pick(argument)) for argument in arguments]
@@ -252,7 +302,7 @@ class SharingMachine(NodeMachine):
             return NONE
         key = _text_of(given[0]) if given else None
         if name == "setdefault" and key is not None and given[1:] in ([Items(())], [Table()]):
-            self.note("adds", (*path, key))
+            self.note("adds" if given[1] == Table() else "appends", (*path, key))
             return self._part(data, path, key)
         if name == "get" and key is not None and len(given) < 3:
             self.note("reads", (*path, key))
@@ -264,7 +314,7 @@ class SharingMachine(NodeMachine):
 
     def _record(self, path: Path, places: Mapping[str, Path], keywords: Keywords) -> Value:
         for name, value in keywords.items():
-            place = places.get(name)
+            place = places.get(re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name))
             if place is None or self.pick(value) == NONE or _path_of(self.peek(value)) == place:
                 self.use(value)
             elif place[-1] == "state_delta":
@@ -276,7 +326,7 @@ class SharingMachine(NodeMachine):
 
     def adopt(self, thing: Any) -> Value:
         self.spawns |= any(thing is spawner for spawner in _SPAWNING)
-        return super().adopt(thing)
+        return Const(thing) if framework_of(thing) == "adk" else super().adopt(thing)
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         self.pauses |= isinstance(node, ast.Await)
@@ -284,8 +334,12 @@ class SharingMachine(NodeMachine):
 
     def execute(self, node: ast.stmt, scope: Scope) -> None:
         self.pauses |= isinstance(node, ast.AsyncFor | ast.AsyncWith)
-        if not (self.cooperative and isinstance(node, ast.AugAssign) and self._steps_a_counter(node, scope)):
-            super().execute(node, scope)
+        outer, self._logging = self._logging, self._logging or _only_logs(node, scope)
+        try:
+            if not (self.cooperative and isinstance(node, ast.AugAssign) and self._steps_a_counter(node, scope)):
+                super().execute(node, scope)
+        finally:
+            self._logging = outer
 
     def _steps_a_counter(self, node: ast.AugAssign, scope: Scope) -> bool:
         """The parts are evaluated again if it does not, so only names and constants are allowed in them."""

@@ -20,6 +20,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.graph import EMPTY, OPAQUE
 from lockstep_smt.smt import terms as t
+from lockstep_smt.symbolic import classes
 from lockstep_smt.symbolic.values import Const, Entry, Obj, Ref, Table, Value, options_of
 
 
@@ -35,6 +36,7 @@ def state_of(
     vm: NodeMachine, wiring: Wiring, schema: Schema, written: Mapping[str, Value] | None = None, snapshot: bool = True
 ) -> Ref:
     """`written` is what the task has written by now. Unless it is the `snapshot`, tests of it say nothing of that."""
+    snapshot = snapshot and not (schema.cls is not None and classes.converts(schema.cls))
     entries = {name: _entry(vm, wiring, name, (written or {}).get(name), snapshot) for name in schema.keys}
     if schema.cls is None:
         return vm.new(Table(tuple(entries.values())))

@@ -10,6 +10,7 @@ from lockstep_smt.frontends.langgraph.wiring import Declaration, Foreign, Node, 
 from lockstep_smt.inference import states, subgraphs
 from lockstep_smt.inference.effects import Effects, Reader
 from lockstep_smt.inference.entry import innermost, location_of, result_of, unread
+from lockstep_smt.inference.escapes import escape
 from lockstep_smt.inference.machine import NodeMachine
 from lockstep_smt.inference.states import Payload
 from lockstep_smt.inference.subgraphs import Inferred
@@ -110,6 +111,9 @@ class Task:
         changed = (site for alias, kind, site in self.vm.accesses if alias.channel == PAYLOAD and kind != "inspects")
         for site in list(changed)[:1]:
             self._unprovable(f"{quoted(node.name)} changes an object that several Sends may share", site)
+        declared = self._declared(node.name, node.body)
+        for lost in dict.fromkeys(self.vm.unreadable) if (declared.writes, declared.goto) == (None, None) else ():
+            self._unprovable(f"{quoted(node.name)} cannot be read: {lost.reason}", lost.location)
         reads = {name: ordered for name, ordered in self.vm.reads.items() if name in self.wiring.channels}
         jumps = self.effects.jumps
         return Agent(
@@ -210,6 +214,8 @@ class Task:
         argument = self._argument(node.schema)
         before = getattr(argument, "data", None)
         result = self._call(body, argument)
+        # A RunnableLambda runs the runnable that its function returns.
+        escape(self.vm, [option for _, option in options_of(result) if isinstance(option, Const)])
         is_shared = any(option in sent.shared for sent in self.payloads for _, option in options_of(sent.value))
         if is_shared and getattr(argument, "data", None) != before:
             self.vm.access(Alias(PAYLOAD), "changes")

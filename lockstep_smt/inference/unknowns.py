@@ -1,6 +1,6 @@
 """The values that node inference adds to the symbolic executor's: what is known of things that it cannot compute."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -13,6 +13,8 @@ from lockstep_smt.symbolic.values import Const, Items, Ref, Sym, Table, Value, c
 
 # In place of a channel: an object that several Sends give to their tasks.
 PAYLOAD = "<payload>"
+# In place of a method's name: the value may be any of the project's callables.
+COMPUTED = "<computed>"
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Made(Value):
     """A Command, Send, Overwrite or message. `older` has the objects in a Send that are from before its loop."""
 
     kind: str
-    fields: Mapping[str, Value]
+    fields: dict[str, Value]
     location: Location | None = None
     older: frozenset[Ref] = frozenset()
 

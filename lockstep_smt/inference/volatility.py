@@ -4,9 +4,12 @@ import ast
 import functools
 import linecache
 import sysconfig
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any
+
+from lockstep_smt.inference.unknowns import Alias
 
 _LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
@@ -56,6 +59,19 @@ class Volatile:
         self.attributes: set[str] = set()
         # The functions that were too long to follow.
         self.costly: set[object] = set()
+        # The objects of the state that a node has put somewhere outside it.
+        self.escaped: dict[Alias, None] = {}
+
+    @property
+    def escapes_so_far(self) -> str:
+        """A name to rely on, which counts as changed once another object escapes."""
+        return f"<{len(self.escaped)} escaped>"
+
+    def let_escape(self, aliases: Iterable[Alias]) -> None:
+        for alias in (replace(alias, mode="in", loose=True) for alias in aliases):
+            if alias not in self.escaped:
+                self.attributes.add(self.escapes_so_far)
+                self.escaped[alias] = None
 
     def touches(self, relied: set[int | str]) -> bool:
         """Whether any of these objects (by id) or names has turned out to change."""

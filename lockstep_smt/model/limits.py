@@ -45,7 +45,7 @@ def _expire(_: int, frame: FrameType | None) -> None:
     finalisers fail. The timer repeats, so it waits for a better moment.
     """
     while frame is not None:
-        if (frame.f_globals.get("__name__"), frame.f_code.co_name) in _FRAGILE:
+        if (frame.f_globals.get("__name__"), frame.f_code.co_name) in _FRAGILE or frame.f_code.co_name == "from_param":
             return
         frame = frame.f_back
     raise OutOfTime

@@ -15,3 +15,8 @@ def listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_LISTED:
         shown[-1] = f"{len(names) - _MOST_LISTED + 1} others"
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def ignores_key_order(reader: str, channel: str) -> str:
+    """The assumption under which writes to different keys of one dict or set commute."""
+    return f"{quoted(reader)} does not depend on the order of the keys of {quoted(channel)}, which may vary; sort them"

@@ -41,7 +41,9 @@ def own_method(cls: type, name: str) -> Any:
             if trusted or found is None:
                 return None
             if isinstance(function, FunctionType):
-                code = getattr(function, "__wrapped__", function).__code__
+                # `dataclass` wraps the `__repr__` that it generates.
+                is_ours = function.__globals__.get("__name__") in ("dataclasses", "reprlib")
+                code = (getattr(function, "__wrapped__", function) if is_ours else function).__code__
                 generated = code.co_filename == "<string>" and (dataclasses.is_dataclass(base) or is_named_tuple(base))
                 if generated or function.__globals__.get("__name__", "").partition(".")[0] in _TRUSTED_MODULES:
                     return None
@@ -49,6 +51,21 @@ def own_method(cls: type, name: str) -> Any:
                 return None
             return found
     return None
+
+
+def converts(cls: Any) -> bool:
+    """Whether building a model or dataclass runs code of the user's, which may change the values given."""
+    decorators = getattr(cls, "__pydantic_decorators__", None)
+    kinds = ("validators", "field_validators", "root_validators", "model_validators")
+    marks = (mark for field in getattr(cls, "model_fields", {}).values() for mark in field.metadata)
+    hooks = (own_method(cls, name) for name in ("__init__", "__post_init__", "model_post_init"))
+    return (
+        any(getattr(decorators, kind, None) for kind in kinds) or any(hooks) or any(hasattr(m, "func") for m in marks)
+    )
+
+
+def is_plain_model(cls: Any) -> bool:
+    return not converts(cls) and not any(field.alias or field.validation_alias for field in cls.model_fields.values())
 
 
 def require_default(cls: type, *names: str) -> None:

@@ -16,7 +16,7 @@ from lockstep_smt.symbolic.equality import Equality
 from lockstep_smt.symbolic.heap import OUTSIDE, Heap, is_mutable
 from lockstep_smt.symbolic.inputs import as_list
 from lockstep_smt.symbolic.sequences import Sums
-from lockstep_smt.symbolic.signals import Unsupported
+from lockstep_smt.symbolic.signals import Raised, Unsupported
 from lockstep_smt.symbolic.values import NONE, Const, Entry, Items, Obj, Opaque, Table, Value
 
 LARGEST_CONSTANT = 2_000
@@ -92,7 +92,15 @@ class Machine(Heap):
         return Const(thing)
 
     def iterator(self, each: Callable[[Visitor], object], sources: Sequence[Value] = ()) -> Value:
-        return Iterator(iteration.guarded(each, sources), self.new(NONE, is_variable=True))
+        def watched(visit: Visitor) -> object:
+            try:
+                return each(visit)
+            except Raised as raised:
+                if raised.kind is StopIteration:
+                    raise Unsupported("StopIteration inside an iterator, which may end it or become an error") from None
+                raise
+
+        return Iterator(iteration.guarded(watched, sources), self.new(NONE, is_variable=True))
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         return expressions.evaluate(self, node, scope)

@@ -115,6 +115,8 @@ def binary(vm: Machine, name: str, left: Value, right: Value, in_place: bool) ->
         if (one.cls is list) != (other.cls is list):
             raise Raised(TypeError)
         return lists.as_object(vm, lists.joined(vm, one, other), list if one.cls is list else tuple)
+    if name == "mul" and in_place and getattr(one, "cls", None) is list:
+        raise Unsupported("`*=` on a list")
     if name == "mul" and isinstance(one, Items) and isinstance(other, Const) and other.value in range(100):
         return lists.as_object(vm, Items(one.items * other.value), list if one.cls is list else tuple)
     if isinstance(one, DictView) and one.what == "keys":

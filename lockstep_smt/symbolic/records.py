@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Mapping, Sequence
-from enum import Enum
+from enum import Enum, Flag
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.model import types
@@ -39,10 +40,13 @@ def instance(vm: Machine, data: Value) -> Value:
 
 
 def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    classes.require_default(type(cls), "__call__")
     if classes.is_typed_dict(cls):
         return vm.call(Const(dict), arguments, keywords)
     if issubclass(cls, Enum) and len(arguments) == 1:
         classes.require_default(cls, "_missing_")
+        if issubclass(cls, Flag):
+            raise Unsupported(f"creating a `{cls.__name__}`, whose members combine")
         for member in cls:
             if vm.look(arguments[0]) == Const(member) or vm.holds(
                 vm.compare("eq", arguments[0], vm.adopt(member.value))
@@ -62,6 +66,11 @@ def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywo
     if "__dataclass_fields__" not in vars(cls) or hasattr(cls, "__pydantic_fields__"):
         raise Unsupported(f"creating a `{cls.__name__}`")
     fields = dataclasses.fields(cls)
+    members = (inspect.getattr_static(cls, field.name, None) for field in fields)
+    if any(hasattr(type(each), "__set__") and not inspect.ismemberdescriptor(each) for each in members):
+        raise Unsupported(f"creating a `{cls.__name__}`, some of whose fields are computed")
+    if set(inspect.signature(cls.__init__).parameters) - {"self", *(field.name for field in fields)}:
+        raise Unsupported(f"creating a `{cls.__name__}`, which takes arguments that are not fields")
     if not all(field.init for field in fields) or not cls.__dataclass_params__.init:
         raise Unsupported(f"creating a `{cls.__name__}`, some of whose fields are set elsewhere")
     given = _named([field.name for field in fields if not field.kw_only], arguments, keywords)

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import linecache
 import warnings
 from collections.abc import Iterator
@@ -56,12 +57,27 @@ def definition(function: FunctionType) -> FunctionNode:
         for _ in range(2):
             text = "".join(linecache.getlines(code.co_filename, function.__globals__))
             if (node := _locate(code, text)) is not None:
+                _mangle(node, code)
                 _found[key] = node
                 break
             linecache.checkcache(code.co_filename)
         else:
             raise Unsupported(f"`{function.__name__}`, whose source is missing or has changed since it was imported")
     return _found[key]
+
+
+def _mangle(function: FunctionNode, code: CodeType) -> None:
+    """Inside a class Python renames `__x` to `_Class__x`, so the tree must use the names that the code does."""
+    parts = code.co_qualname.split(".")
+    owners = [part for part, following in itertools.pairwise(parts) if "<locals>" not in (part, following)]
+    prefix = f"_{owners[-1].lstrip('_')}" if owners and owners[-1].strip("_") else ""
+    for node in ast.walk(function):
+        for field in (
+            ("id", "attr") if isinstance(node, ast.Name | ast.Attribute) else ("arg",) * isinstance(node, ast.arg)
+        ):
+            name = getattr(node, field, "")
+            if name.startswith("__") and not name.endswith("__"):
+                setattr(node, field, prefix + name)
 
 
 def _locate(code: CodeType, text: str) -> FunctionNode | None:

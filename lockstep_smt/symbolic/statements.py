@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from lockstep_smt.model.graph import Location
-from lockstep_smt.symbolic import lists, patterns
+from lockstep_smt.symbolic import classes, lists, patterns
 from lockstep_smt.symbolic.callables import UNBOUND, Scope
 from lockstep_smt.symbolic.expressions import OPERATORS, bind, closure, condition
 from lockstep_smt.symbolic.signals import BREAK, CONTINUE, RETURN, Exit, Impure, Raised, Unsupported
@@ -19,6 +19,24 @@ if TYPE_CHECKING:
     from lockstep_smt.symbolic.machine import Machine
 
 MOST_WHILE_ITERATIONS = 12
+
+_SIMPLE_CONSTRUCTORS = {
+    vars(cls).get("__init__")
+    for cls in (
+        Exception,
+        ValueError,
+        TypeError,
+        KeyError,
+        IndexError,
+        LookupError,
+        RuntimeError,
+        ArithmeticError,
+        ZeroDivisionError,
+        AssertionError,
+        NotImplementedError,
+        OverflowError,
+    )
+}
 
 
 def run_block(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
@@ -48,6 +66,8 @@ def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
         case ast.Break() | ast.Continue():
             raise Exit(BREAK if isinstance(node, ast.Break) else CONTINUE)
         case ast.Raise(ast.expr() as raised):
+            if node.cause is not None and vm.catching:
+                vm.evaluate(node.cause, scope)
             raise Raised(_exception_class(vm, raised, scope))
         case ast.Assert(test, message):
             if not vm.branch(condition(vm, test, scope)):
@@ -160,11 +180,16 @@ def _settle_views(vm: Machine, node: ast.AST, scope: Scope) -> None:
 def _exception_class(vm: Machine, node: ast.expr, scope: Scope) -> type:
     """Only the class matters, so the arguments of `raise Error(...)` are not evaluated unless it may be caught."""
     raised = vm.look(vm.evaluate(node.func if isinstance(node, ast.Call) else node, scope))
-    for argument in node.args if isinstance(node, ast.Call) and vm.catching else ():
+    given = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
+    for argument in given if vm.catching else ():
         vm.evaluate(argument, scope)
     cls = raised.cls if isinstance(raised, Obj) else getattr(raised, "value", None)
     if not isinstance(cls, type):
         raise Unsupported("raising something other than an exception class")
+    # A constructor may do anything, reject its arguments or, like OSError's, give another class.
+    is_simple = cls.__init__ in _SIMPLE_CONSTRUCTORS and not getattr(node, "keywords", None)  # type: ignore[misc]
+    if vm.catching and not (is_simple and classes.own_method(cls, "__new__") is None):
+        raise Unsupported(f"catching a `{cls.__name__}` that is built in this way")
     return cls
 
 

@@ -20,7 +20,7 @@ from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from lockstep_smt.frontends.langgraph import call_sites
+from lockstep_smt.frontends.langgraph import call_sites, reach
 from lockstep_smt.frontends.langgraph.channels import one_at_a_time, reducer_channel, unknowable
 from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
 from lockstep_smt.frontends.langgraph.wiring import Foreign, Node, Router, Schema, Tools, Wiring
@@ -223,9 +223,7 @@ def _body(runnable: Any, prefix: str) -> Callable[..., Any] | Wiring | Tools | F
 
 
 def _has_graph(runnable: Any) -> bool:
-    """Whether a chain has a graph among its steps."""
-    steps = getattr(_unbound(runnable), "steps", None)
-    return is_graph(runnable) or (isinstance(steps, list) and any(map(_has_graph, steps)))
+    return any(map(reach.is_runner, reach.reachable([runnable], through_code=True)))
 
 
 def _inherits(obj: Any, base: type, *methods: str) -> bool:

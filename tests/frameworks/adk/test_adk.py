@@ -60,7 +60,7 @@ import asyncio, os
 from google.adk.agents import BaseAgent, LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.events import Event, EventActions
-from google.adk.tools import AgentTool, ToolContext, exit_loop, google_search
+from google.adk.tools import AgentTool, BaseTool, ToolContext, exit_loop, google_search
 from google.adk.workflow import JoinNode, Workflow
 def llm(name, instruction="", key=None, **more):
     return LlmAgent(name=name, instruction=instruction, output_key=key, **more)
@@ -87,6 +87,25 @@ class Runs(BaseAgent):
     async def _run_async_impl(self, ctx):
         async for event in self.sub_agents[0].run_async(ctx):
             yield event
+class Wraps(ParallelAgent):
+    async def _run_async_impl(self, ctx):
+        async for event in super()._run_async_impl(ctx):
+            yield event
+class Camel(BaseAgent):
+    async def _run_async_impl(self, ctx):
+        yield Event(author=self.name, actions=EventActions(stateDelta={"x": self.name}))
+class Unstored(BaseAgent):
+    async def _run_async_impl(self, ctx):
+        ctx.session.state["x"] = "done"
+        yield Event(author=self.name)
+class Save(BaseTool):
+    def __init__(self, key):
+        super().__init__(name="save", description="")
+        self.key = key
+    async def run_async(self, *, args, tool_context): tool_context.state[self.key] = 1
+async def waits(): await asyncio.sleep(0)
+def after_tool(tool, args, tool_context, tool_response): log(tool_context)
+async def dynamic(ctx): await ctx.run_node(inner)
 def a(ctx): ctx.state["x"] = os.getenv("A")
 def b(): return Event(state={"x": os.getenv("B")})
 def c(ctx): ctx.state["y"] = 1
@@ -95,6 +114,7 @@ def choose(): return Event(route="p" if os.getenv("R") else "q")
 def both(): return Event(route=["p", "q"])
 def flow(*edges, name="flow"): return Workflow(name=name, edges=list(edges))
 join = JoinNode(name="join")
+inner = flow(("START", (a, b)), name="inner")
 """
 
 
@@ -123,7 +143,17 @@ join = JoinNode(name="join")
         ("par(Sets(name='a'), llm('b', key='x'))", "divergent, collision x"),
         ("par(Sets(name='a'), llm('b', key='z'))", "confluent"),
         ("par(Runs(name='a', sub_agents=[llm('inner', key='x')]), llm('b', key='x'))", "divergent, collision x"),
-        ("par(Runs(name='a', sub_agents=[llm('inner', key='y')]), llm('b', key='x'))", "unknown"),
+        ("par(Runs(name='a', sub_agents=[llm('inner', key='y')]), llm('b', key='x'))", "confluent"),
+        ("Wraps(name='a', sub_agents=[llm('b', key='x'), llm('c', key='x')])", "unknown"),
+        ("par(Camel(name='a'), Camel(name='b'))", "divergent, collision x"),
+        ("seq(par(llm('a', key='x'), llm('b', key='x')), Unstored(name='c'))", "unknown"),
+        (
+            "seq(llm('c', tools=[Save('p')]), par(llm('a', tools=[Save('q')]), llm('b', key='q')))",
+            "divergent, collision q",
+        ),
+        ("llm('a', tools=[waits], after_tool_callback=after_tool)", "unknown"),
+        ("llm('a', tools=[AgentTool(llm('b', key='x')), AgentTool(llm('c', key='y'))])", "confluent"),
+        ("flow(('START', dynamic))", "divergent, collision x"),
         ("llm('top', key='x', sub_agents=[llm('a', key='x'), llm('b', key='x')])", "confluent"),
         ("llm('top', sub_agents=[par(llm('a', key='x'), llm('b', key='x'))])", "divergent, collision x"),
         ("par(llm('a', tools=[AgentTool(llm('inner', key='x'))]), llm('b', '{x}'))", "divergent, read-write-race x"),

@@ -2,7 +2,8 @@ import asyncio
 import random
 
 import pytest
-from autogen_agentchat.agents import AssistantAgent
+from autogen_agentchat.agents import AssistantAgent, SocietyOfMindAgent
+from autogen_agentchat.messages import StructuredMessage
 from autogen_agentchat.teams import DiGraphBuilder, GraphFlow
 from autogen_core.models import CreateResult, RequestUsage
 
@@ -71,6 +72,7 @@ ANY = {"activation_condition": "any"}
             ],
             "unknown",
         ),
+        ([(pair, {"condition": lambda m: isinstance(m, StructuredMessage)}) for pair in ("ab", "ac")], "unknown"),
         ([("ab", {}), ("ac", {}), ("bc", {})], "confluent"),
         ([("ab", {}), ("ac", ANY), ("bc", ANY)], "divergent, reducer-order messages"),
         ([("ab", {}), ("bc", {}), ("cb", NOT_YES | {"activation_group": "again"}), ("cd", YES)], "confluent"),
@@ -91,6 +93,12 @@ def test_graphs(edges, found):
 def test_a_join_that_can_never_fire_really_never_does(edges, join):
     assert summary(team_of(edges)) == f"confluent, barrier-never-fires {join}"
     assert all(join not in speakers(team_of(edges, Scripted(reply=reply))) for reply in ("yes", "no"))
+
+
+def test_a_team_inside_an_agent_is_checked():
+    inner = SocietyOfMindAgent("inner", team_of([("ab", {}), ("ac", {})]), Scripted())
+    outer = GraphFlow([inner], graph=DiGraphBuilder().add_node(inner).build())
+    assert summary(outer) == "divergent, reducer-order messages"
 
 
 def test_max_turns_stops_before_the_fan_out():

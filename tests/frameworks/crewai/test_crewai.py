@@ -79,6 +79,24 @@ def test_crews(settings, found):
     assert summary(tasks_of(*settings)) == found
 
 
+def test_a_later_task_does_not_hide_a_busy_agent():
+    assert summary(tasks_of(ASYNC, ASYNC, {}, ASYNC, {}, shared_agent=True)) == "divergent, collision agent r0"
+
+
+def test_a_flow_with_a_dict_for_state_and_one_that_takes_any_arguments():
+    def flow(last):
+        steps = "    @start()\n    def a(self): self.state['a'] = 1\n    @start()\n    def b(self): self.state.update(b=2)\n"
+        return module_of(HEAD, f"class G(Flow):\n{steps}    @listen(and_(a, b))\n    def c{last}").G
+
+    assert summary(flow("(self): return self.state['a']")) == "confluent"
+    assert summary(flow("(self, *given): self.state['c'] = given")) == "divergent, collision input of c"
+
+
+def test_an_assumption_names_the_reader_of_a_dict_whose_order_varies():
+    first = lockstep_smt.prove(load(EXAMPLES / "crewai_flow.py").Safe).assumptions[0]
+    assert first.startswith("`summarise` does not depend on the order of the keys of `by_source`")
+
+
 def test_the_command_line_recognises_crews_and_flows(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     assert verdicts_from_the_command_line("crewai_reports.py", "racing", "safe") == ["divergent", "confluent"]
@@ -113,7 +131,8 @@ def test_flows_agree_with_the_runtime(name, found, count):
 
 
 HEAD = """
-import asyncio, json, os
+import asyncio, concurrent.futures, json, os
+POOL = concurrent.futures.ThreadPoolExecutor()
 from pydantic import BaseModel
 from crewai.flow.flow import Flow, and_, listen, or_, router, start
 from lockstep_smt import declare
@@ -169,6 +188,10 @@ def flow_of(*methods):
         ("self.state.x = 'a'", "self.state.__dict__['x'] = 'b'", "divergent, collision x"),
         ("self._cache = 'a'", "self._cache = 'b'", "divergent, collision self._cache"),
         ("given['k'].append(1)", "given['k'].append(2)", "divergent, reducer-order output of go.k"),
+        ("print(self.state)", "self.state.y = 'b'", "confluent"),
+        ("self.state.log = await asyncio.gather(asyncio.sleep(0), asyncio.sleep(0))", "pass", "confluent"),
+        ("list(POOL.map(lambda _: self.own(), [1, 2]))", "pass", "unknown"),
+        ("return self.method_outputs", "pass", "divergent, read-write-race self.method_outputs"),
         ("self.a_too()", "self.state.y = 'b'", "confluent"),
         ("await asyncio.gather(asyncio.to_thread(self.own), asyncio.to_thread(self.own))", "pass", "unknown"),
     ],

@@ -79,6 +79,13 @@ def shell(command: str): return os.popen(command).read()
 async def check(w: W, agent, text): return GuardrailFunctionOutput(w.context.x, False)
 class Hooks(AgentHooks):
     async def on_tool_end(self, w: W, agent, tool, result): w.context.log.append(tool.name)
+def on_handoff(w: W): w.context.x = "moved"
+def on_failure(w: W, error): w.context.log.append("failed")
+@function_tool(failure_error_function=on_failure)
+def fragile(city: str): return city
+@function_tool
+def dump(w: W, style: str): return str(w.context)
+B = Agent("b")
 serial = ModelSettings(parallel_tool_calls=False)
 """
 
@@ -90,6 +97,13 @@ serial = ModelSettings(parallel_tool_calls=False)
         ("Agent('a', tools=[set_x, by_method])", "divergent, collision x"),
         ("Agent('a', tools=[set_x, get_x])", "divergent, read-write-race x"),
         ("Agent('a', tools=[set_x, get_x, search], model_settings=serial)", "confluent"),
+        ("Agent('a', tools=[nested])", "unknown"),
+        ("Agent('a', tools=[dump, get_x])", "confluent"),
+        ("Agent('a', tools=[fragile])", "divergent, reducer-order log"),
+        (
+            "Agent('a', handoffs=[handoff(B, on_handoff=on_handoff)], input_guardrails=[check])",
+            "divergent, read-write-race x",
+        ),
         ("Agent('a', tools=[choose])", "confluent"),
         ("Agent('a', tools=[count, get_x])", "confluent"),
         ("Agent('a', tools=[nested, set_x])", "unknown"),
