@@ -264,7 +264,9 @@ class SharingMachine(NodeMachine):
         if "context" in keywords and _path_of(self.peek(self.pick(keywords["context"]))) == ("context",):
             callee = getattr(getattr(function, "function", function), "value", None)
             if callee is None or not outside.is_own(self, callee):
+                # A nested run may do anything with it, which a read of the wrapper stands for.
                 self.note("reads", ())
+                keywords = {**keywords, "context": NONE}
         if isinstance(function, Method):
             self.spawns |= function.name in _SPAWNING_METHODS
             data = self.peek(self.pick(function.receiver))

@@ -85,7 +85,8 @@ def test_a_later_task_does_not_hide_a_busy_agent():
 
 def test_a_flow_with_a_dict_for_state_and_one_that_takes_any_arguments():
     def flow(last):
-        steps = "    @start()\n    def a(self): self.state['a'] = 1\n    @start()\n    def b(self): self.state.update(b=2)\n"
+        bodies = {"a": "self.state['a'] = 1", "b": "self.state.update(b=2)"}
+        steps = "".join(f"    @start()\n    def {name}(self): {body}\n" for name, body in bodies.items())
         return module_of(HEAD, f"class G(Flow):\n{steps}    @listen(and_(a, b))\n    def c{last}").G
 
     assert summary(flow("(self): return self.state['a']")) == "confluent"
