@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lockstep_smt.frontends.langgraph.loading import is_python_target
 from lockstep_smt.frontends.python_objects import split_reference
+from lockstep_smt.model.errors import InputError
 
 
 def _split(target: str) -> tuple[str, str]:
@@ -18,6 +19,8 @@ def _split(target: str) -> tuple[str, str]:
 
 
 def absolute(target: str, folder: str | Path = ".") -> str:
+    if "\0" in target:
+        raise InputError(f"{target!r} cannot name a target: it has a NUL character")
     path, rest = _split(target)
     return (os.path.realpath(os.path.join(folder, path)) if path else "") + rest
 

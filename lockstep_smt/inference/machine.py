@@ -317,12 +317,13 @@ class NodeMachine(RememberingMachine):
         if isinstance(iterable, Iterator):
             iterable.each(visit)
         elif (entries := control.known_entries(self, iterable)) is not None:
+            before = [option for _, option in options_of(getattr(iterable, "data", NONE))]
             for guard, item in entries:
                 self.merged(lambda: control.nothing(visit(item)) if self.branch(guard) else None)  # noqa: B023
-            lists = (option for _, option in options_of(getattr(iterable, "data", NONE)))
-            if any(
-                isinstance(now, Many | Unknown) or len(getattr(now, "items", entries)) > len(entries) for now in lists
-            ):
+            changed = (
+                now for _, now in options_of(getattr(iterable, "data", NONE)) if all(now is not was for was in before)
+            )
+            if any(isinstance(now, Many | Unknown) or len(getattr(now, "items", ())) > len(entries) for now in changed):
                 raise Unsupported("a list that grows while it is iterated over")
         else:
             control.repeat(self, lambda: visit(operations.any_element(self, iterable)))

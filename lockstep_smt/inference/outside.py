@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import heapq
 import inspect
+import itertools
 import operator
 import random
 import sys
@@ -403,7 +404,9 @@ def _call_library(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywor
 
     if library.model_of(real) is None and not isinstance(real, type) and getattr(real, "__self__", None) is None:
         return summary()
-    direct = vm.is_vague(*arguments[:1]) and real is not functools.partial
+    # These are lazy, so an unknown length would stop whatever consumes them.
+    iterables = arguments if _among(real, (zip, itertools.zip_longest, itertools.chain)) else arguments[:1]
+    direct = vm.is_vague(*iterables) and real is not functools.partial
     return summary() if direct else vm.or_else(lambda: Machine.call(vm, Const(real), arguments, keywords), summary)
 
 
