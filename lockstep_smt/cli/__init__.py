@@ -27,4 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return failures.INTERRUPTED
     except Exception as error:
         return failures.report(error).status
+    finally:
+        if arguments is None:
+            # Python's last collection would walk every object that was imported, only to exit.
+            gc.freeze()
     return failures.UNKNOWN

@@ -201,8 +201,9 @@ class Commutation:
                 and self.commute(one[0], other[-1])
             ):
                 for these, those in ((one, other), (other, one)):
+                    rivals = sum(1 << rival for rival in those)
                     for number in these:
-                        masks[number] &= ~sum(1 << rival for rival in those)
+                        masks[number] &= ~rivals
         return masks
 
     def _all_fit(self) -> bool:

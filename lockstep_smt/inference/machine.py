@@ -10,7 +10,17 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
-from lockstep_smt.inference import control, escapes, operations, outside, own_classes, widening
+from lockstep_smt.inference import (
+    blocks,
+    construction,
+    control,
+    escapes,
+    loops,
+    operations,
+    outside,
+    own_classes,
+    widening,
+)
 from lockstep_smt.inference.budgets import Budget
 from lockstep_smt.inference.remembering import RememberingMachine
 from lockstep_smt.inference.unknowns import (
@@ -178,7 +188,7 @@ class NodeMachine(RememberingMachine):
         if id(thing) in self.volatile.objects:
             return self.from_outside(thing)
         self.relied.add(id(thing))
-        if (made := outside.adopted(self, thing)) is not None:
+        if (made := construction.adopted(self, thing)) is not None:
             return made
         # A chain or a tool is a pydantic model, but what matters is the code that it wraps.
         if isinstance(thing, Runnable) and not outside.is_own(self, thing):
@@ -208,7 +218,7 @@ class NodeMachine(RememberingMachine):
         # Few operations say that they can raise, so inside `try` every statement is taken to.
         if not isinstance(node, ast.Pass | ast.Break | ast.Continue | ast.Raise | ast.Try | ast.Global | ast.Nonlocal):
             self.may_raise()
-        if not control.execute(self, node, scope):
+        if not blocks.execute(self, node, scope):
             super().execute(node, scope)
 
     def assign(self, variable: Ref, value: Value) -> None:
@@ -316,17 +326,17 @@ class NodeMachine(RememberingMachine):
         iterable = self.pick(iterable)
         if isinstance(iterable, Iterator):
             iterable.each(visit)
-        elif (entries := control.known_entries(self, iterable)) is not None:
+        elif (entries := loops.known_entries(self, iterable)) is not None:
             before = [option for _, option in options_of(getattr(iterable, "data", NONE))]
             for guard, item in entries:
-                self.merged(lambda: control.nothing(visit(item)) if self.branch(guard) else None)  # noqa: B023
+                self.merged(lambda: loops.nothing(visit(item)) if self.branch(guard) else None)  # noqa: B023
             changed = (
                 now for _, now in options_of(getattr(iterable, "data", NONE)) if all(now is not was for was in before)
             )
             if any(isinstance(now, Many | Unknown) or len(getattr(now, "items", ())) > len(entries) for now in changed):
                 raise Unsupported("a list that grows while it is iterated over")
         else:
-            control.repeat(self, lambda: visit(operations.any_element(self, iterable)))
+            loops.repeat(self, lambda: visit(operations.any_element(self, iterable)))
 
     def listing(self, iterable: Value) -> Value:
         iterable = self.pick(iterable)

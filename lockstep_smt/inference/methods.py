@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lockstep_smt.frontends.langgraph import adapter
 from lockstep_smt.frontends.langgraph.stubs import is_stub
-from lockstep_smt.inference import control, escapes, operations, outside, own_classes
+from lockstep_smt.inference import control, escapes, libraries, operations, outside, own_classes
 from lockstep_smt.inference.unknowns import (
     COMPUTED,
     Lost,
@@ -123,7 +123,7 @@ def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value]
                 vm, [operations.any_item(vm, receiver, arguments[0]), *(arguments[1:] or [NONE])]
             )
         is_text = type_of(data) == types.STR and name in _TEXT_TO_TEXT
-        return outside.library_call(vm, [receiver, *given], types.STR if is_text else types.ANY)
+        return libraries.library_call(vm, [receiver, *given], types.STR if is_text else types.ANY)
 
     if vm.is_vague(receiver) or (
         isinstance(data, Const) and type(data.value) is not str and not isinstance(data.value, type)
@@ -137,7 +137,7 @@ def _run_graph(vm: NodeMachine, graph: object, method: str, arguments: Sequence[
     given = [*arguments, *keywords.values()]
     first = next(iter(arguments), None) or keywords.get("input") or keywords.get("inputs") or NONE
     vm.invoked.append((graph, vm.peek(first)))
-    result = replace(outside.library_call(vm, given), fresh=False)
+    result = replace(libraries.library_call(vm, given), fresh=False)
     if method not in ("invoke", "ainvoke") or (keys := _output_keys(graph)) is None:
         return result
     return vm.new(Table(tuple(Entry(vm.maybe(), Const(key), result) for key in keys)))
@@ -188,7 +188,7 @@ def _on_unknown(
             if alias.mode != "holds":
                 vm.access(alias, "changes", vm.doubt(lost))
     textual = kind in (types.STR, types.ANY)
-    result = outside.library_call(vm, [receiver, *given])
+    result = libraries.library_call(vm, [receiver, *given])
     result = replace(result, fresh=name not in ("copy", "model_copy", "model_dump", "dict") or data.fresh)
     constants = [operations.constant_key(vm.peek(argument)) for argument in arguments]
     spelt = f"{{}}.{name}({', '.join(map(repr, constants))})"

@@ -71,7 +71,7 @@ def _mangle(function: FunctionNode, code: CodeType) -> None:
     parts = code.co_qualname.split(".")
     owners = [part for part, following in itertools.pairwise(parts) if "<locals>" not in (part, following)]
     prefix = f"_{owners[-1].lstrip('_')}" if owners and owners[-1].strip("_") else ""
-    for node in ast.walk(function):
+    for node in ast.walk(function) if prefix else ():
         for field in (
             ("id", "attr") if isinstance(node, ast.Name | ast.Attribute) else ("arg",) * isinstance(node, ast.arg)
         ):

@@ -1,7 +1,7 @@
 """A superstep graph as a transition system over SMT terms. Each task's routes and choices are free Booleans."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
@@ -196,6 +196,14 @@ def _is_finite(constant: Any) -> bool:
     return isinstance(constant, int) or (isinstance(constant, float) and math.isfinite(constant))
 
 
+def _compared(number: Term, op: str, constant: Fraction) -> Term:
+    whole = number.sort == "Int"
+    low, high = (t.const(number.sort, near(constant) if whole else constant) for near in (math.floor, math.ceil))
+    if op == "==":
+        return t.FALSE if whole and constant.denominator > 1 else t.equal(number, low)
+    return t.less(number, high) if op == "<" else t.less(low, number)
+
+
 class System:
     def __init__(self, triggers: Triggers) -> None:
         self.triggers, self.graph = triggers, triggers.graph
@@ -224,11 +232,7 @@ class System:
             if test.op in ("<", ">", "==") and _is_finite(test.constant):
                 # A real can lie between any two constants, which stands for a value that is no number at all.
                 number = numbers.setdefault(test.subject, t.fresh(name, "Int" if self._is_integer(test) else "Real"))
-                constant = t.const(number.sort, test.constant if number.sort == "Int" else Fraction(test.constant))
-                compare: Callable[[Term, Term], Term] = {"<": t.less, ">": lambda a, b: t.less(b, a), "==": t.equal}[
-                    test.op
-                ]
-                values[test] = compare(number, constant)
+                values[test] = _compared(number, test.op, Fraction(test.constant))
             elif test.op == "==":
                 label, known = labels.setdefault(test.subject, (t.fresh(name, "Int"), []))
                 values[test] = t.equal(label, t.integer(len(known)))
@@ -239,9 +243,7 @@ class System:
 
     def _is_integer(self, test: Test) -> bool:
         whole = test.subject.startswith("len(") and test.subject.endswith(")") and test.subject.count("(") == 1
-        same = [other for other in self.tests[test.channel] if other.subject == test.subject]
-        typed = whole or (test.subject == "{}" and str(self.graph.channels[test.channel].type) == "int")
-        return typed and all(type(other.constant) is int for other in same if isinstance(other.constant, int | float))
+        return whole or (test.subject == "{}" and str(self.graph.channels[test.channel].type) == "int")
 
     def start(self) -> State:
         state = scheduled(self.triggers, dict.fromkeys(self.triggers.entry, t.TRUE), {})

@@ -1,19 +1,20 @@
 """Where in users' files the parts of a graph are declared."""
 
 import ast
+import functools
 import inspect
-import itertools
 import linecache
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from types import FrameType
+from types import CodeType, FrameType
 
 from lockstep_smt.frontends.projects import shown_path
 from lockstep_smt.model.graph import Location
 
 _LIBRARIES = ("langgraph", "lockstep_smt")
 _trees: dict[str, tuple[list[str], ast.Module]] = {}
+_positions: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
 
 
 def caller() -> Location | None:
@@ -23,7 +24,10 @@ def caller() -> Location | None:
         frame = frame.f_back
     if frame is None:
         return None
-    line, _, offset, _ = next(itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+    # A module that adds thousands of edges would otherwise scan its code once for each. Hashing code scans it too.
+    if id(code := frame.f_code) not in _positions:
+        _positions[id(code)] = code, list(code.co_positions())
+    line, _, offset, _ = _positions[id(code)][1][frame.f_lasti // 2]
     return _location(frame.f_code.co_filename, line or frame.f_lineno, offset or 0)
 
 
@@ -66,9 +70,14 @@ def _syntax_tree(file: str) -> ast.Module:
     return _trees[file][1]
 
 
+@functools.lru_cache(maxsize=16)
+def _classes_in(tree: ast.Module) -> list[ast.ClassDef]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+
+
 def _definitions(tree: ast.Module, schema: type) -> Iterator[ast.ClassDef | ast.Call]:
     """A name can be defined twice in a file, so those whose annotations the class has come first."""
-    named = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef) and node.name == schema.__name__]
+    named = [node for node in _classes_in(tree) if node.name == schema.__name__]
     known = set(inspect.get_annotations(schema))
 
     def distance(node: ast.ClassDef) -> tuple[int, int]:
