@@ -58,3 +58,12 @@ def test_the_program_on_the_execution_page_runs():
     [program] = re.findall(r"^```python\n(.*?)^```$", (ROOT / "docs/execution.md").read_text("utf-8"), re.M | re.S)
     assert program.count("assert ") == 3
     exec(program, {})
+
+
+def test_the_tutorials_change_of_reducer_gives_a_proof(cli):
+    [change] = re.findall(r"^```python\n(.*?)^```$", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.M | re.S)
+    imports, field = change.strip().split("\n\n")
+    file = Path("examples/review_pipeline.py")
+    source = file.read_text().replace("import operator", f"import operator\n{imports}")
+    file.write_text(re.sub(r"warnings: Annotated.*", field, source))
+    assert cli("prove", f"{file}:graph").status == 0
