@@ -68,7 +68,7 @@ def _rule(rule: Rule) -> _Object:
 
 def _result(target: str, finding: Finding) -> _Object:
     identity = [places.code(finding), target, finding.within, finding.channel, sorted(finding.nodes)]
-    if finding.channel is None and not finding.nodes:
+    if (finding.channel is None and not finding.nodes) or finding.kind == "unsafe-sink":
         identity.append(finding.message)
     at = places.place(target, finding)
     result: _Object = {

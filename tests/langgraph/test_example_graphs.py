@@ -33,3 +33,10 @@ def test_only_the_fixed_support_graph_survives_a_rename(tmp_path, name, survives
     renamed = tmp_path / name
     renamed.write_text((EXAMPLES / name).read_text().replace("billing", "payments"))
     assert (runpy.run_path(str(renamed))["graph"].invoke(REFUND)["reply"] == APPROVED) is survives
+
+
+def test_a_counterexample_keeps_the_writes_that_commute():
+    target = f"{Path(__file__).parents[2] / 'examples/review_pipeline.py'}:graph"
+    first, second = (run.end_state for run in lockstep_smt.prove(target, fix=False).counterexample.runs)
+    assert first["scores"] == second["scores"] and len(first["scores"]) == 3
+    assert first["warnings"] != second["warnings"]

@@ -1,7 +1,7 @@
 """Give a trace concrete values, and run it under two merge orders."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -134,8 +134,9 @@ def _attempt(
             return None
         inputs = invented.inputs(conflict)
         try:
-            first = _run(triggers, conflict, plans[0], depth, inputs, invented, None)
-            second = _run(triggers, conflict, plans[1], depth, inputs, invented, first)
+            left_out: set[Hashable] = set()
+            first = _run(triggers, conflict, plans[0], depth, inputs, invented, None, left_out)
+            second = _run(triggers, conflict, plans[1], depth, inputs, invented, first, left_out)
         except NotARun:
             continue
         raised_here = all(run.error is None or run.steps[-1].iteration == depth + 1 for run in (first, second))
@@ -157,8 +158,12 @@ def _run(
     inputs: Mapping[str, Any],
     invented: Invented,
     baseline: Run | None,
+    left_out: set[Hashable],
 ) -> Run:
-    """A task that reads other values than in the baseline writes other opaque values."""
+    """A task that reads other values than in the baseline writes other opaque values.
+
+    Both runs must leave out the same writes, or that alone would make them differ.
+    """
     graph = triggers.graph
     stepper = Stepper(graph, inputs, triggers)
     usual = {(step.iteration, step.agent): step.reads for step in baseline.steps} if baseline else {}
@@ -180,13 +185,15 @@ def _run(
                 changed |= bool(changes)
             values: list[dict[str, Any]] = [{}, {}]
             for place, write in enumerate(planned.writes):
-                value = invented.value((number, planned.slot, place), write, variant)
+                value = invented.value(key := (number, planned.slot, place), write, variant)
                 if isinstance(write.shape, Echo):
                     value = _echo(stepper.state[write.channel], value)
-                if value is not OPAQUE and _is_usable(
-                    stepper, graph.channels[write.channel], conflict, taken, value, write
-                ):
+                if value is OPAQUE or key in left_out:
+                    continue
+                if _is_usable(stepper, graph.channels[write.channel], conflict, taken, value, write):
                     values[write.channel in values[0]][write.channel] = value
+                else:
+                    left_out.add(key)
             overwrites = tuple(write.channel for write in planned.writes if write.overwrite)
             task = replace(task, second_writes=values[1], overwrites=overwrites, changes=changes)
             steps.append(Step(agent.name, number + 1, {}, values[0], planned.route, task))
@@ -215,9 +222,10 @@ def _is_usable(
     writes = [*taken.get(channel.name, ()), (value, write.overwrite)]
     try:
         if channel.name != conflict.channel or conflict.kind == "shared-mutation":
-            merged(channel, stepper.state[channel.name], writes)
+            held = stepper.state[channel.name]
+            result = merged(channel, held, writes)
             # Nor may another channel race here.
-            if len(writes) > 1:
+            if len(writes) > 1 and result != merged(channel, held, [writes[-1], *writes[:-1]]):
                 return False
     except Rejected:
         return False
