@@ -409,3 +409,16 @@ def test_recorded_values_take_a_changed_channel_type(reducer: str, still: bool) 
     racers = writers(..., ...)
     outcome = against(spec(*racers, x=channel("append")), spec(*racers, x=channel(reducer)))
     assert outcome.rerun and outcome.reproduced == still
+
+
+def test_a_write_on_one_route_hides_only_what_comes_before_it() -> None:
+    on_route = [agent("first", writes={"x": 0}), agent("second", after=["first"], writes={"x": 5})]
+    racers = [writer | {"after": ["second"]} for writer in writers(1, 2)]
+    router = agent("router", routes={"go": ["first"], "stop": []})
+    assert checked(spec(router, *on_route, *racers)).verdict == "divergent"
+
+
+def test_separate_races_on_one_channel_are_separate_findings() -> None:
+    pairs = [{"a": 1}, {"b": 1}, {"a": 2}, {"b": 2}, {"a": 3}]
+    found = checked(spec(*writers(*pairs), x=channel("merge"))).findings
+    assert sorted(finding.agents for finding in found) == [("w0", "w2", "w4"), ("w1", "w3")]

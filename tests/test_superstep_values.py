@@ -88,3 +88,40 @@ def test_only_an_int_has_nothing_between_two_neighbours():
     assert both_write_if("state['n'] > 1", "state['n'] < 2", type="int", **unknown) == "confluent"
     assert both_write_if("state['n'] > 1", "state['n'] < 2", type="float", **unknown) == "divergent"
     assert both_write_if("state['n'] / 2 > 1", "state['n'] / 2 < 2", type="int", **unknown) == "divergent"
+
+
+def verdict_of(*agents, **channels):
+    return lockstep_smt.prove(
+        {"semantics": "superstep", "channels": channels, "agents": list(agents)}, fix=False
+    ).verdict
+
+
+def writing(name, *whens, channel="x", **more):
+    return {"name": name, "updates": [{"channel": channel, "value": "1", "when": when} for when in whens], **more}
+
+
+@pytest.mark.parametrize(
+    ("whens", "expected"),
+    [
+        (["pick(1, 0, of=3)", "pick(1, 1, of=3)", "pick(1, 2, of=3)"], "confluent"),
+        (["pick(1)", "pick(2)"], "divergent"),
+        (["pick(1) and pick(2)", "pick(1) and not pick(2)"], "confluent"),
+        (["state['n'] > 1", "state['n'] < 1"], "confluent"),
+    ],
+)
+def test_one_task_collides_with_itself_only_if_two_of_its_writes_can_happen(whens, expected):
+    assert verdict_of(writing("a", *whens), n={"type": "int", "starts": "unknown", "takes_input": True}) == expected
+
+
+def test_one_task_may_write_a_sum_twice():
+    assert verdict_of(writing("a", "pick(1)", "pick(2)"), x={"reducer": "sum"}) == "confluent"
+
+
+def test_a_length_is_a_whole_number():
+    listed = {"type": "list[int]", "starts": "unknown", "takes_input": True}
+    assert both_write_if("len(state['n']) > 1", "len(state['n']) < 2", **listed) == "confluent"
+
+
+def test_a_choice_has_one_outcome_for_the_agents_that_follow():
+    routes = {"p": ["a"], "q": ["b"], "r": ["c"]}
+    assert verdict_of({"name": "router", "routes": routes}, *(writing(name, "True") for name in "abc")) == "confluent"

@@ -5,19 +5,14 @@ from typing import Annotated
 import typer
 
 from lockstep_smt.cli import streams
-from lockstep_smt.cli.options import Goal, GoalOption, StubMissing, Timeout
+from lockstep_smt.cli.options import Goal, GoalOption, OneTarget, StubMissing, Timeout
 
 
 def fix(
-    target: Annotated[
-        str,
-        typer.Argument(
-            metavar="TARGET", help="A spec (JSON, YAML, TOML, or - for stdin), or a graph such as agent.py:graph."
-        ),
-    ],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="Where to write the repaired spec or the patch.")
     ],
+    target: OneTarget = None,
     objective: GoalOption = Goal.ORDERINGS,
     timeout: Timeout = None,
     stub_missing: StubMissing = False,
@@ -29,8 +24,10 @@ def fix(
     Exit status: 0 written, 1 no repair to offer, 2 bad input.
     """
     from lockstep_smt import api
+    from lockstep_smt.cli.policy import only_target
     from lockstep_smt.report import fix_view
 
+    target = only_target() if target is None else target
     with streams.prints_to_stderr():
         result = api.write_fix(
             target, output, objective=objective.objective, timeout=timeout, stub_missing=stub_missing

@@ -53,3 +53,10 @@ StubMissing = Annotated[
 GoalOption = Annotated[
     Goal, typer.Option("--objective", help="What a fix minimises first: added orderings, or the critical path.")
 ]
+OneTarget = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[TARGET]",
+        help="A spec (JSON, YAML, TOML, or - for stdin), or a graph such as agent.py:graph. By default, the project's.",
+    ),
+]

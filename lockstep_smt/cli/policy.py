@@ -8,14 +8,26 @@ from lockstep_smt.api.accepting import accept, commented, configured
 from lockstep_smt.cli import failures, streams
 from lockstep_smt.frontends import target_names
 from lockstep_smt.frontends.baseline import DEFAULT_REASON, read_baseline, write_baseline
-from lockstep_smt.frontends.config import config_for
-from lockstep_smt.frontends.langgraph.loading import config_of
+from lockstep_smt.frontends.config import Config, config_for
+from lockstep_smt.frontends.langgraph.loading import config_of, expand
 from lockstep_smt.frontends.projects import MANIFEST, shown_path
 from lockstep_smt.model.acceptance import AUDITED, Acceptance, FailOn, is_race
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.results import Result
 from lockstep_smt.report import text
 from lockstep_smt.report.places import code
+
+
+def _named_in(config: Config) -> list[str]:
+    return [target_names.relative(target_names.absolute(each, Path(config.file).parent)) for each in config.targets]
+
+
+def only_target() -> str:
+    """What `prove` checks by default, for the commands that take one target."""
+    first, *others = _named_in(config_for(Path.cwd())) or expand()
+    if others:
+        raise InputError(f"the project has several targets; name one: {', '.join([first, *others])}")
+    return first
 
 
 class Policy:
@@ -30,7 +42,7 @@ class Policy:
             raise InputError("--baseline and --write-baseline do not go together; give one of them")
         self.config = config = config_for(Path.cwd())
         folder = Path(config.file).parent
-        self.targets = targets or [target_names.relative(target_names.absolute(t, folder)) for t in config.targets]
+        self.targets = targets or _named_in(config)
         self._partial = bool(targets) and (bool(config.targets) or os.path.isfile(MANIFEST))
         self._fail_on: FailOn = fail_on or config.fail_on
         self._strict, self._write = strict, write

@@ -1,15 +1,11 @@
 """`lockstep-smt runbook`."""
 
-from typing import Annotated
-
-import typer
-
 from lockstep_smt.cli import streams
-from lockstep_smt.cli.options import StubMissing, Timeout
+from lockstep_smt.cli.options import OneTarget, StubMissing, Timeout
 
 
 def runbook(
-    target: Annotated[str, typer.Argument(metavar="TARGET", help="A spec, or a graph such as agent.py:graph.")],
+    target: OneTarget = None,
     timeout: Timeout = None,
     stub_missing: StubMissing = False,
 ) -> int:
@@ -18,8 +14,10 @@ def runbook(
     Exit status: that of `prove --strict`.
     """
     from lockstep_smt import api
+    from lockstep_smt.cli.policy import only_target
     from lockstep_smt.report import runbook_view
 
+    target = only_target() if target is None else target
     with streams.prints_to_stderr():
         result = api.prove(target, timeout=timeout, stub_missing=stub_missing, certificate=True)
     streams.write_lines(runbook_view.render(target, result))

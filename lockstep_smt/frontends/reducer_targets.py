@@ -72,6 +72,11 @@ def declared_types(target: ReducerTarget, given: Any) -> tuple[tuple[Type, Type]
         read = [(parse_type if isinstance(hint, str) else from_annotation)(hint, target.namespace) for hint in hints]
         return (read[0], read[-1]), "--type"
     held, update = parameter_types(target.function)
+    is_generic = any(
+        getattr(hint, "__parameters__", ()) for hint in getattr(target.function, "__annotations__", {}).values()
+    )
+    if is_generic and (field := _state_field(target)) is not None:
+        return (field, field), "state field"
     if {held, update} & {None, ANY} and (field := _state_field(target)) is not None:
         return (
             field if held in (None, ANY) else held or ANY,

@@ -15,6 +15,8 @@ from dataclasses import replace
 from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescriptorType
 from typing import TYPE_CHECKING, Any
 
+from langgraph.prebuilt import tools_condition
+
 from lockstep_smt.inference import control, escapes, loops, methods, operations, outside
 from lockstep_smt.inference.unknowns import (
     COMPUTED,
@@ -29,7 +31,7 @@ from lockstep_smt.model import types
 from lockstep_smt.symbolic import library
 from lockstep_smt.symbolic.callables import Closure, Iterator, Keywords, Method, Partial
 from lockstep_smt.symbolic.machine import Machine
-from lockstep_smt.symbolic.values import NONE, Const, Items, Sym, Table, Value, options_of
+from lockstep_smt.symbolic.values import NONE, Const, Items, Obj, Sym, Table, Value, options_of
 
 if TYPE_CHECKING:
     from lockstep_smt.inference.machine import NodeMachine
@@ -124,6 +126,12 @@ def _consumed(vm: NodeMachine, value: Value) -> Value:
 
 def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
     given = [*arguments, *keywords.values()]
+    if real is tools_condition and arguments and isinstance(vm.peek(arguments[0]), Table | Obj):
+        key = next(iter(given[1:]), Const("messages"))
+        state = arguments[0]
+        if isinstance(name := getattr(vm.peek(key), "value", None), str):
+            vm.use(vm.item(state, key) if isinstance(vm.peek(state), Table) else vm.attribute(state, name))
+            return operations.one_among(vm, [Const("tools"), Const("__end__")])
     if real is asyncio.gather:
         return vm.new(Items(tuple(arguments)))
     if _among(real, (asyncio.wait_for, asyncio.create_task, asyncio.ensure_future, asyncio.run)) and arguments:

@@ -27,6 +27,7 @@ def replacement_for(held: Type, update: Type, adds: bool = False) -> Replacement
                 )
             case _ if adds and type_ == types.FLOAT and type_ in types.members_of(update):
                 return Replacement(
-                    "exact_sum", "the channel holds a tuple of the amounts; `math.fsum` gives their total"
+                    "exact_sum",
+                    "it avoids rounding; declare the channel as `tuple[float, ...]`, and `math.fsum` gives the total",
                 )
     return None

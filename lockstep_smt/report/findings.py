@@ -7,9 +7,9 @@ from rich.text import Text
 from lockstep_smt.model.results import Counterexample, Finding
 from lockstep_smt.report import acceptance_view, requirement_view, side_by_side, superstep_table, text, witness
 from lockstep_smt.report.comparison import Comparison
-from lockstep_smt.report.lines import BAD, DOUBTFUL, labelled, paragraphs
+from lockstep_smt.report.lines import BAD, DOUBTFUL, FRAME, labelled, paragraphs
 from lockstep_smt.report.rules import code_of
-from lockstep_smt.report.source import Sources
+from lockstep_smt.report.source import Sources, shown_path
 from lockstep_smt.report.suggestions import replacement_in, suggestion
 
 MAX_IN_FULL = 3
@@ -45,7 +45,7 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
     if counterexample is not None and not shown:
         blocks += _runs(counterexample, [])[1:]
     rest = ordered[len(in_full) :]
-    headlines = [line for finding in rest[:MAX_HEADLINES] for line in headline(finding)]
+    headlines = [line for finding in rest[:MAX_HEADLINES] for line in (*headline(finding), *_place(finding))]
     if len(rest) > MAX_HEADLINES:
         headlines.append(
             Text(f"... and {text.count(len(rest) - MAX_HEADLINES, 'more finding')}; --json lists them all")
@@ -56,6 +56,11 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
 def headline(finding: Finding) -> list[Text]:
     label = f"{finding.severity}[{code_of(finding.kind) or finding.kind}]"
     return labelled(label, finding.message, BAD if finding.severity == "error" else DOUBTFUL, "bold")
+
+
+def _place(finding: Finding) -> list[Text]:
+    sites = (f"   --> {text.escape(shown_path(at.file))}:{at.line}:{at.column}" for at, _ in finding.locations[:1])
+    return [Text(site, FRAME) for site in sites]
 
 
 def _circumstances(finding: Finding) -> list[Text]:

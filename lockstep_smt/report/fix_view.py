@@ -78,4 +78,10 @@ def render(target: str, result: Result, output: str) -> list[Text]:
     if result.fix is not None:
         return [*describe(result.fix), Text.assemble(("wrote: ", GOOD), text.escape(output))]
     reason = f"{text.escape(target)} {_NO_REPAIR[result.verdict]}"
-    return paragraphs([findings.render(result.findings), [Text.assemble(("nothing written: ", BAD), reason)]])
+    last = [Text.assemble(("nothing written: ", BAD), reason)]
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    stuck = [f.channel for f in errors if f.channel and (f.within or any(n.startswith("no edge can") for n in f.notes))]
+    if stuck and len(stuck) < len(errors):
+        names = text.listing([f"`{text.name(name)}`" for name in dict.fromkeys(stuck)], MAX_ORDERINGS)
+        last += labelled("help", f"no edge here can fix {names}; change its reducer or accept it, then run `fix` again")
+    return paragraphs([findings.render(result.findings), last])

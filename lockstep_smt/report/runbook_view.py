@@ -17,7 +17,10 @@ def render(target: str, result: Result) -> list[Text]:
         if not certificate.all_paths:
             blocks.append(labelled("note", "there are more routes than are listed"))
         if certificate.iterates:
-            blocks.append(labelled("note", "the graph loops, so some of these waves repeat"))
+            listed = {name for path in certificate.paths for name in path.agents}
+            others = [text.name(a.name) for a in (result.graph.agents if result.graph else ()) if a.name not in listed]
+            rest = f"; only on the way back: {', '.join(others)}" if others and certificate.all_paths else ""
+            blocks.append(labelled("note", f"the graph loops, so some of these waves repeat{rest}"))
     blocks.append([line for finding in result.findings for line in findings.headline(finding)])
     if result.fix and certificate and certificate.performance_after_fix:
         blocks.append([*fix_view.describe(result.fix), *_waves(certificate.performance_after_fix)])
@@ -27,5 +30,8 @@ def render(target: str, result: Result) -> list[Text]:
 def _waves(performance: Performance) -> list[Text]:
     lines = []
     for number, wave in enumerate(performance.waves):
-        lines += labelled(f"wave {number}", ", ".join(map(text.name, wave)))
+        lines += labelled(
+            f"wave {number}",
+            ", ".join(text.name(name) + " (several)" * (wave.count(name) > 1) for name in dict.fromkeys(wave)),
+        )
     return lines + labelled("speedup", f"{performance.speedup:.2f}x", "")

@@ -14,7 +14,7 @@ def suggestion(replacement: Replacement) -> list[Text]:
 
 
 def replacement_in(finding: Finding) -> Replacement | None:
-    if finding.kind != "reducer-order" or finding.counterexample is None or finding.counterexample.graph.native:
+    if finding.kind != "reducer-order" or finding.counterexample is None or finding.help:
         return None
     channel = finding.counterexample.graph.channels.get(finding.channel or "")
     if channel is None or (channel.function is None and channel.reducer not in ("append", "sum")):
@@ -26,4 +26,4 @@ def replacement_in(finding: Finding) -> Replacement | None:
         if not (classes <= {str} or classes <= {int, float}):
             return None
         return replacement_for(types.ListOf(types.STR), channel.written)
-    return replacement_for(channel.held, channel.written, adds=channel.reducer == "sum")
+    return replacement_for(channel.held, channel.written, adds=channel.reducer in ("sum", "operator:add"))

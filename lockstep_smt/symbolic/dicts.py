@@ -73,7 +73,8 @@ def value_at(vm: Machine, container: Value, key: Value) -> Value:
 
 def _with_item(vm: Machine, container: Value, key: Value, frozen: Value) -> Map:
     data, key = _at_key(vm, container, key)
-    assert isinstance(data, Map)
+    if not isinstance(data, Map):
+        raise Unsupported("changing an item of a dict in place, in a loop that may stop early")
     return mappings.with_entry(data, key, frozen, vm.text)
 
 

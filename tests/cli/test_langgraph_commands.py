@@ -153,3 +153,31 @@ def test_stubs_are_remembered_for_the_replay(cli):
     assert cli("prove", TARGET, "--stub-missing", "--counterexample", "race.json").status == 1
     assert cli("replay", "race.json").status == 0
     assert cli("export", TARGET, "--stub-missing").json["semantics"] == "superstep"
+
+
+MIXED = """
+import operator
+from typing import Annotated, TypedDict
+from langgraph.graph import START, StateGraph
+from langgraph.prebuilt import tools_condition
+from langgraph.types import Send
+class State(TypedDict):
+    status: str
+    cost: Annotated[float, operator.add]
+    messages: list
+graph = StateGraph(State)
+for name in "ab":
+    graph.add_node(name, lambda state: {"status": "done"}).add_edge(START, name)
+graph.add_node("plan", lambda state: None).add_node("tools", lambda price: {"cost": price}).add_edge(["a", "b"], "plan")
+graph.add_conditional_edges("plan", lambda state: [Send("tools", price) for price in state["messages"]])
+graph.add_conditional_edges("a", tools_condition)
+"""
+
+
+def test_fix_finds_the_projects_target_and_names_the_race_that_holds_the_patch_back(cli):
+    Path("mixed.py").write_text(MIXED)
+    Path("langgraph.json").write_text('{"graphs": {"main": "mixed.py:graph"}}')
+    status, out, _ = cli("fix", "-o", "fix.patch")
+    assert status == 1 and "no edge here can fix `cost`" in out and "exact_sum" in out
+    assert "wave 2: tools" in cli("runbook").out
+    assert cli("export", "mixed.py").json["agents"][0]["reads"] == ["messages"]

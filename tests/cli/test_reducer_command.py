@@ -127,3 +127,12 @@ def test_neither_the_report_nor_a_witness_depends_on_the_hash_seed(spawn, monkey
     for seed in range(3, 8):
         monkeypatch.setenv("PYTHONHASHSEED", str(seed))
         subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_a_generic_reducer_takes_its_type_from_the_state_field(cli):
+    Path("best.py").write_text(
+        "from typing import Annotated, TypedDict\nfrom lockstep_smt.reducers import best_by\n"
+        "best = best_by(lambda n: n)\nclass State(TypedDict):\n    n: Annotated[int, best]\n"
+    )
+    status, out, _ = cli("reducer", "best.py:best", "--law", "order_independent", "--json")
+    assert status == 0 and '"int"' in out

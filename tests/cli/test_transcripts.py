@@ -67,3 +67,10 @@ def test_the_tutorials_change_of_reducer_gives_a_proof(cli):
     source = file.read_text().replace("import operator", f"import operator\n{imports}")
     file.write_text(re.sub(r"warnings: Annotated.*", field, source))
     assert cli("prove", f"{file}:graph").status == 0
+
+
+def test_the_superstep_example_is_proved(cli):
+    page = (ROOT / "docs/spec.md").read_text("utf-8")
+    [spec] = re.findall(r"^```yaml\n(semantics: superstep.*?)^```$", page, re.M | re.S)
+    Path("spec.yaml").write_text(spec)
+    assert cli("prove", "spec.yaml").status == 0

@@ -17,6 +17,7 @@ from lockstep_smt.model.wording import listed, quoted
 Confirm = Callable[[Counterexample], bool]
 _TRACES_TRIED = 4
 _MOST_EDGES_SHOWN = 6
+_RANKING = ("best_by.<locals>", "merge_by_key.<locals>")
 _IMPACTS: dict[str, Impact] = {
     "collision": "raises",
     "shared-mutation": "varies with timing",
@@ -90,7 +91,12 @@ def _error(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
         advice = "copy the value before changing it, and return the change as a write"
     else:
         message = f"{name} depends on the order in which the writes of {who} are merged"
-        notes = ["LangGraph merges by node name, then Send position: runs agree today, but a rename changes the result"]
+        change = "a rename" if len(agents) > 1 else "another order"
+        notes = [
+            f"LangGraph merges by node name, then Send position: runs agree today, but {change} changes the result"
+        ]
+        if getattr(graph.channels[conflict.channel].function, "__qualname__", "").startswith(_RANKING):
+            advice = "different values tie on the reducer's rank; rank by every field"
         notes += ["the runs are shown up to the step in which a task decides on this value"] * witness.decides
     sites = _sites(graph, conflict, witness.uses) + edge_sites(graph, list(agents))[:_MOST_EDGES_SHOWN]
     impact: Impact = "raises" if witness.counterexample.runs[0].error else _IMPACTS[conflict.kind]
