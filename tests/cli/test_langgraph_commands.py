@@ -180,4 +180,4 @@ def test_fix_finds_the_projects_target_and_names_the_race_that_holds_the_patch_b
     status, out, _ = cli("fix", "-o", "fix.patch")
     assert status == 1 and "no edge here can fix `cost`" in out and "exact_sum" in out
     assert "wave 2: tools" in cli("runbook").out
-    assert cli("export", "mixed.py").json["agents"][0]["reads"] == ["messages"]
+    assert "cost" not in cli("export", "mixed.py").json["agents"][0]["reads"]

@@ -41,6 +41,12 @@ def random_steps(seed):
         step = Step(f"s{number}", sources, rng.random() < 0.6, rng.random() < 0.3, reads, writes, rng.random() < 0.2)
         steps.append(step)
         events += [f"{step.name}_p", f"{step.name}_q"] if step.routes else [step.name]
+    if seed % 2:
+        # With one conflict, the verdict says whether those two steps can overlap.
+        one, other = rng.sample(steps, 2)
+        for step in steps:
+            step.reads, step.writes, step.literal = None, None, False
+        one.reads, one.writes, other.reads, other.writes = "x", "x", "x", rng.choice(["x", "y"])
     routers = [step for step in steps[1:] if step.routes]
     if routers and rng.random() < 0.6:
         router = rng.choice(routers)
