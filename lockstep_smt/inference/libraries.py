@@ -15,8 +15,7 @@ from dataclasses import replace
 from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescriptorType
 from typing import TYPE_CHECKING, Any
 
-from langgraph.prebuilt import tools_condition
-
+from lockstep_smt.frontends.langgraph.prebuilt import is_tools_condition
 from lockstep_smt.inference import control, escapes, loops, methods, operations, outside
 from lockstep_smt.inference.unknowns import (
     COMPUTED,
@@ -126,7 +125,7 @@ def _consumed(vm: NodeMachine, value: Value) -> Value:
 
 def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
     given = [*arguments, *keywords.values()]
-    if real is tools_condition and arguments and isinstance(vm.peek(arguments[0]), Table | Obj):
+    if is_tools_condition(real) and arguments and isinstance(vm.peek(arguments[0]), Table | Obj):
         key = next(iter(given[1:]), Const("messages"))
         state = arguments[0]
         if isinstance(name := getattr(vm.peek(key), "value", None), str):

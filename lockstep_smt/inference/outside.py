@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.runnables import Runnable
 from langgraph.graph import StateGraph
-from langgraph.prebuilt import tools_condition
 
+from lockstep_smt.frontends.langgraph.prebuilt import is_tools_condition
 from lockstep_smt.frontends.langgraph.stubs import is_stub
 from lockstep_smt.inference import (
     budgets,
@@ -182,7 +182,7 @@ def _call_real(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
     if real is StateGraph:
         vm.unreadable.append(Lost(escapes.BUILDS_A_GRAPH, vm.location))
         return vm.summary(*given)
-    if not is_own(vm, real) or real is tools_condition:
+    if not is_own(vm, real) or is_tools_condition(real):
         inner = inspect.getattr_static(real, "__wrapped__", None)
         if isinstance(inner, FunctionType) and is_own(vm, inspect.unwrap(inner)):
             return _call_wrapped(vm, real, inner, arguments, keywords)

@@ -17,10 +17,9 @@ from langgraph import channels as kinds
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.graph.message import add_messages
 from langgraph.graph.state import CompiledStateGraph, StateGraph
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from lockstep_smt.frontends.langgraph import call_sites, reach
+from lockstep_smt.frontends.langgraph import call_sites, prebuilt, reach
 from lockstep_smt.frontends.langgraph.channels import one_at_a_time, reducer_channel, unknowable
 from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
 from lockstep_smt.frontends.langgraph.wiring import Foreign, Node, Router, Schema, Tools, Wiring
@@ -213,7 +212,8 @@ def _body(runnable: Any, prefix: str) -> Callable[..., Any] | Wiring | Tools | F
             return _wiring(_compiled(inner), prefix)
         except InputError as refusal:
             return Foreign(f"a subgraph that cannot be read ({refusal})", may_race=True)
-    if isinstance(inner, ToolNode) and _inherits(inner, ToolNode, "invoke", "ainvoke", "_func", "_afunc", "_run_one"):
+    tool_node = prebuilt.tool_node_class(inner)
+    if tool_node and _inherits(inner, tool_node, "invoke", "ainvoke", "_func", "_afunc", "_run_one"):
         functions = [_tool_function(tool) for tool in inner.tools_by_name.values()]
         # A wrapper can answer in any tool's place.
         wrapped = getattr(inner, "_wrap_tool_call", None) or getattr(inner, "_awrap_tool_call", None)
@@ -242,7 +242,7 @@ def _function(runnable: Any) -> Callable[..., Any] | Foreign:
     while isinstance(runnable, RunnableBindingBase):
         runnable, keywords = runnable.bound, {**runnable.kwargs, **keywords}
     base = next((base for base in (RunnableCallable, RunnableLambda) if isinstance(runnable, base)), None)
-    if base is None or isinstance(runnable, ToolNode) or not _inherits(runnable, base, "invoke", "ainvoke"):
+    if base is None or prebuilt.tool_node_class(runnable) or not _inherits(runnable, base, "invoke", "ainvoke"):
         return Foreign(f"a {type(runnable).__name__}", may_race=_has_graph(runnable))
     sync, other = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
     function: Callable[..., Any] = other if sync is None else sync  # type: ignore[assignment]
