@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from langgraph import types
 
 from lockstep_smt import api
 from lockstep_smt.api.files import write_result
+from tests.langgraph.versions import skip_if_unsupported
 
 CASES = Path(__file__).parents[1] / "cases/graphs"
 
@@ -18,8 +18,7 @@ def summary(result):
 
 @pytest.mark.parametrize("file", sorted(CASES.glob("*.py")), ids=lambda file: file.stem)
 def test_a_labelled_graph(file, tmp_path, monkeypatch):
-    if "Overwrite" in file.read_text() and not hasattr(types, "Overwrite"):
-        pytest.skip("LangGraph 0.6 has no Overwrite")
+    skip_if_unsupported(file)
     monkeypatch.chdir(CASES)
     target, race = f"{file.name}:graph", tmp_path / "race.json"
     result = api.prove(target, fix=False)

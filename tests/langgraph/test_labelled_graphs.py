@@ -3,14 +3,12 @@
 import importlib.util
 import json
 import sys
-from inspect import signature
 from pathlib import Path
 
 import pytest
-from langgraph import types
-from langgraph.graph import StateGraph
 
 import lockstep_smt
+from tests.langgraph.versions import skip_if_unsupported
 
 FOLDER = Path(__file__).parents[1] / "cases" / "graphs"
 LABELS = json.loads((FOLDER / "labels.json").read_text())
@@ -18,10 +16,7 @@ LABELS = json.loads((FOLDER / "labels.json").read_text())
 
 def load(name, monkeypatch):
     file = FOLDER / f"{name}.py"
-    if "Overwrite" in file.read_text() and not hasattr(types, "Overwrite"):
-        pytest.skip("LangGraph 0.6 has no Overwrite")
-    if "error_handler=" in file.read_text() and "error_handler" not in signature(StateGraph.add_node).parameters:
-        pytest.skip("this LangGraph ignores error handlers")
+    skip_if_unsupported(file)
     spec = importlib.util.spec_from_file_location(name, file)
     module = importlib.util.module_from_spec(spec)
     monkeypatch.setitem(sys.modules, name, module)

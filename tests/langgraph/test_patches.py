@@ -19,6 +19,7 @@ from lockstep_smt import api
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.results import Result
 from lockstep_smt.report.suggestions import replacement_in
+from tests.langgraph.versions import skip_if_unsupported
 
 CASES = Path(__file__).parents[1] / "cases" / "graphs"
 LABELS = json.loads((CASES / "labels.json").read_text())
@@ -89,6 +90,7 @@ def patch_and_check(file: str) -> Result:
 
 @pytest.mark.parametrize("name", DIVERGENT)
 def test_labelled_graph(name: str) -> None:
+    skip_if_unsupported(CASES / f"{name}.py")
     file = str(shutil.copy(CASES / f"{name}.py", f"{name}.py"))
     if name not in NO_PATCH:
         patch_and_check(file)
