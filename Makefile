@@ -12,8 +12,11 @@ $(VENV)/.installed: pyproject.toml
 demo: $(VENV)/.installed
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
+# Z3 takes and frees large blocks for every query. With glibc's default limits, each is a fresh set of page faults.
+test: export MALLOC_MMAP_THRESHOLD_ = 268435456
+test: export MALLOC_TRIM_THRESHOLD_ = 268435456
 test: $(VENV)/.installed
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 $(VENV)-langgraph-0.6/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
