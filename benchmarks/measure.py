@@ -61,6 +61,12 @@ def median(command: Command, folder: Path, cap: int = 120, repeats: int = 3, bud
     return sorted(runs, key=lambda each: each.cpu)[len(runs) // 2]
 
 
+def side_by_side(command: Command, baseline: Command, folder: Path, cap: int, repeats: int) -> tuple[Run, Run]:
+    """The pair with the median ratio. They run in turns, as a machine's speed drifts by more than they differ."""
+    pairs = [(run(command, folder, cap), run(baseline, folder, cap)) for _ in range(repeats)]
+    return sorted(pairs, key=lambda pair: pair[0].cpu / pair[1].cpu)[repeats // 2]
+
+
 def total(runs: Sequence[Run]) -> Record:
     cpu, wall = sum(each.cpu for each in runs), sum(each.wall for each in runs)
     return Run(0, cpu, wall, max(each.megabytes for each in runs), "").cost

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from benchmarks import laws, promela, workloads
 from benchmarks.checking import problem_with
 from benchmarks.environments import US, programs, version
-from benchmarks.measure import CASES, DRIVERS, Command, Record, Run, median
+from benchmarks.measure import CASES, DRIVERS, Command, Record, Run, median, side_by_side
 from benchmarks.workloads import Workload
 
 PEER_CAP = 5
@@ -110,10 +110,10 @@ def ours(folder: Path) -> Record:
         "looping": [python, "looping.py"],
     }
     for name, (target, confluent) in _graphs(folder).items():
-        ran = median([tool, "prove", target, "--json"], folder, OUR_CAP, budget=8)
+        command: Command = [tool, "prove", target, "--json"]
+        ran, baseline = side_by_side(command, baselines[name], folder, OUR_CAP, 9 if name == "typical" else 1)
         said = {"confluent": True, "divergent": False}.get(ran.json().get("verdict", ""))
-        baseline = median(baselines[name], folder, budget=8).cost
-        rows[name] = _judged(ran, said, confluent, OUR_CAP) | {"baseline": baseline}
+        rows[name] = _judged(ran, said, confluent, OUR_CAP) | {"baseline": baseline.cost}
         print(name, rows[name], flush=True)
     curves = _curves(lambda workload, folder: _our_spec(workload, folder, repeats=1), folder, OUR_SIZES)
     return {"version": version(US), "rows": rows, "curves": curves, "reducers": laws.ours(folder)}
