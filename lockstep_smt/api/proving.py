@@ -12,7 +12,7 @@ from lockstep_smt.frontends.frameworks import Program, framework_of
 from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target, with_stubs
 from lockstep_smt.frontends.spec import Spec, load_spec, read_spec, spec_of
 from lockstep_smt.model import stopwatch
-from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
+from lockstep_smt.model.errors import InputError, OutOfTime, SlowToLoad, Undecided
 from lockstep_smt.model.graph import Graph, Semantics
 from lockstep_smt.model.limits import time_limit
 from lockstep_smt.model.results import Audit, Finding, Objective, Result
@@ -134,6 +134,8 @@ def prove_with(
                     result = found
     except OutOfTime:
         return _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
+    except SlowToLoad as error:
+        return _cut_short(result, graph, str(error), "raise --timeout")
     except Undecided as error:
         advice = "order the agents involved, or give their writes literal values or a built-in reducer"
         return _cut_short(result, graph, str(error), advice)

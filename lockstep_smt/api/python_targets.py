@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from typing import TypeVar, cast
 
 from lockstep_smt.api.plain_data import dumps
 from lockstep_smt.frontends.langgraph.loading import Loaded, config_of, loaded_graph
-from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
+from lockstep_smt.model.errors import InputError, OutOfTime, SlowToLoad, Undecided
 from lockstep_smt.model.isolation import ChildFailed, isolated
 from lockstep_smt.model.limits import time_limit
 
@@ -25,15 +26,20 @@ def in_child(
     """What `work` yields, with inert stand-ins (see `plain_data`) for the user's functions, classes and values.
 
     Raises InputError if the target does not load within its `load_timeout`. `timeout` covers loading and work
-    together: it raises Undecided during the first and OutOfTime during the second.
+    together: it raises SlowToLoad during the first and OutOfTime during the second.
     """
+    started = time.monotonic()
     load_timeout = config_of(target).load_timeout
     # Imported before the fork, so that several targets pay for LangGraph once. Some versions warn on import.
     with warnings.catch_warnings(record=True):
         importlib.import_module("lockstep_smt.frontends.langgraph.graph_objects")
+    left = timeout and timeout - (time.monotonic() - started)
+    too_slow = SlowToLoad(f"the time limit of {timeout or 0:g} s ran out while it was loading")
+    if left is not None and left <= 0:
+        raise too_slow
 
     def produce() -> Iterator[T | None]:
-        with time_limit(timeout and timeout + _GRACE_SECONDS), contextlib.ExitStack() as stack:
+        with time_limit(left and left + _GRACE_SECONDS), contextlib.ExitStack() as stack:
             try:
                 with time_limit(load_timeout + _GRACE_SECONDS):
                     loaded = stack.enter_context(loaded_graph(target, stub_missing))
@@ -44,13 +50,13 @@ def in_child(
                 error.add_note("In the child process:\n" + "".join(traceback.format_exception(error)))
                 raise
 
-    with contextlib.closing(items := isolated(produce, timeout, dump=dumps)):  # type: ignore[type-var]
+    with contextlib.closing(items := isolated(produce, left, dump=dumps)):  # type: ignore[type-var]
         try:
             with time_limit(load_timeout):
                 next(items)
         except OutOfTime:
-            if timeout is not None and timeout < load_timeout:
-                raise Undecided(f"the time limit of {timeout:g} s ran out while it was loading") from None
+            if left is not None and left < load_timeout:
+                raise too_slow from None
             advice = "if it does finish, raise load_timeout under [tool.lockstep-smt] in pyproject.toml"
             raise InputError(f"cannot load {target}: it took more than {load_timeout:g} s; {advice}") from None
         except ChildFailed as failure:

@@ -12,6 +12,10 @@ class Undecided(Exception):
     """A question could not be settled. The message says why."""
 
 
+class SlowToLoad(Undecided):
+    """The time budget ran out before the target was loaded."""
+
+
 class OutOfTime(BaseException):
     """The time budget ran out. Not an `Exception`, so that users' code cannot swallow it."""
 

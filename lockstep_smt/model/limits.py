@@ -13,7 +13,7 @@ from lockstep_smt.model.errors import OutOfTime
 _LONGEST_TIMER = 1e8
 _REPEAT_SECONDS = 0.02
 _DEEPEST_RECURSION = 4_000
-_FRAGILE = {("z3.z3", "__init__"), ("z3.z3", "__del__"), ("weakref", "remove")}
+_FRAGILE = {("z3.z3", "__init__"), ("z3.z3", "__del__"), ("weakref", "remove"), ("abc", "__instancecheck__")}
 
 
 @contextlib.contextmanager
@@ -41,8 +41,8 @@ def deep_recursion() -> Iterator[None]:
 
 
 def _expire(_: int, frame: FrameType | None) -> None:
-    """An exception in a finaliser is printed and dropped, and one in Z3's bindings leaves half-made objects whose
-    finalisers fail. The timer repeats, so it waits for a better moment.
+    """An exception in a finaliser or in pydantic's type checks is printed and dropped, and one in Z3's bindings leaves
+    half-made objects whose finalisers fail. The timer repeats, so it waits for a better moment.
     """
     while frame is not None:
         if (frame.f_globals.get("__name__"), frame.f_code.co_name) in _FRAGILE or frame.f_code.co_name == "from_param":
