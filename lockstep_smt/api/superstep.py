@@ -26,6 +26,10 @@ def _on_langgraph(counterexample: Counterexample) -> bool:
     return run_on_langgraph(counterexample).reproduced
 
 
+def _is_flat_dict(type_: types.Type) -> bool:
+    return isinstance(type_, types.DictOf) and isinstance(type_.value, types.Scalar)
+
+
 def _key_orders(graph: Graph) -> Iterator[str]:
     """States are compared with ==, but whoever reads a merged dict or set can also see its order."""
     sent = {jump.target for agent in graph.agents for jump in agent.jumps if jump.send}
@@ -35,8 +39,10 @@ def _key_orders(graph: Graph) -> Iterator[str]:
     for agent in graph.agents:
         for name in (name for name in agent.reads if writers[name] > 1 and name not in agent.unordered_reads):
             channel = graph.channels[name]
-            keyed = any(isinstance(each, types.DictOf | types.SetOf) for each in types.members_of(channel.type))
-            if keyed and channel.reducer != "last":
+            keyed = [each for each in types.members_of(channel.type) if isinstance(each, types.DictOf | types.SetOf)]
+            # The proof covers the top level of a dict whose order is known to show.
+            covered = name in agent.key_order_reads and all(map(_is_flat_dict, keyed))
+            if keyed and not covered and channel.reducer != "last":
                 yield ignores_key_order(agent.name, name)
 
 

@@ -55,6 +55,8 @@ def _not_counted(graph: Graph, result: Result, all_paths: bool) -> str | None:
     if any(f.within or f.severity == "unknown" or f.kind == "shared-mutation" for f in errors):
         return "races inside subgraphs, changes in place and unknown effects are not counted"
     raced = {finding.channel for finding in errors}
+    if any(raced.intersection(agent.key_order_reads) for agent in graph.agents):
+        return "the orders of a dict's keys are not counted"
     if any(
         raced.intersection(agent.reads) and agent.conditions().count(True) < len(agent.conditions())
         for agent in graph.agents

@@ -15,7 +15,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
 from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.templates import Hole, holes_in
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import key_order, to_source
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.smt.solver import Query, logged, rely_on
 
@@ -181,6 +181,22 @@ class Commutation:
             and self._proved("appends", (), lambda: claim)
             and self._all_fit()
         )
+
+    def orders_keys(self, first: int, second: int) -> bool:
+        """Whether a dict's keys come in one order whichever of the writes is first, as when they are sorted."""
+        channel, anything = self.channel, Hole(self.channel.written)
+        question = f"Can swapping two writes to `{channel.name}` change the order of its keys?"
+
+        def holds(*templates: Any) -> bool:
+            earlier = range(size := len(templates) - 2)
+            swap = _folding(channel, templates, range(size + 2), [*earlier, size + 1, size])
+            claim = Claim(question, templates, lambda call, *v: tuple(call(key_order, s) for s in swap.sides(call, *v)))
+            return self._proved("key order", templates, lambda: claim)
+
+        starts = [[Hole(channel.held)], start_of(channel)]
+        pairs = (anything, anything), (self.templates[first], self.templates[second])
+        ordered = any(all(holds(*start, *pair) for start in starts) for pair in pairs)
+        return ordered and self._all_fit() and self._stays_in_its_type
 
     def clashes(self, wanted: Callable[[int, int], bool] = lambda *_: True) -> dict[int, int]:
         """For each write, the mask of those not proved to commute with it. Only `wanted` pairs are tried one by one."""

@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lockstep_smt.inference import operations, outside
+from lockstep_smt.inference import key_order, operations, outside
 from lockstep_smt.inference.unknowns import Lost, Many, Unknown, origins_of, parts_of
 from lockstep_smt.model import types
 from lockstep_smt.smt import terms as t
@@ -58,6 +58,7 @@ def evaluate(vm: NodeMachine, node: ast.expr, scope: Scope) -> Value | None:
 def extend(vm: NodeMachine, target: Value, iterable: Value) -> None:
     data = vm.peek(iterable)
     if isinstance(data, Items | Many | Unknown):
+        key_order.note(vm, target, key_order.of_items(vm, iterable))
         operations.extend(vm, target, data)
     else:
         vm.for_each(iterable, lambda item: operations.append(vm, target, item))
@@ -74,7 +75,7 @@ def _text(vm: NodeMachine, parts: Sequence[ast.expr], scope: Scope) -> Value:
     if plain and few and all(isinstance(option, Const) and type(option.value) in (str, int) for option in options):
         return vm.merged(lambda: Const("".join(str(getattr(vm.pick(piece), "value", "")) for piece in pieces)))
     vm.use(*pieces)
-    return Unknown(types.STR, origins=origins_of(*pieces))
+    return key_order.kept_in(vm, Unknown(types.STR, origins=origins_of(*pieces)), *pieces)
 
 
 def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:

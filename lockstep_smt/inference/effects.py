@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lockstep_smt.frontends.langgraph.wiring import Wiring
-from lockstep_smt.inference import formulas
+from lockstep_smt.inference import formulas, key_order
 from lockstep_smt.inference.machine import NodeMachine
 from lockstep_smt.inference.sharing import objects_in
 from lockstep_smt.inference.states import Payload
@@ -45,6 +45,8 @@ class Effects:
     written: list[tuple[str, Value]] = field(default_factory=list)
     for_parent: list[Made] = field(default_factory=list)
     values: dict[str, Value] = field(default_factory=dict)
+    # The dicts whose key order shows in what it writes or decides, each with the line that goes through it.
+    key_orders: dict[str, Location | None] = field(default_factory=dict)
     guessed_routes: bool = False
     unread_tools: bool = False
     has_extra_keys: bool = False
@@ -75,6 +77,11 @@ class Reader:
             f"{what} {quoted(self.name)} could not be inferred: {cause}",
             (lost and lost.location) or self.location,
         )
+
+    def _hands_on(self, value: Value) -> None:
+        self.vm.use(value, inspecting=False)
+        for mark in key_order.shown_by(self.vm, value):
+            self.effects.key_orders.setdefault(mark.name, mark.trail[0])
 
     def _entries(self, data: Value, when: Condition) -> Iterator[tuple[Condition, Value, bool]]:
         """The items of a list, each with its condition and whether it may repeat."""
@@ -166,7 +173,7 @@ class Reader:
         self.effects.has_extra_keys |= name not in self.wiring.channels
         if when is False or name not in self.wiring.channels:
             return
-        self.vm.use(value, inspecting=False)
+        self._hands_on(value)
         self.effects.written.append((name, value))
         channel = self.wiring.channels[name]
         alone = name not in self.effects.values and when is True and channel.reducer == "last"
@@ -218,7 +225,7 @@ class Reader:
 
     def _send(self, send: Made, when: Condition, repeated: bool) -> None:
         payload = send.fields.get("arg", NONE)
-        self.vm.use(payload, inspecting=False)
+        self._hands_on(payload)
         node = send.fields.get("node", NONE)
         for holds, data in self._cases(node, when, repeated):
             names = [data.value] if isinstance(data, Const) else list(self.wiring.nodes)
@@ -250,6 +257,7 @@ class Reader:
         self, data: Value, when: Condition, ends: Any, declared: Sequence[str], repeated: bool
     ) -> None:
         self.vm.use(data)
+        self._hands_on(data)
         is_text = getattr(data, "cls", None) is str
         unknown = data if isinstance(data, Unknown) else derived(types.STR if is_text else types.ANY, data)
         kind = without_none(unknown.type)

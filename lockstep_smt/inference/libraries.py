@@ -16,7 +16,7 @@ from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescrip
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.frontends.langgraph.prebuilt import is_tools_condition
-from lockstep_smt.inference import control, escapes, loops, methods, operations, outside
+from lockstep_smt.inference import control, escapes, key_order, loops, methods, operations, outside
 from lockstep_smt.inference.unknowns import (
     COMPUTED,
     Many,
@@ -84,7 +84,8 @@ def library_call(
     vm.use(*given, ordered=ordered)
     escapes.escape(vm, given)
     vm.may_raise()
-    return replace(derived(type_, *given), fresh=True)
+    result = replace(derived(type_, *given), fresh=True)
+    return key_order.kept_in(vm, result, *given) if type_ == types.STR else result
 
 
 def _arity(vm: NodeMachine, callback: Value) -> int | None:
@@ -167,7 +168,7 @@ def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
         return Unknown()
 
     def summary(_: object = None) -> Value:
-        return _summarised(vm, real, given)
+        return key_order.after_call(vm, real, _summarised(vm, real, given), arguments, keywords)
 
     if library.model_of(real) is None and not isinstance(real, type) and getattr(real, "__self__", None) is None:
         return summary()

@@ -15,6 +15,7 @@ from lockstep_smt.inference import (
     construction,
     control,
     escapes,
+    key_order,
     loops,
     operations,
     outside,
@@ -30,6 +31,7 @@ from lockstep_smt.inference.unknowns import (
     Lost,
     Many,
     Open,
+    Origin,
     Unknown,
     derived,
     parts_of,
@@ -91,6 +93,9 @@ class NodeMachine(RememberingMachine):
         # Where each key of a dict was last set, with that value and with any.
         self.sites: dict[object, Location | None] = {}
         self.answers: dict[object, Term] = {}
+        # The dicts that are being gone through, each with when that began, and the objects that were filled meanwhile.
+        self.walks: list[tuple[Origin, int]] = []
+        self.in_key_order: dict[Ref, tuple[Origin, ...]] = {}
 
     def pick(self, value: Value) -> Value:
         if isinstance(value, Alt):
@@ -98,6 +103,7 @@ class NodeMachine(RememberingMachine):
         return super().pick(widening.widened(self, value))
 
     def write(self, ref: Ref, data: Value) -> None:
+        key_order.note(self, ref, [mark for mark, began in self.walks if ref.born <= began])
         super().write(ref, widening.widened(self, data))
 
     def maybe(self) -> Term:
@@ -320,7 +326,7 @@ class NodeMachine(RememberingMachine):
     def text_of(self, value: Value, conversion: str = "") -> Value:
         if not conversion and isinstance(data := self.peek(value), Const) and type(data.value) in (str, int):
             return Const(str(data.value))
-        return self.summary(value, type_=types.STR)
+        return key_order.kept_in(self, self.summary(value, type_=types.STR), value)
 
     def for_each(self, iterable: Value, visit: Visitor) -> None:
         iterable = self.pick(iterable)
@@ -336,7 +342,12 @@ class NodeMachine(RememberingMachine):
             if any(isinstance(now, Many | Unknown) or len(getattr(now, "items", ())) > len(entries) for now in changed):
                 raise Unsupported("a list that grows while it is iterated over")
         else:
-            loops.repeat(self, lambda: visit(operations.any_element(self, iterable)))
+            outer, began = self.walks, self.once(lambda: self.clock)
+            self.walks = [*outer, *((mark, began) for mark in key_order.of_items(self, iterable))]
+            try:
+                loops.repeat(self, lambda: visit(operations.any_element(self, iterable)))
+            finally:
+                self.walks = outer
 
     def listing(self, iterable: Value) -> Value:
         iterable = self.pick(iterable)

@@ -83,6 +83,8 @@ def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value]
         )
     if (result := own_classes.call(vm, receiver, name, arguments, keywords)) is not None:
         return result
+    if name == "sort" and isinstance(receiver, Ref):
+        vm.in_key_order.pop(receiver, None)
     is_list = isinstance(data, Items | Many | Unknown) and getattr(data, "cls", list) is list
     if name == "append" and is_list and len(given) == 1:
         operations.append(vm, receiver, given[0])

@@ -8,6 +8,7 @@ from enum import Enum
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from lockstep_smt.inference import key_order
 from lockstep_smt.inference.unknowns import (
     Alias,
     Lost,
@@ -283,9 +284,12 @@ def binary(vm: NodeMachine, name: str, left: Value, right: Value, in_place: bool
     kinds = [without_none(type_of(side)) for side in (one, other)]
     if name == "add" and any(isinstance(kind, types.ListOf) for kind in kinds):
         if in_place and getattr(kinds[0], "cls", list) is list:
+            key_order.note(vm, left, key_order.of_items(vm, right))
             extend(vm, left, other)
             return left
-        return vm.new(_joined(vm, one, other))
+        joined = vm.new(_joined(vm, one, other))
+        key_order.note(vm, joined, [*key_order.of_items(vm, left), *key_order.of_items(vm, right)])
+        return joined
     if name == "or" and any(isinstance(kind, types.DictOf | types.Record) for kind in kinds):
         result = left if in_place else vm.new(Table())
         for source in (left, right)[in_place:]:
@@ -297,7 +301,8 @@ def binary(vm: NodeMachine, name: str, left: Value, right: Value, in_place: bool
         vm.forget(left, other)
     classes = {getattr(kind, "cls", None) if isinstance(kind, types.Scalar) else None for kind in kinds}
     if str in classes and name in ("add", "mod"):
-        return vm.summary(one, other, type_=types.STR)
+        text = key_order.kept_in(vm, vm.summary(one, other, type_=types.STR), left, right)
+        return key_order.marked(text, [mark for mark, _ in vm.walks] if in_place else ())
     whole = classes <= {int, bool} and name not in ("truediv", "pow") and classes != {bool}
     if whole or float in classes:
         type_: types.Type = types.INT if whole else types.FLOAT

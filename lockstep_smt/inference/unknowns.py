@@ -40,12 +40,12 @@ class Lost:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a value's text may come from: a channel, or a model. Only the audit looks at it.
+    """Where a value's text may come from, for the audit: a channel or a model. Or the dict whose key order it has.
 
     `trail` has the lines that it has passed, and `safe_for` the kinds of sink that it has been escaped for.
     """
 
-    source: Literal["state", "model"]
+    source: Literal["state", "model", "key order"]
     name: str
     trail: tuple[Location | None, ...] = field(default=(), compare=False)
     safe_for: frozenset[str] = frozenset()

@@ -120,7 +120,8 @@ class Agent:
 
     Under superstep `after` is a barrier, and `barriers` are further ones. `routes` is choice number 0 of its
     conditions. Its edges and barriers fire only if it `completes`. It reads the lists in `unordered_reads` in ways
-    that ignore their order. `inner` has the graphs that it runs.
+    that ignore their order, and what it does depends on the order of the keys in `key_order_reads`, at the place given.
+    `inner` has the graphs that it runs.
     """
 
     name: str
@@ -137,6 +138,7 @@ class Agent:
     unordered_reads: tuple[str, ...] = ()
     accesses: tuple[Access, ...] = ()
     inner: tuple["Graph", ...] = ()
+    key_order_reads: Mapping[str, Location | None] = field(default_factory=dict)
 
     def conditions(self) -> list[Condition]:
         parts: tuple[Jump | Write | Access, ...] = (*self.jumps, *self.writes, *self.accesses)

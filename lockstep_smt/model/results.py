@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lockstep_smt.model.certificate import Certificate, Obligation
-from lockstep_smt.model.graph import Graph, Location, Ordering
+from lockstep_smt.model.graph import EMPTY, Graph, Location, Ordering
 from lockstep_smt.model.requirements import Checked, Requirement
 from lockstep_smt.model.rewiring import Edge
+from lockstep_smt.model.values import key_order
 
 Verdict = Literal["confluent", "divergent", "deadlock", "unknown"]
 Impact = Literal["raises", "varies with timing", "depends on merge order"]
@@ -88,6 +89,18 @@ class Counterexample:
     @property
     def distinct_runs(self) -> tuple[Run, ...]:
         return self.runs if self.requirement is None else self.runs[:1]
+
+    def differing_channels(self) -> list[str]:
+        """Runs that stop before a task decides on the order of a dict's keys also differ in that order."""
+        one, other = (run.end_state for run in self.runs)
+        stopped = not all(run.finished for run in self.runs)
+        walked = {name for agent in self.graph.agents for name in agent.key_order_reads} if stopped else ()
+        return [
+            name
+            for name in sorted({*one, *other})
+            if one.get(name, EMPTY) != other.get(name, EMPTY)
+            or (name in walked and key_order(one[name]) != key_order(other[name]))
+        ]
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,11 @@ class _ByEquality:
         return isinstance(other, _ByEquality) and bool(self.value == other.value)
 
 
+def key_order(value: Any) -> list[Any]:
+    """What `==` does not compare of a dict."""
+    return list(value) if isinstance(value, dict) else []
+
+
 def finite_domain(type_: Type) -> list[Any] | None:
     """Every value of a type that has only a few, or None."""
     if type_ == BOOL:

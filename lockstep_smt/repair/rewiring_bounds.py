@@ -46,6 +46,8 @@ def _always_shows(graph: Graph, conflict: Conflict, merging: Merging, witnessed:
     channel = merging.channel
     if conflict.kind == "collision":
         return True
+    if conflict.in_key_order:
+        return False
     kept = not channel.ephemeral and (graph.outputs is None or channel.name in graph.outputs)
     # With no third party, nothing can be moved to erase what the counterexample showed.
     if witnessed and len({use.agent for use in (*conflict.uses, *merging.writes)}) == 2:

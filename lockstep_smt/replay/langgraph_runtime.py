@@ -48,7 +48,7 @@ def run_on_langgraph(counterexample: Counterexample, against: Graph | None = Non
     for label, recorded, run in zip("AB", counterexample.runs, runs, strict=True):
         if problem := _departure(recorded, run):
             return Replay(rerun, f"on LangGraph, run {label} {problem}")
-    return Replay(rerun, None if diverge(*runs) else _ALIKE)
+    return Replay(rerun, None if diverge(rerun) else _ALIKE)
 
 
 _Stop = Callable[[int, set[Visit]], bool]
@@ -108,7 +108,7 @@ def _why_gone(recorded: Counterexample, rerun: Counterexample) -> str | None:
         return f"the recorded values no longer fit the graph: both runs raise {first.error}"
     counted = rerun.graph.outputs if first.finished and second.finished else None
     names = rerun.graph.channels if counted is None else counted
-    return _ALIKE if all(first.end_state.get(n, EMPTY) == second.end_state.get(n, EMPTY) for n in names) else None
+    return _ALIKE if set(names).isdisjoint(rerun.differing_channels()) else None
 
 
 class _Session:

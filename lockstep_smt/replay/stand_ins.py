@@ -11,7 +11,7 @@ from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.results import Run, Step, Task
 from lockstep_smt.model.templates import Echo, Hole, filled
 from lockstep_smt.model.triggers import Triggers
-from lockstep_smt.model.values import sample, to_source
+from lockstep_smt.model.values import key_order, sample, to_source
 
 
 class Visit(NamedTuple):
@@ -89,10 +89,13 @@ class Adapting(Script):
 
     def act(self, visit: Visit, reads: Mapping[str, Any]) -> Step:
         agent = self._agent(visit.agent)
-        seen = {
-            name: sorted(map(to_source, value)) if name in agent.unordered_reads and type(value) is list else value
-            for name, value in reads.items()
-        }
+        seen = (
+            {
+                name: sorted(map(to_source, value)) if name in agent.unordered_reads and type(value) is list else value
+                for name, value in reads.items()
+            },
+            [key_order(reads.get(name)) for name in agent.key_order_reads],
+        )
         if visit in self._memory and self._memory[visit][0] == seen:
             return self._memory[visit][1]
         recorded = self.steps.get(visit) or self._others.get(visit) or super().act(visit, reads)

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
-from lockstep_smt.model.results import Run, Step, Task
+from lockstep_smt.model.results import Counterexample, Run, Step, Task
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.replay.interleaving import NotARun
@@ -151,6 +151,6 @@ def run_steps(graph: Graph, inputs: Mapping[str, Any], steps: Sequence[Step]) ->
     return stepper.result()
 
 
-def diverge(first: Run, second: Run) -> bool:
+def diverge(counterexample: Counterexample) -> bool:
     """Whether a run raises or the states differ. Runs are left unfinished only where the difference decides a route."""
-    return bool(first.error or second.error) or first.end_state != second.end_state
+    return any(run.error for run in counterexample.runs) or bool(counterexample.differing_channels())

@@ -29,11 +29,7 @@ class Comparison:
         self._steps = [{(step.agent, step.iteration): step for step in run.steps} for run in self.runs]
         pairs = enumerate(itertools.zip_longest(left.steps, right.steps))
         self.parting = next((position for position, (one, two) in pairs if one != two), None)
-        self.differing = [
-            channel
-            for channel in sorted({*left.end_state, *right.end_state})
-            if left.end_state.get(channel, EMPTY) != right.end_state.get(channel, EMPTY)
-        ]
+        self.differing = counterexample.differing_channels()
 
     def steps_at(self, position: int) -> tuple[Step | None, Step | None]:
         one, two = (run.steps[position] if position < len(run.steps) else None for run in self.runs)

@@ -30,7 +30,8 @@ class Use:
 class Conflict:
     """`kind` is the finding's. Each use in `uses` conflicts with those in its mask of `rivals`, in another task.
 
-    A use in `within` conflicts with that other use in the same task.
+    A use in `within` conflicts with that other use in the same task. With `in_key_order`, the writes leave equal dicts
+    in any order, but with their keys in different orders.
     """
 
     kind: str
@@ -38,6 +39,7 @@ class Conflict:
     uses: tuple[Use, ...]
     rivals: tuple[int, ...]
     within: tuple[tuple[int, int], ...] = ()
+    in_key_order: bool = False
 
 
 def mergings(pairs: Pairs) -> dict[str, "Merging"]:
@@ -61,9 +63,10 @@ def find_conflicts(pairs: Pairs, merging: Mapping[str, "Merging"]) -> list[Confl
     for number in beside:
         for place, access in enumerate(graph.agents[number].accesses):
             accesses.setdefault(access.channel, {})[Use(number, place, access.when)] = access
+    walked = {name for number in beside for name in graph.agents[number].key_order_reads}
     found: list[Conflict] = []
     for name in graph.channels:
-        found += _between_writes(merging[name], beside)
+        found += _between_writes(merging[name], beside, name in walked)
         if any(access.kind != "inspects" for access in accesses.get(name, {}).values()):
             uses = list(accesses[name].items())
             masks = [sum(1 << n for n, (_, other) in enumerate(uses) if _interfere(one, other)) for _, one in uses]
@@ -91,7 +94,7 @@ def _restricted(kind: str, name: str, uses: list[Use], masks: list[int], beside:
     return Conflict(kind, name, tuple(uses), tuple(a & b for a, b in zip(masks, _meeting(uses, beside), strict=True)))
 
 
-def _between_writes(merging: "Merging", beside: Mapping[int, set[int]]) -> Iterator[Conflict]:
+def _between_writes(merging: "Merging", beside: Mapping[int, set[int]], walked: bool) -> Iterator[Conflict]:
     channel, uses, writes = merging.channel, list(merging.writes), list(merging.writes.values())
     everything = (1 << len(uses)) - 1
     overwrites = sum(1 << number for number, write in enumerate(writes) if write.overwrite)
@@ -108,7 +111,16 @@ def _between_writes(merging: "Merging", beside: Mapping[int, set[int]]) -> Itera
     yield replace(_restricted("collision", channel.name, uses, masks, beside), within=within)
     meeting = _meeting(uses, beside)
     if alone != everything and any(meeting):
-        yield _restricted("reducer-order", channel.name, uses, merging.clashing(meeting), beside)
+        yield _restricted("reducer-order", channel.name, uses, clashing := merging.clashing(meeting), beside)
+        if walked:
+            masks = merging.reordering_keys([met & ~known for met, known in zip(meeting, clashing, strict=True)])
+            yield replace(_restricted("reducer-order", channel.name, uses, masks, beside), in_key_order=True)
+
+
+def _keys_of(write: Write) -> dict[Any, None] | None:
+    """The keys that it adds, if they are known."""
+    template = write.shape.extra if isinstance(write.shape, Echo) else write.shape if write.opaque else write.value
+    return dict.fromkeys(template) if isinstance(template, dict) else None
 
 
 class Merging:
@@ -160,6 +172,28 @@ class Merging:
                     mixed & ((1 << size) - 1) if channel.initial is EMPTY else 0
                 )
         return masks
+
+    def reordering_keys(self, meeting: list[int]) -> list[int]:
+        """For each write, the mask of those in `meeting` with which it may leave a dict's keys in either order."""
+        # An Overwrite wins in any order, and the keys that an echo sends back keep their places.
+        adding = {
+            number: write
+            for number, write in enumerate(self.writes.values())
+            if self.channel.reducer != "last" and not write.overwrite and write.shape != Echo()
+        }
+
+        def reorder(one: int, other: int) -> bool:
+            if self.channel.function is not None:
+                return not self._commutation.orders_keys(one, other)
+            first, second = _keys_of(adding[one]), _keys_of(adding[other])
+            if first is None or second is None:
+                return {} not in (first, second)
+            return list({**first, **second}) != list({**second, **first})
+
+        return [
+            sum(1 << other for other in adding if mask >> other & 1 and reorder(one, other)) if one in adding else 0
+            for one, mask in enumerate(meeting)
+        ]
 
     def _clashes(self, meeting: list[int]) -> Mapping[int, int]:
         channel, writes = self.channel, self._numbered

@@ -9,7 +9,7 @@ from lockstep_smt.confluence.superstep.search import Doubted, Search
 from lockstep_smt.confluence.superstep.warnings import duplication_warnings, edge_sites, wiring_warnings
 from lockstep_smt.confluence.superstep.witness import Witness, find_witness
 from lockstep_smt.model.errors import Undecided
-from lockstep_smt.model.graph import Graph, Location
+from lockstep_smt.model.graph import Agent, Graph, Location
 from lockstep_smt.model.results import Counterexample, Finding, Impact
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.wording import listed, quoted
@@ -18,6 +18,7 @@ Confirm = Callable[[Counterexample], bool]
 _TRACES_TRIED = 4
 _MOST_EDGES_SHOWN = 6
 _RANKING = ("best_by.<locals>", "merge_by_key.<locals>")
+_SORT_THE_KEYS = "go through the keys with `sorted(...)`, or dump the dict with `sort_keys=True`"
 _IMPACTS: dict[str, Impact] = {
     "collision": "raises",
     "shared-mutation": "varies with timing",
@@ -33,11 +34,15 @@ def findings_of(graph: Graph, confirm: Confirm = lambda _: True, warn: bool = Tr
     pairs = Pairs(Triggers(graph))
     merging = mergings(pairs)
     search = Search(pairs, merging)
+    raced = set()
     for conflict in sorted(find_conflicts(pairs, merging), key=lambda conflict: list(_IMPACTS).index(conflict.kind)):
+        if (conflict.kind, conflict.channel) in raced:
+            continue
         try:
             for tried, trace in enumerate(search.traces(conflict), 1):
                 witness = find_witness(pairs.triggers, conflict, trace)
                 if witness is not None and confirm(witness.counterexample):
+                    raced.add((conflict.kind, conflict.channel))
                     yield _error(graph, conflict, witness)
                     break
                 if tried == _TRACES_TRIED:
@@ -66,7 +71,13 @@ def _sites(graph: Graph, conflict: Conflict, uses: tuple[int, ...]) -> tuple[tup
             )
         else:
             sites.append((agent.writes[use.place].location or agent.location, f"written by {quoted(agent.name)}"))
+    for agent in _walkers(graph, conflict):
+        sites.append((agent.key_order_reads[conflict.channel], f"{quoted(agent.name)} goes through its keys"))
     return tuple(dict.fromkeys((site, label) for site, label in sites if site is not None))
+
+
+def _walkers(graph: Graph, conflict: Conflict) -> list[Agent]:
+    return [agent for agent in graph.agents if conflict.in_key_order and conflict.channel in agent.key_order_reads]
 
 
 def _names(graph: Graph, conflict: Conflict, uses: tuple[int, ...]) -> tuple[str, ...]:
@@ -97,6 +108,10 @@ def _error(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
         ]
         if getattr(graph.channels[conflict.channel].function, "__qualname__", "").startswith(_RANKING):
             advice = "different values tie on the reducer's rank; rank by every field"
+        if walkers := [agent.name for agent in _walkers(graph, conflict)]:
+            message = f"the keys of {name} come in the order in which the writes of {who} are merged"
+            notes.insert(0, f"the dicts are equal, but the order of the keys shows in the work of {listed(walkers)}")
+            advice = _SORT_THE_KEYS
         notes += ["the runs are shown up to the step in which a task decides on this value"] * witness.decides
     sites = _sites(graph, conflict, witness.uses) + edge_sites(graph, list(agents))[:_MOST_EDGES_SHOWN]
     impact: Impact = "raises" if witness.counterexample.runs[0].error else _IMPACTS[conflict.kind]
@@ -132,4 +147,5 @@ def _undecided(search: Search, conflict: Conflict, reason: Undecided) -> Finding
         notes = (f"its reducer is not proved order-independent for these writes: {obstacle.reason}",)
         sites = (*([(obstacle.location, "this stopped the proof")] if obstacle.location else []), *sites)
     advice = "give the channel a precise type or a reducer of lockstep_smt.reducers, or order its writers"
+    advice = _SORT_THE_KEYS if conflict.in_key_order else advice
     return Finding("undecided", "unknown", str(reason), conflict.channel, agents, notes, advice, sites)

@@ -72,7 +72,8 @@ class Unrolling:
             misled = self._follow(transition, clash)
         outputs = self.system.graph.outputs
         marks = {**self.tainted, self.conflict.channel: self.raced | self.tainted.get(self.conflict.channel, t.FALSE)}
-        differs = t.any_of(term for name, term in marks.items() if outputs is None or name in outputs)
+        unequal = self.tainted if self.conflict.in_key_order else marks
+        differs = t.any_of(term for name, term in unequal.items() if outputs is None or name in outputs)
         self.frames.append(Frame(transition, meetings, clash, misled, differs, t.any_of(marks.values())))
         self.state = transition.next
         return self.frames[-1]
@@ -105,9 +106,15 @@ class Unrolling:
     def _sees_difference(self, agent: Agent, names: Sequence[str]) -> Term:
         source = self.conflict.channel
         seen = [self.tainted.get(name, t.FALSE) for name in names]
-        if source in names and not (source in agent.unordered_reads and self._merging[source].only_reorders):
+        if source in names and self._notices_the_race(agent):
             seen.append(self.raced)
         return t.any_of(seen)
+
+    def _notices_the_race(self, agent: Agent) -> bool:
+        source = self.conflict.channel
+        if self.conflict.in_key_order:
+            return source in agent.key_order_reads
+        return not (source in agent.unordered_reads and self._merging[source].only_reorders)
 
     def _follow(self, transition: Transition, clash: Term) -> Term:
         graph, source = self.system.graph, self.conflict.channel

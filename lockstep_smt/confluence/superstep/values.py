@@ -9,7 +9,7 @@ from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph, Write
 from lockstep_smt.model.templates import Echo, Hole, echoed, filled
-from lockstep_smt.model.values import sample
+from lockstep_smt.model.values import key_order, sample
 from lockstep_smt.replay.folds import REMOVE_ALL
 
 Key = tuple[int, tuple[int, int], int]
@@ -110,7 +110,7 @@ def _held_messages(channel: Channel, writes: Sequence[Write]) -> list[Any]:
 
 
 def telling_values(
-    channel: Channel, one: Sequence[Sequence[Placed]], other: Sequence[Sequence[Placed]]
+    channel: Channel, one: Sequence[Sequence[Placed]], other: Sequence[Sequence[Placed]], in_key_order: bool = False
 ) -> dict[Hashable, Any] | None:
     """Values for one channel's writes, step by step, and for its input, with which the two orders differ."""
     from lockstep_smt.confluence.custom import reducer_of
@@ -135,7 +135,7 @@ def telling_values(
             overwrites = [p for p in step if p.write.overwrite]
             for placed in overwrites[:1] or step:
                 held = made[placed.key] if held is EMPTY or overwrites else call(reducer, held, made[placed.key])
-        return held
+        return call(key_order, held) if in_key_order else held
 
     initial = [] if channel.initial in (EMPTY, OPAQUE) else [channel.initial]
     for given in ([], [Hole(channel.held)])[: 1 + (channel.takes_input or channel.initial is OPAQUE)]:

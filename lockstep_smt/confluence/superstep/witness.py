@@ -14,6 +14,7 @@ from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
 from lockstep_smt.model.templates import Echo, echoed
 from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.model.values import key_order
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import Rejected, Stepper, diverge, merged
 
@@ -130,7 +131,7 @@ def _attempt(
     ]
     for attempt in range(2 if conflict.kind == "reducer-order" else 1):
         invented = Invented(graph)
-        if attempt and not invented.adopt(telling_values(channel, *placed)):
+        if attempt and not invented.adopt(telling_values(channel, placed[0], placed[1], conflict.in_key_order)):
             return None
         inputs = invented.inputs(conflict)
         try:
@@ -145,8 +146,8 @@ def _attempt(
             if conflict.kind == "collision"
             else not (first.error and second.error) or channel.reducer == "add_messages"
         )
-        if diverge(first, second) and raised_here and expected:
-            return Counterexample(graph, inputs, (first, second))
+        if raised_here and expected and diverge(found := Counterexample(graph, inputs, (first, second))):
+            return found
     return None
 
 
@@ -175,6 +176,8 @@ def _run(
             seen = usual.get((number + 1, agent.name), {})
             ordered = [name for name in seen if name not in agent.unordered_reads]
             variant = any(stepper.state[name] != seen[name] for name in ordered)
+            walked = [name for name in seen if name in agent.key_order_reads]
+            variant |= any(key_order(stepper.state[name]) != key_order(seen[name]) for name in walked)
             changes = {}
             if conflict.kind == "shared-mutation" and number == depth:
                 kinds = {agent.accesses[conflict.uses[use].place].kind for use in planned.uses}

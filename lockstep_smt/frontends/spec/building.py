@@ -69,7 +69,7 @@ def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
 def _channels_used(entry: WorkSpec) -> Iterator[str]:
     yield from entry.updates if isinstance(entry.updates, dict) else (update.channel for update in entry.updates)
     yield from (access.channel for access in entry.accesses)
-    yield from entry.unordered_reads
+    yield from (*entry.unordered_reads, *entry.key_order_reads)
 
 
 def _inner_graphs(entry: WorkSpec, name: str, folder: Path) -> Iterator[Graph]:

@@ -82,7 +82,8 @@ class WorkSpec(FileModel):
     """What agents and nodes have in common."""
 
     superstep_keys: ClassVar = frozenset(
-        {"updates", "goto", "sends", "barriers", "defer", "completes", "unordered_reads", "accesses", "inner"}
+        {"updates", "goto", "sends", "barriers", "defer", "completes", "accesses", "inner"}
+        | {"unordered_reads", "key_order_reads"}
     )
 
     reads: list[Name] = Field(default_factory=list, description="The channels that it reads.")
@@ -109,6 +110,10 @@ class WorkSpec(FileModel):
     completes: Name | StrictBool = Field(default=True, description="Superstep: when its edges and barriers fire.")
     unordered_reads: list[Name] = Field(
         default_factory=list, description="Superstep: the lists that it reads in ways that ignore their order."
+    )
+    key_order_reads: list[Name] = Field(
+        default_factory=list,
+        description="Superstep: the dicts that it reads in ways that show their key order.",
     )
     accesses: list[AccessSpec] = Field(default_factory=list, description="Superstep: its uses of shared objects.")
     inner: list["Spec"] = Field(default_factory=list, description="Superstep: the graphs that it runs.")

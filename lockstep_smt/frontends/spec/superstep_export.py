@@ -118,6 +118,7 @@ def _agent(agent: Agent, channels: Mapping[str, _ChannelWriter], folder: Path | 
     return {"name": agent.name} | _changed(
         reads=(list(agent.reads), []),
         unordered_reads=(list(agent.unordered_reads), []),
+        key_order_reads=(list(agent.key_order_reads), []),
         writes=(short[:count], []),
         updates=([channels[write.channel].long(write) for write in agent.writes[count:]], []),
         accesses=(accesses, []),

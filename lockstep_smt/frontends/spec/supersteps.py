@@ -80,13 +80,14 @@ class AgentReader:
         unordered = tuple(dict.fromkeys(entry.unordered_reads))
         return dataclasses.replace(
             self._agent,
-            reads=tuple(dict.fromkeys((*self._agent.reads, *unordered))),
+            reads=tuple(dict.fromkeys((*self._agent.reads, *unordered, *entry.key_order_reads))),
             writes=tuple(writes),
             jumps=tuple(jumps),
             barriers=tuple(barriers),
             defer=entry.defer,
             completes=self._condition(entry.completes, "completes"),
             unordered_reads=unordered,
+            key_order_reads=dict.fromkeys(entry.key_order_reads),
             accesses=tuple(accesses),
         )
 
