@@ -13,13 +13,13 @@ from pathlib import Path
 from lockstep_smt.api.reducers import DEFAULT_TIMEOUT, check
 from lockstep_smt.frontends.reducer_targets import reducer_targets
 from lockstep_smt.model.laws import STATEMENTS
-from lockstep_smt.smt.solver import load_z3
+from lockstep_smt.smt.solver import prepare_for_children
 from tests.laws.labelled import FOLDER, LABELS, STATUS, write_stripped
 
 
 def measure(folder: Path, names: list[str], laws: list[str]) -> int:
     """Returns the number of statuses that contradict a label. Imports are not timed."""
-    load_z3()
+    prepare_for_children()
     seconds = []
     counts: dict[str, Counter[str]] = {law: Counter() for law in laws}
     for name in names:

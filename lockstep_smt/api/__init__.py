@@ -1,7 +1,24 @@
 """The operations that the command line and the public Python API share."""
 
-from lockstep_smt.api.files import replay, write_counterexample, write_fix
-from lockstep_smt.api.proving import export, prove
-from lockstep_smt.frontends.spec import spec_schema
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lockstep_smt.api.files import replay, write_counterexample, write_fix
+    from lockstep_smt.api.proving import export, prove
+    from lockstep_smt.frontends.spec import spec_schema
 
 __all__ = ["export", "prove", "replay", "spec_schema", "write_counterexample", "write_fix"]
+
+# Names load on first use, so that checking a reducer does not pay for reading graphs.
+_HOMES = {
+    **dict.fromkeys(["replay", "write_counterexample", "write_fix"], "api.files"),
+    **dict.fromkeys(["export", "prove"], "api.proving"),
+    "spec_schema": "frontends.spec",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"lockstep_smt.{_HOMES[name]}"), name)

@@ -15,7 +15,8 @@ from lockstep_smt.model.isolation import ChildFailed, isolated
 from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
 from lockstep_smt.model.limits import time_limit
 from lockstep_smt.model.workers import in_order
-from lockstep_smt.smt.solver import load_z3
+from lockstep_smt.smt.solver import prepare_for_children
+from lockstep_smt.symbolic.source import parse_ahead
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -61,7 +62,7 @@ def prove_reducers(
         calls = in_order(lambda reducer: check(reducer, type, laws, timeout, obligations), found, jobs)
         yield from (call() for call in calls)
 
-    load_z3()
+    prepare_for_children()
     results = isolated(produce, None)
     try:
         with time_limit(timeout):
@@ -96,7 +97,8 @@ def check(
         with time_limit(timeout and timeout + 1):
             yield from reports(target.function, start, declared, target.namespace, laws, obligations)
 
-    load_z3()
+    prepare_for_children()
+    parse_ahead(target.function)
     try:
         for latest in isolated(produce, timeout, quiet=True):
             report = latest

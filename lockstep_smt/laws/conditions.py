@@ -95,11 +95,16 @@ def _mentions(type_: Type, wanted: Callable[[Type], bool]) -> bool:
     return wanted(type_) or any(_mentions(part, wanted) for part in inner)
 
 
+def _are_alike(writes: Sequence[Any]) -> bool:
+    return len(writes) > 1 and len(set(map(repr, writes))) == 1
+
+
 def weakenings(law: str, claim: Claim, update: Type, clues: Clues, witness: Sequence[Any]) -> tuple[str, ...]:
     """Each is proved. Samples first rule out conditions that fail, or that nothing interesting satisfies."""
     first_write = 0 if law in ("commutative", "associative") else 1
     fillings = [list(witness), *refuting.samples(claim, Sampler(clues), _SAMPLES)]
     trials = [refuting.run(claim, filling) for filling in fillings]
+    alike = {place for place, trial in enumerate(trials) if _are_alike(trial.values[first_write:])}
     budget = iter(range(_MOST_PROOFS))
 
     @functools.cache
@@ -111,7 +116,7 @@ def weakenings(law: str, claim: Claim, update: Type, clues: Clues, witness: Sequ
         if conditions and refuting.run(_assuming(base, conditions, first_write), fillings[min(failing)]).differs:
             return False
         allowed = frozenset(range(len(trials))).intersection(*map(admitted, conditions))
-        if len(allowed) < 3 or allowed & failing or next(budget, None) is None:
+        if len(allowed) < 3 or allowed <= alike or allowed & failing or next(budget, None) is None:
             return False
         obstacle = proving.prove(_assuming(base, conditions, first_write), proving.LIMIT // 25)
         if obstacle is not None and obstacle.kind == "unmodelled":

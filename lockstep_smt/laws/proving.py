@@ -13,7 +13,7 @@ from lockstep_smt.model.limits import deep_recursion
 from lockstep_smt.model.templates import Hole, holes_in
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.quantifiers import is_impossible
-from lockstep_smt.smt.solver import Solver, logged, rely_on, solve
+from lockstep_smt.smt.solver import Solver, logged, one_context, rely_on, solve
 from lockstep_smt.smt.terms import Sort, Term
 from lockstep_smt.symbolic import classes, mappings, records, scalars
 from lockstep_smt.symbolic.equality import Equality
@@ -147,7 +147,8 @@ def _has_list(value: Value) -> bool:
 
 def prove(claim: Claim, limit: int = LIMIT) -> Obstacle | None:
     """None if the claim is proved for all values, and the code neither raises nor leaves the model on any of them."""
-    obstacle, uses_text = _attempt(claim, "Real", limit)
+    with one_context():
+        obstacle, uses_text = _attempt(claim, "Real", limit)
     if obstacle is not None and uses_text and _attempt(claim, "String", limit // 10)[0] is None:
         return None
     return obstacle

@@ -15,15 +15,17 @@ from lockstep_smt.model.values import to_source
 from lockstep_smt.replay.folds import ReducerFailed, guarded_call
 
 _SHRINK_TRIES = 3_000
-_IMMUTABLE = (int, float, str, bool, type(None))
+_IMMUTABLE = frozenset([int, float, str, bool, type(None)])
 
 
 def copied(value: Any) -> Any:
     """`deepcopy`, with a short cut for the flat values that most trials use."""
-    if type(value) in _IMMUTABLE:
+    if (cls := type(value)) in _IMMUTABLE:
         return value
-    if type(value) is list and all(type(item) in _IMMUTABLE for item in value):
-        return list(value)
+    if cls in (list, set, dict) and _IMMUTABLE.issuperset(
+        map(type, (*value, *value.values()) if cls is dict else value)
+    ):
+        return value.copy()
     return copy.deepcopy(value)
 
 
@@ -44,7 +46,8 @@ def run(claim: Claim, fillings: Sequence[Any]) -> Trial:
     remaining = iter(fillings)
     values = tuple(filled(template, lambda _: next(remaining)) for template in claim.templates)
     try:
-        if not all(claim.premises(call, *values)):
+        # Premises are our own predicates, which change nothing.
+        if not all(claim.premises(guarded_call, *values)):
             return Trial(values, None)
         sides = claim.sides(call, *values)
         return Trial(values, sides, not guarded_call(_EQUALITIES[claim.up_to], *sides))

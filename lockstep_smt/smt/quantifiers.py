@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.smt import terms as t
-from lockstep_smt.smt.solver import logged, rely_on, solve
+from lockstep_smt.smt.solver import Query, Solver, logged, rely_on, solve
 from lockstep_smt.smt.terms import Symbol, Term
 
 _ROUNDS = 5
@@ -45,10 +45,10 @@ class _Grounding:
                         self._arguments.setdefault((term.payload, place), {})[argument] = None
             if term.op == "forall" and not term.free:
                 self._plain[term] = self.atoms[term] = t.fresh("for_all", "Bool")
-            elif not term.free:
-                args = tuple(self._plain[argument] for argument in term.args)
-                self._plain[term] = term if args == term.args else t.node(term.op, term.sort, args, term.payload)
-        self.facts.append(t.implies(guard, self._plain[formula]))
+            elif term.quantified and not term.free:
+                args = tuple(self._plain.get(argument, argument) for argument in term.args)
+                self._plain[term] = t.node(term.op, term.sort, args, term.payload)
+        self.facts.append(t.implies(guard, self._plain.get(formula, formula)))
         for quantified, positive in list(self._quantifiers(formula)):
             if positive:
                 self._universal[quantified] = _positions(quantified)
@@ -62,7 +62,7 @@ class _Grounding:
         pending = [(formula, True)]
         while pending:
             term, sign = entry = pending.pop()
-            if entry in self._signs or self._plain[term] is term:
+            if entry in self._signs or not term.quantified:
                 continue
             self._signs.add(entry)
             if term.op == "forall":
@@ -111,10 +111,13 @@ def is_impossible(question: str, assertions: Sequence[Term], limit: int, seconds
 
     With quantifiers, each case of the last assertion is tried alone, as each brings its own terms to instantiate.
     """
-    quantified = any(term.op == "forall" for term in t.subterms(t.with_axioms(assertions)))
-    cases = _cases(assertions[-1]) if quantified else assertions[-1:]
+    closed = t.with_axioms(assertions)
     with logged() as queries:
-        impossible = all(_refutes(question, t.with_axioms([*assertions[:-1], c]), limit, seconds) for c in cases)
+        if any(term.quantified for term in closed):
+            cases = (t.with_axioms([*assertions[:-1], case]) for case in _cases(assertions[-1]))
+            impossible = all(_refutes(question, case, limit, seconds) for case in cases)
+        else:
+            impossible = _unsatisfiable(question, closed, limit, seconds)
     rely_on(query for query in queries if impossible and not query.satisfiable)
     return impossible
 
@@ -133,17 +136,25 @@ def _alternatives(formula: Term) -> Sequence[Term]:
     return formula.args if formula.op == "or" else [formula]
 
 
-def _refutes(question: str, closed: list[Term], limit: int, seconds: float) -> bool:
-    grounding = _Grounding(closed)
+def _unsatisfiable(question: str, closed: list[Term], limit: int, seconds: float) -> bool:
     with contextlib.suppress(Undecided):
-        if not grounding.atoms:
-            return solve(question, closed, limit, seconds) is None
-        most_terms = min(limit // _RESOURCES_PER_TERM, _MOST_TERMS)
+        return solve(question, closed, limit, seconds) is None
+    return False
+
+
+def _refutes(question: str, closed: list[Term], limit: int, seconds: float) -> bool:
+    if not any(term.quantified for term in closed):
+        return _unsatisfiable(question, closed, limit, seconds)
+    grounding, added = _Grounding(closed), 0
+    solver = Solver(limit, seconds, simplex=True)
+    most_terms = min(limit // _RESOURCES_PER_TERM, _MOST_TERMS)
+    with contextlib.suppress(Undecided):
         for round_ in range(_ROUNDS):
             if not grounding.instantiate(most_terms) and (round_ or len(grounding.seen) >= most_terms):
                 break
-            if solve(question, grounding.facts, limit, seconds) is None:
+            solver.add(grounding.facts[added:])
+            added = len(grounding.facts)
+            if not solver.check():
+                rely_on([Query(question, tuple(grounding.facts), False)])
                 return True
-    with contextlib.suppress(Undecided):
-        return bool(grounding.atoms) and solve(question, closed, limit // 10, seconds) is None
-    return False
+    return _unsatisfiable(question, closed, limit // 10, seconds)

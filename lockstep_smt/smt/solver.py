@@ -1,4 +1,4 @@
-"""Ask Z3. Each solver has a fresh context, a fixed seed and a resource limit, so answers repeat on every run."""
+"""Ask Z3. With a fresh context, a fixed seed and a resource limit, answers repeat on every run."""
 
 import contextlib
 import struct
@@ -47,25 +47,67 @@ def rely_on(queries: Iterable[Query]) -> None:
         log.extend(queries)
 
 
+_contexts: ContextVar[list[Any] | None] = ContextVar("contexts", default=None)
+_unused: list[Any] = []
+
+
+@contextlib.contextmanager
+def one_context() -> Iterator[None]:
+    """The solvers made inside share a context, which takes longer to create than most small queries take to answer.
+
+    Their answers then depend on the earlier queries of the block, but on nothing outside it.
+    """
+    token = _contexts.set([])
+    try:
+        yield
+    finally:
+        _contexts.reset(token)
+
+
+def _context() -> Any:
+    if (shared := _contexts.get()) is None:
+        shared = []
+    if not shared:
+        shared.append(_unused.pop() if _unused else load_z3().Context())
+    return shared[0]
+
+
+def prepare_for_children() -> None:
+    """Load Z3 and make a context, so that each forked child starts with an unused copy of it."""
+    if not _unused:
+        _unused.append(load_z3().Context())
+
+
 def load_z3() -> Any:
-    """Z3 is imported on first use, as many graphs need no query. A parent loads it once for all its children."""
+    """Z3 is imported on first use, as many graphs need no query."""
     import z3
 
     return z3
 
 
 class Solver:
-    """An incremental solver. With `optimize`, it is Z3's MaxSAT engine and takes soft constraints."""
+    """An incremental solver. With `optimize`, it is Z3's MaxSAT engine and takes soft constraints.
 
-    def __init__(self, limit: int = RESOURCE_LIMIT, seconds: float = BACKSTOP_SECONDS, optimize: bool = False) -> None:
+    `simplex` picks Z3's plain arithmetic, which is quicker where numbers are mostly compared and not computed with.
+    """
+
+    def __init__(
+        self,
+        limit: int = RESOURCE_LIMIT,
+        seconds: float = BACKSTOP_SECONDS,
+        optimize: bool = False,
+        simplex: bool = False,
+    ) -> None:
         self._z3 = z3 = load_z3()
-        self._context = z3.Context()
+        self._context = _context()
         self._parser = z3.ParserContext(self._context)
         self._printer = Printer()
         self._solver = z3.Optimize(ctx=self._context) if optimize else z3.SimpleSolver(ctx=self._context)
         self._solver.set(rlimit=limit, timeout=int(seconds * 1000), ctrl_c=False)
         if not optimize:
             self._solver.set(random_seed=0)
+        if simplex:
+            self._solver.set("arith.solver", 2)
         self._model: Any = None
 
     def _parse(self, terms: Sequence[Term], template: str = "(assert {0})") -> Any:
@@ -73,13 +115,12 @@ class Solver:
         return self._parser.from_string("\n".join([*preamble, *map(template.format, texts)]))
 
     def add(self, terms: Iterable[Term]) -> None:
-        for assertion in self._parse([term for term in terms if term is not TRUE]):
-            self._add_parsed(assertion)
-
-    def _add_parsed(self, assertion: Any) -> None:
-        z3 = self._z3
+        z3, context = self._z3, self._context.ref()
         add = z3.Z3_optimize_assert if isinstance(self._solver, z3.Optimize) else z3.Z3_solver_assert
-        add(self._context.ref(), getattr(self._solver, "optimize", None) or self._solver.solver, assertion.ast)
+        solver = getattr(self._solver, "optimize", None) or self._solver.solver
+        parsed = self._parse([term for term in terms if term is not TRUE])
+        for place in range(len(parsed)):
+            add(context, solver, z3.Z3_ast_vector_get(context, parsed.vector, place))
 
     def prefer(self, terms: Sequence[Term]) -> None:
         """Add soft constraints of equal weight."""

@@ -31,14 +31,16 @@ class Symbol:
 class Term:
     """`payload` is a constant's value, an application's Symbol, or the variables that a quantifier binds."""
 
-    __slots__ = ("__weakref__", "args", "free", "op", "payload", "sort")
+    __slots__ = ("__weakref__", "args", "free", "op", "payload", "quantified", "sort")
 
     def __init__(self, op: str, sort: Sort, args: tuple["Term", ...], payload: Any) -> None:
         self.op, self.sort, self.args, self.payload = op, sort, args, payload
-        free = _NOTHING
+        free, quantified = _NOTHING, op == "forall"
         for arg in args:
-            if arg.free:
-                free = free | arg.free if free else arg.free
+            quantified = quantified or arg.quantified
+            if (inner := arg.free) and inner is not free:
+                free = inner if free <= inner else free if inner <= free else free | inner
+        self.quantified: bool = quantified
         self.free: frozenset[Term] = free.difference(payload) if op == "forall" else free
 
     @property
@@ -52,21 +54,35 @@ class Term:
         return not_(self)
 
     def __and__(self, other: "Term") -> "Term":
-        return all_of((self, other))
+        return _junction("and", TRUE, FALSE, (self, other))
 
     def __or__(self, other: "Term") -> "Term":
-        return any_of((self, other))
+        return _junction("or", FALSE, TRUE, (self, other))
 
 
-_shared: weakref.WeakValueDictionary[tuple[Any, ...], Term] = weakref.WeakValueDictionary()
+# Weak references with no callbacks, which cost far less than a WeakValueDictionary's. `_sweep` drops the dead ones.
+_shared: dict[tuple[Any, ...], weakref.ref[Term]] = {}
+_next_sweep = _FIRST_SWEEP = 200_000
+
+
+def _sweep() -> None:
+    """A dead term's key still holds its arguments. They are older, so going from the newest frees them in one pass."""
+    global _next_sweep
+    keys = list(_shared)
+    while keys:
+        if (held := _shared.get(key := keys.pop())) is not None and held() is None:
+            del _shared[key]
+    _next_sweep = max(_FIRST_SWEEP, 2 * len(_shared))
 
 
 def node(op: str, sort: Sort, args: tuple[Term, ...], payload: Any = None) -> Term:
     """The term `(op args...)`, with no folding."""
     key = (op, sort, args, payload)
-    term = _shared.get(key)
-    if term is None:
-        term = _shared[key] = Term(op, sort, args, payload)
+    held = _shared.get(key)
+    if held is None or (term := held()) is None:
+        if len(_shared) > _next_sweep:
+            _sweep()
+        _shared[key] = weakref.ref(term := Term(op, sort, args, payload))
     return term
 
 
@@ -112,8 +128,8 @@ def free_variables(term: Term) -> list[Term]:
 
 
 def not_(term: Term) -> Term:
-    if term.constant:
-        return boolean(term is FALSE)
+    if term.op == "const":
+        return TRUE if term is FALSE else FALSE
     return term.args[0] if term.op == "not" else node("not", "Bool", (term,))
 
 
@@ -126,8 +142,9 @@ def _junction(op: str, unit: Term, zero: Term, terms: Iterable[Term]) -> Term:
             kept[term] = None
     if len(kept) < 2:
         return next(iter(kept), unit)
-    if any(term.op == "not" and term.args[0] in kept for term in kept):
-        return zero
+    for term in kept:
+        if term.op == "not" and term.args[0] in kept:
+            return zero
     return node(op, "Bool", tuple(kept))
 
 
@@ -223,8 +240,8 @@ def exists(variables: Sequence[Term], body: Term) -> Term:
 
 _REBUILD: dict[str, Callable[..., Term]] = {
     "not": not_,
-    "and": lambda *args: all_of(args),
-    "or": lambda *args: any_of(args),
+    "and": lambda *args: _junction("and", TRUE, FALSE, args),
+    "or": lambda *args: _junction("or", FALSE, TRUE, args),
     "ite": ite,
     "=": equal,
     "<": less,
@@ -252,16 +269,20 @@ class Substitution:
     def __call__(self, term: Term) -> Term:
         if self.variables.isdisjoint(term.free):
             return term
-        done = self._done.get(term)
-        if done is None:
-            if term.op == "forall":
-                done = self._under(term)
-            else:
-                args = tuple(map(self, term.args))
-                rebuild = _REBUILD.get(term.op)
-                done = rebuild(*args) if rebuild else node(term.op, term.sort, args, term.payload)
-            self._done[term] = done
-        return done
+        return self._done[term] if term in self._done else self._replaced(term)
+
+    def _replaced(self, term: Term) -> Term:
+        done, untouched = self._done, self.variables.isdisjoint
+        if term.op == "forall":
+            result = self._under(term)
+        else:
+            args = []
+            for arg in term.args:
+                args.append(done[arg] if arg in done else arg if untouched(arg.free) else self._replaced(arg))
+            rebuild = _REBUILD.get(term.op)
+            result = rebuild(*args) if rebuild else node(term.op, term.sort, tuple(args), term.payload)
+        done[term] = result
+        return result
 
 
 def with_axioms(assertions: Iterable[Term]) -> list[Term]:
@@ -284,13 +305,19 @@ def subterms(roots: Iterable[Term], seen: set[Term] | None = None) -> list[Term]
     """Each distinct subterm that is not in `seen`, arguments first. They are added to `seen`."""
     seen = set() if seen is None else seen
     ordered: list[Term] = []
-    stack = [(root, False) for root in reversed(tuple(roots))]
-    while stack:
-        term, expanded = stack.pop()
-        if expanded:
-            ordered.append(term)
-        elif term not in seen:
-            seen.add(term)
-            stack.append((term, True))
-            stack.extend((arg, False) for arg in reversed(term.args))
-    return ordered
+    parents: list[Term] = []
+    pending = [iter(roots)]
+    while True:
+        for term in pending[-1]:
+            if term not in seen:
+                seen.add(term)
+                if term.args:
+                    parents.append(term)
+                    pending.append(iter(term.args))
+                    break
+                ordered.append(term)
+        else:
+            if not parents:
+                return ordered
+            pending.pop()
+            ordered.append(parents.pop())

@@ -1,6 +1,7 @@
 """Find the syntax tree of a function from its code object."""
 
 import ast
+import contextlib
 import functools
 import itertools
 import linecache
@@ -64,6 +65,13 @@ def definition(function: FunctionType) -> FunctionNode:
         else:
             raise Unsupported(f"`{function.__name__}`, whose source is missing or has changed since it was imported")
     return _found[key]
+
+
+def parse_ahead(function: object) -> None:
+    """So that the children which check the reducers of one file do not each parse it."""
+    if isinstance(function, FunctionType):
+        with contextlib.suppress(Unsupported):
+            definition(function)
 
 
 def _mangle(function: FunctionNode, code: CodeType) -> None:
