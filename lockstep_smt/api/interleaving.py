@@ -10,6 +10,7 @@ from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Objective, Result
+from lockstep_smt.model.wording import quoted
 from lockstep_smt.repair.minimal import fixes
 
 ASSUMPTIONS = (
@@ -17,6 +18,12 @@ ASSUMPTIONS = (
     "an agent's writes and route depend only on what it read, and on the iteration",
     "values are compared with Python's ==",
 )
+
+
+def _assumptions(graph: Graph) -> tuple[str, ...]:
+    unknown = dict.fromkeys(write.channel for agent in graph.agents for write in agent.writes if write.opaque)
+    messages = (name for name in unknown if graph.channels[name].reducer == "add_messages")
+    return *ASSUMPTIONS, *(f"no write to {quoted(name)} removes a message unless it is known to" for name in messages)
 
 
 def results(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator[Result]:
@@ -28,7 +35,7 @@ def results(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator
     warnings = endless_loop_findings(order)
     divergence = find_divergence(order, reduce)
     if divergence is None:
-        yield Result("confluent", tuple(warnings), assumptions=ASSUMPTIONS, graph=graph)
+        yield Result("confluent", tuple(warnings), assumptions=_assumptions(graph), graph=graph)
         return
     errors = []
     result = Result("divergent", counterexample=divergence.witness.counterexample(), graph=graph)
@@ -60,5 +67,5 @@ def results_for_any_scheduler(graph: Graph, reduce: bool, objective: Objective |
             *_, result = results(for_any_scheduler(each, with_doubts=True), reduce, None)
             if result.verdict != "confluent":
                 raise Undecided("the graph may race through effects that could not be inferred; declare them")
-        stepped = replace(stepped, assumptions=(*ASSUMPTIONS, *graph.assumptions))
+        stepped = replace(stepped, assumptions=(*_assumptions(graph), *graph.assumptions))
     yield stepped

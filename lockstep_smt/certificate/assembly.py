@@ -11,12 +11,14 @@ from lockstep_smt.certificate.scenarios import MOST_PATHS, Scenario, interleavin
 from lockstep_smt.confluence.interleaving.events import Events
 from lockstep_smt.confluence.interleaving.races import Races
 from lockstep_smt.model.certificate import Certificate, Performance, Risk, RoutePath
+from lockstep_smt.model.conditions import Test, atoms
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Finding, Result
 from lockstep_smt.model.triggers import Triggers
 
 _ONE_STATE = Risk(1, 1, 0.0)
+_UNCOUNTED = Risk(1, None, 0.0, (), "a task can decide on a value that varies")
 _AGENTS_ON_ALL_PATHS = 100_000
 
 
@@ -63,10 +65,16 @@ def _not_counted(graph: Graph, result: Result, all_paths: bool) -> str | None:
     ):
         return "a task can decide on a value that varies"
     if any(raced.intersection(a.reads) and any(w.opaque for w in a.writes) for a in graph.agents) and any(
-        graph.channels[name].function is not None or graph.channels[name].reducer == "last" for name in raced if name
+        graph.channels[name].reducer not in ("append", "concat") for name in raced if name
     ):
         return "a later task can keep a difference that the channel itself loses" if _rewritten(graph, result) else None
     return None
+
+
+def _tests_a_race(graph: Graph, races: list[Finding]) -> bool:
+    tests = (atom for agent in graph.agents for when in agent.conditions() for atom in atoms(when))
+    tested = {atom.channel for atom in tests if isinstance(atom, Test) and atom.op != "present"}
+    return any(finding.channel in tested for finding in races)
 
 
 def _rewritten(graph: Graph, result: Result) -> bool:
@@ -114,6 +122,9 @@ def certificate_of(graph: Graph, result: Result, fixed: Graph | None) -> Certifi
         )
         paths.append(RoutePath(scenario.routes, running, tuple(racing), risk, performance_of(scenario)))
     risk = _worst([path.risk for path in paths] or [_ONE_STATE])
+    if _tests_a_race(graph, races):
+        # A scenario answers a test alike in every order, so the states that it counts may not all be reached.
+        risk, paths = _UNCOUNTED, [replace(path, risk=_UNCOUNTED) if path.racing else path for path in paths]
     if result.verdict != "confluent" and (why := _not_counted(graph, result, all_paths)):
         risk = replace(risk, at_most=None, why_inexact=why)
         if all_paths:

@@ -1,7 +1,8 @@
 """Count the end states of one scenario, taking opaque values to be as different as they can be."""
 
+import itertools
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import networkx
@@ -14,13 +15,16 @@ from lockstep_smt.confluence.interleaving.races import Races
 from lockstep_smt.model import types
 from lockstep_smt.model.certificate import LockedGroup, Risk
 from lockstep_smt.model.graph import OPAQUE, Channel, Write
+from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.order import Order
-from lockstep_smt.model.templates import Echo, filled
-from lockstep_smt.model.values import freeze, sample
+from lockstep_smt.model.templates import Hole, filled, holes_in, template_of
+from lockstep_smt.model.values import finite_domain, freeze, sample
 from lockstep_smt.repair.hazards import is_roomy
 from lockstep_smt.replay.folds import fold
 
 MOST_STATES = 100_000
+_MOST_PAIRED_KEYS = 16
+_UNUSUAL = 7_304_958_671_000
 # Larger integers do not survive most JSON readers, or Python's own conversion to text.
 LARGEST_COUNT = 10**300
 
@@ -105,25 +109,55 @@ class _Group:
         if not self.reads and self._tells_every_order():
             low, high = linear_extensions(everyone, above, below)
             return low, high, "there are too many orders to count"
-        found, complete = self._enumerate(above)
+        try:
+            found, complete = self._enumerate(above)
+        except Exception:  # A user's reducer or class may refuse made-up values.
+            found, complete = 1, False
         if complete and self._is_generic():
             return found, found, None
         why = "the count depends on values that are not known" if complete else "there are too many states to list"
-        return found, max(found, linear_extensions(everyone, above, below)[1]), why
+        domains = [self._domain(self.channels[name]) for name in self.shown]
+        most = [math.prod(len(domain or ()) for domain in domains)] if None not in domains else []
+        return found, max(found, min([linear_extensions(everyone, above, below)[1], *most])), why
+
+    def _writes_to(self, name: str) -> dict[int, Write]:
+        return {event: own[name] for event, own in self.writes.items() if name in own}
+
+    def _domain(self, channel: Channel) -> list[Any] | None:
+        """The values that it can end with, if they are few."""
+        templates = (template_of(channel, write) for write in self._writes_to(channel.name).values())
+        typed = all(template == Hole(channel.type) or conforms(template, channel.type) for template in templates)
+        return (
+            finite_domain(channel.type) if typed and channel.function is None and channel.held == channel.type else None
+        )
 
     def _is_generic(self) -> bool:
         """Whether made-up values tell apart every pair of runs that any values could."""
-        for name, channel in self.channels.items():
-            opaque = channel.initial is OPAQUE or any(own[name].opaque for own in self.writes.values() if name in own)
-            if opaque and not (is_roomy(self.events, name) and channel.reducer not in ("max", "min", "any", "all")):
-                return False
-        return True
+        return all(map(self._has_generic_values, self.channels.values()))
+
+    def _has_generic_values(self, channel: Channel) -> bool:
+        writes = self._writes_to(channel.name).values()
+        is_read = any(channel.name in names for names in self.reads.values())
+        starts_unknown = channel.initial is OPAQUE and (is_read or channel.reducer != "last")
+        holes = [hole for write in writes for hole in holes_in(template_of(channel, write))]
+        if not holes and not starts_unknown:
+            return True
+        if channel.reducer in ("max", "min", "any", "all") or not is_roomy(self.events, channel.name):
+            return False
+        # Which of a literal's keys an unknown dict had best overwrite is a search of its own.
+        whole = [isinstance(template_of(channel, write), Hole) for write in writes]
+        if channel.reducer == "merge" and any(whole):
+            return all(whole) and len(whole) <= _MOST_PAIRED_KEYS
+        return all(_has_ample_samples(hole.type) for hole in [*holes, *[Hole(channel.type)] * starts_unknown])
 
     def _tells_every_order(self) -> bool:
         """Every event appends to one list, and no two start their writes alike, so each order gives its own list."""
         for name, channel in self.channels.items():
-            writes = [own[name] for own in self.writes.values() if name in own]
-            appends = channel.reducer in WORDS and has_closed_form(channel, writes) and self._is_generic()
+            writes = list(self._writes_to(name).values())
+            # Whole lists of any two items can always differ, if only in where those stand.
+            free = all(write.shape is OPAQUE for write in writes) and is_roomy(self.events, name)
+            appends = channel.reducer in WORDS and has_closed_form(channel, writes)
+            appends = appends and (free or self._has_generic_values(channel))
             firsts = (
                 {(OPAQUE, place) if w.opaque else freeze(w.value[0]) for place, w in enumerate(writes)}
                 if appends
@@ -138,13 +172,17 @@ class _Group:
         if not write.opaque:
             return write.value
         number = self._numbers.setdefault((event, name, seen), len(self._numbers) + 1)
-        return _generic(self.channels[name], write, number, self._literal_keys(name))
+        channel = self.channels[name]
+        if channel.reducer == "merge" and isinstance(template_of(channel, write), Hole) and is_roomy(self.events, name):
+            return self._generic_dict(name, event, number)
+        return _generic(channel, write, number)
 
-    def _literal_keys(self, name: str) -> Iterator[Any]:
-        if self.channels[name].reducer == "merge":
-            yield from (
-                key for own in self.writes.values() if name in own and not own[name].opaque for key in own[name].value
-            )
+    def _generic_dict(self, name: str, event: int, number: int) -> dict[Any, Any]:
+        """It shares a key with each other write, so that the result shows which of the two came last."""
+        writes = self._writes_to(name)
+        known = [key for write in writes.values() if not write.opaque for key in write.value]
+        shared = [("\x00", *sorted((event, other))) for other in itertools.islice(writes, _MOST_PAIRED_KEYS)]
+        return dict.fromkeys([*known, *shared, "\x00", f"\x00{number}"], f"\x00{number}")
 
     def _enumerate(self, above: Mapping[int, int]) -> tuple[int, bool]:
         """Depth first over (events done, state), so that stopping early has still found some end states."""
@@ -159,26 +197,30 @@ class _Group:
             for position in ready:
                 event, values = nodes[position], dict(zip(names, state, strict=True))
                 read = tuple(freeze(values[name]) for name in self.reads.get(event, ()))
-                try:
-                    for name in self.writes.get(event, ()):
-                        values[name] = fold(self.channels[name], values[name], [self._value(event, name, read)])
-                except Exception:  # A custom reducer may refuse made-up values.
-                    return max(len(ends), 1), False
+                for name in self.writes.get(event, ()):
+                    values[name] = fold(self.channels[name], values[name], [self._value(event, name, read)])
                 if (key := (done | 1 << position, tuple(map(freeze, values.values())))) not in seen:
                     seen.add(key)
                     pending.append((key[0], tuple(values.values())))
         return max(len(ends), 1), not pending
 
 
-def _generic(channel: Channel, write: Write, number: int, keys: Iterator[Any]) -> Any:
-    """A value that no literal has, and that no sum or merge of others can imitate."""
-    label = f"\x00{number}\x00"
+def _has_ample_samples(type_: types.Type) -> bool:
+    """Whether `sample` gives a new value of the type for every number."""
+    if isinstance(type_, types.ListOf | types.SetOf):
+        return _has_ample_samples(type_.item)
+    if isinstance(type_, types.DictOf):
+        return _has_ample_samples(type_.value)
+    if isinstance(type_, types.TupleOf):
+        return any(map(_has_ample_samples, type_.items))
+    if isinstance(type_, types.OneOf):
+        return any(_has_ample_samples(m) for m in [m for m in type_.members if finite_domain(m) is None][:1])
+    return type_ in (types.ANY, types.INT, types.FLOAT, types.STR)
+
+
+def _generic(channel: Channel, write: Write, number: int) -> Any:
+    """A value that no literal has, and that no sum of others can imitate, as far as its type has one."""
     if channel.reducer == "sum" and channel.type == types.INT:
         return 1 << (256 + 24 * number)
-    if channel.reducer == "merge":
-        return {**dict.fromkeys([*keys, "\x00"], label), label: label}
-    if channel.reducer == "last":
-        return label
-    if write.shape is not OPAQUE and not isinstance(write.shape, Echo):
-        return filled(write.shape, lambda hole: sample(hole.type, number, label))
-    return sample(channel.written, (1 << 64) + number if channel.function is None else number, label)
+    unusual = number if channel.function is not None else _UNUSUAL + number
+    return filled(template_of(channel, write), lambda hole: sample(hole.type, unusual, f"\x00{number}\x00"))

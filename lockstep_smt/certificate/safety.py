@@ -3,9 +3,9 @@
 from lockstep_smt.confluence.commutation import changes_nothing
 from lockstep_smt.confluence.lemmas import is_idempotent
 from lockstep_smt.model.certificate import Safety
-from lockstep_smt.model.graph import START, Channel, Graph, Write
-from lockstep_smt.model.templates import Echo, Hole
-from lockstep_smt.replay.folds import has_id, is_removal
+from lockstep_smt.model.graph import EMPTY, START, Channel, Graph, Write
+from lockstep_smt.model.templates import Echo, Hole, template_of
+from lockstep_smt.replay.folds import REMOVE_ALL, is_removal
 
 _UNDER_SUPERSTEPS = (
     "LangGraph's own retries, resumes and cache hits merge a write only once. This applies to input that is resent "
@@ -20,24 +20,32 @@ def _is_safe(channel: Channel, write: Write) -> bool | None:
         messages = write.shape if write.opaque else write.value
         if not isinstance(messages, list):
             return bool(messages == Echo())
-        return all(isinstance(m, dict) and (has_id(m) or "id" in m) and not is_removal(m) for m in messages)
+        if any(is_removal(message) and message["id"] == REMOVE_ALL for message in messages):
+            return True
+        return all(isinstance(m, dict) and m.get("id") is not None and m.get("role") != "remove" for m in messages)
     if channel.function is None:
         return is_idempotent(channel.reducer)
-    from lockstep_smt.confluence.custom import template_of
     from lockstep_smt.laws import proving, refuting
     from lockstep_smt.laws.claims import Claim
     from lockstep_smt.laws.clues import clues_in
     from lockstep_smt.laws.sampling import Sampler
 
     function, template = channel.function, template_of(channel, write)
-    claim = Claim(
-        f"Can merging a write to `{channel.name}` twice differ from merging it once?",
-        (Hole(channel.held), Hole(channel.held) if isinstance(template, Echo) else template),
-        lambda call, s, a: (call(function, once := call(function, s, a), a), once),
-    )
-    if any(refuting.breaks(claim, values) for values in refuting.samples(claim, Sampler(clues_in(function)), 60)):
+    question = f"Can merging a write to `{channel.name}` twice differ from merging it once?"
+    update = Hole(channel.held) if isinstance(template, Echo) else template
+    claims = [
+        Claim(
+            question,
+            (Hole(channel.held), update),
+            lambda call, s, a: (call(function, once := call(function, s, a), a), once),
+        )
+    ]
+    if channel.initial is EMPTY:
+        claims.append(Claim(question, (update,), lambda call, a: (call(function, a, a), a)))
+    sampler = Sampler(clues_in(function))
+    if any(refuting.breaks(claim, values) for claim in claims for values in refuting.samples(claim, sampler, 60)):
         return False
-    return True if proving.prove(claim) is None else None
+    return True if all(proving.prove(claim) is None for claim in claims) else None
 
 
 def safety_of(graph: Graph) -> Safety:

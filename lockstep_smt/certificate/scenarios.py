@@ -1,6 +1,7 @@
 """The ways that a graph can run. Each is a plain graph with no routes or loops, of the agents that run on it."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,8 @@ from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
 
 MOST_PATHS = 64
+# A write, with its step and task.
+_Made = tuple[int, tuple[int, int], Write]
 
 
 @dataclass(frozen=True)
@@ -83,16 +86,22 @@ def interleaving_scenarios(order: Order, first: Mapping[str, object]) -> Iterato
 
 
 def superstep_scenarios(triggers: Triggers) -> Iterator[Scenario]:
-    """Each set of tasks and writes that Z3 can find, with no agent in two steps of a loop."""
+    """Each set of tasks and writes that Z3 can find with no agent in two steps of a loop.
+
+    Then, for each agent that none of those has, a run that goes round its loop.
+    """
     system, agents = System(triggers), triggers.graph.agents
     steps: list[Transition] = []
     state = system.start()
     ran: dict[int, t.Term] = {}
-    repeats = []
-    while state.tasks and len(steps) <= len(agents):
+    ran_twice: dict[int, t.Term] = {}
+    third_visits = []
+    while state.tasks and (len(steps) <= 2 * len(agents) or not triggers.looping):
         steps.append(Transition(system, state))
         for (agent, copy), runs in state.tasks.items():
-            repeats.append(runs & ran.get(agent, t.FALSE) if agent in triggers.looping and not copy else t.FALSE)
+            if agent in triggers.looping and not copy:
+                third_visits.append(runs & ran_twice.get(agent, t.FALSE))
+                ran_twice[agent] = ran_twice.get(agent, t.FALSE) | (runs & ran.get(agent, t.FALSE))
         for (agent, _), runs in state.tasks.items():
             ran[agent] = ran.get(agent, t.FALSE) | runs
         state = steps[-1].next
@@ -101,20 +110,41 @@ def superstep_scenarios(triggers: Triggers) -> Iterator[Scenario]:
         (n, slot, w, term) for n, step in enumerate(steps) for own in step.writes.values() for slot, w, term in own
     ]
     watched = [*(runs for *_, runs in tasks), *(term for *_, term in writes)]
-    solver = Solver()
+    solver, unseen = Solver(), dict(ran)
     solver.add([~doubt for step in steps for doubt in step.doubts])
-    # Runs that go round a loop again are listed only if there is no other kind.
-    for assumption in (~t.any_of(repeats), t.TRUE):
-        found = False
-        while solver.check([assumption] if assumption is not t.TRUE else []):
-            values, found = solver.values(watched), True
-            running = [task[:2] for task, value in zip(tasks, values, strict=False) if value]
-            made = [write[:3] for write, value in zip(writes, values[len(tasks) :], strict=True) if value]
-            scenario = _superstep_scenario(triggers, steps, solver, running, made)
-            yield replace(scenario, finishes=solver.value(state.finished))
-            solver.add([t.any_of(~term if value else term for term, value in zip(watched, values, strict=True))])
-        if found:
-            return
+
+    def found() -> Scenario:
+        values = solver.values(watched)
+        running = [task[:2] for task, value in zip(tasks, values, strict=False) if value]
+        made = [write[:3] for write, value in zip(writes, values[len(tasks) :], strict=True) if value]
+        scenario = _superstep_scenario(triggers, steps, solver, running, made)
+        scenario = replace(scenario, finishes=solver.value(state.finished))
+        solver.add([t.any_of(~term if value else term for term, value in zip(watched, values, strict=True))])
+        for _, (agent, _) in running:
+            unseen.pop(agent, None)
+        return scenario
+
+    while solver.check([~t.any_of(ran_twice.values())]):
+        yield found()
+    for shortness in (~t.any_of(third_visits), t.TRUE):
+        while unseen and solver.check([shortness & t.any_of(unseen.values())]):
+            yield found()
+
+
+def _uncounted(graph: Graph, tasks: list[tuple[int, tuple[int, int]]], made: list[_Made]) -> dict[str, str]:
+    """The channels that are left out of the count, which keeps it a lower bound, each with the reason."""
+    reasons = {}
+    per_task = Counter((number, slot, write.channel) for number, slot, write in made)
+    for number, slot, write in made:
+        name, channel = write.channel, graph.channels[write.channel]
+        if write.overwrite:
+            reasons[name] = "an Overwrite is not counted"
+        elif per_task[number, slot, name] > 1 or isinstance(write.shape, Echo):
+            reasons[name] = "a second write by one task, or one that sends the held value back, is not counted"
+        elif channel.ephemeral or (graph.outputs is not None and name not in graph.outputs):
+            reasons[name] = "channels that are cleared or are not outputs are not counted"
+    accesses = (access for _, (agent, _) in tasks for access in graph.agents[agent].accesses)
+    return reasons | {a.channel: "a change in place is not counted" for a in accesses if a.kind != "inspects"}
 
 
 def _superstep_scenario(
@@ -122,31 +152,19 @@ def _superstep_scenario(
     steps: list[Transition],
     solver: Solver,
     running: list[tuple[int, tuple[int, int]]],
-    made: list[tuple[int, tuple[int, int], Write]],
+    made: list[_Made],
 ) -> Scenario:
     """Reads are left out: what a later task makes of a raced value adds no end states while that value lasts."""
     graph = triggers.graph
     channels = {name: replace(c, initial=OPAQUE) if c.reducer == "last" else c for name, c in graph.channels.items()}
-    overwritten = {(number, write.channel) for number, _, write in made if write.overwrite}
-    lasting = {name for name in (channels if graph.outputs is None else graph.outputs) if not channels[name].ephemeral}
+    uncounted = _uncounted(graph, running, made)
     plain, names, routes = [], {}, dict[str, str]()
-    partial = "each further iteration can add end states" if triggers.looping else None
+    partial = "each further iteration can add end states" if triggers.looping else next(iter(uncounted.values()), None)
     for number in sorted({number for number, _ in running}):
         ids = []
         for slot in (slot for at, slot in running if at == number):
             agent, name = graph.agents[slot[0]], f"{number} {slot}"
-            own = [
-                w
-                for at, by, w in made
-                if (at, by) == (number, slot) and (w.overwrite or (at, w.channel) not in overwritten)
-            ]
-            if any(write.overwrite for write in own) or any(a.kind != "inspects" for a in agent.accesses):
-                partial = "an Overwrite or a change in place is not counted"
-            if len({w.channel for w in own}) < len(own) or any(isinstance(w.shape, Echo) for w in own):
-                partial = "a second write by one task, or one that sends the held value back, is not counted"
-            if not lasting.issuperset(w.channel for w in own):
-                partial = "channels that are cleared or are not outputs are not counted"
-            own = list({w.channel: w for w in own if not w.overwrite and w.channel in lasting}.values())
+            own = [w for at, by, w in made if (at, by) == (number, slot) and w.channel not in uncounted]
             after = (f"{number - 1} done",) if number else ()
             plain.append(Agent(name, (), tuple(own), after, cost=agent.cost * (agent.name != START)))
             ids.append(name)

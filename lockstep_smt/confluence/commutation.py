@@ -6,17 +6,56 @@ from typing import Any
 from lockstep_smt.confluence.lemmas import writes_commute
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import OPAQUE, Channel, Marker, Write
+from lockstep_smt.model.literals import conforms
+from lockstep_smt.model.templates import Echo, Hole
 from lockstep_smt.model.values import freeze
 from lockstep_smt.replay.folds import has_id
 
 WORDS = ("append", "concat", "add_messages")
+_NUMBERS: set[type] = {bool, int, float}
 
 
 def has_closed_form(channel: Channel, writes: Iterable[Write]) -> bool:
-    """False for custom reducers, sums that round, and messages that replace others by id."""
+    """False for custom reducers, sums that round, messages that replace others by id, and writes of another kind."""
     if channel.reducer == "add_messages":
         return not message_ids(channel, writes)
-    return channel.function is None and (channel.reducer != "sum" or channel.type == types.INT)
+    if channel.function is not None or (channel.reducer == "sum" and channel.type != types.INT):
+        return False
+    if channel.reducer == "last":
+        return True
+    templates = [Hole(channel.held), Hole(channel.written), *(w.shape if w.opaque else w.value for w in writes)]
+    return all(_is_usual(channel, template) for template in templates)
+
+
+def _is_usual(channel: Channel, template: Any) -> bool:
+    """Whether its values are what the reducer's lemma is about: no float in a sum of integers, no set under `max`."""
+    if isinstance(template, Echo):
+        return template.extra is None or _is_usual(channel, template.extra)
+    if template is OPAQUE or (isinstance(template, Hole) and template.type in (types.ANY, channel.type)):
+        return True
+    compares, usual = channel.reducer in ("max", "min"), _classes_of(Hole(channel.type))
+    if compares and not usual <= _NUMBERS | {str}:
+        return conforms(template, channel.type)
+    if usual <= _NUMBERS:
+        usual = _NUMBERS if compares else usual | {bool}
+    return _classes_of(template) <= (usual | {set, frozenset} if channel.reducer == "union" else usual)
+
+
+def _classes_of(template: Any) -> set[type]:
+    if not isinstance(template, Hole):
+        return {type(template)}
+    classes: set[type] = set()
+    for member in types.members_of(template.type):
+        classes.update(
+            map(type, member.values) if isinstance(member, types.Choice) else [getattr(member, "cls", object)]
+        )
+    return classes
+
+
+def removes_messages(channel: Channel, writes: Iterable[Write]) -> bool:
+    known = (channel.initial, *(write.shape if write.opaque else write.value for write in writes))
+    messages = (message for value in known if isinstance(value, list) for message in value)
+    return any(isinstance(message, dict) and message.get("role") == "remove" for message in messages)
 
 
 def message_ids(channel: Channel, writes: Iterable[Write]) -> list[Any]:

@@ -14,7 +14,7 @@ from lockstep_smt.laws.sampling import Sampler
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
 from lockstep_smt.model.literals import conforms
-from lockstep_smt.model.templates import Hole, holes_in
+from lockstep_smt.model.templates import Hole, holes_in, template_of
 from lockstep_smt.model.values import key_order, to_source
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.smt.solver import Query, logged, rely_on
@@ -23,10 +23,6 @@ _MOST_CLASSES = 24
 _MOST_EARLIER_WRITES = 3
 _MOST_STATES = 2_000
 _QUICK_SAMPLES, _SAMPLES = 12, 300
-
-
-def template_of(channel: Channel, write: Write) -> Any:
-    return write.value if not write.opaque else Hole(channel.written) if write.shape is OPAQUE else write.shape
 
 
 def start_of(channel: Channel) -> list[Any]:

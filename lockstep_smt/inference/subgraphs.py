@@ -9,7 +9,7 @@ from lockstep_smt.inference.unknowns import Alias, Lost, Made, Many, Open, Unkno
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Condition, Doubt
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Channel, Graph, Location, Write
+from lockstep_smt.model.graph import EMPTY, OPAQUE, UNREAD, Agent, Channel, Graph, Location, Write
 from lockstep_smt.smt import terms as t
 from lockstep_smt.symbolic.values import Entry, Items, Ref, Table, Value, rebuilt
 
@@ -26,7 +26,7 @@ def unprovable(reason: str, location: Location | None) -> Graph:
     """An inner graph whose verdict is `unknown`: it stands for races that can be neither seen nor ruled out."""
     write = Write("state", location=location, when=Doubt(0, reason, location))
     agents = tuple(Agent(name, writes=(write,), location=location) for name in ("one task", "another task"))
-    return Graph(agents, {"state": Channel("state")}, name="unread", semantics="superstep", dependencies="explicit")
+    return Graph(agents, {"state": Channel("state")}, name=UNREAD, semantics="superstep", dependencies="explicit")
 
 
 def _entries(given: Value) -> dict[object, Entry]:

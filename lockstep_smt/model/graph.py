@@ -13,6 +13,8 @@ from lockstep_smt.model.types import ANY, Type
 Semantics = Literal["interleaving", "superstep"]
 Ordering = tuple[str, str]
 START = "__start__"
+# The name of an inner graph that stands for code that could not be read.
+UNREAD = "unread"
 
 BUILT_IN_REDUCERS = ("last", "append", "concat", "sum", "max", "min", "union", "merge", "any", "all", "add_messages")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from lockstep_smt.model.graph import OPAQUE, Channel, Write
 from lockstep_smt.model.types import ANY, Type
 
 
@@ -43,3 +44,12 @@ def echoed(held: Any, extra: Any) -> Any:
     if extra is None:
         return held
     return {**held, **extra} if isinstance(extra, dict) else held + extra
+
+
+def template_of(channel: Channel, write: Write) -> Any:
+    return write.value if not write.opaque else Hole(channel.written) if write.shape is OPAQUE else write.shape
+
+
+def added_by(channel: Channel, write: Write) -> Any:
+    """Its template, or of an echo only what it adds."""
+    return write.shape.extra if isinstance(write.shape, Echo) else template_of(channel, write)

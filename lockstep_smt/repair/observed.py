@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
-from lockstep_smt.confluence.commutation import changes_nothing
+from lockstep_smt.confluence.commutation import changes_nothing, removes_messages
 from lockstep_smt.confluence.interleaving.witness import Witness
 from lockstep_smt.confluence.theories import START
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
@@ -70,7 +70,8 @@ class Observed:
             if writer not in (START, self._source) and self._witness.events.write(writer, channel.name).opaque:
                 fewer = [{w: value for w, value in written.items() if w != writer} for written in values]
                 values = fewer if differ(fewer) else values
-        if small and channel.reducer == "add_messages":
+        everyone = (self._witness.events.write(w, channel.name) for w in self._witness.events.writers[channel.name])
+        if small and channel.reducer == "add_messages" and not removes_messages(channel, everyone):
             # Messages with one id, or equal ones with none, keep their places and contents whatever the others do.
             for kind in dict.fromkeys(_kind(m) for written in values for value in written.values() for m in value):
                 fewer = [{w: _without(value, kind) for w, value in written.items()} for written in values]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lockstep_smt.confluence.superstep.conflicts import Conflict, Merging, find_conflicts, mergings
+from lockstep_smt.confluence.superstep.messages import names_an_id
 from lockstep_smt.confluence.superstep.pairs import Pairs
 from lockstep_smt.model import dag
 from lockstep_smt.model.conditions import Pick, atoms, can_hold
@@ -53,7 +54,8 @@ def _always_shows(graph: Graph, conflict: Conflict, merging: Merging, witnessed:
     if witnessed and len({use.agent for use in (*conflict.uses, *merging.writes)}) == 2:
         return kept
     appends = conflict.kind == "reducer-order" and channel.reducer in ("append", "concat", "add_messages")
-    return kept and appends and not any(map(merging.erases, merging.writes.values()))
+    edits = channel.reducer == "add_messages" and any(map(names_an_id, merging.writes.values()))
+    return kept and appends and not edits and not any(map(merging.erases, merging.writes.values()))
 
 
 def most_without_rivals(nodes: Sequence[int], rivals: Mapping[int, set[int]]) -> tuple[list[int], bool]:
@@ -93,7 +95,7 @@ def bounds(flow: Flow, certain: Rivals) -> Bounds:
         if (found := _branch(flow, node)) is not None:
             levels.setdefault((found[0], len(found[1])), {})[node] = found[1]
     used: set[int] = set()
-    total, path = 0, flow.critical_path
+    total, path = 0, max(flow.tail, default=0.0)
     even = all(agent.cost == 1 for agent in flow.graph.agents)
     for branches in sorted(levels.values(), key=len, reverse=True):
         nodes = []

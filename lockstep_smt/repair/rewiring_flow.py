@@ -60,7 +60,11 @@ class Flow:
 
     @property
     def critical_path(self) -> float:
-        longest = max(self.tail, default=0.0)
+        """A step lasts as long as its slowest task."""
+        slowest: dict[float, float] = {}
+        for agent, depth in zip(self.graph.agents, self.depth, strict=True):
+            slowest[depth] = max(slowest.get(depth, 0.0), 0.0 if agent.name == START else agent.cost)
+        longest = sum(slowest.values())
         return int(longest) if longest % 1 == 0 else longest
 
     @cached_property

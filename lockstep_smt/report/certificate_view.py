@@ -93,6 +93,8 @@ def _pace(performance: Performance) -> str:
 def _performance(certificate: Certificate) -> _Rows:
     if (performance := certificate.performance) is None:
         return
+    if not certificate.all_paths:
+        yield "note", f"the slowest of the first {len(certificate.paths)} paths; another may be slower"
     for number, wave in enumerate(performance.waves[:MAX_ITEMS]):
         yield f"wave {number}", _names(wave)
     if len(performance.waves) > MAX_ITEMS:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from lockstep_smt.model.errors import Undecided
-from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.graph import UNREAD, Graph
 from lockstep_smt.model.order import Order
 from lockstep_smt.model.requirements import (
     Checked,
@@ -57,7 +57,10 @@ def check(graph: Graph) -> Iterator[_Outcome]:
             elif isinstance(requirement, Termination):
                 yield _termination(round_(), requirement, checked)
             else:
-                yield _safety(round_(), checked)
+                outcome = _safety(round_(), checked)
+                if isinstance(requirement, Retention) and outcome[0].status == "proved":
+                    _retained_inside(graph, checked, requirement.channel)
+                yield outcome
         except Undecided as reason:
             message = f"it is not known whether {checked.statement}: {reason}"
             advice = "declare what the agents involved do, or state the requirement for a smaller part of the graph"
@@ -161,10 +164,21 @@ def _termination(round_: Round, rule: Termination, checked: Checked) -> _Outcome
     return _with_subgraphs(round_.graph, rule, checked), None
 
 
+def _retained_inside(graph: Graph, checked: Checked, name: str) -> None:
+    """Raises Undecided unless the subgraphs that write the channel lose no write of their own to it."""
+    for agent in (agent for agent in graph.agents if any(write.channel == name for write in agent.writes)):
+        for inner in (inner for inner in agent.inner if name in inner.channels):
+            if (finding := _safety(_round_of(inner), checked)[1]) is not None:
+                raise Undecided(f"in the subgraph that {quoted(agent.name)} runs, {finding.message}")
+            _retained_inside(inner, checked, name)
+
+
 def _with_subgraphs(graph: Graph, rule: Termination, checked: Checked) -> Checked:
     """A subgraph counts its own steps, against the same limit."""
     for agent in graph.agents:
         for inner in (inner for inner in agent.inner if inner.agents):
+            if inner.name == UNREAD:
+                raise Undecided(f"{quoted(agent.name)} may run a graph that could not be read")
             within, finding = _termination(_round_of(inner), rule, Checked(rule, "proved", checked.statement))
             if finding is not None:
                 raise Undecided(f"in the subgraph that {quoted(agent.name)} runs, {finding.message}")

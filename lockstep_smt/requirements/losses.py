@@ -11,7 +11,7 @@ from lockstep_smt.laws.clues import clues_in
 from lockstep_smt.laws.sampling import Sampler
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
-from lockstep_smt.model.templates import Echo, Hole, echoed, holes_in
+from lockstep_smt.model.templates import Echo, Hole, added_by, echoed, holes_in
 from lockstep_smt.model.values import sample
 from lockstep_smt.replay.folds import is_removal
 from lockstep_smt.replay.violations import extends, keeps_both
@@ -20,14 +20,8 @@ from lockstep_smt.replay.violations import extends, keeps_both
 Values = Callable[[int], Any]
 
 _LOSSLESS = ("append", "concat", "union", "sum", "any", "all")
+_ADD_UP = ("append", "concat", "sum", "add_messages")
 _MOST_TURNS = 8
-
-
-def _template(channel: Channel, write: Write) -> Any:
-    """Of an echo, only what it adds."""
-    if isinstance(write.shape, Echo):
-        return write.shape.extra
-    return write.value if not write.opaque else Hole(channel.written) if write.shape is OPAQUE else write.shape
 
 
 def _agree(one: Any, other: Any) -> bool:
@@ -68,7 +62,7 @@ class Losses:
             if channel.takes_input or channel.initial is OPAQUE:
                 return True
             return channel.initial is not EMPTY and (write.opaque or not keeps_both(channel, write.value, write.value))
-        return channel.reducer == "add_messages" and write.shape != Echo() and _by_id(_template(channel, write)) is None
+        return channel.reducer == "add_messages" and write.shape != Echo() and _by_id(added_by(channel, write)) is None
 
     def can_lose(self, earlier: Write, later: Write, same_step: bool) -> bool:
         """In the `same_step` the later write was made without seeing the earlier, so an echo does not carry it."""
@@ -80,7 +74,9 @@ class Losses:
                 return False
             if isinstance(later.shape, Echo) and not same_step:
                 return not extends(channel, later.shape) and not self._apart(earlier, later)
-            return earlier.opaque or later.opaque or bool(earlier.value != later.value)
+            # An Overwrite that repeats one write still drops a second like it, unless two are the same as one.
+            adds_up = not earlier.overwrite and (channel.function is not None or channel.reducer in _ADD_UP)
+            return adds_up or earlier.opaque or later.opaque or bool(earlier.value != later.value)
         if channel.function is not None:
             return not self._is_lossless(later) and not (self._merges() and self._apart(earlier, later, same_step))
         if channel.reducer in _LOSSLESS or changes_nothing(channel, later) or changes_nothing(channel, earlier):
@@ -98,7 +94,7 @@ class Losses:
             return False
         if later.shape == Echo() or earlier.shape == Echo():
             return True
-        one, other = _template(channel, earlier), _template(channel, later)
+        one, other = added_by(channel, earlier), added_by(channel, later)
         if channel.reducer == "add_messages":
             return _by_id(other) == {} or _agree(_by_id(one), _by_id(other))
         return _agree(one, other)
@@ -124,14 +120,14 @@ class Losses:
         if (law := law_claim("lossless", channel.function, channel.held, channel.written)) is None:
             # A reducer that holds no container loses nothing if it is plain addition.
             return self._is("add", operator.add)
-        update = Hole(channel.written) if isinstance(write.shape, Echo) else _template(channel, write)
+        update = Hole(channel.written) if isinstance(write.shape, Echo) else added_by(channel, write)
         question = f"Can the reducer of `{channel.name}` drop anything?"
         return self._proved(Claim(question, (Hole(channel.held), update), law.sides))
 
     def telling_values(self, writes: Sequence[Write]) -> Iterator[Values]:
         """Values for the wholly opaque writes, in case made-up ones lose nothing."""
         channel = self._channel
-        templates = [_template(channel, write) for write in writes]
+        templates = [added_by(channel, write) for write in writes]
         yield lambda n: sample(channel.written, 1000 + n, f"value {n}")
         yield lambda n: sample(channel.written, -1001 - n, f"value {n}")
         if channel.reducer == "add_messages":

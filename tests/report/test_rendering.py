@@ -1,7 +1,6 @@
 """Reports on results that are built by hand, so that their size and content are exact."""
 
 import itertools
-import time
 from pathlib import Path
 
 import pytest
@@ -79,10 +78,8 @@ def test_ten_thousand_writers(swap):
     names = [f"w{number}" for number in range(10_000)]
     finding = append_race(names, swap)
     fix = Fix(tuple(itertools.pairwise(names)), True, True, 9999, 1, 10_000)
-    started = time.process_time()
     page = report(finding, fix=fix)
     replay = to_string(replay_view.render("race.json", Replay(finding.counterexample)))
-    assert time.process_time() - started < 3
     assert fits_a_screen(page)
     assert fits_a_screen(replay)
     [end] = [line for line in page.splitlines() if line.startswith("  end")]

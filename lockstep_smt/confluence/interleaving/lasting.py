@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from lockstep_smt.confluence.commutation import removes_messages
 from lockstep_smt.confluence.interleaving.encoding import Encoding
 from lockstep_smt.confluence.interleaving.events import Absorbs, Accompanies, Events, Fact
 from lockstep_smt.confluence.interleaving.races import Races
@@ -41,7 +42,10 @@ def _guesses(order: Order, channels: Iterable[str]) -> Iterator[Fact]:
     targets = order.control.loop_targets
     for name in channels:
         channel, agents = order.graph.channels[name], map(order.graph.agents.__getitem__, order.writers[name])
-        values = [channel.initial, *(w.value for agent in agents for w in agent.writes if w.channel == name)]
+        writes = [write for agent in agents for write in agent.writes if write.channel == name]
+        if channel.reducer == "add_messages" and removes_messages(channel, writes):
+            continue
+        values = [channel.initial, *(write.value for write in writes)]
         parts = {to_source(p): p for value in values if not isinstance(value, Marker) for p in _parts(channel, value)}
         yield from (Absorbs(target, name, part) for part in parts.values() for target in targets)
     for target, other in itertools.permutations(targets, 2):

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lockstep_smt.confluence.commutation import clashes, message_ids
+from lockstep_smt.confluence.commutation import clashes, message_ids, removes_messages
 from lockstep_smt.confluence.general_theories import Uninterpreted, theory_for
 from lockstep_smt.confluence.theories import ABSENT, LENGTH, START, Codebook, Entry, Item, Theory, View, latest
 from lockstep_smt.model import dag, types
@@ -29,7 +29,8 @@ def theory_of(channel: Channel, writes: Mapping[int, Write], from_start: bool) -
     """`writes` has every write to the channel, by event. Unless `from_start`, the channel begins in any state."""
     if rounds(channel):
         return RoundedSum(channel, writes, from_start)
-    if channel.reducer == "add_messages" and (ids := message_ids(channel, writes.values())):
+    only_edits = channel.reducer == "add_messages" and not removes_messages(channel, writes.values())
+    if only_edits and (ids := message_ids(channel, writes.values())):
         return Messages(channel, ids)
     return theory_for(channel, writes, from_start)
 
@@ -95,6 +96,7 @@ class Messages(Theory):
 
     An opaque write is one message without an id, then any edits of the `ids` that literals use. Other values show
     no more: where that message stands already reveals the write's place, and its content that the write changed.
+    No write may remove a message.
     An item has its message `n` at key `2 * n`, and the number of that message's id at the next key.
     """
 

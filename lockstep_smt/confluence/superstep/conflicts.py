@@ -11,7 +11,7 @@ from lockstep_smt.confluence.superstep.messages import messages_commute
 from lockstep_smt.confluence.superstep.pairs import Pairs
 from lockstep_smt.model.conditions import Condition, all_of, can_hold
 from lockstep_smt.model.graph import EMPTY, Access, Channel, Write
-from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.templates import Echo, Hole, added_by
 
 if TYPE_CHECKING:
     from lockstep_smt.confluence.custom import Commutation
@@ -117,12 +117,6 @@ def _between_writes(merging: "Merging", beside: Mapping[int, set[int]], walked: 
             yield replace(_restricted("reducer-order", channel.name, uses, masks, beside), in_key_order=True)
 
 
-def _keys_of(write: Write) -> dict[Any, None] | None:
-    """The keys that it adds, if they are known."""
-    template = write.shape.extra if isinstance(write.shape, Echo) else write.shape if write.opaque else write.value
-    return dict.fromkeys(template) if isinstance(template, dict) else None
-
-
 class Merging:
     """What is known of how one channel's writes combine.
 
@@ -185,8 +179,8 @@ class Merging:
         def reorder(one: int, other: int) -> bool:
             if self.channel.function is not None:
                 return not self._commutation.orders_keys(one, other)
-            first, second = _keys_of(adding[one]), _keys_of(adding[other])
-            if first is None or second is None:
+            first, second = (added_by(self.channel, adding[number]) for number in (one, other))
+            if not (isinstance(first, dict) and isinstance(second, dict)):
                 return {} not in (first, second)
             return list({**first, **second}) != list({**second, **first})
 

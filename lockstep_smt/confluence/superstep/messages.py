@@ -24,6 +24,13 @@ def _effects(write: Write) -> set[Any]:
     return effects
 
 
+def names_an_id(write: Write) -> bool:
+    """Whether it is known to replace or remove a message, and so may erase what a race left."""
+    template = write.shape if write.opaque else write.value
+    messages = template.extra if isinstance(template, Echo) else template
+    return isinstance(messages, list) and any(isinstance(message, dict) and "id" in message for message in messages)
+
+
 def messages_commute(first: Write, second: Write) -> bool:
     """Generated ids are ignored. An id that is removed is taken to be one that the snapshot has."""
     one, other = _effects(first), _effects(second)

@@ -8,7 +8,7 @@ from typing import Any
 from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph, Write
-from lockstep_smt.model.templates import Echo, Hole, echoed, filled
+from lockstep_smt.model.templates import Echo, Hole, added_by, echoed, filled
 from lockstep_smt.model.values import key_order, sample
 from lockstep_smt.replay.folds import REMOVE_ALL
 
@@ -23,12 +23,6 @@ class Placed:
 
     key: Key
     write: Write
-
-
-def _template(channel: Channel, write: Write) -> Any:
-    if isinstance(write.shape, Echo):
-        return write.shape.extra
-    return write.value if not write.opaque else Hole(channel.written) if write.shape is OPAQUE else write.shape
 
 
 class Invented:
@@ -60,7 +54,7 @@ class Invented:
                 + (f" #{key[1][1]}" if key[1][1] else "")
                 + " (2)" * variant
             )
-            template = _template(channel, write)
+            template = added_by(channel, write)
             if channel.reducer == "add_messages":
                 template = _messages(template, label)
             self._values[key, variant] = filled(template, lambda hole: self._sample(channel, hole.type, label))
@@ -102,9 +96,7 @@ def _messages(template: Any, label: str) -> Any:
 
 def _held_messages(channel: Channel, writes: Sequence[Write]) -> list[Any]:
     own = [write for write in writes if write.channel == channel.name]
-    ids = [
-        m["id"] for w in own for m in _messages(_template(channel, w), "") or () if isinstance(m, dict) and "id" in m
-    ]
+    ids = [m["id"] for w in own for m in _messages(added_by(channel, w), "") or () if isinstance(m, dict) and "id" in m]
     ids += [_HELD_ID] * any(isinstance(write.shape, Echo) for write in own)
     return [{"role": "human", "content": "input", "id": id_} for id_ in dict.fromkeys(ids) if id_ != REMOVE_ALL]
 
@@ -145,7 +137,7 @@ def telling_values(
             by_key = dict(zip((placed.key for placed in writes), values[size:], strict=True))
             return outcome(one, call, values[:size], by_key), outcome(other, call, values[:size], by_key)
 
-        claim = Claim("", (*initial, *given, *(_template(channel, placed.write) for placed in writes)), sides)
+        claim = Claim("", (*initial, *given, *(added_by(channel, placed.write) for placed in writes)), sides)
         if (trial := refuting.search(claim, Sampler(clues_in(channel.function)), _SAMPLES)) is not None:
             found: dict[Hashable, Any] = {(p.key, False): v for p, v in zip(writes, trial.values[size:], strict=True)}
             return {**found, START: trial.values[size - 1]} if given else found

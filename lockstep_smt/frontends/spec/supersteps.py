@@ -78,7 +78,7 @@ class AgentReader:
             when = self._condition(use.when, "accesses", index, "when")
             accesses.append(Access(use.channel, use.kind, tuple(use.path), when, use.lasting))
         unordered = tuple(dict.fromkeys(entry.unordered_reads))
-        return dataclasses.replace(
+        agent = dataclasses.replace(
             self._agent,
             reads=tuple(dict.fromkeys((*self._agent.reads, *unordered, *entry.key_order_reads))),
             writes=tuple(writes),
@@ -90,6 +90,12 @@ class AgentReader:
             key_order_reads=dict.fromkeys(entry.key_order_reads),
             accesses=tuple(accesses),
         )
+        tests = (atom for when in agent.conditions() for atom in atoms(when) if isinstance(atom, Test))
+        seen = [
+            *(t.channel for t in tests if t.op != "present"),
+            *(a.channel for a in accesses if a.kind == "inspects"),
+        ]
+        return dataclasses.replace(agent, reads=tuple(dict.fromkeys([*agent.reads, *seen])))
 
     def _update(self, update: UpdateSpec, index: int) -> Write:
         with at("updates", index, "value"):
