@@ -18,6 +18,13 @@ T = TypeVar("T")
 
 # The child has limits of its own, a little later than its parent's, so that it ends even if the parent is killed.
 _GRACE_SECONDS = 1
+_SLOWEST_IMPORT = 5
+
+
+def _import_langgraph() -> None:
+    """Some versions warn on import."""
+    with warnings.catch_warnings(record=True):
+        importlib.import_module("lockstep_smt.frontends.langgraph.graph_objects")
 
 
 def in_child(
@@ -30,9 +37,9 @@ def in_child(
     """
     started = time.monotonic()
     load_timeout = config_of(target).load_timeout
-    # Imported before the fork, so that several targets pay for LangGraph once. Some versions warn on import.
-    with warnings.catch_warnings(record=True):
-        importlib.import_module("lockstep_smt.frontends.langgraph.graph_objects")
+    # Before the fork, several targets pay for LangGraph once. But only in the child can a short limit stop the import.
+    if timeout is None or timeout > _SLOWEST_IMPORT:
+        _import_langgraph()
     left = timeout and timeout - (time.monotonic() - started)
     too_slow = SlowToLoad(f"the time limit of {timeout or 0:g} s ran out while it was loading")
     if left is not None and left <= 0:
@@ -41,6 +48,7 @@ def in_child(
     def produce() -> Iterator[T | None]:
         with time_limit(left and left + _GRACE_SECONDS), contextlib.ExitStack() as stack:
             try:
+                _import_langgraph()
                 with time_limit(load_timeout + _GRACE_SECONDS):
                     loaded = stack.enter_context(loaded_graph(target, stub_missing))
                 yield None

@@ -18,6 +18,7 @@ MAX_VALUES = 20_000_000
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 SUFFIXES: dict[str, Format] = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".toml": "toml"}
 
+_MANY_OBJECTS = 100_000
 _CONTAINERS = (dict, list, tuple)
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[][{}]')
 _FIRST_LINE = re.compile(r"^[ \t]*+([^\s#].*)", re.MULTILINE)
@@ -32,6 +33,10 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if enabled and gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            # This makes them old at once. Otherwise the next collection would walk them all, past any time limit.
+            gc.freeze()
+            gc.unfreeze()
         if enabled:
             gc.enable()
 

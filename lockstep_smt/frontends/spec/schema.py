@@ -118,6 +118,9 @@ class WorkSpec(FileModel):
     accesses: list[AccessSpec] = Field(default_factory=list, description="Superstep: its uses of shared objects.")
     inner: list["Spec"] = Field(default_factory=list, description="Superstep: the graphs that it runs.")
 
+    def model_post_init(self, _: Any, /) -> None:
+        """Validation is one native call. Coming back to Python for each agent lets a time limit or Ctrl-C stop it."""
+
 
 class AgentSpec(WorkSpec):
     """One unit of work, which reads and writes atomically."""
