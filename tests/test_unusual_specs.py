@@ -162,3 +162,58 @@ def test_retrying_a_first_write_that_skips_the_reducer(tmp_path):
     channel = {"reducer": f"{tmp_path}/clamp.py:clamp"}
     found = certificate({"channels": {"x": channel}, "agents": [{"name": "a", "writes": {"x": 50}}]})
     assert found.safety.retry_unsafe == (("a", "x"),)
+
+
+def test_an_echo_after_a_removal_adds_the_message_again():
+    updates = [{"channel": "m", "value": value} for value in ("[{'role': 'remove', 'id': '1'}]", "held")]
+    channels = {"m": {"reducer": "add_messages", "initial": edit("old")["m"]}}
+    spec = superstep(channels, {"name": "a", "updates": updates}, {"name": "b", "writes": {"m": ["hi"]}})
+    assert lockstep_smt.prove(spec, fix=False).verdict == "divergent"
+
+
+@pytest.mark.parametrize(("update", "verdict"), [("0.5", "divergent"), ("unknown(int)", "confluent")])
+def test_a_channel_of_integers_that_is_written_a_fraction(update, verdict):
+    between = [{"to": name, "when": "state['x'] > 0 and state['x'] < 1"} for name in "pq"]
+    agents = [{"name": "a", "updates": {"x": update}}, {"name": "r", "after": ["a"], "goto": between}]
+    spec = superstep({"x": {"reducer": "sum"}}, *agents, *({"name": name, "writes": ["z"]} for name in "pq"))
+    assert lockstep_smt.prove(spec, fix=False).verdict == verdict
+
+
+WALKER = {"name": "j", "after": ["a", "b"], "key_order_reads": ["x"], "writes": ["out"]}
+
+
+@pytest.mark.parametrize(
+    ("channel", "first", "second", "more"),
+    [({"reducer": "sum", "initial": 1}, "held", "1", []), ({"reducer": "merge"}, "{'p': 1}", "{'q': 2}", [WALKER])],
+)
+def test_writes_in_different_steps_can_race_under_any_scheduler(channel, first, second, more):
+    agents = [{"name": "a", "updates": {"x": first}}, {"name": "w"}, {"name": "b", "updates": {"x": second}}]
+    spec = superstep({"x": channel}, *agents, *more, edges=[["w", "b"]])
+    assert lockstep_smt.prove(spec).verdict == "confluent"
+    assert lockstep_smt.prove(spec, semantics="interleaving").verdict != "confluent"
+
+
+def test_equal_dicts_in_another_order_race_on_an_unguarded_channel():
+    agents = [{"name": "a", "writes": {"x": {"p": 1, "q": 2}}}, {"name": "b", "writes": {"x": {"q": 2, "p": 1}}}]
+    assert lockstep_smt.prove(superstep({"x": {"guarded": False}}, *agents, WALKER)).verdict == "divergent"
+
+
+def test_a_finding_names_those_who_race_only_on_key_order():
+    writes = {"a": {"k": 1}, "b": {"k": 2}, "c": {"p": 1}}
+    agents = ({"name": name, "writes": {"x": value}} for name, value in writes.items())
+    [finding] = lockstep_smt.prove(superstep({"x": {"reducer": "merge"}}, *agents, WALKER), fix=False).findings
+    assert finding.nodes == {"a", "b", "c"}
+
+
+@pytest.mark.parametrize(
+    ("review", "edges", "status"),
+    [
+        ({}, [], "proved"),
+        ({}, [["review", "pay"]], "refuted"),
+        ({"completes": "pick(2)", "goto": [{"to": "pay", "when": "not pick(2)"}]}, [], "refuted"),
+    ],
+)
+def test_only_its_own_decision_opens_a_gate(review, edges, status):
+    agents = [{"name": "review", "goto": [{"to": "pay", "when": "pick(1)"}], **review}, {"name": "pay"}]
+    spec = superstep({}, *agents, edges=edges, requirements=[{"gate": "pay", "after": "review", "route": "pay"}])
+    assert lockstep_smt.prove(spec).requirements[0].status == status

@@ -66,6 +66,7 @@ def results_for_any_scheduler(graph: Graph, reduce: bool, objective: Objective |
         for each in graphs:
             *_, result = results(for_any_scheduler(each, with_doubts=True), reduce, None)
             if result.verdict != "confluent":
-                raise Undecided("the graph may race through effects that could not be inferred; declare them")
-        stepped = replace(stepped, assumptions=(*_assumptions(graph), *graph.assumptions))
+                cause = "the order of a dict's keys, or through " * any(agent.key_order_reads for agent in each.agents)
+                raise Undecided(f"the graph may race through {cause}effects that could not be inferred; declare them")
+        stepped = replace(stepped, assumptions=(*superstep.key_orders(graph), *_assumptions(graph), *graph.assumptions))
     yield stepped

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from lockstep_smt.frontends.query_folder import Entry, Manifest, digest, signed_files
+from lockstep_smt.frontends.query_folder import Entry, Manifest, digest, header, signed_files
 from lockstep_smt.smt.second_opinion import ask_cvc5
 
 Outcome = Literal["agrees", "disagrees", "no answer", "tampered", "missing", "unparsable"]
@@ -58,6 +58,8 @@ def _recheck(path: Path, entry: Entry, seconds: float) -> tuple[Outcome, str | N
         return "unparsable", None, "it is not ASCII text"
     if _STATUS.findall(script := data.decode()) != [entry.status]:
         return "tampered", None, "its :status is not the manifest's"
+    if not data.replace(b"\r\n", b"\n").startswith(header(entry.file, entry.target, entry.claim)):
+        return "tampered", None, "its target or claim is not the manifest's"
     answer = ask_cvc5(script, seconds)
     if answer.status in ("unknown", "unparsable"):
         return "no answer" if answer.status == "unknown" else "unparsable", None, answer.reason

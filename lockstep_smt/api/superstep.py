@@ -30,7 +30,7 @@ def _is_flat_dict(type_: types.Type) -> bool:
     return isinstance(type_, types.DictOf) and isinstance(type_.value, types.Scalar)
 
 
-def _key_orders(graph: Graph) -> Iterator[str]:
+def key_orders(graph: Graph) -> Iterator[str]:
     """States are compared with ==, but whoever reads a merged dict or set can also see its order."""
     sent = {jump.target for agent in graph.agents for jump in agent.jumps if jump.send}
     writers = Counter(
@@ -50,7 +50,7 @@ def _result(graph: Graph, findings: Sequence[Finding]) -> Result:
     severities = {finding.severity for finding in findings}
     verdict: Verdict = "divergent" if "error" in severities else "unknown" if "unknown" in severities else "confluent"
     counterexample = next((finding.counterexample for finding in findings if finding.counterexample), None)
-    assumptions = (*_key_orders(graph), *ASSUMPTIONS, *graph.assumptions) if verdict == "confluent" else ()
+    assumptions = (*key_orders(graph), *ASSUMPTIONS, *graph.assumptions) if verdict == "confluent" else ()
     return Result(verdict, tuple(findings), counterexample, None, assumptions, graph)
 
 

@@ -37,7 +37,7 @@ def carried_by(value: Value) -> tuple[Origin, ...]:
     """A number cannot carry an attack, and nor can one of a fixed set of values."""
     parts = (part for part in parts_of(value) if isinstance(part, Unknown))
     origins = origins_of(*(part for part in parts if not _is_harmless(part.type)))
-    return tuple(origin for origin in origins if origin.source != "key order")
+    return tuple(origin for origin in origins if origin.source in ("state", "model"))
 
 
 def _is_harmless(type_: types.Type) -> bool:

@@ -41,7 +41,8 @@ class Emission:
 
     def add_result(self, target: str, result: "Result") -> None:
         cut_short = not result.obligations and any(f.kind in ("incomplete", "undecided") for f in result.findings)
-        self.add(target, result.obligations, finished=result.verdict != "unknown" and not cut_short)
+        undecided = "unknown" in (result.verdict, *(checked.status for checked in result.requirements))
+        self.add(target, result.obligations, finished=not undecided and not cut_short)
 
     def write(self) -> int:
         """A folder that cannot be written changes the exit status, but does not cost the user the report."""

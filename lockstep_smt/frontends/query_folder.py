@@ -59,6 +59,10 @@ def _signature(name: str) -> bytes:
     return f"; {name}, written by lockstep-smt".encode()
 
 
+def header(name: str, target: str, claim: str) -> bytes:
+    return _signature(name) + f"\n; target: {json.dumps(target)[1:-1]}\n; claim: {json.dumps(claim)[1:-1]}\n".encode()
+
+
 def signed_files(folder: str | Path) -> list[str]:
     """The files whose first line says that they were written under this name, which a user's copy does not."""
 
@@ -95,8 +99,7 @@ def write_queries(
     for number, (target, obligation) in enumerate(found, 1):
         words = re.findall("[a-z0-9]{1,24}", obligation.claim.partition(":")[0].lower())[:_WORDS_IN_NAME]
         name = f"{number:0{max(len(str(len(found))), 3)}}-{'-'.join([*words, obligation.status])}.smt2"
-        header = (f"\n; {label}: {json.dumps(text)[1:-1]}" for label, text in _about(target, obligation).items())
-        files[name] = _signature(name) + f"{''.join(header)}\n{obligation.script}".encode()
+        files[name] = header(name, **_about(target, obligation)) + obligation.script.encode()
         asked = {"question": obligation.question, "status": obligation.status, "sha256": digest(files[name])}
         entries.append({"file": name, **_about(target, obligation), **asked})
         if name not in earlier and os.path.lexists(Path(folder) / name):

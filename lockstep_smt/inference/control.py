@@ -75,7 +75,7 @@ def _text(vm: NodeMachine, parts: Sequence[ast.expr], scope: Scope) -> Value:
     if plain and few and all(isinstance(option, Const) and type(option.value) in (str, int) for option in options):
         return vm.merged(lambda: Const("".join(str(getattr(vm.pick(piece), "value", "")) for piece in pieces)))
     vm.use(*pieces)
-    return key_order.kept_in(vm, Unknown(types.STR, origins=origins_of(*pieces)), *pieces)
+    return key_order.text_from(vm, Unknown(types.STR, origins=origins_of(*pieces)), NONE, *pieces)
 
 
 def _call(vm: NodeMachine, node: ast.Call, scope: Scope) -> Value:

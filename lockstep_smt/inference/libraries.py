@@ -13,7 +13,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType, MethodDescriptorType, MethodType, WrapperDescriptorType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from lockstep_smt.frontends.langgraph.prebuilt import is_tools_condition
 from lockstep_smt.inference import control, escapes, key_order, loops, methods, operations, outside
@@ -85,7 +85,7 @@ def library_call(
     escapes.escape(vm, given)
     vm.may_raise()
     result = replace(derived(type_, *given), fresh=True)
-    return key_order.kept_in(vm, result, *given) if type_ == types.STR else result
+    return cast(Unknown, key_order.text_from(vm, result, *given)) if type_ == types.STR else result
 
 
 def _arity(vm: NodeMachine, callback: Value) -> int | None:

@@ -96,6 +96,9 @@ class NodeMachine(RememberingMachine):
         # The dicts that are being gone through, each with when that began, and the objects that were filled meanwhile.
         self.walks: list[tuple[Origin, int]] = []
         self.in_key_order: dict[Ref, tuple[Origin, ...]] = {}
+        self._last_walk: Sequence[Origin] = ()
+        # The dicts whose order it has compared something with.
+        self.decided_by: list[Origin] = []
 
     def pick(self, value: Value) -> Value:
         if isinstance(value, Alt):
@@ -226,6 +229,8 @@ class NodeMachine(RememberingMachine):
             self.may_raise()
         if not blocks.execute(self, node, scope):
             super().execute(node, scope)
+        if isinstance(node, ast.For | ast.AsyncFor) and self._last_walk:
+            key_order.after_loop(self, node, scope, self._last_walk)
 
     def assign(self, variable: Ref, value: Value) -> None:
         if not variable.read_only:
@@ -249,9 +254,10 @@ class NodeMachine(RememberingMachine):
     def item(self, container: Value, key: Value) -> Value:
         container = self.pick(container)
         found = own_classes.call(self, container, "__getitem__", [key], {}) or operations.item(self, container, key)
-        return found or self.or_else(
+        found = found or self.or_else(
             lambda: Machine.item(self, container, key), lambda _: operations.any_item(self, container, key)
         )
+        return key_order.taken_from(self, found, container, key)
 
     def slice(self, container: Value, bounds: Sequence[Value]) -> Value:
         def summary(_: object) -> Value:
@@ -262,7 +268,9 @@ class NodeMachine(RememberingMachine):
                 return self.new(Many(tuple((guard & self.maybe(), item) for guard, item in entries)))
             return self.summary(container, *bounds, type_=type_of(data))
 
-        return self.or_else(lambda: Machine.slice(self, container, bounds), summary)
+        return key_order.taken_from(
+            self, self.or_else(lambda: Machine.slice(self, container, bounds), summary), container
+        )
 
     def set_item(self, container: Value, key: Value, value: Value) -> None:
         container = self.pick(container)
@@ -316,6 +324,9 @@ class NodeMachine(RememberingMachine):
 
     def compare(self, name: str, left: Value, right: Value) -> Value:
         left, right = self.pick(left), self.pick(right)
+        if name not in ("is", "is not"):
+            compared = [left] if name in ("in", "not in") else [left, right]
+            self.decided_by += [mark for side in compared for mark in key_order.shown_by(self, side)]
 
         def summary(_: object = None) -> Value:
             return Sym(bool, operations.compare(self, name, left, right))
@@ -326,7 +337,7 @@ class NodeMachine(RememberingMachine):
     def text_of(self, value: Value, conversion: str = "") -> Value:
         if not conversion and isinstance(data := self.peek(value), Const) and type(data.value) in (str, int):
             return Const(str(data.value))
-        return key_order.kept_in(self, self.summary(value, type_=types.STR), value)
+        return key_order.text_from(self, self.summary(value, type_=types.STR), value)
 
     def for_each(self, iterable: Value, visit: Visitor) -> None:
         iterable = self.pick(iterable)
@@ -341,13 +352,14 @@ class NodeMachine(RememberingMachine):
             )
             if any(isinstance(now, Many | Unknown) or len(getattr(now, "items", ())) > len(entries) for now in changed):
                 raise Unsupported("a list that grows while it is iterated over")
+            self._last_walk = ()
         else:
-            outer, began = self.walks, self.once(lambda: self.clock)
-            self.walks = [*outer, *((mark, began) for mark in key_order.of_items(self, iterable))]
+            outer, began, marks = self.walks, self.once(lambda: self.clock), key_order.of_items(self, iterable)
+            self.walks = [*outer, *((mark, began) for mark in marks)]
             try:
-                loops.repeat(self, lambda: visit(operations.any_element(self, iterable)))
+                loops.repeat(self, lambda: visit(key_order.unordered(operations.any_element(self, iterable))))
             finally:
-                self.walks = outer
+                self.walks, self._last_walk = outer, marks
 
     def listing(self, iterable: Value) -> Value:
         iterable = self.pick(iterable)
@@ -361,7 +373,8 @@ class NodeMachine(RememberingMachine):
 
     def unpack(self, iterable: Value, count: int | None = None) -> Sequence[Value]:
         if count is not None and self.is_vague(iterable):
-            return [self.item(iterable, Const(place)) for place in range(count)]
+            marks = key_order.of_items(self, iterable)
+            return [key_order.showing(self.item(iterable, Const(place)), marks) for place in range(count)]
         items = self.listing(iterable)
         assert isinstance(items, Items)
         if count not in (None, len(items.items)):

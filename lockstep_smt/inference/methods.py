@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lockstep_smt.frontends.langgraph import adapter
 from lockstep_smt.frontends.langgraph.stubs import is_stub
-from lockstep_smt.inference import control, escapes, libraries, operations, outside, own_classes
+from lockstep_smt.inference import control, escapes, key_order, libraries, operations, outside, own_classes
 from lockstep_smt.inference.unknowns import (
     COMPUTED,
     Lost,
@@ -97,7 +97,8 @@ def call(vm: NodeMachine, receiver: Value, name: str, arguments: Sequence[Value]
             vm.merged(lambda: operations.update(vm, receiver, source))  # noqa: B023
         return NONE
     if isinstance(data, Unknown):
-        return _on_unknown(vm, receiver, data, name, arguments, keywords)
+        result = _on_unknown(vm, receiver, data, name, arguments, keywords)
+        return key_order.taken_from(vm, result, receiver) if name in ("index", "pop") else result
     if isinstance(data, Const) and name in (*_RUNS_A_GRAPH, *_CONFIGURES) and adapter.is_graph(data.value):
         return receiver if name in _CONFIGURES else _run_graph(vm, data.value, name, arguments, keywords)
     if isinstance(data, Const) and name in (*_RUNS_A_GRAPH, "run", "arun") and not is_stub(data.value):

@@ -301,8 +301,7 @@ def binary(vm: NodeMachine, name: str, left: Value, right: Value, in_place: bool
         vm.forget(left, other)
     classes = {getattr(kind, "cls", None) if isinstance(kind, types.Scalar) else None for kind in kinds}
     if str in classes and name in ("add", "mod"):
-        text = key_order.kept_in(vm, vm.summary(one, other, type_=types.STR), left, right)
-        return key_order.marked(text, [mark for mark, _ in vm.walks] if in_place else ())
+        return key_order.text_from(vm, vm.summary(one, other, type_=types.STR), left, right)
     whole = classes <= {int, bool} and name not in ("truediv", "pow") and classes != {bool}
     if whole or float in classes:
         type_: types.Type = types.INT if whole else types.FLOAT

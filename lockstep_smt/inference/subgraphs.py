@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from lockstep_smt.frontends.langgraph.wiring import Wiring
+from lockstep_smt.inference import key_order
 from lockstep_smt.inference.effects import Reader
 from lockstep_smt.inference.unknowns import Alias, Lost, Made, Many, Open, Unknown, derived
 from lockstep_smt.model import conditions as c
@@ -40,6 +41,9 @@ def _doubts(condition: Condition) -> list[Doubt]:
 def note_accesses(reader: Reader, inner: Graph, given: Value) -> None:
     """A graph's channels hold the objects of its input, so what it does to them it does to ours."""
     vm = reader.vm
+    for name, site in (read for agent in inner.agents for read in agent.key_order_reads.items()):
+        for mark in key_order.of_items(vm, entry.value) if (entry := _entries(given).get(name)) else ():
+            reader.effects.key_orders.setdefault(mark.name, site)
     for access in (access for agent in inner.agents for access in agent.accesses if access.lasting):
         vm.location, doubts = access.location, _doubts(access.when)
         for alias in _aliases_at(given, access.channel, access.path):

@@ -115,6 +115,7 @@ class Task:
         for lost in dict.fromkeys(self.vm.unreadable) if (declared.writes, declared.goto) == (None, None) else ():
             self._unprovable(f"{quoted(node.name)} cannot be read: {lost.reason}", lost.location)
         reads = {name: ordered for name, ordered in self.vm.reads.items() if name in self.wiring.channels}
+        walked = {mark.name: mark.trail[0] for mark in self.vm.decided_by} | self.effects.key_orders
         jumps = self.effects.jumps
         return Agent(
             node.name,
@@ -126,7 +127,7 @@ class Task:
             defer=node.defer,
             completes=completes,
             unordered_reads=tuple(name for name, ordered in reads.items() if not ordered),
-            key_order_reads={name: site for name, site in self.effects.key_orders.items() if name in reads},
+            key_order_reads={name: site for name, site in walked.items() if name in reads},
             accesses=tuple(dict.fromkeys([*self.accesses, *(access for access, _ in self.object_accesses())])),
             inner=tuple({id(graph): graph for graph in self.inner}.values()),
         )
@@ -268,8 +269,6 @@ class Task:
         given = self.vm.peek(self._argument(Schema(wiring.input_keys)))
         self.vm.use(given, inspecting=False)
         subgraphs.note_accesses(self.reader, inferred.graph, given)
-        for agent in inferred.graph.agents:
-            self.effects.key_orders.update(agent.key_order_reads)
         finishes = subgraphs.leave(self.reader, inferred, when, self.node.declared_targets)
         subgraphs.write_back(self.reader, wiring, inferred.graph, given, finishes)
 

@@ -40,12 +40,12 @@ class Lost:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a value's text may come from, for the audit: a channel or a model. Or the dict whose key order it has.
+    """Where a value's text may come from, for the audit: a channel or a model. For the others see `key_order`.
 
     `trail` has the lines that it has passed, and `safe_for` the kinds of sink that it has been escaped for.
     """
 
-    source: Literal["state", "model", "key order"]
+    source: Literal["state", "model", "key order", "shows the order"]
     name: str
     trail: tuple[Location | None, ...] = field(default=(), compare=False)
     safe_for: frozenset[str] = frozenset()

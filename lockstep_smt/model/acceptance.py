@@ -44,7 +44,7 @@ class Acceptance:
         if self.nodes is not None:
             return (finding.channel, finding.within) == (self.channel, self.within) and finding.nodes <= self.nodes
         # "Any order will do" is not a claim that anyone makes of an order that raises.
-        if finding.kind == "reducer-order" and finding.impact == "raises":
+        if raises_in_some_order(finding):
             return False
         if self.file is None:
             return finding.channel == self.channel
@@ -52,6 +52,11 @@ class Acceptance:
         sites = [site for site, label in finding.locations if label == "the channel" or finding.severity == "warning"]
         sites += [site for site, _ in finding.locations[:1] if self.code in AUDITED]
         return any(site.line in self.lines and os.path.realpath(site.file) == self.file for site in sites)
+
+
+def raises_in_some_order(finding: Finding) -> bool:
+    runs = finding.counterexample.runs if finding.counterexample else ()
+    return finding.kind == "reducer-order" and (finding.impact == "raises" or any(run.error for run in runs))
 
 
 def is_race(finding: Finding) -> bool:

@@ -41,6 +41,11 @@ class Triggers:
                 self.succs[source_number].append(waiting)
         self.preds = dag.transpose(self.succs)
 
+    def deciding(self, number: int, target: str) -> list[int]:
+        """The places of the agent's jumps to the target. A plain edge counts only if no route or jump leads there."""
+        places = [place for place, jump in enumerate(self.jumps[number]) if jump.target == target]
+        return [place for place in places if place >= len(self.edges[number])] or places
+
     @cached_property
     def entry(self) -> list[int]:
         """By default the agents that nothing leads to, apart from a loop; failing that, the first agent."""

@@ -106,8 +106,9 @@ def _why_gone(recorded: Counterexample, rerun: Counterexample) -> str | None:
         return None
     if first.error:
         return f"the recorded values no longer fit the graph: both runs raise {first.error}"
-    counted = rerun.graph.outputs if first.finished and second.finished else None
-    names = rerun.graph.channels if counted is None else counted
+    graph = rerun.graph
+    still_read = [] if first.finished and second.finished else [name for agent in graph.agents for name in agent.reads]
+    names = [*(graph.channels if graph.outputs is None else graph.outputs), *still_read]
     return _ALIKE if set(names).isdisjoint(rerun.differing_channels()) else None
 
 

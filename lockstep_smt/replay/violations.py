@@ -41,9 +41,10 @@ def _ungated(graph: Graph, gate: Gate, run: Run) -> str | None:
             missing = "has run" if gate.route is None else f"has taken the route {quoted(gate.route)}"
             return f"{quoted(gate.agent)} runs before {quoted(gate.after)} {missing}"
         for step in (step for step in steps if step.agent == gate.after):
-            edges = [target for source, target in graph.edges if source == step.agent]
+            chosen = {*(jump.target for jump in opener.jumps), *(n for own in opener.routes.values() for n in own)}
+            edges = [target for source, target in graph.edges if source == step.agent and target not in chosen]
             led_to = (
-                [*step.task.goto, *step.task.sends, *edges * step.task.completes]
+                [*step.task.goto, *step.task.sends, *edges] * step.task.completes
                 if step.task
                 else opener.routes.get(step.route or "", ())
             )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from lockstep_smt.model.acceptance import raises_in_some_order
 from lockstep_smt.model.results import Finding, Result
 from lockstep_smt.report import places, text
 from lockstep_smt.report.lines import QUIET, indented, labelled
@@ -16,7 +17,7 @@ COMMENT = "# lockstep-smt: ignore[LS101] order does not matter here"
 def offer(finding: Finding) -> list[Text]:
     """Only for a difference of order, the one kind that is often intended. The comment is never wrapped."""
     site = next((site for site, label in finding.locations if label == "the channel"), None)
-    if finding.kind != "reducer-order" or finding.impact == "raises" or finding.accepted or site is None:
+    if finding.kind != "reducer-order" or raises_in_some_order(finding) or finding.accepted or site is None:
         return []
     where = f"{text.escape(shown_path(site.file))}:{site.line}"
     lead = Text.assemble(("accept: ", "bold"), f"if any order will do, put this comment at the end of {where}")

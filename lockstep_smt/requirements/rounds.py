@@ -163,8 +163,11 @@ class Superstep(Round):
     def _occurrence(self, slot: tuple[int, int], runs: Term) -> Occurrence:
         agent, step = self.graph.agents[slot[0]], self._step
         jumps = [(jump, step.happens(slot, jump.when)) for jump in self._triggers.jumps[slot[0]]]
+        # Where an error handler goes is not the agent's decision.
         takes = {
-            jump.target: t.any_of(term for other, term in jumps if other.target == jump.target) for jump, _ in jumps
+            jump.target: step.happens(slot, agent.completes)
+            & t.any_of(jumps[place][1] for place in self._triggers.deciding(slot[0], jump.target))
+            for jump, _ in jumps
         }
         takes |= {label: step.happens(slot, Pick(0, n, len(agent.routes))) for n, label in enumerate(agent.routes)}
         writes = [(write, step.happens(slot, write.when)) for write in agent.writes]

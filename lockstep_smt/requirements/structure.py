@@ -30,8 +30,9 @@ def dominated(triggers: Triggers, gate: Gate) -> bool:
             if gate.route is not None and gate.route in agent.routes:
                 for target in agent.routes[gate.route]:
                     targets.remove(target)
-            else:
-                targets = [target for target in targets if target != gate.route]
+            elif gate.route is not None and agent.completes is True:
+                deciding = triggers.deciding(number, gate.route)
+                targets = [target for place, target in enumerate(targets) if place not in deciding]
         pending += [triggers.index[target] for target in targets]
         for place in arrivals.get(number, ()):
             waiting[place].discard(number)

@@ -215,3 +215,34 @@ def test_assert_order_independent():
         lockstep_smt.assert_order_independent(operator.add, type=list[int])
     with pytest.raises(AssertionError, match="is unknown"):
         lockstep_smt.assert_order_independent(operator.add, type=int, timeout=1e-9)
+
+
+CLOSING = """\
+from typing import Annotated, TypedDict
+from langgraph.graph import START, StateGraph
+
+def merge(held: dict[str, int], update: dict[str, int]) -> dict[str, int]:
+    if "final" in held:
+        raise ValueError("closed")
+    return {**held, **update}
+
+class State(TypedDict):
+    d: Annotated[dict[str, int], merge]  # lockstep-smt: ignore[LS101] any order will do
+
+graph = StateGraph(State)
+for name, update in (("a", {"k": 1}), ("c", {"k": 2}), (CLOSER, {"final": 1})):
+    graph.add_node(name, lambda state, update=update: {"d": update}).add_edge(START, name)
+"""
+
+
+@pytest.mark.parametrize(("closer", "raises_today"), [("b", True), ("z", False)])
+def test_an_order_that_raises_is_found_and_not_accepted(cli, closer, raises_today):
+    Path("closing.py").write_text(CLOSING.replace("CLOSER", repr(closer)))
+    assert cli("prove", "closing.py:graph", "--no-fix").status == 1
+    assert cli("prove", "closing.py:graph", "--no-fix", "--fail-on", "raises").status == raises_today
+
+
+def test_a_comment_on_a_later_class_of_the_same_name_accepts_nothing(cli):
+    later = commented(APPEND_ONLY[APPEND_ONLY.index("class State") : APPEND_ONLY.index("def a")])
+    Path("twice.py").write_text(APPEND_ONLY + later)
+    assert cli("prove", "twice.py:graph", "--no-fix").status == 1

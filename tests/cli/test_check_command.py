@@ -100,6 +100,19 @@ def test_a_query_dropped_from_the_manifest_is_reported(cli, first):
     assert ran.status == 1 and f"tampered    {first.name}" in ran.out
 
 
+def test_a_query_that_is_relabelled_is_reported(cli, first):
+    rewrite("", "", target=RACING)
+    assert cli("check", "out", "--json").json["counts"]["tampered"] == 1
+
+
+def test_an_unknown_requirement_leaves_the_folder_unfinished(cli):
+    agents = [{"name": "a", "accesses": [{"channel": "x"}]}]
+    spec = {"semantics": "superstep", "agents": agents, "requirements": [{"retention": "x"}]}
+    Path("changed.json").write_text(json.dumps(spec))
+    assert cli("prove", "changed.json", "--emit-smt", "out").status == 3
+    assert manifest()["unfinished"] == ["changed.json"]
+
+
 def test_no_answer(cli, first, monkeypatch):
     monkeypatch.setattr(rechecking, "ask_cvc5", lambda *_: Answer("unknown", "timeout"))
     ran = cli("check", "out")

@@ -6,9 +6,10 @@ from dataclasses import replace
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Doubt
 from lockstep_smt.model.errors import Undecided
-from lockstep_smt.model.graph import OPAQUE, Agent, Graph, Jump, Write
-from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Jump, Write
+from lockstep_smt.model.templates import Echo, added_by
 from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.model.types import STR, ListOf
 from lockstep_smt.model.wording import quoted
 
 _MOST_ROUTES = 256
@@ -30,6 +31,15 @@ def _outcomes(jumps: Sequence[Jump], given: Condition = True) -> Iterator[tuple[
 
 def _twin(name: str) -> str:
     return f"{name} #2"
+
+
+def _walked(graph: Graph) -> set[str]:
+    return {name for agent in graph.agents for name in agent.key_order_reads if graph.channels[name].reducer != "last"}
+
+
+def _order_of(name: str) -> str:
+    """A channel that records in which order the dict gets its keys. A proof needs that to be fixed too."""
+    return f"order of the keys of {name}"
 
 
 def _bypassed(graph: Graph) -> dict[str, str]:
@@ -70,8 +80,11 @@ def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str
         plain = graph.channels[write.channel].reducer == "last"
         exact = write.when is True and write.channel not in writes and not isinstance(write.shape, Echo)
         writes[write.channel] = write if exact else Write(write.channel, location=write.location)
-        if plain and not exact:
+        if (plain and not exact) or isinstance(write.shape, Echo):
             reads[write.channel] = None
+    for name in sorted(_walked(graph) & writes.keys()) if with_doubts else ():
+        keys = added_by(graph.channels[name], writes[name])
+        writes[_order_of(name)] = Write(_order_of(name), [repr(list(keys))] if isinstance(keys, dict) else OPAQUE)
     return Agent(agent.name, tuple(reads), tuple(writes.values()), cost=agent.cost, location=agent.location)
 
 
@@ -110,5 +123,7 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
         name: replace(channel, initial=OPAQUE) if channel.takes_input and channel.reducer == "last" else channel
         for name, channel in graph.channels.items()
     }
+    for name in map(_order_of, sorted(_walked(graph))) if with_doubts else ():
+        channels[name] = Channel(name, "append", ListOf(STR), [])
     kept = (agents[0], *(agent for agent in agents[1:] if agent.name in reached))
     return Graph(kept, channels, name=graph.name, dependencies="explicit", assumptions=graph.assumptions)

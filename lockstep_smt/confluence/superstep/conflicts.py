@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.confluence.commutation import changes_nothing, clashes
-from lockstep_smt.confluence.superstep.messages import messages_commute
+from lockstep_smt.confluence.superstep.messages import may_remove, messages_commute
 from lockstep_smt.confluence.superstep.pairs import Pairs
 from lockstep_smt.model.conditions import Condition, all_of, can_hold
 from lockstep_smt.model.graph import EMPTY, Access, Channel, Write
@@ -117,6 +117,12 @@ def _between_writes(merging: "Merging", beside: Mapping[int, set[int]], walked: 
             yield replace(_restricted("reducer-order", channel.name, uses, masks, beside), in_key_order=True)
 
 
+def _may_remove(writes: Mapping[Use, Write], beside: Use) -> bool:
+    """Whether another write of the same task may remove a message."""
+    own = (use for use in writes if use.agent == beside.agent and use != beside)
+    return any(may_remove(writes[use]) and can_hold(all_of((use.when, beside.when))) for use in own)
+
+
 class Merging:
     """What is known of how one channel's writes combine.
 
@@ -147,9 +153,12 @@ class Merging:
         channel, writes = self.channel, list(self.writes.values())
         size = len(writes)
         if channel.reducer == "add_messages":
-            masks = [
-                sum(1 << n for n, other in enumerate(writes) if not messages_commute(one, other)) for one in writes
+            # After its own task's removal, what an echo sends back is no longer held.
+            known = [
+                Write(channel.name) if isinstance(write.shape, Echo) and _may_remove(self.writes, use) else write
+                for use, write in self.writes.items()
             ]
+            masks = [sum(1 << n for n, other in enumerate(known) if not messages_commute(one, other)) for one in known]
         else:
             found = self._clashes([*meeting, *meeting])
             masks = [(found[number] | found[number] >> size) & ((1 << size) - 1) for number in range(size)]
@@ -173,7 +182,7 @@ class Merging:
         adding = {
             number: write
             for number, write in enumerate(self.writes.values())
-            if self.channel.reducer != "last" and not write.overwrite and write.shape != Echo()
+            if self.channel.reducer == "last" or not (write.overwrite or write.shape == Echo())
         }
 
         def reorder(one: int, other: int) -> bool:
@@ -182,6 +191,8 @@ class Merging:
             first, second = (added_by(self.channel, adding[number]) for number in (one, other))
             if not (isinstance(first, dict) and isinstance(second, dict)):
                 return {} not in (first, second)
+            if self.channel.reducer == "last":
+                return list(first) != list(second)
             return list({**first, **second}) != list({**second, **first})
 
         return [

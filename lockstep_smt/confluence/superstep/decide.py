@@ -35,15 +35,22 @@ def findings_of(graph: Graph, confirm: Confirm = lambda _: True, warn: bool = Tr
     merging = mergings(pairs)
     search = Search(pairs, merging)
     raced = set()
-    for conflict in sorted(find_conflicts(pairs, merging), key=lambda conflict: list(_IMPACTS).index(conflict.kind)):
-        if (conflict.kind, conflict.channel) in raced:
+    conflicts = sorted(find_conflicts(pairs, merging), key=lambda conflict: list(_IMPACTS).index(conflict.kind))
+    contenders: dict[tuple[str, str], tuple[str, ...]] = {}
+    for conflict in conflicts:
+        key = conflict.kind, conflict.channel
+        contenders[key] = tuple(
+            dict.fromkeys([*contenders.get(key, ()), *_names(graph, conflict, _contending(conflict))])
+        )
+    for conflict in conflicts:
+        if (key := (conflict.kind, conflict.channel)) in raced:
             continue
         try:
             for tried, trace in enumerate(search.traces(conflict), 1):
                 witness = find_witness(pairs.triggers, conflict, trace)
                 if witness is not None and confirm(witness.counterexample):
-                    raced.add((conflict.kind, conflict.channel))
-                    yield _error(graph, conflict, witness)
+                    raced.add(key)
+                    yield replace(_error(graph, conflict, witness), contenders=contenders[key])
                     break
                 if tried == _TRACES_TRIED:
                     raise Undecided(f"no values were found that show a difference in {quoted(conflict.channel)}")
@@ -126,7 +133,6 @@ def _error(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
         sites,
         witness.counterexample,
         impact,
-        contenders=_names(graph, conflict, _contending(conflict)),
     )
 
 
@@ -143,7 +149,9 @@ def _undecided(search: Search, conflict: Conflict, reason: Undecided) -> Finding
         return Finding("undecided", "unknown", str(reason), None, help=advice, locations=reason.sites)
     notes: tuple[str, ...] = ()
     obstacle = search.merging[conflict.channel].obstacle() if conflict.kind == "reducer-order" else None
-    if obstacle is not None:
+    if stand_in := getattr(graph.channels[conflict.channel].function, "unknown_because", None):
+        notes = (stand_in,)
+    elif obstacle is not None:
         notes = (f"its reducer is not proved order-independent for these writes: {obstacle.reason}",)
         sites = (*([(obstacle.location, "this stopped the proof")] if obstacle.location else []), *sites)
     advice = "give the channel a precise type or a reducer of lockstep_smt.reducers, or order its writers"

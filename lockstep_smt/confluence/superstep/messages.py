@@ -24,6 +24,10 @@ def _effects(write: Write) -> set[Any]:
     return effects
 
 
+def may_remove(write: Write) -> bool:
+    return not _effects(write) <= {"echo", "append"}
+
+
 def names_an_id(write: Write) -> bool:
     """Whether it is known to replace or remove a message, and so may erase what a race left."""
     template = write.shape if write.opaque else write.value

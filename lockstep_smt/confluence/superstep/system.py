@@ -1,5 +1,6 @@
 """A superstep graph as a transition system over SMT terms. Each task's routes and choices are free Booleans."""
 
+import functools
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,9 +10,10 @@ from typing import Any
 
 from lockstep_smt.confluence.superstep.known_values import evaluate
 from lockstep_smt.confluence.superstep.pairs import Item
-from lockstep_smt.model import conditions
+from lockstep_smt.model import conditions, types
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, Test
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Write
+from lockstep_smt.model.templates import Hole, added_by
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.wording import quoted
 from lockstep_smt.smt import terms as t
@@ -243,7 +245,19 @@ class System:
 
     def _is_integer(self, test: Test) -> bool:
         whole = test.subject.startswith("len(") and test.subject.endswith(")") and test.subject.count("(") == 1
-        return whole or (test.subject == "{}" and str(self.graph.channels[test.channel].type) == "int")
+        return whole or (test.subject == "{}" and test.channel in self._integers)
+
+    @functools.cached_property
+    def _integers(self) -> set[str]:
+        """The channels that are declared to hold integers, and are written nothing else."""
+        channels = self.graph.channels
+        found = {name for name, channel in channels.items() if channel.type == channel.held == types.INT}
+        for write in (write for agent in self.graph.agents for write in agent.writes if write.channel in found):
+            template = added_by(channels[write.channel], write)
+            kinds = types.members_of(template.type) if isinstance(template, Hole) else [types.Scalar(type(template))]
+            if types.FLOAT in kinds:
+                found.discard(write.channel)
+        return found
 
     def start(self) -> State:
         state = scheduled(self.triggers, dict.fromkeys(self.triggers.entry, t.TRUE), {})

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import FunctionType
 from typing import Any
 
 from lockstep_smt.confluence.superstep.conflicts import Conflict
@@ -12,9 +13,10 @@ from lockstep_smt.confluence.superstep.values import Invented, Placed, telling_v
 from lockstep_smt.model.conditions import Pick
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
-from lockstep_smt.model.templates import Echo, echoed
+from lockstep_smt.model.templates import Echo, added_by, echoed
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.values import key_order
+from lockstep_smt.replay.folds import has_id, is_removal
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import Rejected, Stepper, diverge, merged
 
@@ -89,20 +91,36 @@ def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witnes
         for one, other in itertools.islice(_meeting_pairs(conflict, step), _PAIRS_TRIED)
     ]
     decides = trace.solver.value(trace.frames[-1].misled)
-    for depth, one, other in meetings[:_PAIRS_TRIED]:
-        step = plan[depth]
-        exchanged = [other if planned is one else one if planned is other else planned for planned in step]
-        rest = [planned for planned in step if planned is not one and planned is not other]
-        orders = [
-            (step, exchanged),
-            *([(step, step[::-1]), ([*rest, one, other], [*rest, other, one])] if rest else []),
-        ]
-        for first, second in orders:
-            plans = [[*plan[:depth], order, *plan[depth + 1 : len(plan) - decides]] for order in (first, second)]
-            if counterexample := _attempt(triggers, conflict, plans, depth):
-                uses = {use for pair in _meeting_pairs(conflict, step) for planned in pair for use in planned.uses}
-                return Witness(counterexample, tuple(sorted(uses)), decides)
+    # An order that raises is the worst that a race can do, so it is looked for first.
+    for raising in (True, False) if _can_raise(triggers, conflict) else (False,):
+        for depth, one, other in meetings[:_PAIRS_TRIED]:
+            step = plan[depth]
+            orders = _orders(step, one, other)
+            # The first run is then today's order, so that the finding can say whether that one raises.
+            for first, second in (
+                [(step, each) for pair in orders for each in pair if each != step] if raising else orders
+            ):
+                plans = [[*plan[:depth], order, *plan[depth + 1 : len(plan) - decides]] for order in (first, second)]
+                if counterexample := _attempt(triggers, conflict, plans, depth, raising):
+                    uses = {use for pair in _meeting_pairs(conflict, step) for planned in pair for use in planned.uses}
+                    return Witness(counterexample, tuple(sorted(uses)), decides and not raising)
     return None
+
+
+def _orders(step: list[Planned], one: Planned, other: Planned) -> list[tuple[list[Planned], list[Planned]]]:
+    exchanged = [other if planned is one else one if planned is other else planned for planned in step]
+    rest = [planned for planned in step if planned is not one and planned is not other]
+    return [(step, exchanged), *([(step, step[::-1]), ([*rest, one, other], [*rest, other, one])] if rest else [])]
+
+
+def _can_raise(triggers: Triggers, conflict: Conflict) -> bool:
+    """Whether it is worth trying: the reducer is the user's own, or messages are added and removed by known ids."""
+    channel = triggers.graph.channels[conflict.channel]
+    if conflict.kind != "reducer-order" or channel.reducer != "add_messages":
+        return conflict.kind == "reducer-order" and isinstance(channel.function, FunctionType)
+    templates = [added_by(channel, w) for a in triggers.graph.agents for w in a.writes if w.channel == channel.name]
+    messages = [message for each in templates if isinstance(each, list) for message in each if has_id(message)]
+    return any(is_removal(a) and not is_removal(b) and a["id"] == b["id"] for a in messages for b in messages)
 
 
 def _meeting_pairs(conflict: Conflict, step: Sequence[Planned]) -> Iterator[tuple[Planned, Planned]]:
@@ -119,7 +137,7 @@ def _meeting_pairs(conflict: Conflict, step: Sequence[Planned]) -> Iterator[tupl
 
 
 def _attempt(
-    triggers: Triggers, conflict: Conflict, plans: list[list[list[Planned]]], depth: int
+    triggers: Triggers, conflict: Conflict, plans: list[list[list[Planned]]], depth: int, raising: bool
 ) -> Counterexample | None:
     graph, channel = triggers.graph, triggers.graph.channels[conflict.channel]
     placed = [
@@ -129,11 +147,13 @@ def _attempt(
         ]
         for plan in plans
     ]
-    for attempt in range(2 if conflict.kind == "reducer-order" else 1):
+    for attempt in range(2 if conflict.kind == "reducer-order" and not raising else 1):
         invented = Invented(graph)
         if attempt and not invented.adopt(telling_values(channel, placed[0], placed[1], conflict.in_key_order)):
             return None
         inputs = invented.inputs(conflict)
+        if raising and channel.reducer == "add_messages":
+            inputs.pop(channel.name, None)
         try:
             left_out: set[Hashable] = set()
             first = _run(triggers, conflict, plans[0], depth, inputs, invented, None, left_out)
@@ -146,6 +166,7 @@ def _attempt(
             if conflict.kind == "collision"
             else not (first.error and second.error) or channel.reducer == "add_messages"
         )
+        expected = bool(first.error) != bool(second.error) if raising else expected
         if raised_here and expected and diverge(found := Counterexample(graph, inputs, (first, second))):
             return found
     return None

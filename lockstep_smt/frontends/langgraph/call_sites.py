@@ -80,9 +80,11 @@ def _definitions(tree: ast.Module, schema: type) -> Iterator[ast.ClassDef | ast.
     named = [node for node in _classes_in(tree) if node.name == schema.__name__]
     known = set(inspect.get_annotations(schema))
 
+    is_latest = getattr(sys.modules.get(schema.__module__), schema.__name__, schema) is schema
+
     def distance(node: ast.ClassDef) -> tuple[int, int]:
         declared = {ast.unparse(line.target) for line in node.body if isinstance(line, ast.AnnAssign)}
-        return len(declared ^ known), -node.lineno
+        return len(declared ^ known), -node.lineno if is_latest else node.lineno
 
     yield from sorted(named, key=distance)[:1]
     for node in () if named else ast.walk(tree):
