@@ -29,8 +29,8 @@ def _holds() -> dict[str, bool]:
     return {name: case["laws"][LAW] for name, case in LABELS.items()}
 
 
-def ours(folder: Path) -> Record:
-    command = [str(programs(US) / US), "reducer", "--json", "--law", LAW]
+def ours(folder: Path, *options: str) -> Record:
+    command = [str(programs(US) / US), "reducer", "--json", "--law", LAW, *options]
     runs = [run([*command, Path(shutil.copy(file, folder)).name], folder, _CAP) for file in FILES]
     reports = {name: report for each in runs for name, report in each.json().get("reducers", {}).items()}
     return score(_holds(), {name: report["laws"][LAW]["status"] for name, report in reports.items()}) | total(runs)

@@ -116,7 +116,13 @@ def ours(folder: Path) -> Record:
         rows[name] = _judged(ran, said, confluent, OUR_CAP) | {"baseline": baseline.cost}
         print(name, rows[name], flush=True)
     curves = _curves(lambda workload, folder: _our_spec(workload, folder, repeats=1), folder, OUR_SIZES)
-    return {"version": version(US), "rows": rows, "curves": curves, "reducers": laws.ours(folder)}
+    return {
+        "version": version(US),
+        "rows": rows,
+        "curves": curves,
+        "reducers": laws.ours(folder),
+        "bare_reducers": laws.ours(folder, "--no-conditions"),
+    }
 
 
 def lockstep_agents_states(spec: Record) -> bool:

@@ -97,9 +97,11 @@ def accuracy(results: Results) -> str:
 
 def reducers(results: Results) -> str:
     parts = {name: results[name] for name in ("speed", "crosshair", "hypothesis") if name in results}
+    parts = {"speed": parts["speed"], "bare": parts["speed"] | {"reducers": parts["speed"]["bare_reducers"]}} | parts
     spent = {name: units(part["reducers"], part) for name, part in parts.items()}
+    names = NAMES | {"bare": "lockstep-smt `--no-conditions`"}
     rows = (
-        [NAMES[name], *_scores(part["reducers"]), _number(spent[name]), part["reducers"]["megabytes"]]
+        [names[name], *_scores(part["reducers"]), _number(spent[name]), part["reducers"]["megabytes"]]
         for name, part in parts.items()
     )
     table = _table(["Tool", *_SCORES, "Units in all", "MB"], rows)
@@ -107,9 +109,9 @@ def reducers(results: Results) -> str:
         return table
     factor = spent["crosshair"] / spent["speed"]
     met = "met" if factor >= CROSSHAIR_FACTOR else "**missed**"
-    return f"{table}\n\nCrossHair takes {factor:.1f} times as long. The target of {CROSSHAIR_FACTOR} times is {met}."
-
-
+    bare = f"With `--no-conditions` the factor is {spent['crosshair'] / spent['bare']:.1f}."
+    verdict = f"CrossHair takes {factor:.1f} times as long. The target of {CROSSHAIR_FACTOR} times is {met}."
+    return f"{table}\n\n{verdict}\n{bare}"
 def runs(results: Results) -> str:
     rows = (
         [f"`{name}`", f"{NAMES[name]} {part.get('version', '')}".strip(), f"{part['unit']['cpu']:.2f}", part["machine"]]

@@ -28,17 +28,20 @@ def prove_reducer(
     laws: Sequence[str] = tuple(STATEMENTS),
     timeout: float | None = DEFAULT_TIMEOUT,
     obligations: bool = False,
+    conditions: bool = True,
 ) -> ReducerReport:
     """Prove or refute the laws of a two-argument function. It is also run, many times, in a child process.
 
     `type` is an annotation or its text, for both parameters, or a pair of them. It overrides the function's own.
-    With `obligations`, the report has the queries that its proofs rest on.
+    With `obligations`, the report has the queries that its proofs rest on. Without `conditions`, it does not say
+    when a refuted law holds, which about halves the time.
     """
     if not callable(function) or not takes_two_arguments(function):
         raise InputError(f"{function!r} is not a function of two arguments: the held value and the update")
     module = sys.modules.get(getattr(inspect.unwrap(getattr(function, "func", function)), "__module__", None) or "")
     name = getattr(function, "__name__", None) or repr(function)
-    return check(ReducerTarget(name, function, vars(module) if module else {}), type, laws, timeout, obligations)
+    target = ReducerTarget(name, function, vars(module) if module else {})
+    return check(target, type, laws, timeout, obligations, conditions)
 
 
 def prove_reducers(
@@ -49,6 +52,7 @@ def prove_reducers(
     timeout: float | None = DEFAULT_TIMEOUT,
     jobs: int = 1,
     obligations: bool = False,
+    conditions: bool = True,
 ) -> Iterator[ReducerReport]:
     """The same for `file.py:function`, or for each public two-argument function of `file.py`.
 
@@ -59,7 +63,7 @@ def prove_reducers(
     def produce() -> Iterator[ReducerReport | None]:
         found = reducer_targets(target, Path.cwd())
         yield None
-        calls = in_order(lambda reducer: check(reducer, type, laws, timeout, obligations), found, jobs)
+        calls = in_order(lambda reducer: check(reducer, type, laws, timeout, obligations, conditions), found, jobs)
         yield from (call() for call in calls)
 
     prepare_for_children()
@@ -84,7 +88,12 @@ def known_laws(laws: Sequence[str]) -> tuple[str, ...]:
 
 
 def check(
-    target: ReducerTarget, type_: Any, laws: Sequence[str], timeout: float | None, obligations: bool = False
+    target: ReducerTarget,
+    type_: Any,
+    laws: Sequence[str],
+    timeout: float | None,
+    obligations: bool = False,
+    conditions: bool = True,
 ) -> ReducerReport:
     laws = known_laws([laws] if isinstance(laws, str) else laws)
     stopwatch.enter("deciding")
@@ -95,7 +104,7 @@ def check(
     def produce() -> Iterator[ReducerReport]:
         # The child has a limit of its own, so that it ends even if its parent is killed.
         with time_limit(timeout and timeout + 1):
-            yield from reports(target.function, start, declared, target.namespace, laws, obligations)
+            yield from reports(target.function, start, declared, target.namespace, laws, obligations, conditions)
 
     prepare_for_children()
     parse_ahead(target.function)

@@ -34,6 +34,9 @@ def reducer(
         float,
         typer.Option(metavar="SECONDS", callback=positive, help="A budget for each import and for each reducer."),
     ] = 60,
+    no_conditions: Annotated[
+        bool, typer.Option("--no-conditions", help="Do not search for the conditions under which a refuted law holds.")
+    ] = False,
     emit_smt: EmitSmt = None,
     jobs: Jobs = 1,
     stats: Stats = False,
@@ -61,6 +64,7 @@ def reducer(
             timeout=timeout,
             jobs=processes(jobs),
             obligations=emit_smt is not None,
+            conditions=not no_conditions,
         ):
             reports[report.name] = report
         return {target: reports[target]} if target in reports else {}

@@ -64,6 +64,7 @@ def reports(
     namespace: Mapping[str, Any] | None = None,
     laws: Sequence[str] = tuple(STATEMENTS),
     obligations: bool = False,
+    with_conditions: bool = True,
 ) -> Iterator[ReducerReport]:
     """`start` with ever more filled in, so that what was decided survives if the reducer later hangs or exits."""
     analysis = _Analysis(function, declared, namespace)
@@ -90,12 +91,12 @@ def reports(
     for law, (claim, pair, witness) in analysis.refuted.items():
         if law == "order_independent":
             report = replace(report, replacement=replacement_for(*pair, adds=bool(analysis.clues.names & {"+", "add"})))
-        if law != "lossless":
+        if with_conditions and law != "lossless":
             with logged() as queries:
                 holds_if = conditions.weakenings(law, claim, pair[1], analysis.clues, witness)
             report = supported(f"{law} weakened: {'; '.join(holds_if)}", None, queries if holds_if else ())
             report = replace(report, laws={**report.laws, law: replace(report.laws[law], holds_if=holds_if)})
-            yield report
+        yield report
 
 
 class _Analysis:

@@ -136,3 +136,12 @@ def test_a_generic_reducer_takes_its_type_from_the_state_field(cli):
     )
     status, out, _ = cli("reducer", "best.py:best", "--law", "order_independent", "--json")
     assert status == 0 and '"int"' in out
+
+
+def test_conditions_can_be_left_out(cli):
+    def law(*options):
+        ran = cli("reducer", "examples/reducers.py:keep_best", "--json", *ORDER, *options)
+        return ran.json["reducers"]["examples/reducers.py:keep_best"]["laws"]["order_independent"]
+
+    full, bare = law(), law("--no-conditions")
+    assert full["holds_if"] and bare == full | {"holds_if": []}
