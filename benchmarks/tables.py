@@ -112,6 +112,8 @@ def reducers(results: Results) -> str:
     bare = f"With `--no-conditions` the factor is {spent['crosshair'] / spent['bare']:.1f}."
     verdict = f"CrossHair takes {factor:.1f} times as long. The target of {CROSSHAIR_FACTOR} times is {met}."
     return f"{table}\n\n{verdict}\n{bare}"
+
+
 def runs(results: Results) -> str:
     rows = (
         [f"`{name}`", f"{NAMES[name]} {part.get('version', '')}".strip(), f"{part['unit']['cpu']:.2f}", part["machine"]]

@@ -240,3 +240,16 @@ def test_the_example(capsys):
     runpy.run_path(str(EXAMPLES / "run_plan.py"))
     before, after = capsys.readouterr().out.splitlines()[-2:]
     assert (before.count("refund due"), after.count("refund due")) == (2, 1)
+
+
+@pytest.mark.parametrize("seed", [None, 0])
+def test_a_literal_that_a_requirement_rests_on_is_checked(seed):
+    agents = [{"name": "clerk", "reads": ["inbox"], "writes": {"ledger": "ok"}}]
+    plan = analyze({"agents": agents, "requirements": [{"provenance": "ledger", "untrusted": "inbox"}]})
+    with pytest.raises(BrokenDeclaration, match="declares that it writes 'ok'"):
+        execute(plan, {"clerk": lambda state: {"ledger": state["inbox"]}}, {"inbox": "untrusted"}, seed=seed)
+
+
+def test_a_union_takes_a_list():
+    plan = Orchestrator().channel("tags", "union").agent("a", writes=["tags"]).analyze()
+    assert execute(plan, {"a": lambda _: {"tags": ["x"]}}).state == {"tags": {"x"}}

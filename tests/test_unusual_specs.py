@@ -217,3 +217,11 @@ def test_only_its_own_decision_opens_a_gate(review, edges, status):
     agents = [{"name": "review", "goto": [{"to": "pay", "when": "pick(1)"}], **review}, {"name": "pay"}]
     spec = superstep({}, *agents, edges=edges, requirements=[{"gate": "pay", "after": "review", "route": "pay"}])
     assert lockstep_smt.prove(spec).requirements[0].status == status
+
+
+def test_retention_needs_a_reducer_that_stays_in_its_type(tmp_path):
+    body = "return set(held if isinstance(held, list) else []) | set(update)"
+    (tmp_path / "collect.py").write_text(f"def collect(held: list[str], update: list[str]):\n    {body}\n")
+    agents = [{"name": "a", "writes": {"x": ["p"]}}, {"name": "b", "writes": {"x": ["r"]}, "after": ["a"]}]
+    spec = {"channels": {"x": {"reducer": f"{tmp_path}/collect.py:collect"}}, "agents": agents}
+    assert lockstep_smt.prove(spec, requirements=[{"retention": "x"}]).requirements[0].status == "refuted"

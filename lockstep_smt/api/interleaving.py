@@ -1,5 +1,6 @@
 """The stages of proving an interleaving graph."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Objective, Result
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.model.wording import ignores_key_order, quoted
 from lockstep_smt.repair.minimal import fixes
 
 ASSUMPTIONS = (
@@ -23,7 +24,16 @@ ASSUMPTIONS = (
 def _assumptions(graph: Graph) -> tuple[str, ...]:
     unknown = dict.fromkeys(write.channel for agent in graph.agents for write in agent.writes if write.opaque)
     messages = (name for name in unknown if graph.channels[name].reducer == "add_messages")
-    return *ASSUMPTIONS, *(f"no write to {quoted(name)} removes a message unless it is known to" for name in messages)
+    writers = Counter(write.channel for agent in graph.agents for write in agent.writes)
+    merged = {name for name, count in writers.items() if count > 1 and graph.channels[name].reducer == "merge"}
+    key_orders = (
+        ignores_key_order(agent.name, name) for agent in graph.agents for name in agent.reads if name in merged
+    )
+    return (
+        *key_orders,
+        *ASSUMPTIONS,
+        *(f"no write to {quoted(name)} removes a message unless it is known to" for name in messages),
+    )
 
 
 def results(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator[Result]:
@@ -68,5 +78,8 @@ def results_for_any_scheduler(graph: Graph, reduce: bool, objective: Objective |
             if result.verdict != "confluent":
                 cause = "the order of a dict's keys, or through " * any(agent.key_order_reads for agent in each.agents)
                 raise Undecided(f"the graph may race through {cause}effects that could not be inferred; declare them")
-        stepped = replace(stepped, assumptions=(*superstep.key_orders(graph), *_assumptions(graph), *graph.assumptions))
+        stepped = replace(
+            stepped,
+            assumptions=tuple(dict.fromkeys([*superstep.key_orders(graph), *_assumptions(graph), *graph.assumptions])),
+        )
     yield stepped

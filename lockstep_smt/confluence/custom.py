@@ -98,7 +98,7 @@ class Commutation:
         return self._proved("swap", templates, lambda: _folding(self.channel, templates, *orders))
 
     @functools.cached_property
-    def _stays_in_its_type(self) -> bool:
+    def stays_in_its_type(self) -> bool:
         """Whether "any value of the held type" covers every state."""
         channel = self.channel
         distinct = {repr(template): template for template in self.templates.values()}
@@ -127,7 +127,7 @@ class Commutation:
         )
         plain = channel.held in (types.INT, types.FLOAT, types.STR, types.BOOL)
         return plain or (
-            self._proved("congruent", templates, lambda: claim) and self._all_fit() and self._stays_in_its_type
+            self._proved("congruent", templates, lambda: claim) and self._all_fit() and self.stays_in_its_type
         )
 
     def _from_any_state(self, first: Any, second: Any) -> bool:
@@ -140,7 +140,7 @@ class Commutation:
             any(self._swap_after(state, first, second) for state in states)
             and all(self._swap_after(start, first, second) for start in starts)
             and self._all_fit()
-            and self._stays_in_its_type
+            and self.stays_in_its_type
         )
 
     def _from_each_history(self, first: int, second: int) -> bool:
@@ -165,7 +165,7 @@ class Commutation:
         templates = (held, held, template_of(self.channel, write))
         question = f"Can the old value of `{self.channel.name}` affect its value after this write?"
         claim = Claim(question, templates, lambda call, s, r, a: (call(function, s, a), call(function, r, a)))
-        return self._proved("forgets", templates, lambda: claim) and self._stays_in_its_type
+        return self._proved("forgets", templates, lambda: claim) and self.stays_in_its_type
 
     def only_reorders(self) -> bool:
         """Whether reordering the held list, or two writes, only ever reorders the result."""
@@ -192,7 +192,7 @@ class Commutation:
         starts = [[Hole(channel.held)], start_of(channel)]
         pairs = (anything, anything), (self.templates[first], self.templates[second])
         ordered = any(all(holds(*start, *pair) for start in starts) for pair in pairs)
-        return ordered and self._all_fit() and self._stays_in_its_type
+        return ordered and self._all_fit() and self.stays_in_its_type
 
     def clashes(self, wanted: Callable[[int, int], bool] = lambda *_: True) -> dict[int, int]:
         """For each write, the mask of those not proved to commute with it. Only `wanted` pairs are tried one by one."""

@@ -107,17 +107,18 @@ async def execute_async(
     if runs < 1 or max_iterations < 1:
         raise InputError("runs and max_iterations must be at least 1")
     watching = counterexample is not None or seed is not None
-    graph = _runnable(plan_of(plan), apply_fix, watching)
+    graph = _runnable(proved := plan_of(plan), apply_fix, watching)
     _check_names(graph, implementations)
     schedules, given = _schedules(graph, counterexample) if counterexample is not None else ([], {})
     given = _checked_inputs(graph, {**given, **(inputs or {})})
     order = Order(_with_opaque(graph, {(a.name, w.channel) for a in graph.agents for w in a.writes}))
-    literals = _Literals(graph)
+    kept = tuple(checked.requirement for checked in proved.result.requirements if checked.status == "proved")
+    literals = _Literals(replace(graph, requirements=kept))
     threads = ThreadPoolExecutor(MOST_THREADS, "lockstep-smt")
 
     async def act(agent: Agent, reads: Mapping[str, Any]) -> Act:
         done = await call(graph, agent, implementations[agent.name], reads, threads)
-        if not watching:
+        if proved.confluent or apply_fix:
             literals.check(agent.name, done.writes)
         return done
 
@@ -205,7 +206,7 @@ class _Literals:
                 continue
             # Giving up all of them at once usually works, and spares a proof for each.
             for trial in (set(self._declared), self._given_up | {key}):
-                if api.prove(replace(_with_opaque(self._graph, trial), requirements=()), fix=False).ok:
+                if api.prove(_with_opaque(self._graph, trial), fix=False).ok:
                     self._given_up = trial
                     break
             else:

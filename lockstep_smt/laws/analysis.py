@@ -1,6 +1,7 @@
 """Decide each law of one reducer."""
 
 import contextlib
+import copy
 import inspect
 import itertools
 import os
@@ -17,13 +18,14 @@ from lockstep_smt.model.graph import Location
 from lockstep_smt.model.laws import STATEMENTS, Law, Misbehaviour, ReducerReport
 from lockstep_smt.model.replacements import replacement_for
 from lockstep_smt.model.types import ANY, Type
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import fields_of, to_source
 from lockstep_smt.smt.solver import Query, logged
 
 QUICK_SAMPLES, THOROUGH_SAMPLES = 24, 1_500
 _MOST_GUESSES, _MOST_PROVED_GUESSES = 40, 6
 _LUCKY = "if the order of a set of strings is the cause, the witness depends on PYTHONHASHSEED; the command uses 0"
 _WIDE = "the order of a set of strings depends on PYTHONHASHSEED; this many strings show it under nearly every seed"
+_AS_BUILT = "its class changes its fields when it is built, so these are the fields afterwards and not the arguments"
 _ADVICE = {
     "impure": "make the result depend on the two arguments alone; set ids and times in the node that writes",
     "unmodelled": "give precise types with annotations or --type, or rewrite this with the supported subset",
@@ -161,7 +163,7 @@ class _Analysis:
                     return refuted
                 self.refuted[law] = (claim, pair, trial.values)
                 sides = (refuting.call(self.function, *trial.values),) if law == "lossless" else trial.sides
-                notes = self._guess_note(pair) + (_LUCKY,) * lucky
+                notes = self._guess_note(pair) + (_LUCKY,) * lucky + (_AS_BUILT,) * _changes_when_built(trial.values)
                 return Law("refuted", tuple(map(self.spell, trial.values)), tuple(map(self.spell, sides)), notes=notes)
         return None
 
@@ -185,6 +187,16 @@ class _Analysis:
                     shown = " and ".join(map(self.spell, sides))
                     return (f"the results are equal, but their keys can be in another order, as in {shown}",)
         return ()
+
+
+def _changes_when_built(value: Any) -> bool:
+    if (fields := fields_of(value)) is not None:
+        with contextlib.suppress(Exception):
+            if type(value)(**copy.deepcopy(fields)) != value:
+                return True
+    parts = fields or value
+    parts = parts.values() if isinstance(parts, dict) else parts if isinstance(parts, list | tuple) else ()
+    return any(map(_changes_when_built, parts))
 
 
 def _keys_in(value: Any) -> Iterator[Any]:

@@ -18,7 +18,7 @@ _SAMPLES = 120
 _MOST_PROOFS = 4
 _WEAKER = {
     "order": "the results have the same items, in another order",
-    "rounding": "the results differ only by float rounding",
+    "rounding": "the results differ only because of float rounding",
 }
 
 
@@ -29,6 +29,10 @@ class Condition:
     text: str
     test: Callable[..., bool]
     arity: int = 1
+
+
+def _falsy(update: Type) -> str:
+    return "None, empty or zero" if {types.NONE, types.ANY} & set(types.members_of(update)) else "empty or zero"
 
 
 def _on_each(update: Type, clues: Clues) -> Iterator[Condition]:
@@ -44,7 +48,7 @@ def _on_each(update: Type, clues: Clues) -> Iterator[Condition]:
             yield Condition(f"no write is {constant!r}", functools.partial(predicates.is_not, constant))
         elif any(conforms([constant], member) or conforms({constant}, member) for member in members):
             yield Condition(f"no write contains {constant!r}", functools.partial(predicates.lacks, constant))
-    yield Condition("no write is empty or zero", predicates.is_truthy)
+    yield Condition(f"no write is {_falsy(update)}", predicates.is_truthy)
     if types.INT in members or types.FLOAT in members:
         yield Condition("no write is negative", predicates.is_not_negative)
 
@@ -73,7 +77,7 @@ def _on_pairs(update: Type) -> Iterator[Condition]:
             yield Condition(f"items of different writes never tie on `{name}`", tied, 2)
     if types.NONE in types.members_of(update):
         yield Condition("the writes are equal, or all but one are None", predicates.agree_unless_none, 2)
-    yield Condition("the writes are equal, or all but one are empty or zero", predicates.agree_unless_empty, 2)
+    yield Condition(f"the writes are equal, or all but one are {_falsy(update)}", predicates.agree_unless_empty, 2)
 
 
 def _assuming(claim: Claim, conditions: Sequence[Condition], first_write: int) -> Claim:

@@ -8,7 +8,7 @@ def keeps(result: Any, held: Any, update: Any) -> bool:
 
 
 def _contains(result: Any, part: Any, rival: Any) -> bool:
-    """Whether `part` survives in `result`. A plain value is lost if the rival's replaces it."""
+    """Whether `part` survives in `result`. A plain value does if it is kept, or added to the rival's."""
     if part is None:
         return True
     if isinstance(result, dict) and isinstance(part, dict):
@@ -20,7 +20,25 @@ def _contains(result: Any, part: Any, rival: Any) -> bool:
         return (
             all(item in result for item in part) if isinstance(part, list | tuple | set | frozenset) else part in result
         )
-    return not part or result == part or result != rival
+    if not part or result == part:
+        return True
+    if isinstance(result, dict):
+        return _is_entered(result, part)
+    if isinstance(part, int | float):
+        return isinstance(rival, int | float) and bool(result == part + rival)
+    if isinstance(part, str):
+        return isinstance(result, str) and part in result
+    # A record that is combined field by field is neither of the two.
+    is_record = not isinstance(part, dict | list | tuple | set | frozenset)
+    return is_record and isinstance(result, type(part)) and bool(result != rival)
+
+
+def _is_entered(result: dict[Any, Any], part: Any) -> bool:
+    """An update of another kind than the dict is a key, a pair that starts with one, or a list of keys or values."""
+    if isinstance(part, tuple):
+        return part[0] in result
+    items = part if isinstance(part, list | set | frozenset) else [part]
+    return all(any(item in (key, value) for key, value in result.items()) for item in items)
 
 
 def is_not_none(value: Any) -> bool:

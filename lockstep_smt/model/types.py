@@ -112,6 +112,8 @@ class Record:
     optional: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
+        if self.cls is dict:
+            return "a dict of exactly {" + ", ".join(f"{name!r}: {type_}" for name, type_ in self.fields) + "}"
         return self.cls.__name__
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import keyword
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -113,7 +114,8 @@ def to_source(value: Any, name_of: Callable[[type], str] = lambda cls: cls.__nam
 
     cls: Any = type(value)
     if isinstance(value, Enum):
-        return f"{name_of(cls)}.{value.name}" if value.name in cls.__members__ else f"{name_of(cls)}({value.value!r})"
+        named = value.name in cls.__members__ and value.name.isidentifier() and not keyword.iskeyword(value.name)
+        return f"{name_of(cls)}.{value.name}" if named else f"{name_of(cls)}({value.value!r})"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     if (fields := fields_of(value)) is not None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from lockstep_smt.confluence.commutation import changes_nothing
+from lockstep_smt.confluence.custom import Commutation
 from lockstep_smt.laws import proving, refuting
 from lockstep_smt.laws.claims import Claim, law_claim
 from lockstep_smt.laws.clues import clues_in
@@ -122,7 +123,10 @@ class Losses:
             return self._is("add", operator.add)
         update = Hole(channel.written) if isinstance(write.shape, Echo) else added_by(channel, write)
         question = f"Can the reducer of `{channel.name}` drop anything?"
-        return self._proved(Claim(question, (Hole(channel.held), update), law.sides))
+        if not self._proved(Claim(question, (Hole(channel.held), update), law.sides)):
+            return False
+        # That proof is about held values of the declared type, so the reducer must return no others.
+        return Commutation(channel, {0: Write(channel.name, shape=update)}, False).stays_in_its_type
 
     def telling_values(self, writes: Sequence[Write]) -> Iterator[Values]:
         """Values for the wholly opaque writes, in case made-up ones lose nothing."""

@@ -28,6 +28,7 @@ EDITS = [
     ("yaml", f'{{{JSON}«, "orderings": [["a", "b"]]»}}'),
     ("toml", f'orderings = [["b", "a"]«, ["a", "b"]»]  # why\n{TOML}'),
     ("toml", f'name = "n"\n«orderings = [["a", "b"]]\n»\n{TOML}'),
+    ("toml", '«orderings = [["a", "b"]]\n»[[agents]]\nname = "a"\n[channels.x]\n# about b\n[[agents]]\nname = "b"\n'),
 ]
 
 

@@ -1,3 +1,5 @@
+import dataclasses
+import enum
 import functools
 import operator
 import os
@@ -207,3 +209,52 @@ def test_an_exit_is_no_proof(function):
 def test_bad_arguments(arguments):
     with pytest.raises(InputError):
         prove_reducer(operator.add, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("function", "type_", "status"),
+    [
+        (lambda a, b: a.update(b), dict[str, int], "refuted"),
+        (lambda a, b: a + b if len(a) < 100 else "too many", list[str], "refuted"),
+        (lambda a, b: dict.fromkeys({**a, **b}, "?"), dict[str, str], "refuted"),
+        (lambda a, b: {**a, **b, **{k: None for k in a if k in b}}, dict[str, str], "refuted"),
+        (lambda a, b: {k: a.get(k, 0) + b.get(k, 0) for k in {**a, **b}}, dict[str, int], "proved"),
+    ],
+)
+def test_a_third_value_in_place_of_both_is_a_loss(function, type_, status):
+    assert decide(function, type_, "lossless").status == status
+
+
+def test_a_condition_says_that_it_excludes_none():
+    law = decide(lambda a, b: (a or 0) + b if b else 0, int | None)
+    assert law.holds_if == ("it holds if no write is None, empty or zero",)
+
+
+def test_a_guessed_dict_is_named_with_its_keys():
+    law = decide(lambda a, b: {**b, **a, "n": max(a["n"], b["n"])})
+    assert law.proved_for and all("exactly {'n'" in each for each in law.proved_for)
+
+
+@pytest.mark.parametrize(
+    ("type_", "caveat"),
+    [(list[tuple[frozenset[str], int]], None), (list[str] | None, "only values of list[str]")],
+)
+def test_a_replacement_is_offered_for_the_types_that_it_can_take(type_, caveat):
+    report = prove_reducer(lambda a, b: (a or []) + (b or []), type=type_, laws=[ORDER], conditions=False)
+    assert report.replacement is None if caveat is None else caveat in report.replacement.changes
+
+
+Stage = enum.Enum("Stage", {"in-progress": 1, "None": 2})
+
+
+@dataclasses.dataclass
+class Bumped:
+    n: int
+
+    def __post_init__(self):
+        self.n += 1
+
+
+def test_witnesses_of_awkward_classes():
+    assert {eval(text) for text in decide(lambda a, b: b, Stage).witness} == set(Stage)
+    assert any("changes its fields" in note for note in decide(lambda a, b: b, Bumped).notes)

@@ -59,11 +59,16 @@ def repaired_spec(source: str | Path | SpecFile, orderings: Iterable[Ordering], 
 def _edit_toml(text: str, added: Sequence[list[str]], moved: Mapping[str, str]) -> str:
     import tomlkit
 
+    if not added and not moved:
+        return text
     windows = text.count("\r\n") == text.count("\n") > 0
     try:
         document: Any = tomlkit.parse(text.replace("\r\n", "\n") if windows else text)
     except tomlkit.exceptions.TOMLKitError:
         return text
+    if added and "orderings" not in document and not moved and tomlkit.dumps(document).split() != text.split():
+        # tomlkit would gather the tables of one array that stand apart.
+        return tomlkit.dumps({"orderings": list(added)}).replace("\n", "\r\n" if windows else "\n") + text
     if added and "orderings" not in document:
         document["orderings"] = list(added)
     elif added:
