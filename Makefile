@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: bench demo lint soak test test-frameworks test-langgraph-0.6
+.PHONY: bench demo lint soak test test-frameworks test-langgraph-0.6 test-slow
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -16,7 +16,10 @@ demo: $(VENV)/.installed
 test: export MALLOC_MMAP_THRESHOLD_ = 268435456
 test: export MALLOC_TRIM_THRESHOLD_ = 268435456
 test: $(VENV)/.installed
-	$(BIN)/python -m pytest -q -n auto --dist worksteal
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/.installed
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m slow
 
 $(VENV)-langgraph-0.6/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)

@@ -287,6 +287,7 @@ LARGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LARGE)
 def test_large_graphs_are_decided(name):
     build, expected = LARGE[name]

@@ -16,6 +16,7 @@ def summary(result):
     return result.verdict, sorted((f.kind, f.channel or "") for f in result.findings if f.severity != "unknown")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", sorted(CASES.glob("*.py")), ids=lambda file: file.stem)
 def test_a_labelled_graph(file, tmp_path, monkeypatch):
     skip_if_unsupported(file)

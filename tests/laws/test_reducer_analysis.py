@@ -215,7 +215,7 @@ def test_bad_arguments(arguments):
     ("function", "type_", "status"),
     [
         (lambda a, b: a.update(b), dict[str, int], "refuted"),
-        (lambda a, b: a + b if len(a) < 100 else "too many", list[str], "refuted"),
+        (lambda a, b: a + b if len(a) < 3 else "too many", list[str], "refuted"),
         (lambda a, b: dict.fromkeys({**a, **b}, "?"), dict[str, str], "refuted"),
         (lambda a, b: {**a, **b, **{k: None for k in a if k in b}}, dict[str, str], "refuted"),
         (lambda a, b: {k: a.get(k, 0) + b.get(k, 0) for k in {**a, **b}}, dict[str, int], "proved"),

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import FunctionType
-from typing import Any
+from typing import Any, Literal
 
 from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.confluence.superstep.search import Trace
@@ -21,6 +21,8 @@ from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import Rejected, Stepper, diverge, merged
 
 _PAIRS_TRIED = 6
+# In turn: an order that raises, as the worst that a race can do; readable values; values that the reducer prover finds.
+_Aim = Literal["raising", "readable", "telling"]
 
 
 @dataclass(frozen=True)
@@ -91,26 +93,24 @@ def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witnes
         for one, other in itertools.islice(_meeting_pairs(conflict, step), _PAIRS_TRIED)
     ]
     decides = trace.solver.value(trace.frames[-1].misled)
-    # An order that raises is the worst that a race can do, so it is looked for first.
-    for raising in (True, False) if _can_raise(triggers, conflict) else (False,):
-        for depth, one, other in meetings[:_PAIRS_TRIED]:
-            step = plan[depth]
-            orders = _orders(step, one, other)
-            # The first run is then today's order, so that the finding can say whether that one raises.
-            for first, second in (
-                [(step, each) for pair in orders for each in pair if each != step] if raising else orders
-            ):
-                plans = [[*plan[:depth], order, *plan[depth + 1 : len(plan) - decides]] for order in (first, second)]
-                if counterexample := _attempt(triggers, conflict, plans, depth, raising):
-                    uses = {use for pair in _meeting_pairs(conflict, step) for planned in pair for use in planned.uses}
-                    return Witness(counterexample, tuple(sorted(uses)), decides and not raising)
+    aims: list[_Aim] = ["raising"] if _can_raise(triggers, conflict) else []
+    aims += ["readable", "telling"] if conflict.kind == "reducer-order" else ["readable"]
+    for aim, (depth, one, other) in itertools.product(aims, meetings[:_PAIRS_TRIED]):
+        step = plan[depth]
+        for first, second in _orders(step, one, other, aim):
+            plans = [[*plan[:depth], order, *plan[depth + 1 : len(plan) - decides]] for order in (first, second)]
+            if counterexample := _attempt(triggers, conflict, plans, depth, aim):
+                uses = {use for pair in _meeting_pairs(conflict, step) for planned in pair for use in planned.uses}
+                return Witness(counterexample, tuple(sorted(uses)), decides and aim != "raising")
     return None
 
 
-def _orders(step: list[Planned], one: Planned, other: Planned) -> list[tuple[list[Planned], list[Planned]]]:
+def _orders(step: list[Planned], one: Planned, other: Planned, aim: _Aim) -> list[tuple[list[Planned], list[Planned]]]:
+    """When one may raise, the first is always today's order, so that the finding can say whether that does."""
     exchanged = [other if planned is one else one if planned is other else planned for planned in step]
     rest = [planned for planned in step if planned is not one and planned is not other]
-    return [(step, exchanged), *([(step, step[::-1]), ([*rest, one, other], [*rest, other, one])] if rest else [])]
+    orders = [(step, exchanged), *([(step, step[::-1]), ([*rest, one, other], [*rest, other, one])] if rest else [])]
+    return [(step, each) for pair in orders for each in pair if each != step] if aim == "raising" else orders
 
 
 def _can_raise(triggers: Triggers, conflict: Conflict) -> bool:
@@ -137,39 +137,43 @@ def _meeting_pairs(conflict: Conflict, step: Sequence[Planned]) -> Iterator[tupl
 
 
 def _attempt(
-    triggers: Triggers, conflict: Conflict, plans: list[list[list[Planned]]], depth: int, raising: bool
+    triggers: Triggers, conflict: Conflict, plans: list[list[list[Planned]]], depth: int, aim: _Aim
 ) -> Counterexample | None:
     graph, channel = triggers.graph, triggers.graph.channels[conflict.channel]
-    placed = [
-        [
-            [Placed((number, p.slot, n), w) for p in step for n, w in enumerate(p.writes) if w.channel == channel.name]
-            for number, step in enumerate(plan[: depth + 1])
-        ]
-        for plan in plans
-    ]
-    for attempt in range(2 if conflict.kind == "reducer-order" and not raising else 1):
-        invented = Invented(graph)
-        if attempt and not invented.adopt(telling_values(channel, placed[0], placed[1], conflict.in_key_order)):
-            return None
-        inputs = invented.inputs(conflict)
-        if raising and channel.reducer == "add_messages":
-            inputs.pop(channel.name, None)
-        try:
-            left_out: set[Hashable] = set()
-            first = _run(triggers, conflict, plans[0], depth, inputs, invented, None, left_out)
-            second = _run(triggers, conflict, plans[1], depth, inputs, invented, first, left_out)
-        except NotARun:
-            continue
-        raised_here = all(run.error is None or run.steps[-1].iteration == depth + 1 for run in (first, second))
-        expected = (
-            bool(first.error)
-            if conflict.kind == "collision"
-            else not (first.error and second.error) or channel.reducer == "add_messages"
+    invented = Invented(graph)
+    if aim == "telling":
+        one, other = (
+            [
+                [
+                    Placed((number, p.slot, n), w)
+                    for p in step
+                    for n, w in enumerate(p.writes)
+                    if w.channel == channel.name
+                ]
+                for number, step in enumerate(plan[: depth + 1])
+            ]
+            for plan in plans
         )
-        expected = bool(first.error) != bool(second.error) if raising else expected
-        if raised_here and expected and diverge(found := Counterexample(graph, inputs, (first, second))):
-            return found
-    return None
+        if not invented.adopt(telling_values(channel, one, other, conflict.in_key_order)):
+            return None
+    inputs = invented.inputs(conflict)
+    if aim == "raising" and channel.reducer == "add_messages":
+        inputs.pop(channel.name, None)
+    try:
+        left_out: set[Hashable] = set()
+        first = _run(triggers, conflict, plans[0], depth, inputs, invented, None, left_out)
+        second = _run(triggers, conflict, plans[1], depth, inputs, invented, first, left_out)
+    except NotARun:
+        return None
+    if aim == "raising":
+        expected = bool(first.error) != bool(second.error)
+    elif conflict.kind == "collision":
+        expected = bool(first.error)
+    else:
+        expected = not (first.error and second.error) or channel.reducer == "add_messages"
+    raised_here = all(run.error is None or run.steps[-1].iteration == depth + 1 for run in (first, second))
+    found = Counterexample(graph, inputs, (first, second))
+    return found if expected and raised_here and diverge(found) else None
 
 
 def _run(
