@@ -26,6 +26,8 @@ def leave(a: int, b: int):
 """
 HANGS = """
 import os, time
+
+pytestmark = pytest.mark.slow
 def hang(a: int, b: int):
     open(f"{os.getpid()}.pid", "w").close()
     time.sleep(600)

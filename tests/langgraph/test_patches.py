@@ -171,6 +171,7 @@ def test_edges_in_another_module() -> None:
     ],
     ids=["computed", "added twice"],
 )
+@pytest.mark.slow
 def test_edits_are_printed_where_no_patch_is_safe(edges: str) -> None:
     Path("loose.py").write_text(HEAD + edges + TAIL)
     command = [sys.executable, "-m", "lockstep_smt", "fix", "loose.py:graph", "-o", "fix.patch"]
