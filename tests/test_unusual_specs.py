@@ -225,3 +225,10 @@ def test_retention_needs_a_reducer_that_stays_in_its_type(tmp_path):
     agents = [{"name": "a", "writes": {"x": ["p"]}}, {"name": "b", "writes": {"x": ["r"]}, "after": ["a"]}]
     spec = {"channels": {"x": {"reducer": f"{tmp_path}/collect.py:collect"}}, "agents": agents}
     assert lockstep_smt.prove(spec, requirements=[{"retention": "x"}]).requirements[0].status == "refuted"
+
+
+@pytest.mark.parametrize(("start", "verdict"), [({}, "confluent"), ({"starts": "empty"}, "divergent")])
+def test_an_overwrite_hides_the_appends_beside_it_unless_it_can_be_the_first_write(start, verdict):
+    agents = [{"name": name, "writes": {"l": [name]}} for name in "ab"]
+    agents.append({"name": "c", "updates": [{"channel": "l", "value": "[]", "overwrite": True}]})
+    assert lockstep_smt.prove(superstep({"l": {"reducer": "append", **start}}, *agents), fix=False).verdict == verdict

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")]
 
 GRAPHS = Path(__file__).parents[1] / "cases" / "graphs"
 SPECS = ["examples/support_desk.json", "missing.json", "examples/deadlock.json", "examples/research_loop.yaml"]
@@ -27,7 +27,6 @@ def leave(a: int, b: int):
 HANGS = """
 import os, time
 
-pytestmark = pytest.mark.slow
 def hang(a: int, b: int):
     open(f"{os.getpid()}.pid", "w").close()
     time.sleep(600)
