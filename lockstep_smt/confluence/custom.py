@@ -262,6 +262,12 @@ def _fits(template: Any, type_: types.Type) -> bool:
             fitting = all(_fits(item, member.item) for item in template)  # type: ignore[attr-defined]
         elif isinstance(member, types.DictOf) and isinstance(template, dict) and member.cls is dict:
             fitting = all(conforms(key, member.key) and _fits(item, member.value) for key, item in template.items())
+        elif isinstance(member, types.TupleOf) and type(template) is tuple:
+            fitting = len(template) == len(member.items) and all(map(_fits, template, member.items))
+        elif isinstance(member, types.Record) and member.kind == "typeddict" and type(template) is dict:
+            fields = dict(member.fields)
+            complete = fields.keys() - member.optional <= template.keys() <= fields.keys()
+            fitting = complete and all(_fits(item, fields[key]) for key, item in template.items())
         else:
             fitting = member == types.ANY
         if fitting:

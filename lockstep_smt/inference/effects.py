@@ -15,6 +15,7 @@ from lockstep_smt.inference.unknowns import (
     Made,
     Many,
     Open,
+    Origin,
     Unknown,
     derived,
     is_plain,
@@ -45,8 +46,8 @@ class Effects:
     written: list[tuple[str, Value]] = field(default_factory=list)
     for_parent: list[Made] = field(default_factory=list)
     values: dict[str, Value] = field(default_factory=dict)
-    # The dicts whose key order shows in what it writes or decides, each with the line that goes through it.
-    key_orders: dict[str, Location | None] = field(default_factory=dict)
+    # The dicts whose key order shows in what it writes or decides.
+    key_orders: list[Origin] = field(default_factory=list)
     guessed_routes: bool = False
     unread_tools: bool = False
     has_extra_keys: bool = False
@@ -80,8 +81,7 @@ class Reader:
 
     def _hands_on(self, value: Value) -> None:
         self.vm.use(value, inspecting=False)
-        for mark in key_order.shown_by(self.vm, value):
-            self.effects.key_orders.setdefault(mark.name, mark.trail[0])
+        self.effects.key_orders += key_order.shown_by(self.vm, value)
 
     def _entries(self, data: Value, when: Condition) -> Iterator[tuple[Condition, Value, bool]]:
         """The items of a list, each with its condition and whether it may repeat."""

@@ -1,7 +1,7 @@
 """Infer the graph of a LangGraph wiring."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from lockstep_smt.model.conditions import Doubt, atoms
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import START, Agent, Channel, Graph
 from lockstep_smt.model.types import ANY
-from lockstep_smt.model.values import sample, to_source
+from lockstep_smt.model.values import freeze, sample, to_source
 from lockstep_smt.replay.folds import guarded_call
 
 _MOST_PASSES = 4
@@ -70,6 +70,17 @@ def _changes_in_place(channel: Channel) -> bool:
         return False
 
 
+def _with_distinct_values(agents: Iterable[Agent]) -> set[str]:
+    """The channels that are written only known dicts, in which no value stands under two keys."""
+    keys: dict[tuple[str, Hashable], Hashable] = {}
+    distinct: dict[str, bool] = {}
+    for write in (write for agent in agents for write in agent.writes):
+        entries = write.value.items() if isinstance(write.value, dict) else None
+        alone = entries is not None and all(keys.setdefault((write.channel, freeze(v)), k) == k for k, v in entries)
+        distinct[write.channel] = distinct.get(write.channel, True) and alone
+    return {name for name, holds in distinct.items() if holds}
+
+
 class _Inference:
     def __init__(self, declarations: Mapping[str, Declaration], volatile: Volatile, machine: type[NodeMachine]) -> None:
         self._declarations, self._volatile, self._machine = declarations, volatile, machine
@@ -102,7 +113,9 @@ class _Inference:
         self.relied.update(*(task.vm.relied for task in tasks.values()))
         plain = [name for name, channel in wiring.channels.items() if channel.reducer == "last"]
         links = {link for task in tasks.values() for link in links_of(task.effects.written, plain)}
+        never_tie = _with_distinct_values(agents.values())
         for name, task in tasks.items():
+            agents[name] = replace(agents[name], key_order_reads=task.key_order_reads(never_tie))
             changes = [(access, deep) for access, deep in task.object_accesses() if access.kind != "inspects"]
             agents[name] = replace(
                 agents[name], accesses=(*agents[name].accesses, *linked_changes(name, changes, links))

@@ -1,8 +1,8 @@
 """Follow the order of a dict's keys into what a task writes or decides.
 
 Dicts that are `==` can list their keys in different orders. A sequence that is made from one is in its "key order",
-which sorting hides. Text made from it, or an item taken by position, "shows the order" for good. Only the common ways
-are followed; a proof states as an assumption that there are no others.
+which sorting hides. Text made from it, or an item taken by position, "shows the order" for good. Ranking by value
+"breaks ties" in that order. Only the common ways are followed; a proof assumes, and says, that there are no others.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.inference.unknowns import Origin, Unknown, parts_of, type_of, without_none
 from lockstep_smt.model import types
-from lockstep_smt.symbolic.callables import DictView, Keywords, Scope
+from lockstep_smt.symbolic.callables import Closure, DictView, Keywords, Method, Scope
 from lockstep_smt.symbolic.merging import merge
 from lockstep_smt.symbolic.values import Const, Items, Ref, Value, options_of
 
@@ -63,7 +63,7 @@ def shown_by(vm: NodeMachine, value: Value) -> list[Origin]:
     found: list[Origin] = []
     for part in parts_of(value):
         marks = vm.in_key_order.get(part, ()) if isinstance(part, Ref) else getattr(part, "origins", ())
-        found += [mark for mark in marks if mark.source == "shows the order"]
+        found += [mark for mark in marks if mark.source in ("shows the order", "breaks ties")]
         found += () if _may_be(part, types.DictOf, types.SetOf) else _order_of(vm, part)
     return found
 
@@ -90,7 +90,9 @@ def _with(value: Value, added: Iterable[Origin], without: Sequence[str] = ()) ->
 
 
 def showing(value: Value, marks: Iterable[Origin]) -> Value:
-    return _with(value, (replace(mark, source="shows the order") for mark in marks))
+    return _with(
+        value, (replace(mark, source="shows the order") if mark.source == "key order" else mark for mark in marks)
+    )
 
 
 def unordered(value: Value) -> Value:
@@ -114,9 +116,26 @@ def taken_from(vm: NodeMachine, item: Value, container: Value, *keys: Value) -> 
     return showing(item, marks)
 
 
+def _ranks_by_value(iterable: Value, key: Value | None) -> bool:
+    """Whether the key is a dict's value alone: `d.get`, `lambda k: d[k]`, or the second of `d.items()`."""
+    if isinstance(key, Method | Unknown):
+        name = key.name if isinstance(key, Method) else (key.method or (None, None))[1]
+        return name in ("get", "__getitem__")
+    if not (isinstance(key, Closure) and isinstance(key.node, ast.Lambda) and key.node.args.args):
+        return False
+    body, item = ast.unparse(key.node.body).removeprefix("-"), key.node.args.args[0].arg
+    if isinstance(iterable, DictView) and iterable.what == "items":
+        return body == f"{item}[1]"
+    owner = re.match(r"\w*", body)
+    return body.endswith(f"[{item}]") and owner is not None and key.scope.find(owner[0]) is not None
+
+
 def after_call(vm: NodeMachine, real: Any, result: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """The result of a library's function, with the order that it keeps and without the order that it hides."""
     given = [*arguments, *keywords.values()]
+    if _among(real, (sorted, min, max)) and len(arguments) == 1 and _ranks_by_value(arguments[0], keywords.get("key")):
+        ties = [replace(mark, source="breaks ties") for mark in of_items(vm, arguments[0])]
+        result = _with(result, ties)
     if _among(real, _HIDE):
         picked = (mark for value in given for mark in shown_by(vm, value) if mark.source == "shows the order")
         return showing(unordered(result), picked)

@@ -178,6 +178,10 @@ def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
     return summary() if direct else vm.or_else(lambda: Machine.call(vm, Const(real), arguments, keywords), summary)
 
 
+def _ties_are_equal(item: types.Type) -> bool:
+    return all(map(_ties_are_equal, item.items)) if isinstance(item, types.TupleOf) else item in (types.STR, types.INT)
+
+
 def _summarised(vm: NodeMachine, real: Any, given: Sequence[Value]) -> Value:
     first = vm.peek(given[0]) if given else NONE
     if real is bool and given:
@@ -191,7 +195,7 @@ def _summarised(vm: NodeMachine, real: Any, given: Sequence[Value]) -> Value:
         library_call(vm, given[1:])
         return vm.new(Many(first.entries, set if real is set else list))
     # Sorting hides the order only of items that are equal when they tie.
-    tied = _among(real, (sorted, min, max)) and part_type(type_of(first)) not in (types.STR, types.INT)
+    tied = _among(real, (sorted, min, max)) and not _ties_are_equal(part_type(type_of(first)))
     ordered = not _among(real, _IGNORE_ORDER) or len(given) > 1 or tied
     type_ = next((result for function, result in _RESULTS.items() if real is function), types.ANY)
     if real is sorted:
@@ -199,6 +203,9 @@ def _summarised(vm: NodeMachine, real: Any, given: Sequence[Value]) -> Value:
     result = library_call(vm, given, type_, ordered)
     if package_of(real) in _REARRANGING_MODULES:
         result = replace(result, fresh=derived(types.ANY, *given).fresh)
+    if _among(real, (sorted, min, max)) and not ordered:
+        # Its items cannot be changed, so nothing that is done with them goes back to the source.
+        result = replace(result, aliases=())
     if _among(real, _TESTS):
         return Sym(bool, vm.maybe())
     if real is len:

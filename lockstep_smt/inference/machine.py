@@ -133,12 +133,23 @@ class NodeMachine(RememberingMachine):
         )
 
     def use(self, *values: Value, ordered: bool = True, inspecting: bool = True) -> None:
-        """Note that the task's behaviour may depend on these values."""
+        """Note that the task's behaviour may depend on these values.
+
+        Even without `inspecting` a value, it depends on which object was under the key that it looked up.
+        """
         for part in (part for value in values for part in parts_of(value) if isinstance(part, Unknown)):
-            for channel in (*(alias.channel for alias in part.aliases), *(part.subject or ())[:1]):
-                self.reads[channel] = self.reads.get(channel, False) or ordered
-            for alias in part.aliases if inspecting else ():
+            self.note_read(part, ordered)
+            for alias in (alias for alias in part.aliases if inspecting or alias.path):
                 self.access(alias, "inspects")
+
+    def note_read(self, value: Unknown, ordered: bool = True) -> None:
+        ordered &= bool(value.aliases) or value.subject is None or value.subject[1] != "len({})"
+        for channel in (*(alias.channel for alias in value.aliases), *(value.subject or ())[:1]):
+            self.reads[channel] = self.reads.get(channel, False) or ordered
+
+    def look_up(self, part: Unknown) -> None:
+        """A step on the way to a mutable part, which is so far only another name for shared data."""
+        self.note_read(part)
 
     def may_raise(self) -> None:
         if self.catching and self.branch(self.maybe()):

@@ -60,7 +60,11 @@ def part_of(vm: NodeMachine, owner: Unknown, key: str | int | None, spelt: str |
         return replace(alias, path=(*alias.path, key)) if exact and key is not None else replace(alias, mode="in")
 
     aliases = tuple(map(inside, owner.aliases))
-    vm.use(Unknown(aliases=aliases, subject=owner.subject), inspecting=is_plain(type_) or not isinstance(key, str))
+    found = Unknown(aliases=aliases, subject=owner.subject)
+    if is_plain(type_) or not isinstance(key, str):
+        vm.use(found)
+    else:
+        vm.look_up(found)
     vm.may_raise()
     subject = subject_of(vm, owner, spelt) if spelt else None
     return Unknown(

@@ -147,6 +147,9 @@ class SharingMachine(NodeMachine):
             if isinstance(part, Const) and isinstance(part.value, type) and part.value in self.records:
                 self.note("changes", (), doubt=f"it builds a `{part.value.__name__}` from arguments that are not known")
 
+    def look_up(self, part: Unknown) -> None:
+        self.use(part)
+
     def access(self, alias: Alias, kind: str, when: Term = t.TRUE) -> None:
         doubt = self.atoms.get(when)
         unsure = None if alias.mode == "is" else "it changes a part that is not known"

@@ -57,7 +57,8 @@ def _entry(vm: NodeMachine, wiring: Wiring, name: str, written: Value | None, sn
     may_be_absent = channel.initial in (EMPTY, OPAQUE) or channel.ephemeral
     if snapshot and written is None and name not in wiring.unreadable:
         return Entry(vm.test(Test(name, "present")) if may_be_absent else t.TRUE, Const(name), held)
-    vm.use(held, inspecting=False)
+    # A container keeps its aliases, so a use that depends on its order is noted where it happens.
+    vm.use(held, ordered=not held.aliases, inspecting=False)
     if isinstance(written, Unknown):
         written = derived(channel.type, held, written, mode="in")
     value = written or replace(held, subject=None, echo=None)

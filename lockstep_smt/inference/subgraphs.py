@@ -43,7 +43,7 @@ def note_accesses(reader: Reader, inner: Graph, given: Value) -> None:
     vm = reader.vm
     for name, site in (read for agent in inner.agents for read in agent.key_order_reads.items()):
         for mark in key_order.of_items(vm, entry.value) if (entry := _entries(given).get(name)) else ():
-            reader.effects.key_orders.setdefault(mark.name, site)
+            reader.effects.key_orders.append(replace(mark, trail=(site,)))
     for access in (access for agent in inner.agents for access in agent.accesses if access.lasting):
         vm.location, doubts = access.location, _doubts(access.when)
         for alias in _aliases_at(given, access.channel, access.path):

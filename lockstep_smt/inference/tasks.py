@@ -115,7 +115,6 @@ class Task:
         for lost in dict.fromkeys(self.vm.unreadable) if (declared.writes, declared.goto) == (None, None) else ():
             self._unprovable(f"{quoted(node.name)} cannot be read: {lost.reason}", lost.location)
         reads = {name: ordered for name, ordered in self.vm.reads.items() if name in self.wiring.channels}
-        walked = {mark.name: mark.trail[0] for mark in self.vm.decided_by} | self.effects.key_orders
         jumps = self.effects.jumps
         return Agent(
             node.name,
@@ -127,10 +126,15 @@ class Task:
             defer=node.defer,
             completes=completes,
             unordered_reads=tuple(name for name, ordered in reads.items() if not ordered),
-            key_order_reads={name: site for name, site in walked.items() if name in reads},
             accesses=tuple(dict.fromkeys([*self.accesses, *(access for access, _ in self.object_accesses())])),
             inner=tuple({id(graph): graph for graph in self.inner}.values()),
         )
+
+    def key_order_reads(self, never_tie: Collection[str]) -> dict[str, Location | None]:
+        marks = (
+            mark for mark in reversed([*self.effects.key_orders, *self.vm.decided_by]) if mark.name in self.vm.reads
+        )
+        return {m.name: m.trail[0] for m in marks if m.source != "breaks ties" or m.name not in never_tie}
 
     def object_accesses(self) -> Iterator[tuple[Access, bool]]:
         """Each with whether it is below the top level. A pydantic state's own containers are copied once a step."""

@@ -45,7 +45,7 @@ class Origin:
     `trail` has the lines that it has passed, and `safe_for` the kinds of sink that it has been escaped for.
     """
 
-    source: Literal["state", "model", "key order", "shows the order"]
+    source: Literal["state", "model", "key order", "shows the order", "breaks ties"]
     name: str
     trail: tuple[Location | None, ...] = field(default=(), compare=False)
     safe_for: frozenset[str] = frozenset()

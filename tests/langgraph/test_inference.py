@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, TypedDict, cast
 
+import langgraph.types
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import InjectedToolCallId, tool
@@ -487,6 +488,33 @@ def test_verdict_agrees_with_langgraph(node, beside, parts, verdict):
     assert really_diverges(node, beside, **parts) == (verdict != "confluent")
     allowed = ("divergent", "unknown") if verdict == "not proved" else (verdict,)
     assert found.verdict in allowed, [finding.message for finding in found.findings]
+
+
+class Offers(TypedDict):
+    miles: int
+    offers: Annotated[list[tuple[int, str]], operator.add]
+    summary: Any
+
+
+@pytest.mark.parametrize(
+    ("summarise", "verdict"),
+    [
+        (lambda state: {"summary": len(state["offers"])}, "confluent"),
+        (lambda state: {"summary": sorted(state["offers"])[0][1]}, "confluent"),
+        (lambda state: {"summary": state["offers"][0][1]}, "divergent"),
+    ],
+)
+def test_a_summary_that_ignores_the_order_of_a_list_that_is_then_cleared(summarise, verdict):
+    def graph(names):
+        builder = StateGraph(Offers).add_node("sum", lambda state: {**summarise(state), "offers": Overwrite([])})
+        builder.add_node(names[0], lambda state: {"offers": [(3 * state["miles"], "rail")]}).add_edge(START, names[0])
+        builder.add_node(names[1], lambda state: {"offers": [(4 * state["miles"], "air")]}).add_edge(START, names[1])
+        return builder.add_edge(list(names), "sum").compile()
+
+    if (Overwrite := getattr(langgraph.types, "Overwrite", None)) is None:
+        pytest.skip("LangGraph 0.6 has no Overwrite")
+    assert (graph("ab").invoke({"miles": 1}) == graph("ba").invoke({"miles": 1})) == (verdict == "confluent")
+    assert lockstep_smt.prove(graph("ab"), fix=False).verdict == verdict
 
 
 def sends_one_list(state):

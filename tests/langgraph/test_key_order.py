@@ -28,7 +28,7 @@ def join(state):
     {body}
 
 builder = StateGraph(State)
-builder.add_node("{first}", lambda state: {{"scores": {{"x": state["n"]}}}})
+builder.add_node("{first}", lambda state: {{"scores": {{"x": {score}}}}})
 builder.add_node("{second}", lambda state: {{"scores": {{"y": 2}}}})
 builder.add_node("join", join)
 builder.add_edge(START, "a")
@@ -92,18 +92,18 @@ HIDDEN = [
 
 @pytest.fixture
 def graphs(tmp_path, monkeypatch):
-    def load(first, second, body, reducer, sources):
+    def load(first, second, **parts):
         path = tmp_path / f"key_order_{first}.py"
-        path.write_text(PROGRAM.format(first=first, second=second, body=body, reducer=reducer, sources=sources))
+        path.write_text(PROGRAM.format(first=first, second=second, **parts))
         spec = importlib.util.spec_from_file_location(path.stem, path)
         monkeypatch.setitem(sys.modules, path.stem, module := importlib.util.module_from_spec(spec))
         spec.loader.exec_module(module)
         return module.graph
 
-    def both(body, reducer="operator.or_", sources='["a", "b"]'):
+    def both(body, reducer="operator.or_", sources='["a", "b"]', score='state["n"]', given=1):
         """The graph, and whether swapping the names of its writers changes its result."""
-        one, other = (load(*names, body, reducer, sources) for names in ("ab", "ba"))
-        return one, one.invoke({"n": 1}) != other.invoke({"n": 1})
+        one, other = (load(*names, body=body, reducer=reducer, sources=sources, score=score) for names in ("ab", "ba"))
+        return one, one.invoke({"n": given}) != other.invoke({"n": given})
 
     return both
 
@@ -136,3 +136,27 @@ def test_the_finding_names_the_line_and_survives_export(graphs):
     assert result.fix.orderings == (("a", "b"),)
     exported = json.loads(json.dumps(superstep_spec(result.graph, None)))
     assert lockstep_smt.prove(exported).verdict == "divergent"
+
+
+@pytest.mark.parametrize(
+    ("ranked", "verdict"),
+    [
+        ("max(d, key=d.get)", "divergent"),
+        ("min(d, key=lambda k: d[k])", "divergent"),
+        ("sorted(d.items(), key=lambda pair: -pair[1])[0][0]", "divergent"),
+        ("max(d, key=lambda k: (d[k], k))", "confluent"),
+        ("sorted(d.items(), key=lambda pair: pair[0])", "confluent"),
+        ("max(sorted(d), key=d.get)", "confluent"),
+    ],
+)
+def test_ties_are_broken_in_key_order(graphs, ranked, verdict):
+    graph, varies = graphs(f'return {{"out": {ranked}}}', given=2)
+    assert varies == (verdict == "divergent")
+    assert lockstep_smt.prove(graph, fix=False).verdict == verdict
+
+
+@pytest.mark.parametrize(("score", "verdict"), [("1", "confluent"), ("2", "divergent")])
+def test_known_values_that_differ_never_tie(graphs, score, verdict):
+    graph, varies = graphs('return {"out": max(d, key=d.get)}', score=score)
+    assert varies == (verdict == "divergent")
+    assert lockstep_smt.prove(graph, fix=False).verdict == verdict
