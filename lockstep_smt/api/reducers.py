@@ -34,7 +34,7 @@ def prove_reducer(
 
     `type` is an annotation or its text, for both parameters, or a pair of them. It overrides the function's own.
     With `obligations`, the report has the queries that its proofs rest on. Without `conditions`, it does not say
-    when a refuted law holds, which about halves the time.
+    when a refuted law holds, which is quicker.
     """
     if not callable(function) or not takes_two_arguments(function):
         raise InputError(f"{function!r} is not a function of two arguments: the held value and the update")
