@@ -79,8 +79,8 @@ class Reader:
             (lost and lost.location) or self.location,
         )
 
-    def _hands_on(self, value: Value) -> None:
-        self.vm.use(value, inspecting=False)
+    def _hands_on(self, value: Value, inspecting: bool = False) -> None:
+        self.vm.use(value, inspecting=inspecting)
         self.effects.key_orders += key_order.shown_by(self.vm, value)
 
     def _entries(self, data: Value, when: Condition) -> Iterator[tuple[Condition, Value, bool]]:
@@ -256,8 +256,7 @@ class Reader:
     def _unknown_targets(
         self, data: Value, when: Condition, ends: Any, declared: Sequence[str], repeated: bool
     ) -> None:
-        self.vm.use(data)
-        self._hands_on(data)
+        self._hands_on(data, inspecting=True)
         is_text = getattr(data, "cls", None) is str
         unknown = data if isinstance(data, Unknown) else derived(types.STR if is_text else types.ANY, data)
         kind = without_none(unknown.type)

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.inference.unknowns import Origin, Unknown, parts_of, type_of, without_none
+from lockstep_smt.inference.unknowns import Origin, Unknown, among, parts_of, type_of, without_none
 from lockstep_smt.model import types
 from lockstep_smt.symbolic.callables import Closure, DictView, Keywords, Method, Scope
 from lockstep_smt.symbolic.merging import merge
@@ -29,10 +29,6 @@ _KEEP = (tuple, iter, map, filter, reversed, itertools.chain)
 _SHOW = (next, enumerate, zip, format, json.dumps, itertools.islice)
 _HIDE = (sorted, set, frozenset, sum, min, max, collections.Counter)
 _LOOKS_UP_KEYS = re.compile(r"%\(|\{\w*\[")
-
-
-def _among(real: Any, functions: Sequence[Any]) -> bool:
-    return any(real is function for function in functions)
 
 
 def _with_data(value: Value) -> list[Value]:
@@ -133,21 +129,21 @@ def _ranks_by_value(iterable: Value, key: Value | None) -> bool:
 def after_call(vm: NodeMachine, real: Any, result: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """The result of a library's function, with the order that it keeps and without the order that it hides."""
     given = [*arguments, *keywords.values()]
-    if _among(real, (sorted, min, max)) and len(arguments) == 1 and _ranks_by_value(arguments[0], keywords.get("key")):
+    if among(real, (sorted, min, max)) and len(arguments) == 1 and _ranks_by_value(arguments[0], keywords.get("key")):
         ties = [replace(mark, source="breaks ties") for mark in of_items(vm, arguments[0])]
         result = _with(result, ties)
-    if _among(real, _HIDE):
+    if among(real, _HIDE):
         picked = (mark for value in given for mark in shown_by(vm, value) if mark.source == "shows the order")
         return showing(unordered(result), picked)
-    if _among(real, (len, json.loads)):
+    if among(real, (len, json.loads)):
         return _with(result, (), ["key order", "shows the order"])
     if real is json.dumps and keywords.get("sort_keys", Const(False)) != Const(False):
         return showing(result, (mark for value in given for mark in shown_by(vm, value)))
-    if not _among(real, (*_KEEP, *_SHOW)):
+    if not among(real, (*_KEEP, *_SHOW)):
         return result
     orders = [of_items(vm, value) for value in given]
     # The keys and values of one dict stay together in any order.
-    if _among(real, _KEEP) or (real is zip and all(order == orders[0] for order in orders)):
+    if among(real, _KEEP) or (real is zip and all(order == orders[0] for order in orders)):
         return _with(result, itertools.chain(*orders))
     return text_from(vm, result, *given) if real in (format, json.dumps) else showing(result, itertools.chain(*orders))
 

@@ -21,6 +21,7 @@ from lockstep_smt.inference.unknowns import (
     COMPUTED,
     Many,
     Unknown,
+    among,
     derived,
     part_type,
     type_of,
@@ -67,10 +68,6 @@ _TESTS = (isinstance, hasattr, callable, any, all)
 _PICK_AN_ITEM = (min, max, next, getattr, random.choice, functools.reduce, operator.getitem)
 
 
-def _among(real: Any, functions: Sequence[Any]) -> bool:
-    return any(real is function for function in functions)
-
-
 def library_call(
     vm: NodeMachine, given: Sequence[Value], type_: types.Type = types.ANY, ordered: bool = True
 ) -> Unknown:
@@ -97,7 +94,7 @@ def _arity(vm: NodeMachine, callback: Value) -> int | None:
             return max(0, count - len(arguments) - len(keywords))
         case Method(_, name) | Unknown(method=(_, name)) if name in methods.MUTATORS:
             return 1
-        case Const(real) if _among(real, _CHANGE_THEIR_FIRST):
+        case Const(real) if among(real, _CHANGE_THEIR_FIRST):
             return 2
         case Const(FunctionType() as real) if outside.is_own(vm, real):
             return real.__code__.co_argcount
@@ -134,7 +131,7 @@ def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
             return operations.one_among(vm, [Const("tools"), Const("__end__")])
     if real is asyncio.gather:
         return vm.new(Items(tuple(arguments)))
-    if _among(real, (asyncio.wait_for, asyncio.create_task, asyncio.ensure_future, asyncio.run)) and arguments:
+    if among(real, (asyncio.wait_for, asyncio.create_task, asyncio.ensure_future, asyncio.run)) and arguments:
         return arguments[0]
     if real is asyncio.to_thread and arguments:
         return vm.call(arguments[0], arguments[1:], keywords)
@@ -147,7 +144,7 @@ def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
         control.extend(vm, built := vm.new(Items(())), arguments[0])
         return built
     if (
-        _among(real, (setattr, getattr))
+        among(real, (setattr, getattr))
         and len(arguments) > 1
         and isinstance(name_ := getattr(vm.peek(arguments[1]), "value", None), str)
     ):
@@ -163,7 +160,7 @@ def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
     is_unbound = isinstance(real, MethodDescriptorType | WrapperDescriptorType)
     if is_unbound and arguments and vm.is_vague(arguments[0]):
         return methods.call(vm, vm.pick(arguments[0]), real.__name__, arguments[1:], keywords)
-    if arguments and _among(real, _CHANGE_THEIR_FIRST):
+    if arguments and among(real, _CHANGE_THEIR_FIRST):
         methods.change_somehow(vm, vm.pick(arguments[0]), *arguments[1:])
         return Unknown()
 
@@ -173,7 +170,7 @@ def call_known(vm: NodeMachine, real: Any, arguments: Sequence[Value], keywords:
     if library.model_of(real) is None and not isinstance(real, type) and getattr(real, "__self__", None) is None:
         return summary()
     # These are lazy, so an unknown length would stop whatever consumes them.
-    iterables = arguments if _among(real, (zip, itertools.zip_longest, itertools.chain)) else arguments[:1]
+    iterables = arguments if among(real, (zip, itertools.zip_longest, itertools.chain)) else arguments[:1]
     direct = vm.is_vague(*iterables) and real is not functools.partial
     return summary() if direct else vm.or_else(lambda: Machine.call(vm, Const(real), arguments, keywords), summary)
 
@@ -191,25 +188,25 @@ def _summarised(vm: NodeMachine, real: Any, given: Sequence[Value]) -> Value:
     if real is copy.deepcopy and given:
         vm.use(given[0])
         return methods.deep_copy(vm, given[0])
-    if _among(real, (sorted, tuple, set, reversed)) and isinstance(first, Many):
+    if among(real, (sorted, tuple, set, reversed)) and isinstance(first, Many):
         library_call(vm, given[1:])
         return vm.new(Many(first.entries, set if real is set else list))
     # Sorting hides the order only of items that are equal when they tie.
-    tied = _among(real, (sorted, min, max)) and not _ties_are_equal(part_type(type_of(first)))
-    ordered = not _among(real, _IGNORE_ORDER) or len(given) > 1 or tied
+    tied = among(real, (sorted, min, max)) and not _ties_are_equal(part_type(type_of(first)))
+    ordered = not among(real, _IGNORE_ORDER) or len(given) > 1 or tied
     type_ = next((result for function, result in _RESULTS.items() if real is function), types.ANY)
     if real is sorted:
         type_ = types.ListOf(part_type(type_of(first), by_iteration=True))
     result = library_call(vm, given, type_, ordered)
     if package_of(real) in _REARRANGING_MODULES:
         result = replace(result, fresh=derived(types.ANY, *given).fresh)
-    if _among(real, (sorted, min, max)) and not ordered:
+    if among(real, (sorted, min, max)) and not ordered:
         # Its items cannot be changed, so nothing that is done with them goes back to the source.
         result = replace(result, aliases=())
-    if _among(real, _TESTS):
+    if among(real, _TESTS):
         return Sym(bool, vm.maybe())
     if real is len:
         return replace(result, nonnegative=True, subject=operations.subject_of(vm, first, "len({})"))
-    if _among(real, _PICK_AN_ITEM):
+    if among(real, _PICK_AN_ITEM):
         return derived(types.ANY, result, mode="in")
     return result

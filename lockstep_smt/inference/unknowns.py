@@ -1,6 +1,6 @@
 """The values that node inference adds to the symbolic executor's: what is known of things that it cannot compute."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -128,6 +128,11 @@ def _inside(value: Value) -> list[Value]:
         case Partial(function, arguments, keywords):
             return [function, *arguments, *keywords.values()]
     return children(value)
+
+
+def among(real: object, functions: Iterable[object]) -> bool:
+    """By identity, since a user's object may define `==`."""
+    return any(real is function for function in functions)
 
 
 def is_plain(type_: Type) -> bool:

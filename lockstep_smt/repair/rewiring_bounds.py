@@ -54,7 +54,7 @@ def _always_shows(graph: Graph, conflict: Conflict, merging: Merging, witnessed:
     if witnessed and len({use.agent for use in (*conflict.uses, *merging.writes)}) == 2:
         return kept
     appends = conflict.kind == "reducer-order" and channel.reducer in ("append", "concat", "add_messages")
-    edits = channel.reducer == "add_messages" and any(map(names_an_id, merging.writes.values()))
+    edits = channel.reducer == "add_messages" and any(names_an_id(channel, w) for w in merging.writes.values())
     return kept and appends and not edits and not any(map(merging.erases, merging.writes.values()))
 
 

@@ -65,7 +65,7 @@ def _sure_to_complete(triggers: Triggers) -> set[int]:
     return sure
 
 
-def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str]) -> Agent:
+def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str], walked: set[str]) -> Agent:
     """A write that may not happen, or a change in place, becomes an unknown function of the old value."""
     tested = (atom.channel for when in agent.conditions() for atom in c.atoms(when) if isinstance(atom, c.Test))
     reads, writes = dict.fromkeys([*agent.reads, *tested]), dict[str, Write]()
@@ -82,7 +82,7 @@ def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str
         writes[write.channel] = write if exact else Write(write.channel, location=write.location)
         if (plain and not exact) or isinstance(write.shape, Echo):
             reads[write.channel] = None
-    for name in sorted(_walked(graph) & writes.keys()) if with_doubts else ():
+    for name in sorted(walked & writes.keys()):
         keys = added_by(graph.channels[name], writes[name])
         writes[_order_of(name)] = Write(_order_of(name), [repr(list(keys))] if isinstance(keys, dict) else OPAQUE)
     return Agent(agent.name, tuple(reads), tuple(writes.values()), cost=agent.cost, location=agent.location)
@@ -96,7 +96,7 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
     triggers, bypassed = Triggers(graph), _bypassed(graph)
     for name, culprit in bypassed.items() if with_doubts else ():
         raise Undecided(f"{quoted(culprit)} bypasses the reducer of {quoted(name)}, which interleaving cannot express")
-    sure = _sure_to_complete(triggers)
+    sure, walked = _sure_to_complete(triggers), _walked(graph) if with_doubts else set()
     jumps = [[jump for jump in own if with_doubts or _certain(jump.when)] for own in triggers.jumps]
     sent = [jump.target for own in jumps for jump in own if jump.send for _ in range(1 + (jump.send == "many"))]
     doubled = {name for name in sent if len(triggers.preds[triggers.index[name]]) > 1 or sent.count(name) > 1}
@@ -116,14 +116,16 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
             routes[", ".join(targets) or "end"] = targets
             if len(routes) > _MOST_ROUTES:
                 raise Undecided(f"{quoted(agent.name)} has more than {_MOST_ROUTES} combinations of targets")
-        work = replace(_work(graph, agent, with_doubts, bypassed), routes={} if routes == {"end": ()} else routes)
+        work = replace(
+            _work(graph, agent, with_doubts, bypassed, walked), routes={} if routes == {"end": ()} else routes
+        )
         agents += [work, *([replace(work, name=_twin(agent.name))] if agent.name in doubled else [])]
     reached = {target for agent in agents for targets in agent.routes.values() for target in targets}
     channels = {
         name: replace(channel, initial=OPAQUE) if channel.takes_input and channel.reducer == "last" else channel
         for name, channel in graph.channels.items()
     }
-    for name in map(_order_of, sorted(_walked(graph))) if with_doubts else ():
+    for name in map(_order_of, sorted(walked)):
         channels[name] = Channel(name, "append", ListOf(STR), [])
     kept = (agents[0], *(agent for agent in agents[1:] if agent.name in reached))
     return Graph(kept, channels, name=graph.name, dependencies="explicit", assumptions=graph.assumptions)

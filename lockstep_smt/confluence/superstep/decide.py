@@ -8,6 +8,7 @@ from lockstep_smt.confluence.superstep.pairs import Pairs
 from lockstep_smt.confluence.superstep.search import Doubted, Search
 from lockstep_smt.confluence.superstep.warnings import duplication_warnings, edge_sites, wiring_warnings
 from lockstep_smt.confluence.superstep.witness import Witness, find_witness
+from lockstep_smt.frontends.langgraph.channels import why_unknowable
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Agent, Graph, Location
 from lockstep_smt.model.results import Counterexample, Finding, Impact
@@ -149,7 +150,7 @@ def _undecided(search: Search, conflict: Conflict, reason: Undecided) -> Finding
         return Finding("undecided", "unknown", str(reason), None, help=advice, locations=reason.sites)
     notes: tuple[str, ...] = ()
     obstacle = search.merging[conflict.channel].obstacle() if conflict.kind == "reducer-order" else None
-    if stand_in := getattr(graph.channels[conflict.channel].function, "unknown_because", None):
+    if stand_in := why_unknowable(graph.channels[conflict.channel].function):
         notes = (stand_in,)
     elif obstacle is not None:
         notes = (f"its reducer is not proved order-independent for these writes: {obstacle.reason}",)

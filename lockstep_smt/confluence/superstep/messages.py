@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from lockstep_smt.model.graph import Write
-from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.graph import Channel, Write
+from lockstep_smt.model.templates import Echo, Hole, added_by
 from lockstep_smt.replay.folds import REMOVE_ALL
 
 
@@ -28,10 +28,9 @@ def may_remove(write: Write) -> bool:
     return not _effects(write) <= {"echo", "append"}
 
 
-def names_an_id(write: Write) -> bool:
+def names_an_id(channel: Channel, write: Write) -> bool:
     """Whether it is known to replace or remove a message, and so may erase what a race left."""
-    template = write.shape if write.opaque else write.value
-    messages = template.extra if isinstance(template, Echo) else template
+    messages = added_by(channel, write)
     return isinstance(messages, list) and any(isinstance(message, dict) and "id" in message for message in messages)
 
 
