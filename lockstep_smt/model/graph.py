@@ -1,11 +1,12 @@
 """The graph that every frontend produces and every analysis reads."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal
 
 from lockstep_smt.model.conditions import Condition
+from lockstep_smt.model.keys import Key
 from lockstep_smt.model.native import Native
 from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.types import ANY, Type
@@ -59,6 +60,8 @@ class Channel:
     guarded: bool = True
     ephemeral: bool = False
     takes_input: bool = False
+    # It stands for an object outside the state, such as a global or a file, which tasks use only by `Access`.
+    outside: bool = False
 
     @property
     def held(self) -> Type:
@@ -83,6 +86,12 @@ class Write:
     # Under superstep: when it happens, and whether it replaces the value instead of going through the reducer.
     when: Condition = True
     overwrite: bool = False
+    # If the value is a dict whose keys are partly known: every key that it may have, each a constant or a `Key`.
+    keys: tuple[Hashable, ...] | None = None
+    # No two tasks of one step make writes with the same label, as they belong to one Send.
+    apart: str | None = None
+    # If the value is a known function of the snapshot: a Python expression in `state`, as for a Test's subject.
+    formula: str | None = None
 
     @property
     def opaque(self) -> bool:
@@ -110,10 +119,14 @@ class Access:
 
     channel: str
     kind: Literal["inspects", "changes", "adds", "reduces"]
-    path: tuple[str | int, ...] = ()
+    path: tuple[str | int | Key, ...] = ()
     when: Condition = True
     lasting: bool = True
     location: Location | None = None
+    # Accesses with the same label, in two tasks of one step, never conflict.
+    apart: str | None = None
+    # The user's name for the object, where the channel's name does not say it.
+    subject: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +154,13 @@ class Agent:
     accesses: tuple[Access, ...] = ()
     inner: tuple["Graph", ...] = ()
     key_order_reads: Mapping[str, Location | None] = field(default_factory=dict)
+    # The same, for the dicts and sets that lie inside a channel's value.
+    nested_order_reads: Mapping[str, Location | None] = field(default_factory=dict)
+    # The channels that can change its choices, its Sends, or whether it raises. None: all its reads, if it chooses.
+    decides_on: tuple[str, ...] | None = None
+    # A run can pause, and so return its state, before this agent's step or after it.
+    pauses_before: bool = False
+    pauses_after: bool = False
 
     def conditions(self) -> list[Condition]:
         parts: tuple[Jump | Write | Access, ...] = (*self.jumps, *self.writes, *self.accesses)
@@ -162,6 +182,8 @@ class Graph:
     # end values count (by default all).
     entry: tuple[str, ...] | None = None
     outputs: tuple[str, ...] | None = None
+    # Under superstep: a later turn starts from the channels and the barrier arrivals that the last one left.
+    turns: bool = False
     requirements: tuple[Requirement, ...] = ()
     # Channels whose merge order the user has accepted. Set only while a patch is sought, never for a verdict.
     any_order: frozenset[str] = frozenset()

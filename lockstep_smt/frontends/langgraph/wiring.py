@@ -53,6 +53,10 @@ class Node:
     declared_targets: tuple[str, ...] = ()
     error_handler: "Node | None" = None
     location: Location | None = None
+    # The function that makes its cache key, if it is cached by one of the user's.
+    cache_key: Callable[..., Any] | None = None
+    pauses_before: bool = False
+    pauses_after: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,11 @@ class Wiring:
     flattening: frozenset[str] = frozenset()
     unreadable: frozenset[str] = frozenset()
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict)
+    # It has a checkpointer, or keeps its channels between the calls of a parent that has one.
+    checkpointed: bool = False
+    context_schema: Any = None
+    # What the adapter did not recognise. Each makes the verdict `unknown`.
+    unrecognised: tuple[tuple[str, Location | None], ...] = ()
 
 
 @dataclass(frozen=True)
