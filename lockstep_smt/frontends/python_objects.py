@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lockstep_smt.frontends.env_sources import recording
 from lockstep_smt.frontends.projects import import_root, is_users, provides, search_path, shown_path
 from lockstep_smt.model.errors import InputError, Undecided, did_you_mean
 
@@ -74,7 +75,7 @@ def running(complaint: str) -> Iterator[None]:
     # Checking a project should leave nothing behind in it.
     dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        with contextlib.redirect_stdout(sys.stderr), contextlib.chdir(os.curdir):
+        with contextlib.redirect_stdout(sys.stderr), contextlib.chdir(os.curdir), recording():
             yield
     except (InputError, Undecided):
         raise

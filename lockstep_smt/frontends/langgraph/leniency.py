@@ -10,7 +10,7 @@ from langgraph.graph import END, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
-from lockstep_smt.frontends.langgraph.surroundings import patched
+from lockstep_smt.frontends.monkeypatch import patched
 
 
 @contextlib.contextmanager

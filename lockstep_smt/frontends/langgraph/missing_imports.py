@@ -16,7 +16,7 @@ from typing import Any
 from lockstep_smt.frontends.langgraph.call_sites import statements_around
 from lockstep_smt.frontends.langgraph.missing_keys import Placeholders
 from lockstep_smt.frontends.langgraph.stubs import Stub
-from lockstep_smt.frontends.langgraph.surroundings import patched
+from lockstep_smt.frontends.monkeypatch import patched
 from lockstep_smt.frontends.projects import is_users, own_module, shown_path
 
 # Missing modules whose names have a real home in something that LangGraph installs.

@@ -12,7 +12,7 @@ from typing import Any
 
 import pydantic
 
-from lockstep_smt.frontends.langgraph.surroundings import patched
+from lockstep_smt.frontends.monkeypatch import patched
 
 PLACEHOLDER = "placeholder"
 _CREDENTIAL = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)$", re.IGNORECASE)

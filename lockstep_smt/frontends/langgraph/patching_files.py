@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt.frontends.langgraph.patching_source import Unpatchable
-from lockstep_smt.frontends.langgraph.surroundings import patched
+from lockstep_smt.frontends.monkeypatch import patched
 
 
 def unified_diff(contents: Mapping[Path, bytes]) -> bytes:

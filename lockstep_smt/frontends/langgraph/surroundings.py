@@ -8,24 +8,11 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-_ABSENT = object()
+from lockstep_smt.frontends.monkeypatch import patched
 
 
 class NetworkOff(OSError):
     """The project's code tried to use the network under --stub-missing."""
-
-
-@contextlib.contextmanager
-def patched(holder: Any, name: str, value: Any) -> Iterator[None]:
-    before = vars(holder).get(name, _ABSENT)
-    setattr(holder, name, value)
-    try:
-        yield
-    finally:
-        if before is _ABSENT:
-            delattr(holder, name)
-        else:
-            setattr(holder, name, before)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,92 @@
+"""Record what a project takes from the environment and from env files while it loads."""
+
+import contextlib
+import functools
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lockstep_smt.frontends.monkeypatch import patched
+from lockstep_smt.frontends.projects import is_users
+
+_LARGEST_FILE = 1 << 20
+_ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.*\.env", re.IGNORECASE)
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?[ \t\r]*$)""",
+    re.MULTILINE,
+)
+
+
+@dataclass
+class Record:
+    """`values` has (name, value) pairs. `sources` has the project's files that ran, even those that then failed."""
+
+    values: set[tuple[str, str]] = field(default_factory=set)
+    sources: set[str] = field(default_factory=set)
+    # The files opened by the load in progress, or None between loads.
+    opened: set[str] | None = None
+
+
+RECORD = Record()
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[None]:
+    look_up = type(os.environ).__getitem__
+
+    def noting(environment: Any, name: Any) -> Any:
+        value = look_up(environment, name)
+        # Libraries copy the whole environment, which says nothing about any one variable.
+        if sys._getframe(1).f_code.co_name not in ("__iter__", "copy"):
+            RECORD.values.add((os.fsdecode(name), os.fsdecode(value)))
+        return value
+
+    _listen()
+    with patched(RECORD, "opened", set()), patched(type(os.environ), "__getitem__", noting):
+        yield
+
+
+@functools.cache
+def _listen() -> None:
+    """An audit hook sees a file however it is opened. It cannot be removed, so there is only ever one."""
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if RECORD.opened is None:
+            return
+        if event == "exec" and is_users(file := getattr(arguments[0], "co_filename", None)):
+            RECORD.sources.add(str(file))
+        elif event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
+            path = os.path.abspath(os.fsdecode(arguments[0]))
+            if path not in RECORD.opened and is_users(path) and not path.endswith((".py", ".pyc")):
+                RECORD.opened.add(path)
+                RECORD.values.update(assignments_in(path))
+
+    sys.addaudithook(hear)
+
+
+def env_files_in(folder: Path) -> list[str]:
+    try:
+        return [str(folder / name) for name in os.listdir(folder) if _ENV_FILE.fullmatch(name)]
+    except OSError:
+        return []
+
+
+def assignments_in(path: str) -> list[tuple[str, str]]:
+    """Nothing, unless it is an env file by its name or by consisting of `NAME=value` lines."""
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_FILE:
+            return []
+        text = Path(path).read_text("utf-8-sig", "replace")
+    except (OSError, ValueError):
+        return []
+    rest = (line.strip() for line in _ASSIGNMENT.sub("", text).splitlines())
+    if not _ENV_FILE.fullmatch(os.path.basename(path)) and any(line and line[0] != "#" for line in rest):
+        return []
+    return [
+        (name, double.replace("\\n", "\n") or single or bare)
+        for name, double, single, bare in _ASSIGNMENT.findall(text)
+    ]
