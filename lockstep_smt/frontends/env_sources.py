@@ -15,8 +15,11 @@ from lockstep_smt.frontends.projects import is_users
 
 _LARGEST_FILE = 1 << 20
 _ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.*\.env", re.IGNORECASE)
+# Code, and descriptions of the system that look like env files.
+_OTHER_FILES = (".py", ".pyc", "os-release", "lsb-release", "pyvenv.cfg")
 _ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?[ \t\r]*$)""",
+    r"^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*"
+    r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?[ \t\r]*$)""",
     re.MULTILINE,
 )
 
@@ -61,7 +64,7 @@ def _listen() -> None:
             RECORD.sources.add(str(file))
         elif event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
             path = os.path.abspath(os.fsdecode(arguments[0]))
-            if path not in RECORD.opened and is_users(path) and not path.endswith((".py", ".pyc")):
+            if path not in RECORD.opened and is_users(path) and not path.endswith(_OTHER_FILES):
                 RECORD.opened.add(path)
                 RECORD.values.update(assignments_in(path))
 

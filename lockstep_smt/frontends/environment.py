@@ -4,6 +4,7 @@ What the project's source spells out is public, as reports quote it. Once a proj
 only text that is made of the words of its source, or of its frameworks', is known not to be derived from it.
 """
 
+import functools
 import os
 import re
 import sys
@@ -26,7 +27,6 @@ _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|DSN", re.IGNORE
 _SWITCHES = ("true", "false", "none", "null")
 _FRAMEWORKS = ("langgraph", "langchain", "deepagents", "google.adk", "crewai", "autogen", "agents.")
 _NUMBERED = re.compile(r"(\D*)\d{1,4}")
-_SPACED = bytes(byte if chr(byte).isalnum() or byte > 127 else ord(" ") for byte in range(256))
 
 
 class Secrets:
@@ -36,9 +36,10 @@ class Secrets:
         modules = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
         files = {name: file for name, file in modules.items() if isinstance(file, str) and file.endswith(".py")}
         own = {*filter(is_users, files.values()), *RECORD.sources}
-        self._library_files = [file for name, file in files.items() if name.startswith(_FRAMEWORKS)]
-        self._source = "\n".join([os.getcwd(), sys.prefix, *own, *map(text_of, own)]).lower()
-        self.own_words = words_in([self._source])
+        self._library_files = frozenset(file for name, file in files.items() if name.startswith(_FRAMEWORKS))
+        self._source = "\n".join([os.getcwd(), sys.prefix, *own, *map(_text_of, own)]).lower()
+        # In `"\nword"` the word does not start with the escape's letter.
+        self.own_words = frozenset(WORD.findall(self._source + re.sub(r"\\[nt]", " ", self._source)))
 
         folders = {above for folder in {os.curdir, *map(os.path.dirname, own)} for above in folders_above(Path(folder))}
         nearby = {pair for folder in folders for file in env_files_in(folder) for pair in assignments_in(file)}
@@ -79,9 +80,8 @@ class Secrets:
     def _is_plain(self, word: str) -> bool:
         """Loops number the names that they make."""
         stem = numbered[1] if (numbered := _NUMBERED.fullmatch(word)) else word
-        return (
-            any(len(form) < SHORTEST or form in self.own_words for form in (word, stem)) or word in self.library_words
-        )
+        own = any(len(form) < SHORTEST or form in self.own_words for form in (word, stem))
+        return own or spelt_in(self._library_files, word)
 
 
 _latest: list[tuple[object, Secrets]] = []
@@ -109,15 +109,20 @@ def is_secret(value: object) -> bool:
     return isinstance(value, int) and 100 <= abs(value) < 1 << 4096 and secrets().holds(int.__repr__(value))
 
 
-def words_in(texts: Iterable[str]) -> frozenset[str]:
-    """Several times quicker than `WORD` on megabytes of source."""
-    text = "\n".join(texts).lower()
-    # In `"\nword"` the word does not start with the escape's letter.
-    spaced = (text + text.replace("\\n", " ").replace("\\t", " ")).encode(errors="replace").translate(_SPACED)
-    return frozenset(word for chunk in set(spaced.split()) for word in WORD.findall(chunk.decode(errors="replace")))
+@functools.lru_cache(maxsize=4096)
+def spelt_in(files: frozenset[str], text: str) -> bool:
+    """Whether one of these installed files has the lower-case text, and not just inside a longer word."""
+    literal = re.escape(text)
+    # A pattern that starts with its literal is found far sooner.
+    return re.search(rf"{literal}(?![^\W_])(?<![^\W_]{literal})", _joined(files)) is not None
 
 
-def text_of(file: str) -> str:
+@functools.lru_cache(maxsize=2)
+def _joined(files: frozenset[str]) -> str:
+    return "\n".join(_text_of(file).lower() for file in files)
+
+
+def _text_of(file: str) -> str:
     try:
         return Path(file).read_text("utf-8", "replace")
     except (OSError, ValueError):
