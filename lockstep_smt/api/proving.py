@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.api.inputs import stamped, with_configured, with_requirements
 from lockstep_smt.api.stages import Options, results
-from lockstep_smt.frontends.frameworks import Program, framework_of
+from lockstep_smt.frontends.frameworks import Program, framework_of, release_of
+from lockstep_smt.frontends.langgraph.known import reading_langgraph
 from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target, with_stubs
 from lockstep_smt.frontends.spec import Spec, load_spec, read_spec, spec_of
 from lockstep_smt.model import stopwatch
-from lockstep_smt.model.errors import InputError, OutOfTime, SlowToLoad, Undecided
+from lockstep_smt.model.errors import InputError, OutOfTime, SlowToLoad, Undecided, Unrecognised
 from lockstep_smt.model.graph import Graph, Semantics
 from lockstep_smt.model.limits import time_limit
-from lockstep_smt.model.results import Audit, Finding, Objective, Result
+from lockstep_smt.model.results import Audit, Finding, Objective, Release, Result
 
 if TYPE_CHECKING:
     from langgraph.graph import StateGraph
@@ -57,7 +58,8 @@ def live(target: Any) -> Loaded:
         target = (target() if isinstance(target, type) else target).crew()
     if (framework := framework_of(target)) is not None:
         return Loaded(Program(framework, target))
-    from lockstep_smt.frontends.langgraph import adapter
+    with reading_langgraph():
+        from lockstep_smt.frontends.langgraph import adapter
 
     if not adapter.is_graph(target):
         raise InputError(f"cannot prove a {type(target).__name__}; give a spec, a framework's graph or the name of one")
@@ -107,21 +109,26 @@ def prove_with(
     stub_missing: bool,
     requirements: Sequence[Mapping[str, Any]] = (),
 ) -> Result:
-    graph, result = None, None
+    graph, result, framework = None, None, None
     try:
         if names_python(target):
             from lockstep_smt.api.python_targets import in_child
 
-            def work(loaded: Loaded) -> Iterator[Result]:
+            def work(loaded: Loaded) -> Iterator[Release | Result]:
+                yield loaded.framework
                 graph = with_requirements(with_configured(inferred(loaded), str(target)), requirements)
-                return _audited(stamped(results(graph, options, True), graph, str(target)), graph, options, loaded)
+                yield from _audited(stamped(results(graph, options, True), graph, str(target)), graph, options, loaded)
 
             for found in in_child(str(target), stub_missing, timeout, work):
-                result = found
+                if isinstance(found, Release):
+                    framework = found
+                else:
+                    result = found
         else:
             with time_limit(timeout), contextlib.ExitStack() as stack:
                 file = read_spec(target) if isinstance(target, str | Path) else None
                 loaded = None if isinstance(target, str | Path | Mapping | Spec | Graph) else live(target)
+                framework = loaded.framework if loaded else None
 
                 def read() -> Graph:
                     return inferred(loaded) if loaded else load_spec(file) if file else load(target)
@@ -133,14 +140,18 @@ def prove_with(
                 for found in _audited(stages, graph, options, loaded):
                     result = found
     except OutOfTime:
-        return _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
+        result = _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
     except SlowToLoad as error:
-        return _cut_short(result, graph, str(error), "raise --timeout")
+        result = _cut_short(result, graph, str(error), "raise --timeout")
+    except Unrecognised as error:
+        framework = release_of("langgraph")
+        advice = "unless your code changes the compiled graph, upgrade lockstep-smt or pin an older LangGraph"
+        result = _cut_short(result, graph, str(error), advice)
     except Undecided as error:
         advice = "order the agents involved, or give their writes literal values or a built-in reducer"
-        return _cut_short(result, graph, str(error), advice)
+        result = _cut_short(result, graph, str(error), advice)
     assert result is not None
-    return result
+    return replace(result, framework=framework)
 
 
 def _audited(stages: Iterator[Result], graph: Graph, options: Options, loaded: Loaded | None) -> Iterator[Result]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
 
 from lockstep_smt.api.plain_data import dumps
+from lockstep_smt.frontends.langgraph.known import reading_langgraph
 from lockstep_smt.frontends.langgraph.loading import Loaded, config_of, loaded_graph
 from lockstep_smt.model.errors import InputError, OutOfTime, SlowToLoad, Undecided
 from lockstep_smt.model.isolation import ChildFailed, isolated
@@ -23,7 +24,7 @@ _SLOWEST_IMPORT = 5
 
 def _import_langgraph() -> None:
     """Some versions warn on import."""
-    with warnings.catch_warnings(record=True):
+    with warnings.catch_warnings(record=True), reading_langgraph():
         importlib.import_module("lockstep_smt.frontends.langgraph.graph_objects")
 
 

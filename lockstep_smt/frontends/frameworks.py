@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from lockstep_smt.model.results import Release
+
 Framework = Literal["adk", "autogen", "crew", "flow", "openai"]
 
 _BASES: dict[tuple[str, str], Framework] = {
@@ -17,6 +19,14 @@ _BASES: dict[tuple[str, str], Framework] = {
     ("agents.agent", "Agent"): "openai",
 }
 _EXTRAS = {"google.adk": "adk", "crewai": "crewai", "autogen_agentchat": "autogen", "agents": "openai-agents"}
+_DISTRIBUTIONS = {
+    "langgraph": "langgraph",
+    "adk": "google-adk",
+    "autogen": "autogen-agentchat",
+    "crew": "crewai",
+    "flow": "crewai",
+    "openai": "openai-agents",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,16 @@ def framework_of(obj: Any) -> Framework | None:
     if isinstance(obj, type):
         return found if found == "flow" and not _within(obj.__module__, "crewai") else None
     return found
+
+
+def release_of(framework: Framework | Literal["langgraph"]) -> Release:
+    from importlib import metadata
+
+    name = _DISTRIBUTIONS[framework]
+    try:
+        return Release(name, metadata.version(name))
+    except metadata.PackageNotFoundError:
+        return Release(name, "unknown")
 
 
 def extra_for(module: str) -> str | None:

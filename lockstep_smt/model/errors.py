@@ -16,6 +16,10 @@ class SlowToLoad(Undecided):
     """The time budget ran out before the target was loaded."""
 
 
+class Unrecognised(Undecided):
+    """The installed LangGraph built something that cannot be read with certainty."""
+
+
 class OutOfTime(BaseException):
     """The time budget ran out. Not an `Exception`, so that users' code cannot swallow it."""
 

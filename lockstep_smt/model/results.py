@@ -168,6 +168,14 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class Release:
+    """An installed package, by the name that pip knows."""
+
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
 class Result:
     """The answer for one graph. `assumptions` are what a `confluent` verdict rests on."""
 
@@ -183,6 +191,8 @@ class Result:
     # Every race is known to have a finding. Without that, accepting those that have one passes nothing.
     all_listed: bool = False
     audit: Audit | None = None
+    # The framework whose objects were read. A spec has none.
+    framework: Release | None = None
 
     @property
     def reported(self) -> tuple[Finding, ...]:

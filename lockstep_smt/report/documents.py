@@ -40,6 +40,7 @@ def result_document(result: Result) -> Document:
         "fix": None if result.fix is None else _fix(result.fix),
         "assumptions": list(result.assumptions),
         "requirements": [requirement_document(checked) for checked in result.requirements],
+        **({} if result.framework is None else {"framework": asdict(result.framework)}),
         **certificate_document(result),
         **({} if result.audit is None else {"channels": _sections(result, result.audit)}),
     }

@@ -77,6 +77,8 @@ _RESULT = {
     "assumptions": _list(_TEXT, "What a `confluent` verdict rests on."),
     "requirements": _list(_record(_REQUIREMENT)),
 }
+_RELEASE = _record({"name": _TEXT, "version": _TEXT})
+_FRAMEWORK = {"framework": _RELEASE | {"description": "The installed package whose objects were read."}}
 _SECTION = _of("object", "null", about="With --certificate.")
 _CERTIFICATE = {
     **dict.fromkeys(("correctness", "risk", "performance", "safety", "provenance"), _SECTION),
@@ -95,7 +97,7 @@ def result_schema() -> _Schema:
         "anyOf": [_ref("target"), several | {"minProperties": 1}],
         "$defs": {
             "target": {"anyOf": [_ref("result"), _ref("error")]},
-            "result": _record(_RESULT, _CERTIFICATE | _AUDIT),
+            "result": _record(_RESULT, _FRAMEWORK | _CERTIFICATE | _AUDIT),
             "error": _record({"format_version": {"const": FORMAT_VERSION}, "ok": {"const": False}, "error": _TEXT}),
             "finding": _record(_FINDING),
         },

@@ -1,4 +1,4 @@
-"""Read LangGraph's objects. No other module touches its private attributes.
+"""Read LangGraph's objects. Only this module and `recognition`, which checks them first, touch private attributes.
 
 Everything comes from the compiled graph, which is what runs: its builder can be changed afterwards.
 """
@@ -19,19 +19,22 @@ from langgraph.graph.message import add_messages
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.pregel import Pregel
 
-from lockstep_smt.frontends.langgraph import call_sites, prebuilt, reach
+from lockstep_smt.frontends.environment import is_secret
+from lockstep_smt.frontends.langgraph import call_sites, prebuilt, reach, recognition
 from lockstep_smt.frontends.langgraph.channels import one_at_a_time, reducer_channel, unknowable
+from lockstep_smt.frontends.langgraph.known import own_name, reading_langgraph
+from lockstep_smt.frontends.langgraph.recognition import JOIN, TRIGGER
 from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
 from lockstep_smt.frontends.langgraph.wiring import Foreign, Node, Router, Schema, Tools, Wiring
 from lockstep_smt.model.annotations import from_annotation
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Location
 from lockstep_smt.model.types import ANY, ListOf
+from lockstep_smt.model.values import to_source
 
 # LangGraph allows it in no node's name, so it can separate the names on the way into a subgraph.
 SEPARATOR = "|"
 _END = "__end__"
-_TRIGGER = "branch:to:"
 _SITES = "__lockstep_smt_sites__"
 
 
@@ -55,7 +58,8 @@ def parts_of(obj: Any) -> Iterator[Any]:
 
 def wiring_of(obj: Any, reference: str = "graph") -> Wiring:
     """`reference` is the graph's target, from which a reducer with no name of its own gets one."""
-    return _wiring(_compiled(_unbound(obj)), f"{reference}#")
+    with reading_langgraph():
+        return _wiring(_compiled(_unbound(obj)), f"{reference}#")
 
 
 @contextlib.contextmanager
@@ -84,11 +88,14 @@ def recording_sites() -> Iterator[None]:
 
 
 def _parts(builder: Any, method: str) -> set[Any]:
-    if method == "add_node":
-        return set(builder.nodes)
-    if method == "add_edge":
-        return {*builder.edges, *builder.waiting_edges}
-    return {(source, id(branch)) for source, named in builder.branches.items() for branch in named.values()}
+    # Only places are lost here. Reading the graph reports a builder that has changed.
+    with contextlib.suppress(AttributeError, TypeError):
+        if method == "add_node":
+            return set(builder.nodes)
+        if method == "add_edge":
+            return {*builder.edges, *builder.waiting_edges}
+        return {(source, id(branch)) for source, named in builder.branches.items() for branch in named.values()}
+    return set()
 
 
 def _unbound(obj: Any) -> Any:
@@ -125,6 +132,7 @@ def _refuse_stub(schema: Any) -> None:
 
 
 def _wiring(graph: Any, prefix: str) -> Wiring:
+    recognition.require_known(graph)
     builder = graph.builder
     sites = {part: call_sites.shown(site) for part, site in vars(builder).get(_SITES, {}).items()}
     held = {name: graph.channels[name] for name in builder.channels if name in graph.channels}
@@ -134,14 +142,16 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
     declared: dict[tuple[tuple[str, ...], str], Location | None]
     declared = {((source,), target): sites.get((source, target)) for source, target in edges}
     declared |= {barrier: sites.get(barrier) for barrier in barriers}
+    channels = {name: _field(builder, name, held[name], name in input_keys, prefix + name) for name in held}
+    places = {name: channel.location for name, channel in channels.items()} | sites
     return Wiring(
         name=graph.name,
         nodes={
             name: _node(graph, name, prefix)
             for name, node in graph.nodes.items()
-            if name != START and not getattr(node, "is_error_handler", False)
+            if name != START and not recognition.is_handler(node)
         },
-        channels={name: _field(builder, name, held[name], name in input_keys, prefix + name) for name in held},
+        channels=channels,
         edges=edges,
         barriers=barriers,
         routers={source: found for source, found in routers.items() if found},
@@ -150,33 +160,35 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
         flattening=frozenset(name for name in held if type(held[name]) is kinds.Topic),
         unreadable=frozenset(name for name in held if isinstance(held[name], kinds.LastValueAfterFinish)),
         edge_locations={edge: site for edge, site in declared.items() if site},
+        checkpointed=graph.checkpointer is not None and graph.checkpointer is not False,
+        context_schema=graph.context_schema,
+        unrecognised=tuple((reason, places.get(name or "")) for reason, name in recognition.unmodelled(graph)),
     )
 
 
 def _edges(graph: Any) -> tuple[tuple[tuple[str, str], ...], tuple[tuple[tuple[str, ...], str], ...]]:
     edges = {
-        (source, entry.channel.removeprefix(_TRIGGER))
+        (source, entry.channel.removeprefix(TRIGGER))
         for source, node in graph.nodes.items()
-        for writer in node.writers
-        for entry in getattr(writer, "writes", ())
-        if getattr(entry, "channel", "").startswith(_TRIGGER)
+        for writer in node.writers[1:]
+        if not recognition.is_router(writer)
+        for entry in writer.writes
+        if entry.channel.startswith(TRIGGER)
     }
     # A barrier keeps its sources as a set; only the builder has them in the order that they were written.
-    written = {f"join:{'+'.join(sources)}:{target}": sources for sources, target in graph.builder.waiting_edges}
+    written = {f"{JOIN}{'+'.join(sources)}:{target}": sources for sources, target in graph.builder.waiting_edges}
     barriers = {
         (written.get(trigger) or tuple(sorted(graph.channels[trigger].names)), target)
         for target, node in graph.nodes.items()
         for trigger in node.triggers
-        if trigger.startswith("join:")
+        if trigger.startswith(JOIN)
     }
     return tuple(sorted(edges)), tuple(sorted(barriers))
 
 
 def _routers(source: str, node: Any, sites: dict[Any, Location | None]) -> Iterator[Router]:
-    for writer in node.writers:
-        if not hasattr(branch := getattr(getattr(writer, "func", None), "__self__", None), "ends"):
-            continue
-        assert branch is not None
+    for writer in filter(recognition.is_router, node.writers):
+        branch = writer.func.__self__
         reading = writer.kwargs["reader"].keywords
         yield Router(
             _function(branch.path),
@@ -189,15 +201,19 @@ def _routers(source: str, node: Any, sites: dict[Any, Location | None]) -> Itera
 
 def _node(graph: Any, name: str, prefix: str) -> Node:
     node = graph.nodes[name]
-    handler = getattr(node, "error_handler_node", None)
+    handler = recognition.handler_of(node)
+    cached = node.cache_policy or graph.cache_policy
     return Node(
         name,
         _body(node.bound, prefix + name + SEPARATOR),
         _schema(node.channels, node.mapper),
-        defer=isinstance(graph.channels[_TRIGGER + name], kinds.LastValueAfterFinish),
-        declared_targets=tuple(end for end in getattr(graph.builder.nodes.get(name), "ends", ()) or () if end != _END),
+        defer=isinstance(graph.channels[TRIGGER + name], kinds.LastValueAfterFinish),
+        declared_targets=tuple(end for end in graph.builder.nodes[name].ends or () if end != _END),
         error_handler=_node(graph, handler, prefix) if handler else None,
         location=call_sites.shown(vars(graph.builder).get(_SITES, {}).get(name)),
+        cache_key=cached.key_func if cached and own_name(cached.key_func) != "default_cache_key" else None,
+        pauses_before=graph.interrupt_before_nodes == "*" or name in graph.interrupt_before_nodes,
+        pauses_after=graph.interrupt_after_nodes == "*" or name in graph.interrupt_after_nodes,
     )
 
 
@@ -266,6 +282,9 @@ def _field(builder: Any, name: str, held: Any, takes_input: bool, reference: str
     channel = _channel(name, held, namespace, reference)
     location = call_sites.field_location(schemas[0], name) if schemas and isinstance(schemas[0], type) else None
     initial = EMPTY if channel.reducer == "last" and not takes_input else channel.initial
+    # A class of the user's can take its defaults from the environment.
+    if initial is not EMPTY and initial is not OPAQUE and is_secret(to_source(initial, lambda _: "")):
+        initial = OPAQUE
     return replace(channel, location=call_sites.shown(location), takes_input=takes_input, initial=initial)
 
 

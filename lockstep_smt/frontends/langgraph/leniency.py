@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, StateGraph
 from langgraph.prebuilt import ToolNode
 
@@ -24,10 +25,10 @@ def lenient_langgraph() -> Iterator[None]:
         make_tool_node(node, [_as_tool(tool, number) for number, tool in enumerate(tools)], **options)
 
     @functools.wraps(compile_graph)
-    def without_stubs(builder: Any, *args: Any, **options: Any) -> Any:
-        # Checkpointers, stores and caches do not change the wiring.
+    def without_stubs(builder: Any, checkpointer: Any = None, **options: Any) -> Any:
+        # Stores and caches do not change the wiring, but having a checkpointer gives a graph later turns.
         real = {name: option for name, option in options.items() if not _is_stubbed(option)}
-        return compile_graph(builder, *(None if _is_stubbed(arg) else arg for arg in args), **real)
+        return compile_graph(builder, InMemorySaver() if _is_stubbed(checkpointer) else checkpointer, **real)
 
     @functools.wraps(add_router)
     def with_then(builder: Any, source: str, path: Any, path_map: Any = None, then: str | None = None) -> Any:

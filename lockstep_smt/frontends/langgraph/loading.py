@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lockstep_smt.frontends.config import Config, config_for
-from lockstep_smt.frontends.frameworks import Program, extra_for, framework_of
+from lockstep_smt.frontends.frameworks import Program, extra_for, framework_of, release_of
 from lockstep_smt.frontends.langgraph.manifest import targets_in
 from lockstep_smt.frontends.langgraph.missing_imports import MissingImports
 from lockstep_smt.frontends.langgraph.missing_keys import Placeholders
@@ -20,6 +20,7 @@ from lockstep_smt.frontends.langgraph.wiring import Declaration, Wiring
 from lockstep_smt.frontends.projects import MANIFEST, is_users, newer_python_needed
 from lockstep_smt.frontends.python_objects import forget, load_module, split_reference
 from lockstep_smt.model.errors import InputError, Undecided
+from lockstep_smt.model.results import Release
 
 T = TypeVar("T")
 
@@ -37,6 +38,10 @@ class Loaded:
     stubbed: tuple[str, ...] = ()
     declarations: Mapping[str, Declaration] = field(default_factory=dict)
     sanitizers: tuple[str, ...] = ()
+
+    @property
+    def framework(self) -> Release:
+        return release_of(self.wiring.framework if isinstance(self.wiring, Program) else "langgraph")
 
 
 def is_python_target(text: str) -> bool:
