@@ -117,6 +117,9 @@ def prove_with(
             def work(loaded: Loaded) -> Iterator[Release | Result]:
                 yield loaded.framework
                 graph = with_requirements(with_configured(inferred(loaded), str(target)), requirements)
+                if loaded.stopped_at:
+                    built = f"the graph is as it was built by {loaded.stopped_at}, where loading stopped before a run"
+                    graph = _assuming(graph, [built])
                 yield from _audited(stamped(results(graph, options, True), graph, str(target)), graph, options, loaded)
 
             for found in in_child(str(target), stub_missing, timeout, work):

@@ -15,6 +15,7 @@ from typing import Any
 
 from lockstep_smt.frontends.env_sources import recording
 from lockstep_smt.frontends.projects import import_root, is_users, provides, search_path, shown_path
+from lockstep_smt.frontends.stopping import Start, Stopped, stopping_starts, too_late
 from lockstep_smt.model.errors import InputError, Undecided, did_you_mean
 
 # A file runs once while its content stays the same, so that its functions and classes keep their identity.
@@ -23,17 +24,43 @@ _files: dict[Path, tuple[bytes, ModuleType]] = {}
 _local_modules: dict[str, Path] = {}
 # The object is held so that its id stays its own.
 _origins: dict[tuple[str, int], tuple[Any, ModuleType]] = {}
+_START = "__lockstep_smt_start__"
 
 
 def load_module(reference: str, base_dir: Path) -> ModuleType:
-    """Import `file.py`, relative to `base_dir`, or `package.module`, which is also looked for there."""
+    """Import `file.py`, relative to `base_dir`, or `package.module`, which is also looked for there.
+
+    If the import would start a graph, it is the module as far as it got: see `start_in`.
+    """
     if reference.endswith(".py"):
         return _load_file(reference, base_dir)
     if not all(part.isidentifier() for part in reference.split(".")):
         raise InputError(f"{reference!r} is neither a .py file nor the name of a module")
     folder = Path(os.path.realpath(base_dir))
-    with _importing(reference, folder, folder / "src", *search_path(folder)):
-        return importlib.import_module(reference)
+    try:
+        with _importing(reference, folder, folder / "src", *search_path(folder)):
+            return importlib.import_module(reference)
+    except Stopped as stop:
+        return _unfinished(stop, stop.start.modules.get(reference))
+
+
+def start_in(module: Any) -> Start | None:
+    """What stopped the module's import."""
+    return vars(module).get(_START) if isinstance(module, ModuleType) else None
+
+
+def _unfinished(stop: Stopped, module: ModuleType | None) -> ModuleType:
+    if module is None:
+        raise stop
+    # Python has dropped the modules that were interrupted, but their classes and annotations are looked up there.
+    for name, each in stop.start.modules.items():
+        if name not in sys.modules or each is module:
+            sys.modules[name] = each
+            vars(each)[_START] = stop.start
+            package, _, child = name.rpartition(".")
+            if package in stop.start.modules:
+                vars(stop.start.modules[package]).setdefault(child, each)
+    return module
 
 
 def split_reference(reference: str) -> tuple[str, str, str]:
@@ -66,16 +93,26 @@ def attribute_of(holder: Any, name: str, complaint: str) -> Any:
     try:
         return getattr(holder, name)
     except AttributeError:
+        if start := start_in(holder):
+            raise too_late(start, complaint) from None
         raise InputError(complaint + did_you_mean(name, dir(holder))) from None
 
 
 @contextlib.contextmanager
 def running(complaint: str) -> Iterator[None]:
-    """Run a user's code with its prints on stderr. A failure becomes an InputError that has it as its cause."""
+    """Run a user's code with its prints on stderr. A failure becomes an InputError that has it as its cause.
+
+    Raises Stopped, also an InputError, where the code would start a graph.
+    """
     # Checking a project should leave nothing behind in it.
     dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        with contextlib.redirect_stdout(sys.stderr), contextlib.chdir(os.curdir), recording():
+        with (
+            contextlib.redirect_stdout(sys.stderr),
+            contextlib.chdir(os.curdir),
+            recording(),
+            stopping_starts(complaint),
+        ):
             yield
     except (InputError, Undecided):
         raise
@@ -127,9 +164,15 @@ def _load_file(reference: str, base_dir: Path) -> ModuleType:
     packages = list(path.parent.relative_to(root).parts)
     # Beside `agent/agent.py`, the name `agent` must still mean the folder.
     beside = [] if packages and provides(path.parent, packages[0]) else [path.parent]
-    with _importing(reference, root, *beside, *search_path(path.parent)):
-        module = None if path in _files else _import_by_name(path, root, packages)
-        module = module or _run(path, source, ".".join(packages))
+    try:
+        with _importing(reference, root, *beside, *search_path(path.parent)):
+            module = None if path in _files else _import_by_name(path, root, packages)
+            module = module or _run(path, source, ".".join(packages))
+    except Stopped as stop:
+        modules = reversed(list(stop.start.modules.values()))
+        module = _unfinished(
+            stop, next((m for m in modules if getattr(m, "__dict__", {}).get("__file__") == str(path)), None)
+        )
     _files[path] = source, module
     return module
 

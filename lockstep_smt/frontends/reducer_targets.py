@@ -1,5 +1,6 @@
 """Find the reducers that a target names, and the types that they are declared for."""
 
+import ast
 import contextlib
 import functools
 import inspect
@@ -8,9 +9,11 @@ import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from lockstep_smt.frontends.python_objects import load_module, load_object, module_of
+from lockstep_smt.frontends.python_objects import load_module, load_object, module_of, start_in
+from lockstep_smt.frontends.stopping import too_late
 from lockstep_smt.model.annotations import from_annotation, parameter_types, parse_type
 from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.types import ANY, Type
@@ -41,7 +44,9 @@ def reducer_targets(target: str, folder: Path) -> list[ReducerTarget]:
         if not callable(function) or not takes_two_arguments(function):
             raise InputError(f"{target} is not a function of two arguments: the held value and the update")
         return [ReducerTarget(target, function, getattr(module_of(target, function), "__dict__", {}))]
-    namespace = vars(load_module(target, folder))
+    namespace = vars(module := load_module(target, folder))
+    if (start := start_in(module)) and (unreached := _unreached(module)):
+        raise too_late(start, f"cannot check {target}:{unreached}")
     found = [
         ReducerTarget(f"{target}:{name}", thing, namespace)
         for name, thing in namespace.items()
@@ -50,6 +55,16 @@ def reducer_targets(target: str, folder: Path) -> list[ReducerTarget]:
     if not found:
         raise InputError(f"{target} defines no public function of two arguments; name one as {target}:function")
     return found
+
+
+def _unreached(module: ModuleType) -> str | None:
+    """A function that would have been checked, had the import gone on."""
+    for node in ast.parse(Path(module.__file__ or "").read_bytes()).body:
+        if isinstance(node, ast.FunctionDef) and not node.name.startswith("_") and node.name not in vars(module):
+            count = len(node.args.posonlyargs + node.args.args)
+            if count - len(node.args.defaults) <= 2 <= count:
+                return node.name
+    return None
 
 
 def _is_defined_in(thing: Any, namespace: Mapping[str, Any]) -> bool:

@@ -47,3 +47,15 @@ def verdicts_from_the_command_line(file, *names):
 
 def distinct(states):
     return len({json.dumps(state, sort_keys=True) for state in states})
+
+
+def frameworks_of_scripts(prelude, *endings):
+    """Each script ends by starting its program. Code that must not run calls `mark`."""
+    files = [Path(f"script_{number}.py") for number in range(len(endings))]
+    for file, ending in zip(files, endings, strict=True):
+        file.write_text(f"import asyncio\ndef mark(): open('ran', 'w').close()\n{dedent(prelude)}\n{ending}\nmark()\n")
+    _, out, err = command("prove", *map(str, files), "--json", "--jobs", "1")
+    assert not Path("ran").exists()
+    documents = json.loads(out).values()
+    assert all("verdict" in each for each in documents), err
+    return {each["framework"]["name"] for each in documents}

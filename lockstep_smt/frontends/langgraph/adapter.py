@@ -50,10 +50,14 @@ def parts_of(obj: Any) -> Iterator[Any]:
     elif isinstance(obj, StateGraph):
         parts = [spec.runnable for spec in obj.nodes.values()]
     else:
-        parts = [obj.builder] if isinstance(obj, CompiledStateGraph) else []
+        parts = builders_of(obj)
     for part in filter(is_graph, parts):
         yield part
         yield from parts_of(part)
+
+
+def builders_of(obj: Any) -> list[Any]:
+    return [obj.builder] if isinstance(obj, CompiledStateGraph) else []
 
 
 def wiring_of(obj: Any, reference: str = "graph") -> Wiring:

@@ -8,14 +8,17 @@ from types import ModuleType
 from typing import Any
 
 from lockstep_smt.frontends import frameworks
-from lockstep_smt.frontends.langgraph import adapter
+from lockstep_smt.frontends.langgraph import adapter, started
 from lockstep_smt.frontends.langgraph.adapter import SEPARATOR, wiring_of
 from lockstep_smt.frontends.langgraph.stubs import is_stub
 from lockstep_smt.frontends.langgraph.wiring import Wiring
-from lockstep_smt.frontends.python_objects import attribute_of, running
+from lockstep_smt.frontends.python_objects import attribute_of, running, start_in
+from lockstep_smt.frontends.stopping import Start, Stopped, too_late
 from lockstep_smt.model.errors import InputError, Undecided, did_you_mean
 
 _MAX_FACTORY_DEPTH = 5
+# The name of a graph that a file starts without binding it.
+_STARTED = "__started__"
 
 
 def is_graph(obj: Any) -> bool:
@@ -26,17 +29,48 @@ def parts_of(graph: Any) -> Iterable[Any]:
     return adapter.parts_of(graph) if adapter.is_graph(graph) else frameworks.parts_of(graph)
 
 
-def graph_in(module: ModuleType, source: str, attributes: str) -> tuple[Any, str]:
-    """The graph and its full target. With no `attributes`, the module must have just one."""
-    attributes = attributes or _only_graph(vars(module), source, f"{source}:")
+def graph_in(module: ModuleType, source: str, attributes: str) -> tuple[Any, str, Start | None]:
+    """The graph, its full target, and where loading stopped. With no `attributes`, the module must have just one."""
+    names = vars(module)
+    if start := start_in(module):
+        names = {**names, **_about_to_start(start, names, source, attributes)}
+    attributes = attributes or _only_graph(names, source, f"{source}:")
     target = f"{source}:{attributes}"
     found: Any = module
-    with running(f"cannot build {target}"):
-        for name in attributes.split("."):
-            if _needs_instance(found, name):
-                found = _called(found, target)
-            found = attribute_of(found, name, f"{source} has no {attributes!r}")
-        return _built(found, target), target
+    try:
+        with running(f"cannot build {target}"):
+            for name in attributes.split("."):
+                if _needs_instance(found, name):
+                    found = _called(found, target)
+                known = found is module and name in names
+                found = names[name] if known else attribute_of(found, name, f"{source} has no {attributes!r}")
+            return _built(found, target), target, start
+    except Stopped as stop:
+        if not started.would_give(stop.start.calls, _forms(stop.start.subject)):
+            raise
+        return stop.start.subject, target, stop.start
+
+
+def _about_to_start(start: Start, names: Mapping[str, Any], source: str, attributes: str) -> dict[str, Any]:
+    """The graph that the module was starting, under the name that it was going to have, if it has none yet."""
+    imports = [index for index, call in enumerate(start.calls) if call.code.co_name == "<module>"]
+    own = bool(imports) and start.calls[imports[-1]].globals is names
+    forms = _forms(start.subject)
+    if attributes not in ("", _STARTED):
+        awaited = own and attributes not in names and started.assigns(start.calls[imports[-1]], attributes)
+        builds = awaited and started.would_give(start.calls[imports[-1] + 1 :], forms)
+        return {attributes: start.subject} if builds else {}
+    graphs = list(filter(is_graph, names.values()))
+    # A graph that is given a config is copied, and only its builder shows which one it was.
+    if any(each is form for graph in graphs for each in (graph, *parts_of(graph)) for form in forms):
+        return {}
+    if not own and any(call.globals is names for call in start.calls):
+        raise too_late(start, f"cannot find the graph of {source}")
+    return {_STARTED: start.subject} if own else {}
+
+
+def _forms(graph: Any) -> list[Any]:
+    return [graph, *adapter.builders_of(graph)]
 
 
 def wiring_for(graph: Any, target: str) -> Wiring:
@@ -48,7 +82,7 @@ def wiring_for(graph: Any, target: str) -> Wiring:
 
 def reducer_in(module: ModuleType, source: str, attributes: str, path: str) -> Callable[[Any, Any], Any]:
     """`path` is a channel's name, after the names of the nodes whose subgraph has it."""
-    graph, target = graph_in(module, source, attributes)
+    graph, target, _ = graph_in(module, source, attributes)
     wiring = wiring_for(graph, target)
     while path not in wiring.channels and SEPARATOR in path:
         name, _, path = path.partition(SEPARATOR)

@@ -6,7 +6,7 @@ import platform
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -38,6 +38,8 @@ class Loaded:
     stubbed: tuple[str, ...] = ()
     declarations: Mapping[str, Declaration] = field(default_factory=dict)
     sanitizers: tuple[str, ...] = ()
+    # The file and line at which a graph would have started to run.
+    stopped_at: str | None = None
 
     @property
     def framework(self) -> Release:
@@ -87,22 +89,23 @@ def loaded_graph(target: str, stub_missing: bool = False) -> Iterator[Loaded]:
     config = config_of(target)
     here = Path.cwd()
 
-    def load() -> Wiring | Program:
+    def load() -> Loaded:
         with as_a_script(source), recording_sites():
-            graph, name = graph_in(load_module(source, here), source, attributes)
+            graph, name, start = graph_in(load_module(source, here), source, attributes)
             framework = framework_of(graph)
-            return wiring_for(graph, name) if framework is None else Program(framework, graph, name)
+            wiring = wiring_for(graph, name) if framework is None else Program(framework, graph, name)
+            return Loaded(wiring, (), config.declarations, tuple(config.sanitizers), start.place if start else None)
 
     with contextlib.ExitStack() as stack:
         try:
             if stub_missing:
-                wiring, stubbed = stack.enter_context(with_stubs(load))
+                loaded, stubbed = stack.enter_context(with_stubs(load))
             else:
                 _forget_stubbed()
-                wiring, stubbed = load(), ()
+                loaded, stubbed = load(), ()
         except InputError as error:
             raise InputError(f"{error}{_advice(error.__cause__, target, stub_missing)}") from error.__cause__
-        yield Loaded(wiring, stubbed, config.declarations, tuple(config.sanitizers))
+        yield replace(loaded, stubbed=stubbed)
 
 
 @contextlib.contextmanager
@@ -173,7 +176,7 @@ def _advice(cause: BaseException | None, target: str, stub_missing: bool) -> str
     if isinstance(cause, SyntaxError):
         return f"\nIf that is newer syntax, run lockstep-smt on a newer Python: {python}."
     if stub_missing:
-        run_time = 'Code that runs the graph or uses the network belongs under `if __name__ == "__main__":`.'
+        run_time = 'Code that uses the network belongs under `if __name__ == "__main__":`.'
         return "" if isinstance(cause, ImportError) else f"\nIf a stub is the cause, install its package. {run_time}"
     if isinstance(cause, ImportError):
         missing = cause.name or ""
