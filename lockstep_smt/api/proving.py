@@ -11,6 +11,7 @@ from lockstep_smt.api.stages import Options, results
 from lockstep_smt.frontends.frameworks import Program, framework_of, release_of
 from lockstep_smt.frontends.langgraph.known import reading_langgraph
 from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target, with_stubs
+from lockstep_smt.frontends.redaction import Redactor, redacted_each, redacting_errors
 from lockstep_smt.frontends.spec import Spec, load_spec, read_spec, spec_of
 from lockstep_smt.model import stopwatch
 from lockstep_smt.model.errors import InputError, OutOfTime, SlowToLoad, Undecided, Unrecognised
@@ -64,6 +65,11 @@ def live(target: Any) -> Loaded:
     if not adapter.is_graph(target):
         raise InputError(f"cannot prove a {type(target).__name__}; give a spec, a framework's graph or the name of one")
     return Loaded(adapter.wiring_of(target))
+
+
+def has_code(graph: Graph) -> bool:
+    """Only the user's code can bring in the environment's values."""
+    return any(channel.function for channel in graph.channels.values())
 
 
 def load(target: Target) -> Graph:
@@ -128,7 +134,7 @@ def prove_with(
                 else:
                     result = found
         else:
-            with time_limit(timeout), contextlib.ExitStack() as stack:
+            with time_limit(timeout), redacting_errors(), contextlib.ExitStack() as stack:
                 file = read_spec(target) if isinstance(target, str | Path) else None
                 loaded = None if isinstance(target, str | Path | Mapping | Spec | Graph) else live(target)
                 framework = loaded.framework if loaded else None
@@ -140,7 +146,12 @@ def prove_with(
                 graph = stack.enter_context(with_stubs(read))[0] if stub_missing else read()
                 graph = with_requirements(graph, requirements)
                 stages = stamped(results(graph, options, loaded is not None), graph, file)
-                for found in _audited(stages, graph, options, loaded):
+                stages = _audited(stages, graph, options, loaded)
+                if loaded or has_code(graph):
+                    # A spec's names are its own, and its fix is written back under them.
+                    keep = [] if loaded else [*graph.channels, *(agent.name for agent in graph.agents)]
+                    stages, graph = redacted_each(stages, keep), Redactor(keep).value(graph)
+                for found in stages:
                     result = found
     except OutOfTime:
         result = _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
@@ -170,7 +181,9 @@ def _audited(stages: Iterator[Result], graph: Graph, options: Options, loaded: L
 def export(target: Target, stub_missing: bool = False) -> dict[str, Any]:
     """The spec of a target; for a framework's graph, the one inferred from its source."""
     if not names_python(target):
-        return _exported(load(target))
+        with redacting_errors():
+            spec = _exported(load(target))
+        return spec if isinstance(target, str | Path | Mapping | Spec | Graph) else Redactor().value(spec)
     from lockstep_smt.api.python_targets import in_child
 
     [spec] = in_child(

@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
 
 from lockstep_smt.api.plain_data import dumps
+from lockstep_smt.frontends.held_output import held_output
 from lockstep_smt.frontends.langgraph.known import reading_langgraph
 from lockstep_smt.frontends.langgraph.loading import Loaded, config_of, loaded_graph
+from lockstep_smt.frontends.redaction import redacted_each, redacting_errors
 from lockstep_smt.model.errors import InputError, OutOfTime, SlowToLoad, Undecided
 from lockstep_smt.model.isolation import ChildFailed, isolated
 from lockstep_smt.model.limits import time_limit
@@ -32,6 +34,7 @@ def in_child(
     target: str, stub_missing: bool, timeout: float | None, work: Callable[[Loaded], Iterator[T]]
 ) -> Iterator[T]:
     """What `work` yields, with inert stand-ins (see `plain_data`) for the user's functions, classes and values.
+    Neither that, nor an error, nor what the child prints has the environment's values.
 
     Raises InputError if the target does not load within its `load_timeout`. `timeout` covers loading and work
     together: it raises SlowToLoad during the first and OutOfTime during the second.
@@ -47,13 +50,18 @@ def in_child(
         raise too_slow
 
     def produce() -> Iterator[T | None]:
-        with time_limit(left and left + _GRACE_SECONDS), contextlib.ExitStack() as stack:
+        with (
+            time_limit(left and left + _GRACE_SECONDS),
+            redacting_errors(),
+            held_output(),
+            contextlib.ExitStack() as stack,
+        ):
             try:
                 _import_langgraph()
                 with time_limit(load_timeout + _GRACE_SECONDS):
                     loaded = stack.enter_context(loaded_graph(target, stub_missing))
                 yield None
-                yield from work(loaded)
+                yield from redacted_each(work(loaded))
             except Exception as error:
                 # A traceback does not survive pickling.
                 error.add_note("In the child process:\n" + "".join(traceback.format_exception(error)))

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from lockstep_smt.frontends.held_output import held_output
+from lockstep_smt.frontends.redaction import Redactor, redacted_each, redacted_text, redacting_errors
 from lockstep_smt.frontends.reducer_targets import ReducerTarget, declared_types, reducer_targets, takes_two_arguments
 from lockstep_smt.laws.analysis import location_of, reports
 from lockstep_smt.model import stopwatch
@@ -37,9 +39,10 @@ def prove_reducer(
     when a refuted law holds, which is quicker.
     """
     if not callable(function) or not takes_two_arguments(function):
-        raise InputError(f"{function!r} is not a function of two arguments: the held value and the update")
+        shown = redacted_text(repr(function))
+        raise InputError(f"{shown} is not a function of two arguments: the held value and the update")
     module = sys.modules.get(getattr(inspect.unwrap(getattr(function, "func", function)), "__module__", None) or "")
-    name = getattr(function, "__name__", None) or repr(function)
+    name = getattr(function, "__name__", None) or redacted_text(repr(function))
     target = ReducerTarget(name, function, vars(module) if module else {})
     return check(target, type, laws, timeout, obligations, conditions)
 
@@ -61,10 +64,11 @@ def prove_reducers(
     """
 
     def produce() -> Iterator[ReducerReport | None]:
-        found = reducer_targets(target, Path.cwd())
-        yield None
-        calls = in_order(lambda reducer: check(reducer, type, laws, timeout, obligations, conditions), found, jobs)
-        yield from (call() for call in calls)
+        with redacting_errors(), held_output():
+            found = reducer_targets(target, Path.cwd())
+            yield None
+            calls = in_order(lambda reducer: check(reducer, type, laws, timeout, obligations, conditions), found, jobs)
+            yield from (call() for call in calls)
 
     prepare_for_children()
     results = isolated(produce, None)
@@ -103,8 +107,9 @@ def check(
 
     def produce() -> Iterator[ReducerReport]:
         # The child has a limit of its own, so that it ends even if its parent is killed.
-        with time_limit(timeout and timeout + 1):
-            yield from reports(target.function, start, declared, target.namespace, laws, obligations, conditions)
+        with time_limit(timeout and timeout + 1), redacting_errors():
+            found = reports(target.function, start, declared, target.namespace, laws, obligations, conditions)
+            yield from redacted_each(found)
 
     prepare_for_children()
     parse_ahead(target.function)
@@ -121,4 +126,4 @@ def check(
 
 def _unfinished(report: ReducerReport, laws: Sequence[str], reason: str, advice: str) -> ReducerReport:
     decided: Mapping[str, Law] = {law: report.laws.get(law, Law("unknown", reason=reason, help=advice)) for law in laws}
-    return replace(report, laws=decided)
+    return Redactor().value(replace(report, laws=decided))

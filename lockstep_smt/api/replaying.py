@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.api.proving import Target, inferred, load, names_python
+from lockstep_smt.api.proving import Target, has_code, inferred, load, names_python
 from lockstep_smt.api.python_targets import in_child
 from lockstep_smt.confluence.superstep.any_scheduler import for_any_scheduler
 from lockstep_smt.frontends.counterexample import CounterexampleFile, recording_of_tasks
 from lockstep_smt.frontends.langgraph.loading import Loaded
+from lockstep_smt.frontends.redaction import Redactor, as_reported, redacting_errors
 from lockstep_smt.model.graph import Graph, Semantics
 from lockstep_smt.model.limits import time_limit
 from lockstep_smt.model.recording import Origin, Replay
@@ -35,8 +36,11 @@ def replay(
         return _with_graph(against, stub_missing, timeout, as_changed)
     if stored.origin is not None and stored.borrowed:
         return _with_graph(stored.origin.reference, stub_missing, timeout, as_recorded)
-    with time_limit(timeout):
-        return recorded.replay(stored.recording())
+    with time_limit(timeout), redacting_errors():
+        recording = stored.recording()
+        if not has_code(recording.graph):
+            return recorded.replay(recording)
+        return Redactor().value(recorded.replay(as_reported(recording)))
 
 
 def replay_tasks(
@@ -58,12 +62,15 @@ def _with_graph(target: Target, stub_missing: bool, timeout: float | None, play:
     if names_python(target):
 
         def work(loaded: Loaded) -> Iterator[Replay]:
-            yield play(inferred(loaded))
+            yield play(as_reported(inferred(loaded)))
 
         [outcome] = in_child(str(target), stub_missing, timeout, work)
         return outcome
-    with time_limit(timeout):
-        return play(load(target))
+    with time_limit(timeout), redacting_errors():
+        graph = load(target)
+        if isinstance(target, str | Path | Mapping) and not has_code(graph):
+            return play(graph)
+        return Redactor().value(play(as_reported(graph)))
 
 
 def _inner(graph: Graph, semantics: Semantics, within: Sequence[str], agents: Collection[str]) -> Graph | None:

@@ -30,7 +30,9 @@ def worst(statuses: Iterable[int]) -> int:
 def report(error: BaseException, target: str | None = None) -> Failure:
     failure = _classify(error, f"{target}: " if target else "")
     if os.environ.get(TRACEBACK_VARIABLE):
-        streams.warn("".join(traceback.format_exception(error)))
+        from lockstep_smt.frontends.redaction import redacted_text
+
+        streams.warn(redacted_text("".join(traceback.format_exception(error))))
     # Indenting keeps a newline in a user's name from starting a line that looks like ours.
     lines = (cut(escape(line), MAX_MESSAGE_WIDTH) for line in failure.message.split("\n"))
     streams.warn("error: " + "\n       ".join(lines) + "\n")

@@ -21,8 +21,10 @@ def prepare() -> None:
 
 
 def prints_to_stderr() -> contextlib.AbstractContextManager[Any]:
-    """Keep what users' code prints out of the report."""
-    return contextlib.redirect_stdout(sys.stderr)
+    """Keep what users' code prints out of the report, and the environment's values out of that."""
+    from lockstep_smt.frontends.held_output import filtered_prints
+
+    return filtered_prints()
 
 
 def write(text: str) -> None:

@@ -36,7 +36,7 @@ class Secrets:
         modules = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
         files = {name: file for name, file in modules.items() if isinstance(file, str) and file.endswith(".py")}
         own = {*filter(is_users, files.values()), *RECORD.sources}
-        self._library_files = frozenset(file for name, file in files.items() if name.startswith(_FRAMEWORKS))
+        self.library_files = frozenset(file for name, file in files.items() if name.startswith(_FRAMEWORKS))
         self._source = "\n".join([os.getcwd(), sys.prefix, *own, *map(_text_of, own)]).lower()
         # In `"\nword"` the word does not start with the escape's letter.
         self.own_words = frozenset(WORD.findall(self._source + re.sub(r"\\[nt]", " ", self._source)))
@@ -81,7 +81,7 @@ class Secrets:
         """Loops number the names that they make."""
         stem = numbered[1] if (numbered := _NUMBERED.fullmatch(word)) else word
         own = any(len(form) < SHORTEST or form in self.own_words for form in (word, stem))
-        return own or spelt_in(self._library_files, word)
+        return own or spelt_in(self.library_files, word)
 
 
 _latest: list[tuple[object, Secrets]] = []

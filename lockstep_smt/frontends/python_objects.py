@@ -14,7 +14,9 @@ from types import ModuleType
 from typing import Any
 
 from lockstep_smt.frontends.env_sources import recording
+from lockstep_smt.frontends.held_output import held_output
 from lockstep_smt.frontends.projects import import_root, is_users, provides, search_path, shown_path
+from lockstep_smt.frontends.redaction import redacted_text, unredacted
 from lockstep_smt.frontends.stopping import Start, Stopped, stopping_starts, too_late
 from lockstep_smt.model.errors import InputError, Undecided, did_you_mean
 
@@ -108,7 +110,7 @@ def running(complaint: str) -> Iterator[None]:
     dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         with (
-            contextlib.redirect_stdout(sys.stderr),
+            held_output(),
             contextlib.chdir(os.curdir),
             recording(),
             stopping_starts(complaint),
@@ -131,7 +133,7 @@ def forget(names: Iterable[str]) -> None:
 
 def module_of(reference: str, loaded: Any) -> ModuleType | None:
     """The module in which `load_object` found an object, which need not be the one that defines it."""
-    origin = _origins.get((reference, id(loaded)))
+    origin = _origins.get((reference, id(unredacted(loaded))))
     return origin[1] if origin else None
 
 
@@ -251,4 +253,4 @@ def _failure(complaint: str, error: BaseException) -> InputError:
     frames = [f for f in frames if is_users(f.filename)] or [f for f in frames if f.name == "<module>"]
     place = f"{shown_path(frames[-1].filename)}:{frames[-1].lineno}: " if frames else ""
     cause = f"it calls exit({error.code!r})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
-    return InputError(f"{place}{complaint}: {cause}")
+    return InputError(f"{place}{complaint}: {redacted_text(cause)}")

@@ -187,6 +187,11 @@ def test_time_limits():
     assert "raise load_timeout" in refusal()
 
 
+def test_a_stubbed_checkpointer_still_counts():
+    app("from absent_saver import Saver\ngraph = build().compile(checkpointer=Saver())")
+    assert ask(lambda loaded: loaded.wiring.checkpointed, stub=True)
+
+
 def test_prints_stay_off_stdout_and_warnings_are_hidden(capfd):
     app("""
         import io, os, sys, warnings

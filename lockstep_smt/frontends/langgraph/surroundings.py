@@ -1,7 +1,6 @@
 """What a project's code finds around it while it loads."""
 
 import contextlib
-import io
 import socket
 import sys
 import warnings
@@ -30,27 +29,13 @@ def network_off() -> Iterator[None]:
         yield
 
 
-class _LastingBuffer(io.BufferedWriter):
-    def close(self) -> None:
-        self.flush()
-
-
-class _LastingText(io.TextIOWrapper):
-    def detach(self) -> Any:
-        return self.buffer
-
-
 @contextlib.contextmanager
 def as_a_script(name: str) -> Iterator[None]:
-    """No arguments and no warnings. Both output streams lead to stderr, and survive being wrapped and dropped."""
-    stream = _LastingText(_LastingBuffer(io.FileIO(2, "w", closefd=False)), "utf-8", "replace", line_buffering=True)
+    """No arguments and no warnings."""
     with (
         patched(sys, "argv", [name]),
-        patched(sys, "stdout", stream),
-        patched(sys, "stderr", stream),
         warnings.catch_warnings(action="ignore"),
         # Importing LangChain puts filters of its own first.
         patched(warnings, "showwarning", lambda *_, **__: None),
-        contextlib.closing(stream),
     ):
         yield
