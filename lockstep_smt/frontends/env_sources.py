@@ -1,11 +1,14 @@
 """Record what a project takes from the environment and from env files while it loads."""
 
+import builtins
 import contextlib
 import functools
+import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,12 +29,10 @@ _ASSIGNMENT = re.compile(
 
 @dataclass
 class Record:
-    """`values` has (name, value) pairs. `sources` has the project's files that ran, even those that then failed."""
+    """`values` has (name, value) pairs. `sources` has the project's files whose import failed."""
 
     values: set[tuple[str, str]] = field(default_factory=set)
     sources: set[str] = field(default_factory=set)
-    # The files opened by the load in progress, or None between loads.
-    opened: set[str] | None = None
 
 
 RECORD = Record()
@@ -48,27 +49,37 @@ def recording() -> Iterator[None]:
             RECORD.values.add((os.fsdecode(name), os.fsdecode(value)))
         return value
 
-    _listen()
-    with patched(RECORD, "opened", set()), patched(type(os.environ), "__getitem__", noting):
-        yield
+    opener = _Opener(builtins.open)
+    try:
+        with (
+            patched(type(os.environ), "__getitem__", noting),
+            patched(builtins, "open", opener),
+            patched(io, "open", opener),
+        ):
+            yield
+    except BaseException as error:
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+        RECORD.sources.update(filter(is_users, files))
+        raise
+    finally:
+        opener.listening = False
 
 
-@functools.cache
-def _listen() -> None:
-    """An audit hook sees a file however it is opened. It cannot be removed, so there is only ever one."""
+class _Opener:
+    """Not a function, which a class that keeps `open` would bind. An audit hook would slow all later work."""
 
-    def hear(event: str, arguments: tuple[Any, ...]) -> None:
-        if RECORD.opened is None:
-            return
-        if event == "exec" and is_users(file := getattr(arguments[0], "co_filename", None)):
-            RECORD.sources.add(str(file))
-        elif event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
-            path = os.path.abspath(os.fsdecode(arguments[0]))
-            if path not in RECORD.opened and is_users(path) and not path.endswith(_OTHER_FILES):
-                RECORD.opened.add(path)
+    def __init__(self, original: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, original, updated=())
+        self._original, self.listening = original, True
+        self._opened: set[str] = set()
+
+    def __call__(self, file: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.listening and isinstance(file, str | bytes | os.PathLike):
+            path = os.path.abspath(os.fsdecode(file))
+            if path not in self._opened and is_users(path) and not path.endswith(_OTHER_FILES):
+                self._opened.add(path)
                 RECORD.values.update(assignments_in(path))
-
-    sys.addaudithook(hear)
+        return self._original(file, *args, **kwargs)
 
 
 def env_files_in(folder: Path) -> list[str]:

@@ -44,7 +44,7 @@ class Redactor:
         forms = {form: (name, value) for value, name in self._known.names.items() for form in _forms(value)}
         self._forms = sorted(forms.items(), key=lambda each: -len(each[0]))
         self._long_parts = [word for word in set(WORD.findall(self._known.parts)) if len(word) >= _DISTINCTIVE]
-        self._texts = {text: text for text in keep}
+        self._clean = set(keep)
         # Each object is held so that its id stays its own.
         self._seen: dict[int, tuple[Any, Any]] = {}
 
@@ -79,9 +79,10 @@ class Redactor:
 
     def _walk(self, value: Any) -> Any:
         if type(value) is str:
-            if value not in self._texts:
-                self._texts[value] = self.text(value)
-            return value if self._texts[value] == value else self._texts[value]
+            if value not in self._clean and (hidden := self.text(value)) != value:
+                return hidden
+            self._clean.add(value)
+            return value
         if type(value) in _WITHOUT_TEXT or isinstance(value, type):
             return value
         if id(value) not in self._seen:
@@ -91,6 +92,9 @@ class Redactor:
 
     def _rebuilt(self, value: Any) -> Any:
         cls = type(value)
+        # A run has a growing list of the same texts at every step.
+        if cls is list and set(map(type, value)) <= {str} and self._clean.issuperset(value):
+            return value
         ours = cls.__module__.startswith("lockstep_smt.")
         if cls is dict:
             pairs = [(self._walk(key), self._walk(item)) for key, item in value.items()]
