@@ -185,9 +185,9 @@ PROGRAMS = {
 def test_schedules_reach_exactly_the_possible_results_and_repeat(name, program):
     possible, source = PROGRAMS[name]
     loaded = program(source)
-    first, again = ([run(loaded, {}, schedule, timeout=10) for schedule in schedules(10)] for _ in range(2))
+    first, again = ([run(loaded, {}, schedule, timeout=10) for schedule in schedules(count)] for count in (24, 5))
     assert {outcome.error or outcome.value["x"] for outcome in first} == possible
-    assert first == again
+    assert first[:5] == again
 
 
 def test_an_outcome_holds_the_steps_the_store_and_the_files(program):

@@ -71,6 +71,7 @@ class Scheduler:
         self._chooser, self._is_users, self._observer = chooser, is_users, observer
         self._seats: list[Seat] = []
         self._numbers = itertools.count()
+        self._history = 0
         # What a timeout sets off, such as a cancellation, comes before the sleeps that it cut short.
         self._timed_out = False
         self._running = _thread.allocate_lock()
@@ -85,6 +86,10 @@ class Scheduler:
 
     def new_strand(self) -> int:
         return next(self._numbers)
+
+    def new_hash(self) -> int:
+        """In place of an address: it varies with the schedule, and with nothing else."""
+        return hash((self._history, self.new_strand()))
 
     def add(self, strand: int) -> Seat:
         seat = Seat(self, strand, lambda: [Offer(strand)])
@@ -167,7 +172,7 @@ class Scheduler:
                 strand = min(ready)
                 if strand != PLUMBING and len(ready) > 1:
                     strand = self._chooser.pick(sorted(ready), point)
-                ready[strand].picked = strand
+                ready[strand].picked, self._history = strand, hash((self._history, strand))
                 return ready[strand]
             if self._timed_out:
                 self._timed_out = False

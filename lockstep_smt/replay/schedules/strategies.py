@@ -93,6 +93,11 @@ class _InOrder(_Ranking):
     def _drops(self, point: Point) -> bool:
         return point.line is None
 
+    def pick(self, ready: Sequence[int], point: Point | None) -> int:
+        highest = super().pick(ready, point)
+        # A strand that starts others goes on, or each would end before the next began, backwards too.
+        return point.strand if point and self._turn else highest
+
     def merge_order(self, names: Sequence[str]) -> Sequence[int]:
         return range(len(names))[:: -1 if self._backwards else 1]
 
@@ -102,7 +107,7 @@ class _Priorities(_Ranking):
         super().__init__()
         self._draws = random.Random(seed)
         # A run's length is not known beforehand, so the seed sets how often priorities drop, not how many times.
-        self._rate = self._draws.choice((0.05, 0.2, 0.5, 0.8))
+        self._rate = self._draws.choice((0.02, 0.1, 0.3, 0.6))
 
     def _first_priority(self, strand: int) -> float:
         return self._draws.random()

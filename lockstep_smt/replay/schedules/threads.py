@@ -120,12 +120,12 @@ def _submit(real: Callable[..., Any], pool: Any, function: Callable[..., Any], /
 def _new_future(real: Callable[..., None], future: Any) -> None:
     real(future)
     if seat := current_seat():
-        future.serial_in_run = seat.scheduler.new_strand()
+        future.hash_in_run = seat.scheduler.new_hash()
 
 
 def _hash_future(real: Callable[..., int], future: Any) -> int:
     """`wait` and `as_completed` keep futures in sets, whose order would otherwise follow their addresses."""
-    return getattr(future, "serial_in_run", None) or real(future)
+    return getattr(future, "hash_in_run", None) or real(future)
 
 
 def _sleep(real: Callable[[float], None], seconds: float) -> None:
