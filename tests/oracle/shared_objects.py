@@ -126,7 +126,8 @@ def _attributes(thing):
     held = {name: getattr(thing, name, _ABSENT) for name in slots if not name.startswith("__")}
     held |= {name: value for name, value in getattr(thing, "__dict__", {}).items() if not name.startswith("__")}
     if isinstance(thing, BaseMessage):
-        del held["id"]
+        # A parrot model answers with the message that it was given, which LangChain then stamps as its answer.
+        del held["id"], held["response_metadata"]
     return held
 
 
