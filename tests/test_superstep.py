@@ -8,13 +8,14 @@ from dataclasses import replace
 import pytest
 
 import lockstep_smt
-from lockstep_smt.confluence.superstep import search
+from lockstep_smt.confluence.superstep import control_states, search
 from lockstep_smt.confluence.superstep.conflicts import find_conflicts, mergings
-from lockstep_smt.confluence.superstep.known_values import evaluate
 from lockstep_smt.confluence.superstep.pairs import Item, Pairs
+from lockstep_smt.confluence.superstep.unrolling import Question
 from lockstep_smt.model import conditions, types
 from lockstep_smt.model.conditions import Not, Pick
 from lockstep_smt.model.errors import Undecided
+from lockstep_smt.model.formulas import evaluate
 from lockstep_smt.model.graph import OPAQUE, Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.templates import Echo
 from lockstep_smt.model.triggers import Triggers
@@ -186,9 +187,9 @@ def test_an_unfinished_list_of_states_is_no_invariant(monkeypatch):
             raise Undecided("Z3 gave up")
 
     with monkeypatch.context() as patch, pytest.raises(Undecided):
-        patch.setattr(search, "Solver", GivesUp)
-        searching._inductive(conflict)
-    assert not searching._inductive(conflict)
+        patch.setattr(control_states, "Solver", GivesUp)
+        searching._induction.proves(Question(conflict))
+    assert not searching._induction.proves(Question(conflict))
 
 
 def test_any_scheduler_exposes_what_steps_keep_apart():

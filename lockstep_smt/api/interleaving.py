@@ -57,10 +57,12 @@ def results(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator
         yield replace(result, fix=fix)
 
 
-def results_for_any_scheduler(graph: Graph, reduce: bool, objective: Objective | None) -> Iterator[Result]:
+def results_for_any_scheduler(
+    graph: Graph, reduce: bool, objective: Objective | None, from_source: bool
+) -> Iterator[Result]:
     """A superstep graph must be confluent as it is, and also with its steps taken away."""
     from lockstep_smt.api import superstep
-    from lockstep_smt.confluence.superstep.any_scheduler import for_any_scheduler
+    from lockstep_smt.confluence.superstep.any_scheduler import for_any_scheduler, on_a_later_turn
 
     *_, stepped = superstep.results(graph, None, from_source=False)
     graphs = [stepped.graph or graph]
@@ -73,13 +75,15 @@ def results_for_any_scheduler(graph: Graph, reduce: bool, objective: Objective |
         if result.verdict != "confluent":
             return
     if stepped.verdict == "confluent":
-        for each in graphs:
+        for each in (*graphs, *(on_a_later_turn(each) for each in graphs if each.turns)):
             *_, result = results(for_any_scheduler(each, with_doubts=True), reduce, None)
             if result.verdict != "confluent":
-                cause = "the order of a dict's keys, or through " * any(agent.key_order_reads for agent in each.agents)
+                cause = "the order of a dict's keys, or through " * any(
+                    a.key_order_reads or a.nested_order_reads for a in each.agents
+                )
+                cause += "a pause, or through " * any(a.pauses_before or a.pauses_after for a in each.agents)
+                cause += "a later turn, or through " * each.turns
                 raise Undecided(f"the graph may race through {cause}effects that could not be inferred; declare them")
-        stepped = replace(
-            stepped,
-            assumptions=tuple(dict.fromkeys([*superstep.key_orders(graph), *_assumptions(graph), *graph.assumptions])),
-        )
+        own = () if from_source else _assumptions(graph)
+        stepped = replace(stepped, assumptions=tuple(dict.fromkeys([*own, *graph.assumptions])))
     yield stepped

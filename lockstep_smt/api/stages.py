@@ -35,7 +35,7 @@ def _verdicts(graph: Graph, options: Options, from_source: bool) -> Iterator[Res
     from lockstep_smt.api import interleaving
 
     if graph.semantics == "superstep":
-        return interleaving.results_for_any_scheduler(graph, options.reduce, options.objective)
+        return interleaving.results_for_any_scheduler(graph, options.reduce, options.objective, from_source)
     return interleaving.results(graph, options.reduce, options.objective)
 
 

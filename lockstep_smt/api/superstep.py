@@ -1,21 +1,20 @@
 """The stages of proving a superstep graph."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lockstep_smt.confluence.superstep.decide import findings_of
-from lockstep_smt.model import stopwatch, types
+from lockstep_smt.model import stopwatch
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.results import Counterexample, Finding, Objective, Result, Verdict
-from lockstep_smt.model.wording import ignores_key_order
 from lockstep_smt.repair.rewiring import with_orderings_applied
 from lockstep_smt.repair.rewiring_advice import explained
 from lockstep_smt.repair.rewiring_search import fixes
 
+# What a spec means. A graph from source lists its own.
 ASSUMPTIONS = (
     "the tasks of a step read one snapshot, and their writes may be merged in any order",
-    "a task's writes and routes depend only on what it read, and no reducer raises on them",
+    "a task's writes and routes depend only on what it read",
     "values are compared with Python's ==, apart from generated message ids, and none is NaN",
 )
 
@@ -26,31 +25,11 @@ def _on_langgraph(counterexample: Counterexample) -> bool:
     return run_on_langgraph(counterexample).reproduced
 
 
-def _is_flat_dict(type_: types.Type) -> bool:
-    return isinstance(type_, types.DictOf) and isinstance(type_.value, types.Scalar)
-
-
-def key_orders(graph: Graph) -> Iterator[str]:
-    """States are compared with ==, but whoever reads a merged dict or set can also see its order."""
-    sent = {jump.target for agent in graph.agents for jump in agent.jumps if jump.send}
-    writers = Counter(
-        w.channel for agent in graph.agents for w in agent.writes for _ in range(1 + (agent.name in sent))
-    )
-    for agent in graph.agents:
-        for name in (name for name in agent.reads if writers[name] > 1 and name not in agent.unordered_reads):
-            channel = graph.channels[name]
-            keyed = [each for each in types.members_of(channel.type) if isinstance(each, types.DictOf | types.SetOf)]
-            # The proof covers the top level of a dict whose order is known to show.
-            covered = name in agent.key_order_reads and all(map(_is_flat_dict, keyed))
-            if keyed and not covered and channel.reducer != "last":
-                yield ignores_key_order(agent.name, name)
-
-
-def _result(graph: Graph, findings: Sequence[Finding]) -> Result:
+def _result(graph: Graph, findings: Sequence[Finding], from_source: bool) -> Result:
     severities = {finding.severity for finding in findings}
     verdict: Verdict = "divergent" if "error" in severities else "unknown" if "unknown" in severities else "confluent"
     counterexample = next((finding.counterexample for finding in findings if finding.counterexample), None)
-    assumptions = (*key_orders(graph), *ASSUMPTIONS, *graph.assumptions) if verdict == "confluent" else ()
+    assumptions = (*(() if from_source else ASSUMPTIONS), *graph.assumptions) if verdict == "confluent" else ()
     return Result(verdict, tuple(findings), counterexample, None, assumptions, graph)
 
 
@@ -62,8 +41,8 @@ def results(graph: Graph, objective: Objective | None, from_source: bool) -> Ite
         if finding not in findings:
             findings.append(finding)
             if finding.severity == "error" and len(findings) & (len(findings) - 1) == 0:
-                yield _result(graph, findings)
-    yield (result := replace(_result(graph, findings), all_listed=True))
+                yield _result(graph, findings, from_source)
+    yield (result := replace(_result(graph, findings, from_source), all_listed=True))
     if objective and result.verdict == "divergent":
         stopwatch.enter("fixing")
         for fix in fixes(given, findings, objective):

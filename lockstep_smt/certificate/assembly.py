@@ -57,8 +57,12 @@ def _not_counted(graph: Graph, result: Result, all_paths: bool) -> str | None:
     if any(f.within or f.severity == "unknown" or f.kind == "shared-mutation" for f in errors):
         return "races inside subgraphs, changes in place and unknown effects are not counted"
     raced = {finding.channel for finding in errors}
-    if any(raced.intersection(agent.key_order_reads) for agent in graph.agents):
+    if any(raced.intersection([*agent.key_order_reads, *agent.nested_order_reads]) for agent in graph.agents):
         return "the orders of a dict's keys are not counted"
+    if graph.turns or any(agent.pauses_before or agent.pauses_after for agent in graph.agents):
+        return "the states at a pause and on later turns are not counted"
+    if any(raced.intersection(agent.decides_on or ()) for agent in graph.agents):
+        return "a task can decide on a value that varies"
     if any(
         raced.intersection(agent.reads) and agent.conditions().count(True) < len(agent.conditions())
         for agent in graph.agents

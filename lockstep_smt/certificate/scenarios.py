@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from lockstep_smt.confluence.interleaving.events import Events
-from lockstep_smt.confluence.superstep.system import System, Transition
+from lockstep_smt.confluence.superstep.system import System
+from lockstep_smt.confluence.superstep.transition import Transition
 from lockstep_smt.model.conditions import Pick
 from lockstep_smt.model.graph import OPAQUE, START, Agent, Graph, Write
 from lockstep_smt.model.guards import Option
@@ -141,6 +142,8 @@ def _uncounted(graph: Graph, tasks: list[tuple[int, tuple[int, int]]], made: lis
             reasons[name] = "an Overwrite is not counted"
         elif per_task[number, slot, name] > 1 or isinstance(write.shape, Echo):
             reasons[name] = "a second write by one task, or one that sends the held value back, is not counted"
+        elif write.keys is not None or write.apart is not None or (write.opaque and write.formula):
+            reasons[name] = "a write whose keys or value are partly known is not counted"
         elif channel.ephemeral or (graph.outputs is not None and name not in graph.outputs):
             reasons[name] = "channels that are cleared or are not outputs are not counted"
     accesses = (access for _, (agent, _) in tasks for access in graph.agents[agent].accesses)

@@ -4,7 +4,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lockstep_smt.laws import proving, refuting
@@ -15,7 +15,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
 from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.templates import Hole, holes_in, template_of
-from lockstep_smt.model.values import key_order, to_source
+from lockstep_smt.model.values import to_source
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.smt.solver import Query, logged, rely_on
 
@@ -68,6 +68,38 @@ def _obstacle(claim: Claim) -> proving.Obstacle | None:
     return proving.prove(claim, proving.LIMIT // 5)
 
 
+def _provable_order(value: Any) -> list[Any]:
+    if isinstance(value, (set, frozenset)):
+        raise TypeError("the order of a set's items depends on its history")
+    return list(value) if isinstance(value, dict) else []
+
+
+def _shallow_merge(held: Any, update: Any) -> Any:
+    return {**(held or {}), **(update or {})}
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _with_keys(value: Any) -> Any:
+    return value, list(value)
+
+
+def _loosened(type_: types.Type) -> types.Type:
+    """The same containers, with any items."""
+    match type_:
+        case types.OneOf(members):
+            return types.one_of(*map(_loosened, members))
+        case types.ListOf():
+            return replace(type_, item=types.ANY)
+        case types.DictOf(cls=cls) if cls is dict:
+            return types.DictOf(types.ANY, types.ANY)
+        case types.Record(kind="typeddict"):
+            return types.DictOf(types.ANY, types.ANY)
+    return type_
+
+
 class Commutation:
     """`writes` are all that the channel can receive. Unless `from_start`, each may also have happened before.
 
@@ -76,11 +108,13 @@ class Commutation:
 
     def __init__(self, channel: Channel, writes: Mapping[int, Write], from_start: bool, bypassed: bool = False) -> None:
         self.channel, self.from_start, self.bypassed = channel, from_start, bypassed
+        self._writes = writes
         self._replacements = [template_of(channel, write) for write in writes.values() if write.overwrite]
         self.templates = {number: template_of(channel, write) for number, write in writes.items()}
         self.obstacle: proving.Obstacle | None = None
 
-    def _proved(self, kind: str, templates: Sequence[Any], claim: Callable[[], Claim]) -> bool:
+    def _proved(self, kind: str, templates: Sequence[Any], claim: Callable[[], Claim], telling: bool = True) -> bool:
+        """A failure that is `telling` may be given as the reason for having no proof."""
         channel = self.channel
         proofs = _proofs_about(_ByIdentity(id(channel), channel))
         if (key := (kind, repr(templates))) not in proofs:
@@ -88,7 +122,7 @@ class Commutation:
                 proofs[key] = _obstacle(claim()), queries
         obstacle, queries = proofs[key]
         rely_on(queries if obstacle is None else ())
-        if obstacle is not None and (self.obstacle is None or self.obstacle.kind == "open"):
+        if telling and obstacle is not None and (self.obstacle is None or self.obstacle.kind == "open"):
             self.obstacle = obstacle
         return obstacle is None
 
@@ -167,6 +201,42 @@ class Commutation:
         claim = Claim(question, templates, lambda call, s, r, a: (call(function, s, a), call(function, r, a)))
         return self._proved("forgets", templates, lambda: claim) and self.stays_in_its_type
 
+    def merges_shallowly(self, optional: bool) -> bool:
+        """Whether the reducer is `{**held, **update}`, keys in that order. If `optional`, None must count as `{}`."""
+        channel, function, anything = self.channel, reducer_of(self.channel), types.DictOf(types.ANY, types.ANY)
+        if set(types.members_of(_loosened(channel.held))) - {types.NONE} != {anything}:
+            return False
+
+        def holds(type_: types.Type) -> bool:
+            templates = (Hole(types.one_of(type_, types.NONE) if optional else type_),) * 2
+            claim = Claim(
+                f"Can the reducer of `{channel.name}` do anything but merge two dicts?",
+                templates,
+                lambda call, s, a: (
+                    call(_with_keys, call(function, s, a)),
+                    call(_with_keys, call(_shallow_merge, s, a)),
+                ),
+            )
+            return self._proved("shallow", templates, lambda: claim, telling=False)
+
+        fitting = (_fits(template, channel.held) for template in self.templates.values())
+        declared = isinstance(channel.held, types.DictOf) and channel.held != anything
+        return holds(anything) or (declared and all(fitting) and holds(channel.held))
+
+    def always_gives(self, held: Any, update: Any, result: Any) -> bool:
+        """Whether the call is pure, and its result does not depend on the hash seed."""
+        function, templates = reducer_of(self.channel), (held, update, result)
+        question = f"Can the reducer of `{self.channel.name}` give another result for the same values?"
+        claim = Claim(question, templates, lambda call, s, a, r: (call(function, s, a), call(_itself, r)))
+        return self._proved("gives", templates, lambda: claim, telling=False)
+
+    def never_raises(self) -> bool:
+        """On any value that the channel can come to hold. What lies in its containers may be of any type."""
+        if self.stays_in_its_type:
+            return True
+        loose = replace(self.channel, held_type=_loosened(self.channel.held))
+        return loose != self.channel and Commutation(loose, self._writes, self.from_start).stays_in_its_type
+
     def only_reorders(self) -> bool:
         """Whether reordering the held list, or two writes, only ever reorders the result."""
         held, written, function = Hole(self.channel.held), Hole(self.channel.written), reducer_of(self.channel)
@@ -186,7 +256,9 @@ class Commutation:
         def holds(*templates: Any) -> bool:
             earlier = range(size := len(templates) - 2)
             swap = _folding(channel, templates, range(size + 2), [*earlier, size + 1, size])
-            claim = Claim(question, templates, lambda call, *v: tuple(call(key_order, s) for s in swap.sides(call, *v)))
+            claim = Claim(
+                question, templates, lambda call, *v: tuple(call(_provable_order, s) for s in swap.sides(call, *v))
+            )
             return self._proved("key order", templates, lambda: claim)
 
         starts = [[Hole(channel.held)], start_of(channel)]

@@ -7,16 +7,19 @@ from dataclasses import replace
 
 from lockstep_smt.confluence.justification import LIMIT, offer, require_impossible
 from lockstep_smt.confluence.superstep.conflicts import Conflict, find_conflicts, mergings
+from lockstep_smt.confluence.superstep.control_states import is_control, parts_of, reachable
 from lockstep_smt.confluence.superstep.pairs import Item, Pairs
 from lockstep_smt.confluence.superstep.search import Search
-from lockstep_smt.confluence.superstep.system import State, System, Transition
-from lockstep_smt.confluence.superstep.unrolling import Unrolling
+from lockstep_smt.confluence.superstep.system import System
+from lockstep_smt.confluence.superstep.transition import State, Transition
+from lockstep_smt.confluence.superstep.turns import pairs_of
+from lockstep_smt.confluence.superstep.unrolling import Question, Unrolling
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.smt import terms as t
-from lockstep_smt.smt.solver import Solver, logged, rely_on, solve
+from lockstep_smt.smt.solver import logged, rely_on, solve
 from lockstep_smt.smt.terms import Term
 
 _MOST_STATES = 200
@@ -25,10 +28,10 @@ _MOST_AGENTS_UNROLLED = 60
 
 def justify(graph: Graph) -> None:
     """Log unsatisfiable queries for a confluent graph and those inside it. Raises Unjustified."""
-    pairs = Pairs(Triggers(graph))
-    search = Search(pairs, merging := mergings(pairs))
+    pairs = pairs_of(Triggers(graph))
+    search = Search(pairs, merging := mergings(pairs), "any" if graph.turns else "first")
     conflicts = find_conflicts(pairs, merging)
-    invariant = _Invariant(pairs, search.system)
+    invariant = _Invariant(pairs, search.system, search.start)
     if not invariant.is_inductive() and not invariant.holds_in_every_state():
         invariant.holds_at_first()
     invariant.keeps_writers_apart({conflict.channel for conflict in conflicts})
@@ -50,7 +53,8 @@ def show_divergence(graph: Graph, findings: Sequence[Finding]) -> None:
             conflicts = find_conflicts(pairs, merging)
         errors = {(f.kind, f.channel): f.counterexample for f in findings if not f.within}
         for conflict in conflicts:
-            if shown := errors.get((conflict.kind, conflict.channel)):
+            shown = errors.get((conflict.kind, conflict.channel))
+            if shown and not any(step.task and step.task.turn_input is not None for step in shown.runs[0].steps):
                 steps = max(step.iteration for run in shown.runs for step in run.steps)
                 run, facts, failures = _unrolled(search, conflict, steps)
                 certain = [~doubt for frame in run.frames for doubt in frame.transition.doubts]
@@ -75,7 +79,7 @@ def _named(system: System, state: State, label: str) -> tuple[State, list[Term]]
 
 
 def _unrolled(search: Search, conflict: Conflict, steps: int) -> tuple[Unrolling, list[Term], list[Term]]:
-    run, facts, failures = Unrolling(search.system, conflict, search.merging, search.start), [], []
+    run, facts, failures = Unrolling(search.system, Question(conflict), search.merging, search.start), [], []
     for step in range(1, steps + 1):
         run.state, definitions = _named(search.system, run.state, f"step_{step}")
         facts += definitions
@@ -85,7 +89,7 @@ def _unrolled(search: Search, conflict: Conflict, steps: int) -> tuple[Unrolling
 
 def _restate_if_folded(search: Search, conflict: Conflict) -> None:
     """Where no route is open, building the verdict's query already evaluates it."""
-    run = Unrolling(search.system, conflict, search.merging, search.start)
+    run = Unrolling(search.system, Question(conflict), search.merging, search.start)
     failures = [run.failure(run.extend(step)) for step in search.steps()]
     if t.any_of(failures) is t.FALSE:
         _, facts, failures = _unrolled(search, conflict, len(failures))
@@ -96,8 +100,8 @@ def _restate_if_folded(search: Search, conflict: Conflict) -> None:
 class _Invariant:
     """The claim that a step holds only pairs of items that `pairs` allows. `state` is any state."""
 
-    def __init__(self, pairs: Pairs, system: System) -> None:
-        self.pairs, self.system = pairs, system
+    def __init__(self, pairs: Pairs, system: System, start: State) -> None:
+        self.pairs, self.system, self.start = pairs, system, start
         items = list(dict.fromkeys(Item("run", item.agent) if item.kind == "fired" else item for item in pairs.items))
         sent = [item.agent for item in items if item.kind == "sent"]
         self.twice = {agent for agent in sent if agent in set(pairs.beside(agent))}
@@ -116,7 +120,7 @@ class _Invariant:
         return facts, self._breaks(named)
 
     def is_inductive(self) -> bool:
-        first, at_first = self._broken(self.system.start(), "first")
+        first, at_first = self._broken(self.start, "first")
         later, at_next = self._broken(self.step.next, "next")
         escapes = at_first | (~self._breaks(self.state) & at_next)
         if escapes is t.FALSE:
@@ -131,7 +135,7 @@ class _Invariant:
     def _count_tasks(self) -> None:
         """With no pair to rule out, what is left to say is that no step has a task that the analysis overlooked."""
         facts, escapes = [], []
-        for label, state in (("first", self.system.start()), ("next", self.step.next)):
+        for label, state in (("first", self.start), ("next", self.step.next)):
             slots = [(agent, copy) for agent in range(len(self.system.graph.agents)) for copy in range(3)]
             tasks = {slot: state.tasks.get(slot, t.FALSE) for slot in slots}
             named, definitions = _named(self.system, replace(state, tasks=tasks), label)
@@ -142,16 +146,10 @@ class _Invariant:
 
     def holds_in_every_state(self) -> bool:
         """The pairs also know how a task was triggered, which a state does not. So list the reachable states."""
-        now, then, start = _parts(self.state), _parts(self.step.next), _parts(self.system.start())
-        states, solver = [frozenset(start)], Solver(LIMIT)
-        solver.add([~_is(then, states[0])])
-        for held in states:
-            while solver.check([_is(now, held)]):
-                if len(states) > _MOST_STATES:
-                    return False
-                states.append(frozenset(itertools.compress(then, solver.values(list(then.values())))))
-                solver.add([~_is(then, states[-1])])
-        inside, still = (t.any_of(_is(parts, held) for held in states) for parts in (now, then))
+        if (states := reachable(self.step, self.start, _MOST_STATES)) is None:
+            return False
+        now, then = parts_of(self.state), parts_of(self.step.next)
+        inside, still = (t.any_of(is_control(parts, held) for held in states) for parts in (now, then))
         question = (
             f"The first step is one of {len(states)} listed control states. Can one of them hold a pair that the "
             "pair invariant rules out, or lead to a state that is not listed?"
@@ -160,7 +158,7 @@ class _Invariant:
         return True
 
     def holds_at_first(self) -> None:
-        state, facts, broken = self.system.start(), [], []
+        state, facts, broken = self.start, [], []
         for step in range(1, (steps := 2 * len(self.system.graph.agents) + 2) + 1):
             state, definitions = _named(self.system, state, f"step_{step}")
             facts += definitions
@@ -176,17 +174,9 @@ class _Invariant:
             for name, writes in self.step.writes.items():
                 channel = self.system.graph.channels[name]
                 tasks = [self.state.tasks[slot] for slot in dict.fromkeys(slot for slot, _, _ in writes)]
-                if channel.reducer == "last" and channel.guarded and name not in in_conflict and len(tasks) > 1:
+                plain = channel.reducer == "last" and channel.guarded and all(w.apart is None for _, w, _ in writes)
+                if plain and name not in in_conflict and len(tasks) > 1:
                     yield t.less(t.ONE, t.count(tasks))
 
         question = "Can a step within the pair invariant hold two tasks that write one plain channel?"
         require_impossible(question, [~self._breaks(self.state), t.any_of(collisions())])
-
-
-def _parts(state: State) -> dict[object, Term]:
-    further = ((slot, term) for slot, term in state.tasks.items() if slot[1] > 1)
-    return dict([*state.items().items(), *further])
-
-
-def _is(parts: dict[object, Term], held: frozenset[object]) -> Term:
-    return t.boolean(held <= parts.keys()) & t.all_of(term if key in held else ~term for key, term in parts.items())

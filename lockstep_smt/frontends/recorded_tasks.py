@@ -16,7 +16,7 @@ from lockstep_smt.model.results import Step, Task
 from lockstep_smt.model.types import Choice, Type
 from lockstep_smt.model.values import to_source
 
-_VALUED = ("writes", "second_writes", "changes")
+_VALUED = ("writes", "second_writes", "changes", "turn_input")
 
 
 class TaskEntry(FileModel):
@@ -31,6 +31,7 @@ class TaskEntry(FileModel):
     second_writes: dict[Name, Text] = Field(default_factory=dict)
     overwrites: list[Name] = Field(default_factory=list)
     changes: dict[Name, Text] = Field(default_factory=dict)
+    turn_input: dict[Name, Text] | None = None
 
 
 def task_fields(step: Step) -> dict[str, Any]:
@@ -74,9 +75,18 @@ class TaskReader:
     def _step(self, entry: TaskEntry, *place: str | int) -> Step:
         if not self._changed:
             self._check(entry, *place)
-        writes, second, changes = (self.values(getattr(entry, key), *place, key) for key in _VALUED)
+        writes, second, changes, given = (self.values(getattr(entry, key) or {}, *place, key) for key in _VALUED)
         goto, sends, overwrites = tuple(entry.goto), tuple(entry.sends), tuple(entry.overwrites)
-        task = Task(entry.sent, goto, sends, entry.completes, second, overwrites, changes)
+        task = Task(
+            entry.sent,
+            goto,
+            sends,
+            entry.completes,
+            second,
+            overwrites,
+            changes,
+            None if entry.turn_input is None else given,
+        )
         return Step(entry.agent, entry.step, {}, writes, entry.route, task)
 
     def _check(self, entry: TaskEntry, *place: str | int) -> None:

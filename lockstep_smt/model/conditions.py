@@ -1,6 +1,6 @@
 """When a task writes or jumps: Boolean formulas over the step's snapshot and over what cannot be known."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 class Test:
     """A test of the snapshot. `subject` is a pure Python expression with `{}` for the channel's value.
 
-    Two subjects are unrelated unless they are the same text. "present" asks whether the channel has a value.
+    Two subjects are unrelated unless they are the same text, or one is `len` of the other. "present" asks whether the
+    channel has a value.
     """
 
     channel: str
@@ -78,6 +79,14 @@ def atoms(condition: Condition) -> Iterator[Atom]:
             yield from atoms(part)
     elif not isinstance(condition, bool):
         yield condition
+
+
+def holds(condition: Condition, answers: Mapping[Atom, bool]) -> bool:
+    if isinstance(condition, Not):
+        return not holds(condition.part, answers)
+    if isinstance(condition, All):
+        return all(holds(part, answers) for part in condition.parts)
+    return condition if isinstance(condition, bool) else answers[condition]
 
 
 def can_hold(condition: Condition, budget: int = 12) -> bool:

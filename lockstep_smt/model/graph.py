@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal
 
-from lockstep_smt.model.conditions import Condition
+from lockstep_smt.model.conditions import Atom, Condition, atoms
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.native import Native
 from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.types import ANY, Type
+from lockstep_smt.model.values import key_order, nested_order
 
 Semantics = Literal["interleaving", "superstep"]
 Ordering = tuple[str, str]
@@ -62,6 +63,10 @@ class Channel:
     takes_input: bool = False
     # It stands for an object outside the state, such as a global or a file, which tasks use only by `Access`.
     outside: bool = False
+
+    @property
+    def is_input(self) -> bool:
+        return self.takes_input or self.initial is OPAQUE
 
     @property
     def held(self) -> Type:
@@ -165,6 +170,21 @@ class Agent:
     def conditions(self) -> list[Condition]:
         parts: tuple[Jump | Write | Access, ...] = (*self.jumps, *self.writes, *self.accesses)
         return [self.completes, *(part.when for part in parts)]
+
+    def atoms(self) -> list[Atom]:
+        return list(dict.fromkeys(atom for condition in self.conditions() for atom in atoms(condition)))
+
+    def sees(self) -> list[str]:
+        """The channels whose values it can get at."""
+        return list(dict.fromkeys([*self.reads, *(access.channel for access in self.accesses)]))
+
+    def order_reads(self, nested: bool) -> Mapping[str, Location | None]:
+        return self.nested_order_reads if nested else self.key_order_reads
+
+    def order_seen(self, name: str, value: Any) -> tuple[list[Any], list[str]]:
+        """What it can tell of the channel's value that `==` cannot."""
+        keys = key_order(value) if name in self.key_order_reads else []
+        return keys, nested_order(value) if name in self.nested_order_reads else []
 
 
 @dataclass(frozen=True)

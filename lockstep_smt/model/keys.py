@@ -40,3 +40,17 @@ def may_clash(one: Hashable, other: Hashable) -> bool:
     """Whether two tasks of one step may disagree about one key."""
     apart = isinstance(one, Key) and isinstance(other, Key) and one.apart is not None and one.apart == other.apart
     return not apart and may_be_equal(one, other)
+
+
+def instance_of(key: Key, text: str) -> str:
+    """A key of the pattern. Different texts give different keys, unless the pattern has no gap."""
+    return "".join(text if part is None else part for part in key.parts) if key.parts else text
+
+
+def common_instance(one: Hashable, other: Hashable, text: str) -> Hashable:
+    """A key that both may be, if one is found. Otherwise it fits only the first."""
+    if not isinstance(one, Key) or not isinstance(other, Key):
+        return other if isinstance(one, Key) else one
+    mine, theirs = instance_of(one, text), instance_of(other, text)
+    tries = (mine, theirs, instance_of(one, theirs), instance_of(other, mine), mine + theirs, theirs + mine)
+    return next((key for key in tries if may_be_equal(one, key) and may_be_equal(other, key)), mine)

@@ -1,5 +1,6 @@
 """What an analysis found. Every report is rendered from these."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from lockstep_smt.model.certificate import Certificate, Obligation
 from lockstep_smt.model.graph import EMPTY, Graph, Location, Ordering
 from lockstep_smt.model.requirements import Checked, Requirement
 from lockstep_smt.model.rewiring import Edge
-from lockstep_smt.model.values import key_order
+from lockstep_smt.model.values import to_source
 
 Verdict = Literal["confluent", "divergent", "deadlock", "unknown"]
 Impact = Literal["raises", "varies with timing", "depends on merge order"]
@@ -24,7 +25,7 @@ class Task:
 
     `second_writes` are repeat writes to a channel, and `overwrites` names the channels written with Overwrite.
     `changes` has a mark that it puts, in place, into the object of each channel. `after` has the values of the
-    channels that it touched, once its writes are merged.
+    channels that it touched, once its writes are merged. The tasks that start a later turn have its `turn_input`.
     """
 
     sent: bool = False
@@ -34,6 +35,7 @@ class Task:
     second_writes: Mapping[str, Any] = field(default_factory=dict)
     overwrites: tuple[str, ...] = ()
     changes: Mapping[str, Any] = field(default_factory=dict)
+    turn_input: Mapping[str, Any] | None = None
     after: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 
@@ -94,13 +96,27 @@ class Counterexample:
         """Runs that stop before a task decides on the order of a dict's keys also differ in that order."""
         one, other = (run.end_state for run in self.runs)
         stopped = not all(run.finished for run in self.runs)
-        walked = {name for agent in self.graph.agents for name in agent.key_order_reads} if stopped else ()
+        walkers = [a for a in self.graph.agents if stopped and (a.key_order_reads or a.nested_order_reads)]
         return [
             name
             for name in sorted({*one, *other})
             if one.get(name, EMPTY) != other.get(name, EMPTY)
-            or (name in walked and key_order(one[name]) != key_order(other[name]))
+            or any(agent.order_seen(name, one[name]) != agent.order_seen(name, other[name]) for agent in walkers)
         ]
+
+    def seen_differently(self) -> list[str]:
+        """The channels that are changed in place, and in which some task of that step sees different values."""
+        changed = {(step.iteration, name) for step in self.runs[0].steps if step.task for name in step.task.changes}
+        one, other = (
+            Counter(
+                (name, step.iteration, step.agent, to_source(value))
+                for step in run.steps
+                for name, value in step.reads.items()
+                if (step.iteration, name) in changed
+            )
+            for run in self.runs
+        )
+        return sorted({name for name, *_ in one - other})
 
 
 @dataclass(frozen=True)

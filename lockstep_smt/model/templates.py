@@ -1,11 +1,12 @@
 """Values that are partly known: ordinary lists, tuples and dicts with holes in them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from lockstep_smt.model.graph import OPAQUE, Channel, Write
-from lockstep_smt.model.types import ANY, Type
+from lockstep_smt.model.keys import Key
+from lockstep_smt.model.types import ANY, DictOf, Record, Type, members_of
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,20 @@ def template_of(channel: Channel, write: Write) -> Any:
 def added_by(channel: Channel, write: Write) -> Any:
     """Its template, or of an echo only what it adds."""
     return write.shape.extra if isinstance(write.shape, Echo) else template_of(channel, write)
+
+
+def dict_type(channel: Channel, write: Write) -> DictOf | Record:
+    """The most that is declared of a write that is known to be a dict."""
+    declared = [write.shape.type] if isinstance(write.shape, Hole) else []
+    members = (member for type_ in (*declared, channel.written, channel.type) for member in members_of(type_))
+    kinds = (m for m in members if isinstance(m, Record) or (isinstance(m, DictOf) and m.value != ANY))
+    return next(kinds, DictOf(ANY, ANY))
+
+
+def keyed(channel: Channel, write: Write, choose: Callable[[Key], Hashable]) -> dict[Hashable, Hole]:
+    """A template for a write with `keys`, which has one of each."""
+    kind = dict_type(channel, write)
+    keys = (choose(key) if isinstance(key, Key) else key for key in write.keys or ())
+    if isinstance(kind, DictOf):
+        return dict.fromkeys(keys, Hole(kind.value))
+    return {key: Hole(next((type_ for name, type_ in kind.fields if name == key), ANY)) for key in keys}

@@ -63,8 +63,17 @@ class _ByEquality:
 
 
 def key_order(value: Any) -> list[Any]:
-    """What `==` does not compare of a dict."""
-    return list(value) if isinstance(value, dict) else []
+    """What `==` does not compare of a dict or a set. The order of a set of texts differs in another process."""
+    repeats = isinstance(value, set | frozenset) and all(type(item) is int for item in value)
+    return list(value) if repeats or isinstance(value, dict) else []
+
+
+def nested_order(value: Any) -> list[str]:
+    """The same, of the dicts and sets inside the value, wherever they are in a list."""
+    named = value if isinstance(value, dict) else fields_of(value)
+    parts = named.items() if named else ((None, item) for item in value) if isinstance(value, list | tuple) else ()
+    orders = ((name, key_order(part), nested_order(part)) for name, part in parts)
+    return sorted(repr(order) for order in orders if order[1] or order[2])
 
 
 def finite_domain(type_: Type) -> list[Any] | None:

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from lockstep_smt.confluence.superstep.conflicts import Conflict, Merging, find_conflicts, mergings
+from lockstep_smt.confluence.superstep.conflicts import Conflict, find_conflicts, mergings
+from lockstep_smt.confluence.superstep.merging import Merging
 from lockstep_smt.confluence.superstep.messages import names_an_id
 from lockstep_smt.confluence.superstep.pairs import Pairs
 from lockstep_smt.model import dag
@@ -48,6 +49,8 @@ def _always_shows(graph: Graph, conflict: Conflict, merging: Merging, witnessed:
     if conflict.kind == "collision":
         return True
     if conflict.in_key_order:
+        return False
+    if any(write.formula or write.keys is not None for write in merging.writes.values()):
         return False
     kept = not channel.ephemeral and (graph.outputs is None or channel.name in graph.outputs)
     # With no third party, nothing can be moved to erase what the counterexample showed.

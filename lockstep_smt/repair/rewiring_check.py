@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from lockstep_smt.confluence.superstep.search import LIMIT
-from lockstep_smt.confluence.superstep.system import Slot, State, System, Transition
+from lockstep_smt.confluence.superstep.control_states import LIMIT
+from lockstep_smt.confluence.superstep.system import System
+from lockstep_smt.confluence.superstep.transition import Slot, State, Transition
 from lockstep_smt.model.conditions import All, Condition, Not, Pick, Test
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import Graph

@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
-from lockstep_smt.confluence.superstep.search import LIMIT
-from lockstep_smt.confluence.superstep.system import State, System, Transition
+from lockstep_smt.confluence.superstep.control_states import LIMIT
+from lockstep_smt.confluence.superstep.system import System
+from lockstep_smt.confluence.superstep.transition import State, Transition
 from lockstep_smt.model import dag
 from lockstep_smt.model.graph import START, Graph
 from lockstep_smt.model.triggers import Triggers

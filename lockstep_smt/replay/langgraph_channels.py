@@ -13,6 +13,7 @@ from langgraph.graph.message import add_messages
 from lockstep_smt.model.graph import EMPTY, Channel, Marker
 from lockstep_smt.replay.folds import fold, guarded_call, has_id, is_removal
 from lockstep_smt.replay.interleaving import NotARun
+from lockstep_smt.replay.superstep import marked
 
 _OVERWRITE: Any = getattr(types, "Overwrite", None)
 _ORIGINAL = "stands for"
@@ -37,7 +38,7 @@ class RealChannel:
         class Reordering(base):  # type: ignore[valid-type, misc]
             def from_checkpoint(self, checkpoint: Any) -> Any:
                 owner._live = live = super().from_checkpoint(checkpoint)
-                if not isinstance(channel.initial, Marker):
+                if not isinstance(channel.initial, Marker) and not live.is_available():
                     base.update(live, [owner._to_real(channel.initial)])
                 return live
 
@@ -54,11 +55,12 @@ class RealChannel:
             raise NotARun("the installed LangGraph has no Overwrite; it needs version 1.0 or later")
         return _Ranked(rank, _OVERWRITE(value))
 
-    def shared_object(self) -> Any:
-        """The very object that LangGraph hands to the tasks of a step."""
-        if not self._live.is_available():
-            raise NotARun(f"{self._channel.name!r} holds nothing that could be changed in place")
-        return self._live.get()
+    def change(self, mark: Any) -> None:
+        """Mark the very object that LangGraph hands to the tasks of a step."""
+        if isinstance(self._live, Topic):
+            marked(self._live.values, mark)
+        else:
+            self._live.value = marked(self._live.get() if self._live.is_available() else EMPTY, mark)
 
     def value(self) -> Any:
         """A copy of what it holds, in the form of the model, or EMPTY."""
@@ -117,3 +119,17 @@ def choosy_barrier(barrier: Any, arrives: Callable[[str], bool]) -> Any:
             return super().update([name for name in values if arrives(name)])
 
     return Choosy(str, barrier.names)
+
+
+class Copying:
+    """A checkpoint serialiser for values of any class."""
+
+    def __init__(self) -> None:
+        self._kept: list[Any] = []
+
+    def dumps_typed(self, value: Any) -> tuple[str, bytes]:
+        self._kept.append(copy.deepcopy(value))
+        return "kept", str(len(self._kept) - 1).encode()
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        return copy.deepcopy(self._kept[int(data[1])])

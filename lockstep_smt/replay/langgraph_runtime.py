@@ -8,10 +8,11 @@ import contextvars
 import itertools
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, TypedDict
 
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send
 from langsmith import tracing_context
@@ -24,9 +25,9 @@ from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.values import to_source
 from lockstep_smt.replay.folds import ReducerFailed
 from lockstep_smt.replay.interleaving import NotARun
-from lockstep_smt.replay.langgraph_channels import RealChannel, choosy_barrier
+from lockstep_smt.replay.langgraph_channels import Copying, RealChannel, choosy_barrier
 from lockstep_smt.replay.stand_ins import Adapting, Script, Visit, matched_visits, visits
-from lockstep_smt.replay.superstep import COLLISION, Rejected, diverge, marked, merged
+from lockstep_smt.replay.superstep import COLLISION, Rejected, diverge, merged
 
 _TICKET = "ticket of a Send"
 _ALIKE = "both merge orders reach the same end state, and neither raises"
@@ -36,10 +37,10 @@ def run_on_langgraph(counterexample: Counterexample, against: Graph | None = Non
     """Play both runs, on their own graph or `against` a changed one. Raises Undecided if a reducer does."""
     graph = against or counterexample.graph
     inputs = {name: value for name, value in counterexample.inputs.items() if name in graph.channels}
-    runs = []
+    runs, turns = [], [inputs, *(_later_inputs(counterexample.runs[0], graph) if graph.turns else ())]
     for label, (script, stop) in zip("AB", _scripts(counterexample, against), strict=True):
         try:
-            runs.append(_Session(graph, script).run(inputs, stop))
+            runs.append(_Session(graph, script).run(turns, stop))
         except NotARun as error:
             return Replay(None, f"run {label} is not a run of this graph: {error}")
     rerun = Counterexample(graph, inputs, (runs[0], runs[1]))
@@ -49,6 +50,11 @@ def run_on_langgraph(counterexample: Counterexample, against: Graph | None = Non
         if problem := _departure(recorded, run):
             return Replay(rerun, f"on LangGraph, run {label} {problem}")
     return Replay(rerun, None if diverge(rerun) else _ALIKE)
+
+
+def _later_inputs(run: Run, graph: Graph) -> list[dict[str, Any]]:
+    given = {s.iteration: s.task.turn_input for s in run.steps if s.task and s.task.turn_input is not None}
+    return [{name: value for name, value in each.items() if name in graph.channels} for each in given.values()]
 
 
 _Stop = Callable[[int, set[Visit]], bool]
@@ -109,7 +115,8 @@ def _why_gone(recorded: Counterexample, rerun: Counterexample) -> str | None:
     graph = rerun.graph
     still_read = [] if first.finished and second.finished else [name for agent in graph.agents for name in agent.reads]
     names = [*(graph.channels if graph.outputs is None else graph.outputs), *still_read]
-    return _ALIKE if set(names).isdisjoint(rerun.differing_channels()) else None
+    names += [name for name, channel in graph.channels.items() if channel.outside]
+    return _ALIKE if set(names).isdisjoint(rerun.differing_channels()) and not rerun.seen_differently() else None
 
 
 class _Session:
@@ -130,25 +137,36 @@ class _Session:
         self._steps: list[Step] = []
         self._number = 0
         self._before: dict[str, Any] = {}
+        self._turn_input: Mapping[str, Any] | None = None
 
-    def run(self, inputs: Mapping[str, Any], stop: _Stop) -> Run:
-        given = {self._keys[name]: self._channels[name].write(value, 0) for name, value in inputs.items()}
+    def run(self, turns: Sequence[Mapping[str, Any]], stop: _Stop) -> Run:
+        """`turns` has the input of each turn of one thread."""
         # A fresh context keeps a caller's own graph run, and tracing, out of this one.
-        return contextvars.Context().run(self._run, given, stop)
+        return contextvars.Context().run(self._run, turns, stop)
 
-    def _run(self, given: dict[str, Any], stop: _Stop) -> Run:
-        compiled = self._compiled()
-        config = {"recursion_limit": 2**31, "max_concurrency": 1}
+    def _turn(self, compiled: Any, inputs: Mapping[str, Any], stop: _Stop) -> bool:
+        """Whether it ran to its end."""
+        given = {self._keys[name]: self._channels[name].write(value, 0) for name, value in inputs.items()}
+        config = {"recursion_limit": 2**31, "max_concurrency": 1, "configurable": {"thread_id": "replay"}}
+        options = {"durability": "exit"} if compiled.checkpointer else {}
+        with (
+            tracing_context(enabled=False),
+            contextlib.closing(compiled.stream(given, config, stream_mode="tasks", **options)) as events,
+        ):
+            # LangGraph announces all tasks of a step before it starts the first.
+            for event in (event for event in events if "input" in event):
+                if not self._announced and stop(self._number, self._played):
+                    return False
+                self._announced.append((event["name"], event["input"].get(_TICKET)))
+        return True
+
+    def _run(self, turns: Sequence[Mapping[str, Any]], stop: _Stop) -> Run:
+        compiled = self._compiled(InMemorySaver(serde=Copying()) if len(turns) > 1 else None)
         try:
-            with (
-                tracing_context(enabled=False),
-                contextlib.closing(compiled.stream(given, config, stream_mode="tasks")) as events,
-            ):
-                # LangGraph announces all tasks of a step before it starts the first.
-                for event in (event for event in events if "input" in event):
-                    if not self._announced and stop(self._number, self._played):
-                        return Run(tuple(self._steps), self._state(), finished=False)
-                    self._announced.append((event["name"], event["input"].get(_TICKET)))
+            for number, inputs in enumerate(turns):
+                self._turn_input = inputs if number else None
+                if not self._turn(compiled, inputs, stop):
+                    return Run(tuple(self._steps), self._state(), finished=False)
         except NotARun:
             raise
         except Exception as error:
@@ -161,7 +179,7 @@ class _Session:
             return Run(tuple(self._steps), self._before, False, message)
         return Run(tuple(self._steps), self._state())
 
-    def _compiled(self) -> Any:
+    def _compiled(self, saver: Any) -> Any:
         annotated: Any = Annotated
         fields = {self._keys[name]: annotated[Any, channel.template] for name, channel in self._channels.items()}
         builder: Any = StateGraph(TypedDict("State", fields))  # type: ignore[operator]
@@ -178,7 +196,7 @@ class _Session:
         for sources, target in triggers.barriers:
             builder.add_edge([nodes[source] for source in sources], nodes[target])
         with warnings.catch_warnings(action="ignore"):
-            compiled = builder.compile()
+            compiled = builder.compile(saver)
         for key, channel in compiled.channels.items():
             if any(self._agents[node].completes is not True for node in getattr(channel, "names", ())):
                 compiled.channels[key] = choosy_barrier(channel, self._completed.__contains__)
@@ -209,26 +227,21 @@ class _Session:
         written: dict[str, list[tuple[Any, bool]]] = {}
         for rank, visit in enumerate(self._script.in_order(list(due))):
             node, ticket = due[visit]
-            reads = {name: self._before[name] for name in self._agents[node].reads if name in self._before}
+            reads = {name: self._before[name] for name in self._agents[node].sees() if name in self._before}
             # A sent task is also told things by its sender, which may depend on all that the sender read.
             seen = reads if ticket is None else {**self._payloads[ticket], **reads}
             step = self._script.act(visit, seen)
-            task = replace(step.task or Task(), sent=visit.sent)
+            task = replace(step.task or Task(), sent=visit.sent, turn_input=self._turn_input)
             for name, mark in task.changes.items():
-                self._change(name, mark)
+                self._channels[name].change(mark)
+                self._before[name] = self._channels[name].value()
             self._commands[node, ticket] = self._command(node, step, task, rank, seen)
             task = replace(task, after=self._after(step, task, written))
             steps.append(replace(step, iteration=self._number, reads=reads, task=task))
         if problem := self._script.check(steps):
             raise NotARun(problem)
         self._steps += steps
-
-    def _change(self, name: str, mark: Any) -> None:
-        try:
-            marked(self._channels[name].shared_object(), mark)
-        except TypeError:
-            raise NotARun(f"the value of {name!r} cannot be changed in place") from None
-        self._before[name] = self._channels[name].value()
+        self._turn_input = None
 
     def _command(self, node: str, step: Step, task: Task, rank: int, seen: Mapping[str, Any]) -> Command[Any]:
         update = [

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, all_of, any_of, can_hold
 from lockstep_smt.model.graph import OPAQUE, Agent, Graph, Write
+from lockstep_smt.model.keys import instance_of, may_be_equal
 from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.results import Run, Step, Task
-from lockstep_smt.model.templates import Echo, Hole, filled
+from lockstep_smt.model.templates import Echo, Hole, filled, keyed, template_of
 from lockstep_smt.model.triggers import Triggers
-from lockstep_smt.model.values import key_order, sample, to_source
+from lockstep_smt.model.values import sample, to_source
 
 
 class Visit(NamedTuple):
@@ -94,7 +95,7 @@ class Adapting(Script):
                 name: sorted(map(to_source, value)) if name in agent.unordered_reads and type(value) is list else value
                 for name, value in reads.items()
             },
-            [key_order(reads.get(name)) for name in agent.key_order_reads],
+            [agent.order_seen(name, value) for name, value in reads.items()],
         )
         if visit in self._memory and self._memory[visit][0] == seen:
             return self._memory[visit][1]
@@ -136,7 +137,9 @@ class Adapting(Script):
         channel = self._graph.channels[possible[0].channel]
 
         def invented(write: Write) -> Any:
-            template = Hole(channel.written) if (known := _template(write)) is OPAQUE else known
+            template = template_of(channel, write)
+            if write.keys is not None:
+                template = keyed(channel, write, lambda key: instance_of(key, agent.name))
             return filled(template, lambda hole: sample(hole.type, self._triggers.index[agent.name], agent.name))
 
         if not values:
@@ -147,7 +150,7 @@ class Adapting(Script):
             # A plain channel that was given a list reducer takes a list.
             fits = channel.reducer == "last" or conforms(value, channel.written)
             value = value if fits or not conforms([value], channel.written) else [value]
-            write = next((write for write in possible if _matches(value, _template(write))), None)
+            write = next((write for write in possible if _could_write(write, value)), None)
             yield (write, value) if write else (possible[0], invented(possible[0]))
 
     def check(self, steps: Sequence[Step]) -> str | None:
@@ -162,8 +165,10 @@ class Adapting(Script):
         return None
 
 
-def _template(write: Write) -> Any:
-    return write.shape if write.opaque else write.value
+def _could_write(write: Write, value: Any) -> bool:
+    if (keys := write.keys) is not None:
+        return isinstance(value, dict) and all(any(may_be_equal(own, key) for key in keys) for own in value)
+    return _matches(value, write.shape if write.opaque else write.value)
 
 
 def _matches(value: Any, template: Any) -> bool:

@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
@@ -21,7 +21,7 @@ class Rejected(Exception):
 
 
 def marked(value: Any, mark: Any) -> Any:
-    """Change the object in place, in a way that shows the order of changes. Returns it."""
+    """Change the object in a way that shows the order of changes: in place if it is a container. Returns the result."""
     if isinstance(value, list):
         value.append(mark)
     elif isinstance(value, set):
@@ -30,7 +30,7 @@ def marked(value: Any, mark: Any) -> Any:
     elif isinstance(value, dict):
         value["changed by"] = mark
     else:
-        vars(value)["changed by"] = mark
+        return {"changed by": mark} | ({} if value is EMPTY else {"was": value})
     return value
 
 
@@ -50,7 +50,10 @@ def merged(channel: Channel, held: Any, writes: Sequence[tuple[Any, bool]]) -> A
     if len(replacements) > 1:
         raise Rejected(f"{COLLISION}: {channel.name!r} can receive only one Overwrite per step")
     try:
-        return replacements[0] if replacements else fold(channel, held, [value for value, _ in writes])
+        # The writes before an Overwrite still go through the reducer, which may raise.
+        folded = [value for value, _ in takewhile(lambda write: not write[1], writes)]
+        result = fold(channel, held, folded) if folded else held
+        return replacements[0] if replacements else result
     except Exception as error:
         cause = error.__cause__ or error
         raise Rejected(f"{type(cause).__name__}: {cause}") from error
@@ -62,19 +65,22 @@ class Stepper:
     def __init__(self, graph: Graph, inputs: Mapping[str, Any], triggers: Triggers | None = None) -> None:
         self._triggers = triggers or Triggers(graph)
         self._graph = graph
-        self.state: dict[str, Any] = {}
+        self.state = {name: EMPTY if c.initial is OPAQUE else c.initial for name, c in graph.channels.items()}
         self.steps: list[Step] = []
         self.error: str | None = None
-        for name, channel in graph.channels.items():
-            held = EMPTY if channel.initial is OPAQUE else channel.initial
-            try:
-                self.state[name] = copy.deepcopy(
-                    merged(channel, held, [(inputs[name], False)]) if name in inputs else held
-                )
-            except Rejected as error:
-                raise NotARun(f"the input to {name!r} is rejected: {error}") from None
         self._arrived: list[set[int]] = [set() for _ in self._triggers.barriers]
         self._deferred: set[int] = set()
+        self.start_turn(inputs)
+
+    def start_turn(self, inputs: Mapping[str, Any]) -> None:
+        for name, channel in self._graph.channels.items():
+            held = self.state[name]
+            try:
+                if name in inputs or (channel.ephemeral and self.steps):
+                    held = merged(channel, held, [(inputs[name], False)] if name in inputs else [])
+            except Rejected as error:
+                raise NotARun(f"the input to {name!r} is rejected: {error}") from None
+            self.state[name] = copy.deepcopy(held)
         self._schedule(set(self._triggers.entry), [])
 
     def _schedule(self, triggered: set[int], sent: list[int]) -> None:
@@ -101,7 +107,7 @@ class Stepper:
         writes: dict[str, list[tuple[Any, bool]]] = {}
         for step, task in zip(steps, tasks, strict=True):
             agent = self._graph.agents[self._triggers.index[step.agent]]
-            reads = {name: self.state[name] for name in agent.reads if self.state[name] is not EMPTY}
+            reads = {name: self.state[name] for name in agent.sees() if self.state[name] is not EMPTY}
             for name, mark in task.changes.items():
                 before[name] = self.state[name] = marked(copy.deepcopy(self.state[name]), mark)
             after = {name: self.state[name] for name in task.changes}
@@ -147,10 +153,19 @@ def run_steps(graph: Graph, inputs: Mapping[str, Any], steps: Sequence[Step]) ->
     """Run recorded tasks, grouped into steps by their `iteration`. Raises NotARun if the graph would run others."""
     stepper = Stepper(graph, inputs)
     for _, tasks in groupby(steps, key=lambda step: step.iteration):
-        stepper.run(list(tasks))
+        step = list(tasks)
+        if (given := (step[0].task or Task()).turn_input) is not None:
+            if not graph.turns or not stepper.result().finished:
+                raise NotARun(f"no turn can start at step {step[0].iteration}")
+            stepper.start_turn(given)
+        stepper.run(step)
     return stepper.result()
 
 
 def diverge(counterexample: Counterexample) -> bool:
-    """Whether a run raises or the states differ. Runs are left unfinished only where the difference decides a route."""
-    return any(run.error for run in counterexample.runs) or bool(counterexample.differing_channels())
+    """Whether a run raises, the states differ, or a task sees a change in place in only one order.
+
+    Runs are left unfinished only at a pause, at a change in place, or where the difference decides a route.
+    """
+    raises = any(run.error for run in counterexample.runs)
+    return raises or bool(counterexample.differing_channels() or counterexample.seen_differently())

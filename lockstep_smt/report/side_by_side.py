@@ -127,6 +127,8 @@ def ending(comparison: Comparison, channels: Sequence[str], unfinished: str = "(
     if differing:
         hidden = len(differing) - len(pairs)
         claims.append("the end states differ" + (f" (also in {text.count(hidden, 'other channel')})" if hidden else ""))
+    elif seen := comparison.counterexample.seen_differently():
+        claims.append(f"a task sees different values in {text.name(seen[0])}")
     if routers := comparison.routers_that_differ():
         claims.append(f"the routes differ at {text.listing([text.name(router) for router in routers], 2)}")
     for column, run in zip((left, right), comparison.runs, strict=True):

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from lockstep_smt.model.graph import EMPTY, START
 from lockstep_smt.model.results import Run, Step, Task
-from lockstep_smt.model.values import key_order
+from lockstep_smt.model.values import key_order, nested_order
 from lockstep_smt.report import text
 from lockstep_smt.report.comparison import Comparison
 from lockstep_smt.report.contrast import brief
@@ -131,9 +131,12 @@ def _facts(
 ) -> Iterator[str]:
     """`twin` is the same task in the other run, and `beside` the one in the same row."""
     task, across = step.task or Task(), beside.task.after if beside and beside.task else {}
+    if task.turn_input is not None:
+        yield "starts a new turn"
+        yield from (assignment(name, value, value, room, "input ")[0] for name, value in task.turn_input.items())
     for name, value in step.reads.items():
         other = twin.reads.get(name, EMPTY) if twin else value
-        if other != value or key_order(other) != key_order(value):
+        if other != value or key_order(other) != key_order(value) or nested_order(other) != nested_order(value):
             yield assignment(name, value, other, room, "reads ")[0]
     for name in channels:
         if name in task.after and (name in task.changes or not failing):

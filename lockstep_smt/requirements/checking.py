@@ -54,10 +54,10 @@ def check(graph: Graph) -> Iterator[_Outcome]:
         try:
             if _holds_by_wiring(graph, requirement):
                 yield checked, None
-            elif isinstance(requirement, Termination):
-                yield _termination(round_(), requirement, checked)
             else:
-                outcome = _safety(round_(), checked)
+                outcome = _outcome(round_(), checked)
+                if graph.turns and outcome[0].status == "proved":
+                    outcome = _on_later_turns(graph, checked)
                 if isinstance(requirement, Retention) and outcome[0].status == "proved":
                     _retained_inside(graph, checked, requirement.channel)
                 yield outcome
@@ -67,10 +67,29 @@ def check(graph: Graph) -> Iterator[_Outcome]:
             yield replace(checked, status="unknown"), Finding("undecided", "unknown", message, help=advice)
 
 
+def _outcome(round_: Round, checked: Checked) -> _Outcome:
+    rule = checked.requirement
+    return _termination(round_, rule, checked) if isinstance(rule, Termination) else _safety(round_, checked)
+
+
+def _every_turn(graph: Graph, requirement: Requirement) -> Round:
+    """Untrusted data stays in a thread. The other requirements are about each turn by itself."""
+    if not graph.turns:
+        return _round_of(graph)
+    return Superstep(Triggers(graph), "thread" if isinstance(requirement, Provenance) else "any")
+
+
+def _on_later_turns(graph: Graph, checked: Checked) -> _Outcome:
+    with contextlib.suppress(Undecided):
+        if (outcome := _outcome(_every_turn(graph, checked.requirement), checked))[0].status == "proved":
+            return outcome
+    raise Undecided("it holds on the first turn of a thread, but a later one starts from what that left")
+
+
 def may_break(graph: Graph, requirement: Provenance) -> bool:
     """False only if the requirement is proved. No run is sought."""
     try:
-        monitor = monitors.provenance_monitor(round_ := _round_of(graph), requirement)
+        monitor = monitors.provenance_monitor(round_ := _every_turn(graph, requirement), requirement)
         return monitor.bad is not t.FALSE and Exploration(round_, monitor, certain=False).explore() is not None
     except Undecided:
         return True
@@ -78,7 +97,12 @@ def may_break(graph: Graph, requirement: Provenance) -> bool:
 
 def _holds_by_wiring(graph: Graph, requirement: Requirement) -> bool:
     if isinstance(requirement, Gate):
-        return graph.semantics == "superstep" and dominated(Triggers(graph), requirement)
+        # An arrival that an earlier turn left can stand in for the gate.
+        return (
+            graph.semantics == "superstep"
+            and dominated(triggers := Triggers(graph), requirement)
+            and not (graph.turns and triggers.barriers)
+        )
     return isinstance(requirement, Provenance) and leading_to_sinks(graph, requirement).isdisjoint(
         requirement.untrusted
     )
@@ -168,7 +192,7 @@ def _retained_inside(graph: Graph, checked: Checked, name: str) -> None:
     """Raises Undecided unless the subgraphs that write the channel lose no write of their own to it."""
     for agent in (agent for agent in graph.agents if any(write.channel == name for write in agent.writes)):
         for inner in (inner for inner in agent.inner if name in inner.channels):
-            if (finding := _safety(_round_of(inner), checked)[1]) is not None:
+            if (finding := _safety(_every_turn(inner, checked.requirement), checked)[1]) is not None:
                 raise Undecided(f"in the subgraph that {quoted(agent.name)} runs, {finding.message}")
             _retained_inside(inner, checked, name)
 
@@ -179,7 +203,7 @@ def _with_subgraphs(graph: Graph, rule: Termination, checked: Checked) -> Checke
         for inner in (inner for inner in agent.inner if inner.agents):
             if inner.name == UNREAD:
                 raise Undecided(f"{quoted(agent.name)} may run a graph that could not be read")
-            within, finding = _termination(_round_of(inner), rule, Checked(rule, "proved", checked.statement))
+            within, finding = _termination(_every_turn(inner, rule), rule, Checked(rule, "proved", checked.statement))
             if finding is not None:
                 raise Undecided(f"in the subgraph that {quoted(agent.name)} runs, {finding.message}")
             steps = max(checked.steps or 0, within.steps or 0)

@@ -8,7 +8,7 @@ from lockstep_smt.model.templates import Echo
 from lockstep_smt.requirements.exploration import Monitor
 from lockstep_smt.requirements.losses import Losses
 from lockstep_smt.requirements.rounds import Occurrence, Round
-from lockstep_smt.requirements.structure import leading_to_sinks, sees
+from lockstep_smt.requirements.structure import leading_to_sinks
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
@@ -84,7 +84,7 @@ def provenance_monitor(round_: Round, rule: Provenance) -> Monitor:
         return t.any_of([kept, *written, *changed])
 
     for each in round_.occurrences:
-        sources = [holds_untrusted(name, each) for name in sees(each.agent)]
+        sources = [holds_untrusted(name, each) for name in each.agent.sees()]
         sources += [monitor.bit(("sent", each.agent.name), f"untrusted_send_{each.agent.name}")] if each.copy else []
         monitor.facts.append(t.equal(exposed[each], each.runs & t.any_of(sources)))
     for name in (name for name in graph.channels if name in relevant and name not in rule.untrusted):

@@ -9,7 +9,10 @@ from typing import Any
 from lockstep_smt.confluence.interleaving.events import Events
 from lockstep_smt.confluence.interleaving.script import Script
 from lockstep_smt.confluence.superstep.pairs import Item, Pairs
-from lockstep_smt.confluence.superstep.system import State, System, Transition
+from lockstep_smt.confluence.superstep.search import Span
+from lockstep_smt.confluence.superstep.system import System
+from lockstep_smt.confluence.superstep.transition import State, Transition
+from lockstep_smt.confluence.superstep.turns import pairs_of
 from lockstep_smt.confluence.superstep.values import Invented
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Pick
@@ -142,9 +145,12 @@ class Iteration(Round):
 
 
 class Superstep(Round):
-    def __init__(self, triggers: Triggers) -> None:
+    """The rounds of the "first" turn, of "any" one turn, or of a whole "thread"."""
+
+    def __init__(self, triggers: Triggers, span: Span = "first") -> None:
         self.graph, self._triggers = triggers.graph, triggers
-        system, pairs = System(triggers), Pairs(triggers)
+        system, pairs = System(triggers, span == "thread"), Pairs(triggers) if span == "first" else pairs_of(triggers)
+        first = system.any_turn(pairs.left) if span == "any" else system.start()
         items = dict.fromkeys(Item("run", item.agent) if item.kind == "fired" else item for item in pairs.items)
         twice = [item.agent for item in items if item.kind == "sent" and item.agent in set(pairs.beside(item.agent))]
         loose = system.anywhere(items, twice)
@@ -154,7 +160,7 @@ class Superstep(Round):
         )
         state.tests = {test: t.fresh(f"test_{test.channel}", "Bool") for test in loose.tests}
         self._step = step = Transition(system, state)
-        self.now, following, start = map(_bits, (state, step.next, system.start()))
+        self.now, following, start = map(_bits, (state, step.next, first))
         self.next = {key: following.get(key, t.FALSE) for key in self.now}
         self.initially = t.all_of(t.equal(term, start.get(key, t.FALSE)) for key, term in self.now.items())
         self.facts, self.certain = [], t.all_of(~doubt for doubt in step.doubts)

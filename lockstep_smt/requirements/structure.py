@@ -1,7 +1,7 @@
 """Proofs from the wiring alone. They take linear time, and settle most requirements of large graphs."""
 
 from lockstep_smt.model import dag
-from lockstep_smt.model.graph import Agent, Graph
+from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.requirements import Gate, Provenance
 from lockstep_smt.model.triggers import Triggers
 
@@ -41,11 +41,6 @@ def dominated(triggers: Triggers, gate: Gate) -> bool:
     return triggers.index[gate.agent] not in reached
 
 
-def sees(agent: Agent) -> list[str]:
-    """The channels whose values it can get at."""
-    return list(dict.fromkeys([*agent.reads, *(access.channel for access in agent.accesses)]))
-
-
 def leading_to_sinks(graph: Graph, rule: Provenance) -> set[str]:
     """The channels and agents that can carry data to a sink without passing a promoter, and the sinks."""
     names = [*(agent.name for agent in graph.agents), *graph.channels]
@@ -53,7 +48,7 @@ def leading_to_sinks(graph: Graph, rule: Provenance) -> set[str]:
     channels = {name: place for place, name in enumerate(graph.channels, len(agents))}
     sources: list[list[int]] = [[] for _ in names]
     for place, agent in enumerate(graph.agents):
-        sources[place] += [channels[name] for name in sees(agent)]
+        sources[place] += [channels[name] for name in agent.sees()]
         if agent.name not in rule.promoters:
             changed = [*(w.channel for w in agent.writes), *(a.channel for a in agent.accesses if a.kind != "inspects")]
             for target in (*(channels[name] for name in changed), *(agents[j.target] for j in agent.jumps if j.send)):

@@ -1,13 +1,17 @@
 """Restate a superstep graph for interleaving, to ask whether it would survive a scheduler that has no steps."""
 
-from collections.abc import Container, Iterator, Sequence
+import itertools
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from lockstep_smt.confluence.superstep.key_orders import may_show_order
+from lockstep_smt.confluence.superstep.turns import pairs_of
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Doubt
 from lockstep_smt.model.errors import Undecided
-from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Jump, Write
-from lockstep_smt.model.templates import Echo, added_by
+from lockstep_smt.model.graph import OPAQUE, Access, Agent, Channel, Graph, Jump, Write
+from lockstep_smt.model.keys import Key
+from lockstep_smt.model.templates import Echo, added_by, keyed
 from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.types import STR, ListOf
 from lockstep_smt.model.wording import quoted
@@ -33,8 +37,25 @@ def _twin(name: str) -> str:
     return f"{name} #2"
 
 
-def _walked(graph: Graph) -> set[str]:
-    return {name for agent in graph.agents for name in agent.key_order_reads if graph.channels[name].reducer != "last"}
+def _walked(graph: Graph) -> dict[str, bool]:
+    """The channels in which some agent can see an order, and whether it is only that of one dict's keys."""
+    walked: dict[str, bool] = {}
+    for agent, nested in itertools.product(graph.agents, (False, True)):
+        for name in agent.order_reads(nested):
+            if graph.channels[name].reducer != "last" and may_show_order(graph.channels[name], nested):
+                walked[name] = walked.get(name, True) and not nested
+    return walked
+
+
+def _is_expressible(use: Write | Access) -> bool:
+    """Whether a refutation may rest on it, though the restatement knows nothing of keys and labels."""
+    keys = use.path if isinstance(use, Access) else use.keys or ()
+    return _certain(use.when) and use.apart is None and not any(isinstance(key, Key) for key in keys)
+
+
+def _seen_by(agent: Agent) -> str:
+    """A channel that records what the agent finds in outside objects, and at its pause."""
+    return f"what {agent.name} sees"
 
 
 def _order_of(name: str) -> str:
@@ -65,26 +86,42 @@ def _sure_to_complete(triggers: Triggers) -> set[int]:
     return sure
 
 
-def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str], walked: set[str]) -> Agent:
+def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str], walked: Mapping[str, bool]) -> Agent:
     """A write that may not happen, or a change in place, becomes an unknown function of the old value."""
     tested = (atom.channel for when in agent.conditions() for atom in c.atoms(when) if isinstance(atom, c.Test))
     reads, writes = dict.fromkeys([*agent.reads, *tested]), dict[str, Write]()
     changes = [
         Write(a.channel, location=a.location, when=c.Pick(-1))
         for a in agent.accesses
-        if a.kind in ("changes", "adds") and (with_doubts or _certain(a.when))
+        if a.kind in ("changes", "adds") and (with_doubts or _is_expressible(a))
     ]
-    for write in (*(w for w in agent.writes if with_doubts or _certain(w.when)), *changes):
+    for write in (*(w for w in agent.writes if with_doubts or _is_expressible(w)), *changes):
         if write.channel in left_out:
             continue
         plain = graph.channels[write.channel].reducer == "last"
         exact = write.when is True and write.channel not in writes and not isinstance(write.shape, Echo)
         writes[write.channel] = write if exact else Write(write.channel, location=write.location)
+        if write.keys is not None and not with_doubts:
+            writes[write.channel] = Write(
+                write.channel, OPAQUE, write.location, keyed(graph.channels[write.channel], write, str)
+            )
         if (plain and not exact) or isinstance(write.shape, Echo):
             reads[write.channel] = None
-    for name in sorted(walked & writes.keys()):
+    for name in sorted(walked.keys() & writes.keys()):
         keys = added_by(graph.channels[name], writes[name])
-        writes[_order_of(name)] = Write(_order_of(name), [repr(list(keys))] if isinstance(keys, dict) else OPAQUE)
+        writes[_order_of(name)] = Write(
+            _order_of(name), [repr(list(keys))] if isinstance(keys, dict) and walked[name] else OPAQUE
+        )
+    watched = [
+        a.channel
+        for a in agent.accesses
+        if a.kind == "inspects" and graph.channels[a.channel].outside and (with_doubts or _is_expressible(a))
+    ]
+    if with_doubts and (agent.pauses_before or agent.pauses_after):
+        watched += graph.channels if graph.outputs is None else graph.outputs
+    if watched:
+        reads |= dict.fromkeys(watched)
+        writes[_seen_by(agent)] = Write(_seen_by(agent))
     return Agent(agent.name, tuple(reads), tuple(writes.values()), cost=agent.cost, location=agent.location)
 
 
@@ -96,7 +133,7 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
     triggers, bypassed = Triggers(graph), _bypassed(graph)
     for name, culprit in bypassed.items() if with_doubts else ():
         raise Undecided(f"{quoted(culprit)} bypasses the reducer of {quoted(name)}, which interleaving cannot express")
-    sure, walked = _sure_to_complete(triggers), _walked(graph) if with_doubts else set()
+    sure, walked = _sure_to_complete(triggers), _walked(graph) if with_doubts else {}
     jumps = [[jump for jump in own if with_doubts or _certain(jump.when)] for own in triggers.jumps]
     sent = [jump.target for own in jumps for jump in own if jump.send for _ in range(1 + (jump.send == "many"))]
     doubled = {name for name in sent if len(triggers.preds[triggers.index[name]]) > 1 or sent.count(name) > 1}
@@ -119,7 +156,10 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
         work = replace(
             _work(graph, agent, with_doubts, bypassed, walked), routes={} if routes == {"end": ()} else routes
         )
-        agents += [work, *([replace(work, name=_twin(agent.name))] if agent.name in doubled else [])]
+        agents.append(work)
+        if agent.name in doubled:
+            twin = _work(graph, replace(agent, name=_twin(agent.name)), with_doubts, bypassed, walked)
+            agents.append(replace(twin, routes=work.routes))
     reached = {target for agent in agents for targets in agent.routes.values() for target in targets}
     channels = {
         name: replace(channel, initial=OPAQUE) if channel.takes_input and channel.reducer == "last" else channel
@@ -127,5 +167,16 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
     }
     for name in map(_order_of, sorted(walked)):
         channels[name] = Channel(name, "append", ListOf(STR), [])
+    channels |= {_seen_by(a): Channel(_seen_by(a)) for a in agents if any(w.channel == _seen_by(a) for w in a.writes)}
     kept = (agents[0], *(agent for agent in agents[1:] if agent.name in reached))
     return Graph(kept, channels, name=graph.name, dependencies="explicit", assumptions=graph.assumptions)
+
+
+def on_a_later_turn(graph: Graph) -> Graph:
+    """The graph with any value in each channel that an earlier turn may have written. Raises Undecided."""
+    if pairs_of(Triggers(graph)).left:
+        raise Undecided("a turn can leave arrivals at a barrier for the next, which interleaving cannot express")
+    written = {write.channel for agent in graph.agents for write in agent.writes}
+    return replace(
+        graph, channels={n: replace(c, initial=OPAQUE) if n in written else c for n, c in graph.channels.items()}
+    )

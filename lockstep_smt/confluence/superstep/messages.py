@@ -28,6 +28,13 @@ def may_remove(write: Write) -> bool:
     return not _effects(write) <= {"echo", "append"}
 
 
+def may_raise(write: Write) -> bool:
+    """Removing an id that is not held raises. Removing all does not."""
+    messages = write.shape if write.opaque else write.value
+    clears = isinstance(messages, list) and any(isinstance(m, dict) and m.get("id") == REMOVE_ALL for m in messages)
+    return not clears and may_remove(write)
+
+
 def names_an_id(channel: Channel, write: Write) -> bool:
     """Whether it is known to replace or remove a message, and so may erase what a race left."""
     messages = added_by(channel, write)

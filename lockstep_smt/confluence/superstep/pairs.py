@@ -5,7 +5,7 @@ If two items can be held together, so can what follows from each. The least such
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lockstep_smt.model import dag
@@ -23,8 +23,10 @@ class Item:
 
 
 class Pairs:
-    def __init__(self, triggers: Triggers) -> None:
-        self.triggers, self.agents = triggers, triggers.graph.agents
+    """`left` has the arrivals that the first step may hold, from an earlier turn."""
+
+    def __init__(self, triggers: Triggers, left: Sequence[Item] = ()) -> None:
+        self.triggers, self.agents, self.left = triggers, triggers.graph.agents, left
         self.items: list[Item] = []
         self._numbers: dict[Item, int] = {}
         self._follows: list[list[tuple[int, Condition, bool]]] = []
@@ -43,6 +45,7 @@ class Pairs:
         self._pending = 0
         self._split: set[tuple[int, bool]] = set()
         start = dag.mask_of(item for agent in triggers.entry for item in self._triggered(agent))
+        start |= dag.mask_of(self._numbers[item] for item in left)
         self._relate(start, start)
         while self._pending:
             # In rounds, so that an item takes many new partners at once.

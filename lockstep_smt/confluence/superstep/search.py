@@ -1,33 +1,41 @@
 """Settle one conflict: find a run on which it shows, by bounded model checking, or prove that there is none."""
 
+import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+import operator
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
-from lockstep_smt.confluence.superstep.conflicts import Conflict, Merging
-from lockstep_smt.confluence.superstep.pairs import Item, Pairs
-from lockstep_smt.confluence.superstep.system import REST, State, System, Transition
-from lockstep_smt.confluence.superstep.unrolling import Frame, Unrolling
+from lockstep_smt.confluence.superstep.conflicts import Conflict
+from lockstep_smt.confluence.superstep.control_states import LIMIT
+from lockstep_smt.confluence.superstep.induction import Induction
+from lockstep_smt.confluence.superstep.known_values import KnownValues
+from lockstep_smt.confluence.superstep.merging import Merging
+from lockstep_smt.confluence.superstep.pairs import Pairs
+from lockstep_smt.confluence.superstep.system import System
+from lockstep_smt.confluence.superstep.transition import REST, Transition
+from lockstep_smt.confluence.superstep.unrolling import Frame, Question, Unrolling, markable
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.smt import terms as t
-from lockstep_smt.smt.solver import Solver, logged, rely_on, solve
+from lockstep_smt.smt.solver import Solver, logged, one_context, rely_on, solve
 from lockstep_smt.smt.terms import Term
 
-LIMIT = 5_000_000
-_DEEPEST_INDUCTION = 6
-_MOST_CONTROL_STATES = 400
-_MOST_ITEMS = 400
+Span = Literal["first", "any", "thread"]
 _MOST_TASKS = 60_000
 _LARGE = 100
+_MOST_LESSONS = 150
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trace:
-    """A model of these frames. The conflict's last clash in them is the one that shows."""
+    """A model of these frames. Whoever cannot use it names the `rejected` choices, which no later trace repeats."""
 
     solver: Solver
     frames: list[Frame]
+    rejected: Term = t.TRUE
 
 
 class Doubted(Undecided):
@@ -38,82 +46,158 @@ class Doubted(Undecided):
         self.sites = tuple((doubt.location, "this could not be followed") for doubt in doubts if doubt.location)
 
 
-class Search:
-    """`steps` are shared by every question about runs from the start."""
+def _avoid(solver: Solver | None, term: Term) -> None:
+    """Move to a model in which the term is false, if there is one."""
+    if solver is not None and (not solver.value(term) or solver.check([~term])):
+        solver.add([~term])
+    elif solver is not None:
+        solver.check()
 
-    def __init__(self, pairs: Pairs, merging: Mapping[str, Merging]) -> None:
-        self.pairs, self.merging, self.system = pairs, merging, System(pairs.triggers)
-        self.start = self.system.start()
+
+class Search:
+    """`steps` are shared by every question about runs from the start.
+
+    The runs are those of the "first" turn, of "any" one turn, or of a whole "thread".
+    """
+
+    def __init__(self, pairs: Pairs, merging: Mapping[str, Merging], span: Span = "first") -> None:
+        self.pairs, self.merging, self.system = pairs, merging, System(pairs.triggers, span == "thread")
+        self.start = self.system.any_turn(pairs.left) if span == "any" else self.system.start()
         self._steps: dict[bool, list[Transition]] = {False: [], True: []}
-        self._control_states: list[frozenset[object]] | None = None
+        self._values, self._lessons = KnownValues(self.system, merging), 0
+        self._induction = Induction(pairs, self.system, merging, self.start)
+
+    @cached_property
+    def _any_turn(self) -> "Search":
+        return Search(self.pairs, self.merging, "any")
+
+    @cached_property
+    def _thread(self) -> "Search":
+        return Search(self.pairs, self.merging, "thread")
+
+    def traces(self, conflict: Conflict) -> Iterator[Trace]:
+        """Runs on which the conflict may show, shortest first. Ends with a proof that there are none, or Undecided."""
+        graph, question = self.system.graph, Question(conflict)
+        yield from self._settle(question)
+        marked = markable(graph, conflict.channel) if conflict.kind == "reducer-order" else []
+        if fragile := frozenset(name for name in marked if not self.merging[name].never_raises):
+            question = Question(conflict, fragile)
+            try:
+                yield from self._settle(question)
+            except Undecided:
+                raise Undecided(f"the reducer of `{min(fragile)}` may raise in only some merge orders") from None
+        if graph.turns and not self._any_turn._is_harmless(question, marked):
+            yield from self._thread._bounded(question)
+            raise Undecided(
+                f"`{conflict.channel}` may race on a later turn of a thread, but no run was found that does"
+            )
+
+    def _is_harmless(self, question: Question, marked: list[str]) -> bool:
+        """Either no turn leaves a difference, or none shows one that it was left."""
+        outputs = self.system.graph.outputs
+        hidden = [name for name in marked if outputs is not None and name not in outputs]
+        carried = tuple(dict.fromkeys([*marked[: question.conflict.in_key_order], *hidden]))
+        for each in [replace(question, end_clean=True), *[replace(question, carried=carried)] * bool(carried)]:
+            with logged() as queries, contextlib.suppress(Undecided):
+                if next(self._settle(each), None) is None:
+                    break
+        else:
+            return False
+        rely_on(queries)
+        return True
 
     def steps(self, straight: bool = False) -> Iterator[Transition]:
         """Until every run has finished, or every agent has had time to run in a few iterations."""
         state, tasks, steps = self.start, 0, self._steps[straight]
-        for depth in range(3 * len(self.system.graph.agents) + 8):
-            if not state.tasks or (tasks := tasks + len(state.tasks)) > _MOST_TASKS:
+        for depth in range((3 * len(self.system.graph.agents) + 8) * (1 + self.system.threaded)):
+            if not (state.tasks or self.system.threaded) or (tasks := tasks + len(state.tasks)) > _MOST_TASKS:
                 return
             if depth == len(steps):
                 steps.append(Transition(self.system, state, straight))
             yield steps[depth]
             state = steps[depth].next
 
-    def _straight_traces(self, conflict: Conflict) -> Iterator[Trace]:
+    def _straight_traces(self, question: Question) -> Iterator[Trace]:
         """Runs that take no loop. Their steps stay small, so they reach the far end of a large graph."""
-        run = Unrolling(self.system, conflict, self.merging, self.start)
-        failures, straight = [], t.TRUE
+        run = Unrolling(self.system, question, self.merging, self.start)
         for step in self.steps(straight=True):
-            straight &= ~step.looped
-            failures.append(straight & run.failure(run.extend(step)))
-        yield from self._trace(run, failures, failures)
+            run.extend(step)
 
-    def traces(self, conflict: Conflict) -> Iterator[Trace]:
-        """Runs on which the conflict may show, shortest first. Ends with a proof that there are none, or Undecided."""
+        def failures() -> list[Term]:
+            straight = itertools.accumulate((~frame.transition.looped for frame in run.frames), operator.and_)
+            return list(map(operator.and_, straight, run.failures()))
+
+        yield from self._traces(run, failures, 0)
+
+    def _settle(self, question: Question) -> Iterator[Trace]:
+        run = yield from self._bounded(question)
+        steps, name = len(run.frames), question.conflict.channel
+        if self._solved(f"Can a run last more than {steps} steps?", run, lambda: ~run.state.finished) and (
+            question.carried or not self._induction.proves(question)
+        ):
+            raise Undecided(f"nothing differs in `{name}` within {steps} steps, but no proof covers longer runs")
+
+    def _bounded(self, question: Question) -> Generator[Trace, None, Unrolling]:
+        """Ends with the steps in which nothing is proved to show, or Undecided."""
         if len(self.system.graph.agents) > _LARGE and self.pairs.triggers.loops_back:
-            yield from self._straight_traces(conflict)
-        run = Unrolling(self.system, conflict, self.merging, self.start)
-        failures: list[Term] = []
-        checked, found = 0, False
-        for step in self.steps():
-            failures.append(run.failure(run.extend(step)))
-            open_ = [failure for failure in failures[checked:] if failure is not t.FALSE]
+            yield from self._straight_traces(question)
+        run = Unrolling(self.system, question, self.merging, self.start)
+        checked = asked = waiting = 0
+        found = False
+        for step in itertools.chain(self.steps(), [None]):
+            waiting += step is not None and run.failure(run.extend(step)) is not t.FALSE
             # Ask at each of the first steps that can fail, then at ever longer intervals.
-            if open_ and (len(open_) * 4 > len(failures) - failures.count(t.FALSE) or not run.state.tasks):
-                checked = len(failures)
-                for trace in self._trace(run, failures, open_):
+            if waiting and (waiting * 3 > asked or step is None):
+                for trace in self._traces(run, run.failures, checked):
                     found = True
                     yield trace
-        if open_ := [failure for failure in failures[checked:] if failure is not t.FALSE]:
-            for trace in self._trace(run, failures, open_):
-                found = True
-                yield trace
-        name = conflict.channel
-        question = f"Can the writes or changes to `{name}` show a difference within {len(failures)} steps?"
+                checked, asked, waiting = len(run.frames), asked + waiting, 0
+        name = question.conflict.channel
+        text = f"Can the writes or changes to `{name}` show a difference within {len(run.frames)} steps?"
         with logged() as queries:
-            solver = solve(question, [t.any_of(failures)], LIMIT)
-        if solver is not None and not found:
-            raise Doubted(self._needed_doubts(solver, run))
-        if found:
+            solver = self._solved(text, run, lambda: t.any_of(run.failures()))
+        if solver is not None:
+            if not found and (doubts := self._needed_doubts(solver, run)):
+                raise Doubted(doubts)
             raise Undecided(f"no values were found that show a difference in `{name}`")
         rely_on(queries)
-        unfinished = ~run.state.finished
-        if solve(f"Can a run last more than {len(failures)} steps?", [unfinished], LIMIT) and not self._inductive(
-            conflict
-        ):
-            raise Undecided(
-                f"nothing differs in `{name}` within {len(failures)} steps, but no proof covers longer runs"
-            )
+        return run
 
-    def _trace(self, run: Unrolling, failures: list[Term], wanted: list[Term]) -> Iterator[Trace]:
-        certain = t.all_of(~doubt for frame in run.frames for doubt in frame.transition.doubts)
-        with logged():
-            solver = solve("", [t.any_of(wanted), certain], LIMIT)
-        if solver is not None:
-            # Two copies make a shorter counterexample, and nearly always do.
-            thirds = [term for f in run.frames for slot, term in f.transition.state.tasks.items() if slot[1] == REST]
-            if thirds and not solver.check([~t.any_of(thirds)]):
-                solver.check()
-            yield Trace(solver, run.frames[: solver.values(failures).index(True) + 1])
+    def _solved(
+        self, text: str, run: Unrolling, goal: Callable[[], Term], unwanted: Sequence[Term] = ()
+    ) -> Solver | None:
+        """A model that agrees with the values that are known along it, as far as there is time to learn them."""
+        steps = [frame.transition for frame in run.frames]
+        marked = markable(self.system.graph, run.conflict.channel) if run.conflict.kind == "reducer-order" else []
+        with one_context():
+            while True:
+                with logged() as queries:
+                    solver = solve(text, [goal(), *(fact for step in steps for fact in step.learnt.facts)], LIMIT)
+                for term in (term for term in unwanted if term is not t.FALSE):
+                    _avoid(solver, term)
+                if solver is None or self._lessons >= _MOST_LESSONS or not self._values.learn(solver, steps, marked):
+                    rely_on(queries)
+                    return solver
+                self._lessons += 1
+                run.redo()
+
+    def _traces(self, run: Unrolling, failures: Callable[[], list[Term]], first: int) -> Iterator[Trace]:
+        """Runs that fail in step number `first` or later."""
+        steps = [frame.transition for frame in run.frames]
+        allowed = t.all_of(~doubt for step in steps for doubt in step.doubts)
+        # Tasks have payloads of their own. Few copies make a shorter counterexample, and nearly always do.
+        unwanted = [
+            t.any_of(step.shared_labels() for step in steps),
+            t.any_of(~exact for step in steps for exact in step.state.exact.values()),
+            t.any_of(term for step in steps for slot, term in step.state.tasks.items() if slot[1] == REST),
+        ]
+        while True:
+            with logged():
+                solver = self._solved("", run, lambda: t.any_of(failures()[first:]) & allowed, unwanted)  # noqa: B023
+            if solver is None:
+                return
+            yield (trace := Trace(solver, run.frames[: solver.values(failures()).index(True) + 1]))
+            allowed &= ~trace.rejected
 
     def _needed_doubts(self, solver: Solver, run: Unrolling) -> list[Doubt]:
         doubts = {term: doubt for frame in run.frames for term, doubt in frame.transition.doubts.items()}
@@ -128,83 +212,3 @@ class Search:
             else:
                 needed.append(reason)
         return needed
-
-    def _inductive(self, conflict: Conflict) -> bool:
-        """k-induction from any state that the invariants allow. Earlier steps have been checked from the start."""
-        items = list(dict.fromkeys(Item("run", i.agent) if i.kind == "fired" else i for i in self.pairs.items))
-        items = [item for item in items if self.pairs.held_together(item, item)]
-        if len(items) > _MOST_ITEMS:
-            return False
-        twice = [
-            item.agent for item in items if item.kind == "sent" and item.agent in set(self.pairs.beside(item.agent))
-        ]
-        state = self.system.anywhere(items, twice)
-        for exact in (False, True):
-            invariant = self._reachable(state) if exact else self._paired(state)
-            if invariant is not None and any(
-                self._step_holds(conflict, state, invariant, erased) for erased in (False, True)
-            ):
-                return True
-        return False
-
-    def _step_holds(self, conflict: Conflict, state: State, invariant: Term, erased: bool) -> bool:
-        """Either the clash never happens, or its difference is always gone some steps later without having shown."""
-        run = Unrolling(self.system, conflict, self.merging, state)
-        depths = range(1, (len(self.system.graph.agents) + 2 if erased else _DEEPEST_INDUCTION) + 1)
-        earlier: list[Term] = []
-        for depth in depths if not erased or conflict.kind == "reducer-order" else ():
-            if erased:
-                # A later clash is the first step of another such window, so only the first is followed here.
-                frame = run.extend(counting=depth == 1)
-                earlier.append(run.failure(frame))
-                goal = t.any_of(earlier) | (frame.dirty & ~run.state.finished)
-            else:
-                frame = run.extend()
-                goal = t.all_of(~clash for clash in earlier) & frame.clash
-                earlier.append(frame.clash)
-            question = f"Can `{conflict.channel}` race in step {depth} from a state that satisfies the invariant?"
-            with logged() as queries:
-                holds = solve(question, [invariant, goal], LIMIT) is None
-            if holds and (erased or self._never_clashes_early(conflict, depth)):
-                rely_on(queries)
-                return True
-        return False
-
-    def _never_clashes_early(self, conflict: Conflict, depth: int) -> bool:
-        run = Unrolling(self.system, conflict, self.merging, self.start)
-        clashes = [run.extend().clash for _ in range(depth - 1)]
-        return (
-            solve(f"Can `{conflict.channel}` race in the first {depth - 1} steps?", [t.any_of(clashes)], LIMIT) is None
-        )
-
-    def _paired(self, state: State) -> Term:
-        held = state.items()
-        apart = (pair for pair in itertools.combinations(held, 2) if not self.pairs.held_together(*pair))
-        return t.all_of(~(held[one] & held[other]) for one, other in apart)
-
-    def _reachable(self, state: State) -> Term | None:
-        """The state is one that the control can reach if every test may come out either way. None if too many."""
-
-        def parts(of: State) -> dict[object, Term]:
-            return {**of.items(), **{slot: term for slot, term in of.tasks.items() if slot[1] > 1}}  # type: ignore[dict-item]
-
-        def is_state(terms: Mapping[object, Term], held: frozenset[object]) -> Term:
-            return t.boolean(held <= terms.keys()) & t.all_of(
-                term if key in held else ~term for key, term in terms.items()
-            )
-
-        now, then = parts(state), parts(Transition(self.system, state).next)
-        if self._control_states is None:
-            states = [frozenset(parts(self.start))]
-            solver = Solver(LIMIT)
-            solver.add([~is_state(then, states[0])])
-            for held in states:
-                while len(states) <= _MOST_CONTROL_STATES and solver.check([is_state(now, held)]):
-                    values = solver.values(list(then.values()))
-                    states.append(frozenset(key for key, value in zip(then, values, strict=True) if value))
-                    solver.add([~is_state(then, states[-1])])
-            # Kept only now: if Z3 gives up above, the list is not an invariant.
-            self._control_states = states
-        if len(self._control_states) > _MOST_CONTROL_STATES:
-            return None
-        return t.any_of(is_state(now, held) for held in self._control_states)

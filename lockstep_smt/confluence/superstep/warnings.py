@@ -3,8 +3,9 @@
 import contextlib
 from collections.abc import Iterator
 
-from lockstep_smt.confluence.superstep.search import LIMIT, Search
-from lockstep_smt.confluence.superstep.system import Transition
+from lockstep_smt.confluence.superstep.control_states import LIMIT
+from lockstep_smt.confluence.superstep.search import Search
+from lockstep_smt.confluence.superstep.transition import Transition
 from lockstep_smt.model import dag, types
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Graph, Location, Write

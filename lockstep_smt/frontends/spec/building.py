@@ -61,6 +61,7 @@ def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
         dependencies=spec.dependencies,
         entry=_entry(spec, names) if superstep else None,
         outputs=outputs,
+        turns=spec.turns,
         assumptions=tuple(spec.assumptions),
     )
     return dataclasses.replace(graph, requirements=requirements_of(spec.requirements, graph))
@@ -69,7 +70,7 @@ def build_graph(spec: Spec, folder: Path, default_name: str) -> Graph:
 def _channels_used(entry: WorkSpec) -> Iterator[str]:
     yield from entry.updates if isinstance(entry.updates, dict) else (update.channel for update in entry.updates)
     yield from (access.channel for access in entry.accesses)
-    yield from (*entry.unordered_reads, *entry.key_order_reads)
+    yield from (*entry.unordered_reads, *entry.key_order_reads, *entry.nested_order_reads, *(entry.decides_on or ()))
 
 
 def _inner_graphs(entry: WorkSpec, name: str, folder: Path) -> Iterator[Graph]:

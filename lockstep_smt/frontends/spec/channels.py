@@ -83,6 +83,7 @@ def build_channel(
         guarded=declared.guarded,
         ephemeral=declared.ephemeral,
         takes_input=declared.takes_input,
+        outside=declared.outside,
     )
     if "initial" in declared.model_fields_set:
         if declared.starts:

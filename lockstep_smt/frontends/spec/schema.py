@@ -22,7 +22,9 @@ def _without_default(schema: dict[str, Any]) -> None:
 class ChannelSpec(FileModel):
     """One key of the shared state."""
 
-    superstep_keys: ClassVar = frozenset({"starts", "held_type", "update_type", "guarded", "ephemeral", "takes_input"})
+    superstep_keys: ClassVar = frozenset(
+        {"starts", "held_type", "update_type", "guarded", "ephemeral", "takes_input", "outside"}
+    )
 
     reducer: Name = Field(
         default="last",
@@ -45,6 +47,20 @@ class ChannelSpec(FileModel):
     guarded: StrictBool = Field(default=True, description="Superstep: two plain writes in one step are an error.")
     ephemeral: StrictBool = Field(default=False, description="Superstep: a step that does not write it clears it.")
     takes_input: StrictBool = Field(default=False, description="Superstep: the graph's input may write it.")
+    outside: StrictBool = Field(
+        default=False, description="Superstep: it stands for an object outside the state, used only by accesses."
+    )
+
+
+class KeySpec(FileModel):
+    """A key that is partly known."""
+
+    parts: list[Text | None] = Field(
+        default_factory=list, description="The pieces of its text, with null for any text. With none it is any key."
+    )
+    apart: Name | None = Field(
+        default=None, description="In two tasks, keys with this label differ, or else hold equal values."
+    )
 
 
 class UpdateSpec(FileModel):
@@ -54,6 +70,11 @@ class UpdateSpec(FileModel):
     value: Name = Field(default="unknown()", description="Python-like text, as in: held + [unknown(str)].")
     when: Name | StrictBool = Field(default=True, description=_WHEN)
     overwrite: StrictBool = Field(default=False, description="It replaces the value and skips the reducer.")
+    keys: list[Text | StrictInt | KeySpec] | None = Field(
+        default=None, description="The value is a dict, and these are all the keys that it may have."
+    )
+    apart: Name | None = Field(default=None, description="Writes with this label, in two tasks, never conflict.")
+    formula: Name | None = Field(default=None, description="The value, from the snapshot, as in: state['n'] + 1.")
 
 
 class JumpSpec(FileModel):
@@ -73,9 +94,13 @@ class AccessSpec(FileModel):
         description="It reads the object, mutates it, mutates it so that two adds commute, or has a router that runs "
         "an in-place reducer on it.",
     )
-    path: list[Text | StrictInt] = Field(default_factory=list, description="The keys that lead to the part used.")
+    path: list[Text | StrictInt | KeySpec] = Field(
+        default_factory=list, description="The keys that lead to the part used."
+    )
     when: Name | StrictBool = Field(default=True, description=_WHEN)
     lasting: StrictBool = Field(default=True, description="False for a copy that only this step's tasks share.")
+    apart: Name | None = Field(default=None, description="Accesses with this label, in two tasks, never conflict.")
+    subject: Name | None = Field(default=None, description="The object's name in reports.")
 
 
 class WorkSpec(FileModel):
@@ -83,7 +108,7 @@ class WorkSpec(FileModel):
 
     superstep_keys: ClassVar = frozenset(
         {"updates", "goto", "sends", "barriers", "defer", "completes", "accesses", "inner"}
-        | {"unordered_reads", "key_order_reads"}
+        | {"unordered_reads", "key_order_reads", "nested_order_reads", "decides_on", "pauses_before", "pauses_after"}
     )
 
     reads: list[Name] = Field(default_factory=list, description="The channels that it reads.")
@@ -113,8 +138,16 @@ class WorkSpec(FileModel):
     )
     key_order_reads: list[Name] = Field(
         default_factory=list,
-        description="Superstep: the dicts that it reads in ways that show their key order.",
+        description="Superstep: the dicts and sets that it reads in ways that show their order.",
     )
+    nested_order_reads: list[Name] = Field(
+        default_factory=list, description="Superstep: the same, for dicts and sets inside the channel's value."
+    )
+    decides_on: list[Name] | None = Field(
+        default=None, description="Superstep: the channels that can change its picks, its Sends or whether it raises."
+    )
+    pauses_before: StrictBool = Field(default=False, description="Superstep: a run can return before its step.")
+    pauses_after: StrictBool = Field(default=False, description="Superstep: a run can return after its step.")
     accesses: list[AccessSpec] = Field(default_factory=list, description="Superstep: its uses of shared objects.")
     inner: list["Spec"] = Field(default_factory=list, description="Superstep: the graphs that it runs.")
 
@@ -138,7 +171,7 @@ class Spec(FileModel):
     """A multi-agent graph for lockstep-smt: who reads and writes what, and in which order they may run."""
 
     model_config = ConfigDict(json_schema_extra={"oneOf": [{"required": ["agents"]}, {"required": ["nodes"]}]})
-    superstep_keys: ClassVar = frozenset({"entry", "outputs", "assumptions"})
+    superstep_keys: ClassVar = frozenset({"entry", "outputs", "assumptions", "turns"})
 
     json_schema: Text | None = Field(default=None, alias="$schema", description="For editors; it is never fetched.")
     version: Literal[1] = Field(default=1, description="The version of this format.")
@@ -164,6 +197,7 @@ class Spec(FileModel):
     requirements: list[RequirementSpec] = Field(default_factory=list, description="What to prove besides confluence.")
     entry: list[Name] | None = Field(default=None, description="Superstep: the agents of the first step.")
     outputs: list[Name] | None = Field(default=None, description="Superstep: the channels whose end values count.")
+    turns: StrictBool = Field(default=False, description="Superstep: a later run starts from what the last one left.")
     assumptions: list[Text] = Field(default_factory=list, description="Superstep: what a proof of it rests on.")
 
 

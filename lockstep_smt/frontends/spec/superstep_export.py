@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from lockstep_smt.frontends.spec.supersteps import templates_of
 from lockstep_smt.frontends.spec.widening import nameable
 from lockstep_smt.model.annotations import parameter_types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Channel, Graph, Jump, Marker, Write
+from lockstep_smt.model.keys import Key
 from lockstep_smt.model.literals import Misfit
 from lockstep_smt.model.types import ANY
 from lockstep_smt.model.values import to_json, to_source
@@ -34,6 +35,7 @@ def superstep_spec(graph: Graph, folder: Path | None) -> _Entry:
             orderings=([list(ordering) for ordering in graph.orderings], []),
             entry=(None if graph.entry is None else list(graph.entry), None),
             outputs=(None if graph.outputs is None else list(graph.outputs), None),
+            turns=(graph.turns, False),
             assumptions=(list(graph.assumptions), []),
         ),
     }
@@ -76,6 +78,7 @@ class _ChannelWriter:
             guarded=(channel.guarded, True),
             ephemeral=(channel.ephemeral, False),
             takes_input=(channel.takes_input, False),
+            outside=(channel.outside, False),
         )
 
     def as_json(self, value: Any) -> list[Any]:
@@ -90,7 +93,7 @@ class _ChannelWriter:
 
     def short(self, write: Write) -> Any:
         """The write as an item of `writes`, or None if it needs `updates`."""
-        if write.when is not True or write.overwrite:
+        if write.when is not True or write.overwrite or (write.keys, write.apart, write.formula) != (None,) * 3:
             return None
         if write.opaque:
             return write.channel if write.shape is OPAQUE else None
@@ -100,7 +103,12 @@ class _ChannelWriter:
         template = write.shape if write.opaque else write.value
         value = None if template is OPAQUE else templates_of(self._channel, self._names).spell(template)
         return {"channel": write.channel} | _changed(
-            value=(value, None), when=(spell_condition(write.when), True), overwrite=(write.overwrite, False)
+            value=(value, None),
+            when=(spell_condition(write.when), True),
+            overwrite=(write.overwrite, False),
+            keys=(None if write.keys is None else [*map(_key, write.keys)], None),
+            apart=(write.apart, None),
+            formula=(write.formula, None),
         )
 
 
@@ -111,7 +119,11 @@ def _agent(agent: Agent, channels: Mapping[str, _ChannelWriter], folder: Path | 
     accesses = [
         {"channel": access.channel, "kind": access.kind}
         | _changed(
-            path=(list(access.path), []), when=(spell_condition(access.when), True), lasting=(access.lasting, True)
+            path=([*map(_key, access.path)], []),
+            when=(spell_condition(access.when), True),
+            lasting=(access.lasting, True),
+            apart=(access.apart, None),
+            subject=(access.subject, None),
         )
         for access in agent.accesses
     ]
@@ -119,6 +131,10 @@ def _agent(agent: Agent, channels: Mapping[str, _ChannelWriter], folder: Path | 
         reads=(list(agent.reads), []),
         unordered_reads=(list(agent.unordered_reads), []),
         key_order_reads=(list(agent.key_order_reads), []),
+        nested_order_reads=(list(agent.nested_order_reads), []),
+        decides_on=(None if agent.decides_on is None else list(agent.decides_on), None),
+        pauses_before=(agent.pauses_before, False),
+        pauses_after=(agent.pauses_after, False),
         writes=(short[:count], []),
         updates=([channels[write.channel].long(write) for write in agent.writes[count:]], []),
         accesses=(accesses, []),
@@ -131,6 +147,13 @@ def _agent(agent: Agent, channels: Mapping[str, _ChannelWriter], folder: Path | 
         cost=(agent.cost, 1),
         inner=([superstep_spec(inner, folder) for inner in agent.inner], []),
     )
+
+
+def _key(key: Hashable) -> Any:
+    """A constant that JSON cannot hold becomes any key."""
+    if isinstance(key, Key):
+        return _changed(parts=(list(key.parts), []), apart=(key.apart, None))
+    return key if type(key) in (str, int) else {}
 
 
 def _jump(jump: Jump) -> _Entry | str:

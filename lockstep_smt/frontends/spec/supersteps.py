@@ -5,12 +5,14 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lockstep_smt.frontends.spec.conditions import parse_condition
-from lockstep_smt.frontends.spec.schema import JumpSpec, Spec, UpdateSpec, WorkSpec
+from lockstep_smt.frontends.spec.conditions import parse_condition, syntax_tree
+from lockstep_smt.frontends.spec.schema import JumpSpec, KeySpec, Spec, UpdateSpec, WorkSpec
 from lockstep_smt.frontends.spec.templates import Templates
 from lockstep_smt.frontends.validation import FileModel, suggest
 from lockstep_smt.model.conditions import Condition, Pick, Test, atoms
-from lockstep_smt.model.graph import Access, Agent, Channel, Jump, Write
+from lockstep_smt.model.formulas import channels_in
+from lockstep_smt.model.graph import OPAQUE, Access, Agent, Channel, Jump, Write
+from lockstep_smt.model.keys import Key
 from lockstep_smt.model.literals import Misfit, conforms
 from lockstep_smt.model.templates import Echo, Hole, holes_in
 from lockstep_smt.model.types import FLOAT, DictOf, ListOf, Type
@@ -41,6 +43,10 @@ def known(listed: Sequence[str], among: Mapping[str, Any], noun: str) -> tuple[s
         if name not in among:
             raise Misfit(f"unknown {noun} {name!r}{suggest(name, among)}", index)
     return tuple(dict.fromkeys(listed))
+
+
+def _keys(entries: Sequence[str | int | KeySpec]) -> tuple[str | int | Key, ...]:
+    return tuple(Key(tuple(key.parts), key.apart) if isinstance(key, KeySpec) else key for key in entries)
 
 
 class AgentReader:
@@ -76,11 +82,14 @@ class AgentReader:
                 barriers.append(known(barrier, self._names, "agent"))
         for index, use in enumerate(entry.accesses):
             when = self._condition(use.when, "accesses", index, "when")
-            accesses.append(Access(use.channel, use.kind, tuple(use.path), when, use.lasting))
+            accesses.append(
+                Access(use.channel, use.kind, _keys(use.path), when, use.lasting, None, use.apart, use.subject)
+            )
         unordered = tuple(dict.fromkeys(entry.unordered_reads))
+        implied = (*unordered, *entry.key_order_reads, *entry.nested_order_reads, *(entry.decides_on or ()))
         agent = dataclasses.replace(
             self._agent,
-            reads=tuple(dict.fromkeys((*self._agent.reads, *unordered, *entry.key_order_reads))),
+            reads=tuple(dict.fromkeys((*self._agent.reads, *implied))),
             writes=tuple(writes),
             jumps=tuple(jumps),
             barriers=tuple(barriers),
@@ -88,19 +97,33 @@ class AgentReader:
             completes=self._condition(entry.completes, "completes"),
             unordered_reads=unordered,
             key_order_reads=dict.fromkeys(entry.key_order_reads),
+            nested_order_reads=dict.fromkeys(entry.nested_order_reads),
             accesses=tuple(accesses),
+            decides_on=None if entry.decides_on is None else tuple(entry.decides_on),
+            pauses_before=entry.pauses_before,
+            pauses_after=entry.pauses_after,
         )
         tests = (atom for when in agent.conditions() for atom in atoms(when) if isinstance(atom, Test))
         seen = [
             *(t.channel for t in tests if t.op != "present"),
-            *(a.channel for a in accesses if a.kind == "inspects"),
+            *(a.channel for a in accesses if a.kind == "inspects" and not self._channels[a.channel].outside),
+            *(name for write in writes if write.formula for name in sorted(channels_in(write.formula))),
         ]
         return dataclasses.replace(agent, reads=tuple(dict.fromkeys([*agent.reads, *seen])))
 
     def _update(self, update: UpdateSpec, index: int) -> Write:
         with at("updates", index, "value"):
             write = self._write(update.channel, update.value, update.overwrite)
-        return dataclasses.replace(write, when=self._condition(update.when, "updates", index, "when"))
+        if update.keys is not None and not (write.opaque and (write.shape is OPAQUE or isinstance(write.shape, Hole))):
+            raise Misfit("'keys' describes a value that is unknown(...) as a whole", "updates", index, "keys")
+        if update.formula is not None:
+            with at("updates", index, "formula"):
+                syntax_tree(update.formula)
+                for name in sorted(channels_in(update.formula) - self._channels.keys()):
+                    raise Misfit(f"unknown channel {name!r}{suggest(name, self._channels)}")
+        when = self._condition(update.when, "updates", index, "when")
+        keys = None if update.keys is None else _keys(update.keys)
+        return dataclasses.replace(write, when=when, keys=keys, apart=update.apart, formula=update.formula)
 
     def _write(self, name: str, text: str, overwrite: bool = False) -> Write:
         channel = self._channels[name]

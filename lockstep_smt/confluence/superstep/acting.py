@@ -1,0 +1,206 @@
+"""Run a plan with stand-in tasks, on values with which its tests come out as planned."""
+
+import itertools
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lockstep_smt.confluence.superstep.conflicts import Conflict
+from lockstep_smt.confluence.superstep.plans import Plan, Planned
+from lockstep_smt.confluence.superstep.values import Invented, Source
+from lockstep_smt.model.conditions import Atom, Test, atoms, holds
+from lockstep_smt.model.formulas import channels_in, computed, evaluate
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Write
+from lockstep_smt.model.results import Counterexample, Run, Step
+from lockstep_smt.model.templates import Echo, echoed
+from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.replay.interleaving import NotARun
+from lockstep_smt.replay.superstep import Rejected, Stepper, merged
+
+_MOST_RUNS = 300
+_SOURCES_TRIED = 4
+
+
+class Contradiction(Exception):
+    """In this step of the plan, the state answers the `tests` otherwise. It was made from the `sources`, latest first.
+
+    `progress` grows with how far the runs came.
+    """
+
+    def __init__(self, step: int, tests: Sequence[Test], sources: Sequence[Source], progress: tuple[int, ...]) -> None:
+        super().__init__(step, tests)
+        self.step, self.tests, self.sources, self.progress = step, tests, sources, progress
+
+
+def fitted_runs(
+    triggers: Triggers, conflict: Conflict, plans: Sequence[Plan], depth: int, invented: Invented
+) -> Counterexample:
+    """Changes one made-up value at a time, as long as that takes the runs further. Raises Contradiction or NotARun."""
+
+    def both() -> Counterexample:
+        left_out: set[Hashable] = set()
+        first = _Acting(triggers, conflict, invented, None, left_out).run(plans[0], depth)
+        second = _Acting(triggers, conflict, invented, first, left_out).run(plans[1], depth)
+        return Counterexample(triggers.graph, invented.inputs(0), (first, second))
+
+    try:
+        return both()
+    except Contradiction as contradiction:
+        stuck = contradiction
+    runs = iter(range(_MOST_RUNS))
+    while True:
+        changes = (invented.changes(source, stuck.tests) for source in stuck.sources[:_SOURCES_TRIED])
+        for _ in zip(runs, itertools.chain.from_iterable(changes), strict=False):
+            try:
+                return both()
+            except NotARun:
+                continue
+            except Contradiction as contradiction:
+                if contradiction.progress > stuck.progress:
+                    stuck = contradiction
+                    break
+        else:
+            raise stuck
+
+
+class _Acting:
+    """One run. A task that reads other values than in the `baseline` writes other opaque values.
+
+    Both runs must leave out the same writes, or that alone would make them differ.
+    """
+
+    def __init__(
+        self, triggers: Triggers, conflict: Conflict, invented: Invented, baseline: Run | None, left_out: set[Hashable]
+    ) -> None:
+        self._graph, self._conflict, self._invented, self._left_out = triggers.graph, conflict, invented, left_out
+        self._stepper = Stepper(self._graph, invented.inputs(0), triggers)
+        self._usual = {(step.iteration, step.agent): step.reads for step in baseline.steps} if baseline else {}
+        self._second = baseline is not None
+        self._sources: dict[str, list[Source]] = {name: [] for name in self._graph.channels}
+        # The channels whose values the stand-ins have not kept true.
+        self._vague: set[str] = set()
+        self._note_inputs(0)
+
+    def _note_inputs(self, number: int) -> None:
+        for name in (name for name, channel in self._graph.channels.items() if channel.is_input):
+            self._sources[name] = [(number, name), *self._sources[name]]
+
+    def run(self, plan: Plan, depth: int) -> Run:
+        stepper, iteration, given = self._stepper, 0, None
+        for number, step in enumerate(plan):
+            if not step:
+                stepper.start_turn(given := self._invented.inputs(number))
+                self._note_inputs(number)
+                continue
+            iteration += 1
+            self._check_tests(number, step)
+            steps = self._steps(number, iteration, step, number == depth)
+            stepper.run([replace(s, task=replace(s.task, turn_input=given)) if s.task else s for s in steps])
+            given = None
+            if stepper.error:
+                break
+        return stepper.result()
+
+    def _check_tests(self, number: int, step: Sequence[Planned]) -> None:
+        wrong: dict[Test, None] = {}
+        for planned in step:
+            agent, actual = self._graph.agents[planned.slot[0]], self._answers(planned.answers)
+            for when in agent.conditions() if actual != planned.answers else ():
+                if holds(when, actual) != holds(when, planned.answers):
+                    tests = (atom for atom in atoms(when) if isinstance(atom, Test))
+                    wrong.update((test, None) for test in tests if actual[test] != planned.answers[test])
+        if wrong:
+            sources = self._sources[next(iter(wrong)).channel]
+            raise Contradiction(number, list(wrong), sources, (self._second, number, -len(wrong)))
+
+    def _answers(self, planned: Mapping[Atom, bool]) -> dict[Atom, bool]:
+        """A test that cannot be evaluated is answered as planned."""
+        answers = dict(planned)
+        for test in (atom for atom in planned if isinstance(atom, Test) and atom.channel not in self._vague):
+            value = self._stepper.state[test.channel]
+            answer = value is not EMPTY if test.op == "present" else evaluate(test, value)
+            if answer is not None and not self._graph.channels[test.channel].ephemeral:
+                answers[test] = answer
+        return answers
+
+    def _reads_otherwise(self, agent: Agent, iteration: int) -> bool:
+        state = self._stepper.state
+        return any(
+            (name not in agent.unordered_reads and state[name] != usual)
+            or (state[name] == usual and agent.order_seen(name, state[name]) != agent.order_seen(name, usual))
+            for name, usual in self._usual.get((iteration, agent.name), {}).items()
+            if name in agent.reads
+        )
+
+    def _steps(self, number: int, iteration: int, step: Sequence[Planned], racing: bool) -> list[Step]:
+        conflict, steps, changed = self._conflict, [], False
+        taken: dict[str, list[tuple[Any, bool]]] = {}
+        sources: dict[str, list[Source]] = {}
+        vague: set[str] = set()
+        for planned in step:
+            agent, changes = self._graph.agents[planned.slot[0]], {}
+            variant = self._reads_otherwise(agent, iteration)
+            vague.update(a.channel for a in agent.accesses if a.kind != "inspects" and holds(a.when, planned.answers))
+            if conflict.kind == "shared-mutation" and racing:
+                kinds = {agent.accesses[conflict.uses[use].place].kind for use in planned.uses}
+                variant = changed and "inspects" in kinds
+                if kinds - {"inspects"}:
+                    changes, changed = {conflict.channel: f"from {agent.name}" + "+" * planned.slot[1]}, True
+            values: list[dict[str, Any]] = [{}, {}]
+            for place, write in enumerate(planned.writes):
+                key, name = (number, planned.slot, place), write.channel
+                value, made_from = self._value(key, write, variant)
+                if value is not OPAQUE and key not in self._left_out and self._is_usable(taken, value, write):
+                    values[name in values[0]][name] = value
+                    sources[name] = [*made_from, *sources.get(name, ())]
+                    vague.update([name] if write.formula and channels_in(write.formula) & self._vague else [])
+                else:
+                    self._left_out.update([key] if value is not OPAQUE else [])
+                    vague.add(name)
+            overwrites = tuple(write.channel for write in planned.writes if write.overwrite)
+            task = replace(planned.task, second_writes=values[1], overwrites=overwrites, changes=changes)
+            steps.append(Step(agent.name, iteration, {}, values[0], planned.route, task))
+        for name, new in sources.items():
+            kept = () if self._graph.channels[name].reducer == "last" else self._sources[name]
+            self._sources[name] = list(dict.fromkeys([*new, *kept]))
+        self._vague |= vague
+        return steps
+
+    def _value(self, key: Any, write: Write, variant: bool) -> tuple[Any, list[Source]]:
+        """What is written, and the made-up values that it comes from."""
+        state = self._stepper.state
+        if write.formula and (value := computed(write.formula, state)) is not OPAQUE:
+            made_from = [source for name in sorted(channels_in(write.formula)) for source in self._sources[name]]
+            self._invented.made_up |= bool(made_from)
+            return value, made_from
+        value, own = self._invented.value(key, write, variant), list[Source]([(key, variant)] if write.opaque else [])
+        if not isinstance(write.shape, Echo):
+            return value, own
+        try:
+            held = state[write.channel]
+            return OPAQUE if held is EMPTY else echoed(held, value), [*own, *self._sources[write.channel]]
+        except TypeError:
+            return OPAQUE, []
+
+    def _is_usable(self, taken: dict[str, list[tuple[Any, bool]]], value: Any, write: Write) -> bool:
+        """A stand-in leaves out a write to another channel that would raise, so that a finding shows its own cause."""
+        channel, conflict = self._graph.channels[write.channel], self._conflict
+        writes = [*taken.get(channel.name, ()), (value, write.overwrite)]
+        try:
+            if channel.name != conflict.channel or conflict.kind == "shared-mutation":
+                held = self._stepper.state[channel.name]
+                # What stands for a change in place to a value that is no container would not suit a reducer.
+                if (
+                    channel.name == conflict.channel
+                    and channel.reducer != "last"
+                    and not isinstance(held, list | dict | set)
+                ):
+                    return False
+                result = merged(channel, held, writes)
+                # Nor may another channel race here.
+                if len(writes) > 1 and result != merged(channel, held, [writes[-1], *writes[:-1]]):
+                    return False
+        except Rejected:
+            return False
+        taken[channel.name] = writes
+        return True
