@@ -55,6 +55,14 @@ def channels_in(formula: str) -> frozenset[str]:
     return frozenset(found)
 
 
+def can_evaluate(test: Test) -> bool:
+    """False if its subject plainly needs code to be run."""
+    if (tree := subject_of(test)) is None:
+        return False
+    names = (getattr(node, "id", None) or getattr(node, "attr", _HELD) for node in ast.walk(tree))
+    return {_HELD, "len", "str", "get"}.issuperset(names)
+
+
 def is_plain(value: Any, sets: bool = True) -> bool:
     """Whether it is made of built-in values only. A user's class could answer differently each time."""
     if type(value) in (list, tuple) or (sets and type(value) in (set, frozenset)):

@@ -10,7 +10,7 @@ from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.confluence.superstep.fitting import guesses
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.formulas import channels_in
+from lockstep_smt.model.formulas import can_evaluate, channels_in
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph, Write
 from lockstep_smt.model.keys import Key, common_instance, instance_of, may_clash
 from lockstep_smt.model.templates import Echo, Hole, added_by, echoed, filled, holes_in, keyed
@@ -127,7 +127,8 @@ class Invented:
         writes = [write for agent in agents for write in agent.writes]
         needed = {write.channel for write in writes if isinstance(write.shape, Echo)}
         needed.update(name for write in writes if write.formula for name in channels_in(write.formula))
-        needed.update(x.channel for agent in agents for x in agent.atoms() if isinstance(x, Test) and x.op != "present")
+        tests = (x for agent in agents for x in agent.atoms() if isinstance(x, Test) and x.op != "present")
+        needed.update(test.channel for test in tests if can_evaluate(test))
         needed.update([conflict.channel] if conflict.kind == "shared-mutation" else [])
         for name, channel in self.graph.channels.items():
             value: Any = EMPTY
