@@ -78,6 +78,10 @@ def _shallow_merge(held: Any, update: Any) -> Any:
     return {**(held or {}), **(update or {})}
 
 
+def _listed(first: Any, more: Any, *last: Any) -> list[Any]:
+    return [first, *more, *last]
+
+
 def _itself(value: Any) -> Any:
     return value
 
@@ -116,6 +120,9 @@ class Commutation:
     def _proved(self, kind: str, templates: Sequence[Any], claim: Callable[[], Claim], telling: bool = True) -> bool:
         """A failure that is `telling` may be given as the reason for having no proof."""
         channel = self.channel
+        if kind != "batches" and channel.batch is not None and not self._batches_alike:
+            self.obstacle = proving.Obstacle("open", "its result may depend on how the writes are batched")
+            return False
         proofs = _proofs_about(_ByIdentity(id(channel), channel))
         if (key := (kind, repr(templates))) not in proofs:
             with logged() as queries:
@@ -125,6 +132,19 @@ class Commutation:
         if telling and obstacle is not None and (self.obstacle is None or self.obstacle.kind == "open"):
             self.obstacle = obstacle
         return obstacle is None
+
+    @functools.cached_property
+    def _batches_alike(self) -> bool:
+        """Whether a batch of any length is the same as its writes one at a time. Every other proof is about those."""
+        channel, written = self.channel, Hole(self.channel.written)
+        templates = (Hole(channel.held), written, Hole(types.ListOf(channel.written)), written)
+
+        def sides(call: Call, held: Any, first: Any, more: Any, last: Any) -> tuple[Any, Any]:
+            earlier, whole = call(_listed, first, more), call(_listed, first, more, last)
+            return call(channel.batch, held, whole), call(reducer_of(channel), call(channel.batch, held, earlier), last)
+
+        claim = Claim(f"Can batching the writes to `{channel.name}` change its value?", templates, sides)
+        return self._proved("batches", templates, lambda: claim) and self._all_fit()
 
     def _swap_after(self, earlier: Sequence[Any], first: Any, second: Any) -> bool:
         size, templates = len(earlier), [*earlier, first, second]

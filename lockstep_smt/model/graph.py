@@ -63,6 +63,13 @@ class Channel:
     takes_input: bool = False
     # It stands for an object outside the state, such as a global or a file, which tasks use only by `Access`.
     outside: bool = False
+    # `add_messages` with a `format` drops the ids of its result, so nothing that it holds can be replaced.
+    keeps_ids: bool = True
+
+    @property
+    def batch(self) -> Callable[[Any, list[Any]], Any] | None:
+        """The reducer of all a step's writes at once, if `function` only calls that with one."""
+        return getattr(self.function, "batch", None)
 
     @property
     def is_input(self) -> bool:

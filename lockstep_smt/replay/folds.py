@@ -110,3 +110,18 @@ def fold(channel: Channel, held: Any, updates: Iterable[Any]) -> Any:
     for update in updates:
         held = copy.copy(update) if held is EMPTY else reducer(held, update)
     return held
+
+
+def fold_step(channel: Channel, held: Any, updates: list[Any]) -> Any:
+    """The same for the writes of one step, which some reducers tell from those of the next."""
+    if channel.batch is not None and held is not EMPTY:
+        return _custom(channel.batch, *copy.deepcopy((held, updates)))
+    if channel.keeps_ids or held is EMPTY:
+        return fold(channel, held, updates)
+    # Only the step's first write meets the very objects that were held, and so can send them back to no effect.
+    if updates[0][: len(held)] == held:
+        updates = [updates[0][len(held) :], *updates[1:]]
+    for update in updates:
+        merged = fold(channel, held, [update])
+        held = [{key: m[key] for key in m if key != "id"} if has_id(m) else m for m in merged]
+    return held

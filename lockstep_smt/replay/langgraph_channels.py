@@ -11,7 +11,7 @@ from langgraph.channels import BinaryOperatorAggregate, EphemeralValue, LastValu
 from langgraph.graph.message import add_messages
 
 from lockstep_smt.model.graph import EMPTY, Channel, Marker
-from lockstep_smt.replay.folds import fold, guarded_call, has_id, is_removal
+from lockstep_smt.replay.folds import fold, fold_step, guarded_call, has_id, is_removal
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import marked
 
@@ -30,7 +30,7 @@ class RealChannel:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._messages = channel.reducer == "add_messages" and channel.function is None
+        self._messages = channel.reducer == "add_messages" and channel.function is None and channel.keeps_ids
         self._live: Any = None
         base, arguments = _kind(channel)
         owner = self
@@ -43,7 +43,11 @@ class RealChannel:
                 return live
 
             def update(self, values: Sequence[_Ranked]) -> Any:
-                return super().update([write.value for write in sorted(values, key=lambda write: write.rank)])
+                writes = [write.value for write in sorted(values, key=lambda write: write.rank)]
+                if _merges_by_step(channel) and writes and self.is_available():
+                    overwrites = [write for write in writes if _OVERWRITE and isinstance(write, _OVERWRITE)]
+                    writes = overwrites or [writes]
+                return super().update(writes)
 
         self.template = Reordering(*arguments)
 
@@ -91,7 +95,13 @@ def _kind(channel: Channel) -> tuple[Any, tuple[Any, ...]]:
     return BinaryOperatorAggregate, (Any, _reducer(channel))
 
 
+def _merges_by_step(channel: Channel) -> bool:
+    return channel.batch is not None or not channel.keeps_ids
+
+
 def _reducer(channel: Channel) -> Callable[[Any, Any], Any]:
+    if _merges_by_step(channel):
+        return lambda held, updates: fold_step(channel, held, updates)
     if (function := channel.function) is not None:
         return lambda held, update: guarded_call(function, held, update)
     if channel.reducer == "add_messages":

@@ -10,7 +10,7 @@ from typing import Any
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
 from lockstep_smt.model.triggers import Triggers
-from lockstep_smt.replay.folds import fold
+from lockstep_smt.replay.folds import fold_step
 from lockstep_smt.replay.interleaving import NotARun
 
 COLLISION = "InvalidUpdateError"
@@ -52,7 +52,7 @@ def merged(channel: Channel, held: Any, writes: Sequence[tuple[Any, bool]]) -> A
     try:
         # The writes before an Overwrite still go through the reducer, which may raise.
         folded = [value for value, _ in takewhile(lambda write: not write[1], writes)]
-        result = fold(channel, held, folded) if folded else held
+        result = fold_step(channel, held, folded) if folded and not (replacements and channel.batch) else held
         return replacements[0] if replacements else result
     except Exception as error:
         cause = error.__cause__ or error

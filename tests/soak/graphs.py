@@ -44,6 +44,10 @@ def check(seed: int) -> Outcome:
             result = lockstep_smt.prove(graph, fix=False, timeout=TIMEOUT)
         except Exception as error:
             return Outcome(seed, truth, "crash", repr(error))
+        if truth == "confluent" and result.verdict == "divergent":
+            shown = [f.counterexample for f in result.findings if f.counterexample and not f.within]
+            # A witness leaves out the inputs that it does not need.
+            truth = truth_of(graph, [{**given, **each.inputs} for each in shown for given in INPUTS])
     detail = "; ".join(finding.message for finding in result.findings if finding.severity != "warning")
     return Outcome(seed, truth, result.verdict, detail)
 

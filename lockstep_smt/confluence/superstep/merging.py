@@ -101,9 +101,11 @@ class Merging:
         channel, writes = self.channel, list(self.writes.values())
         size = len(writes)
         if channel.reducer == "add_messages":
-            # After its own task's removal, what an echo sends back is no longer held.
+            # After its own task's removal, or once ids are dropped, what an echo sends back is no longer held.
             known = [
-                Write(channel.name) if isinstance(write.shape, Echo) and _may_remove(self.writes, use) else write
+                Write(channel.name)
+                if isinstance(write.shape, Echo) and (_may_remove(self.writes, use) or not channel.keeps_ids)
+                else write
                 for use, write in self.writes.items()
             ]
             masks = [sum(1 << n for n, other in enumerate(known) if not messages_commute(one, other)) for one in known]

@@ -138,6 +138,8 @@ class Invented:
                 continue
             elif name == conflict.channel and channel.reducer == "add_messages":
                 value = (holding_messages and _held_messages(channel, writes)) or EMPTY
+            elif self._variation and name not in self._given and (name == conflict.channel or name in needed):
+                value, self.made_up = self._sample(channel, channel.held, "input"), True
             elif name in needed and channel.initial in (EMPTY, OPAQUE):
                 value = self._given[name] if name in self._given else self._sample(channel, channel.type, "input")
                 if name == conflict.channel and conflict.kind == "shared-mutation" and channel.type == types.ANY:

@@ -309,13 +309,19 @@ def _channel(name: str, held: Any, namespace: dict[str, Any] | None, reference: 
             listed = isinstance(type_, ListOf) and type_.cls is list
             return Channel(name, "append", type_ if listed else ListOf(type_), [], ephemeral=not held.accumulate)
         case "TranscriptChannel" | "BinaryOperatorAggregate" if kind == "TranscriptChannel" or _adds_messages(reducer):
-            return Channel(name, "add_messages", ListOf(ANY), [])
+            return Channel(name, "add_messages", ListOf(ANY), [], keeps_ids=not _formats_messages(reducer))
         case "BinaryOperatorAggregate":
             return reducer_channel(name, reducer, type_, held.get() if held.is_available() else EMPTY, reference)
         case "DeltaChannel":
             with contextlib.suppress(Exception):
                 return Channel(name, reference, type_, held.typ(), one_at_a_time(reducer))
     return Channel(name, reference, type_, OPAQUE, unknowable(f"{type(held).__name__} is not a known kind of channel"))
+
+
+def _formats_messages(reducer: Any) -> bool:
+    if not isinstance(reducer, functools.partial):
+        return False
+    return bool(reducer.keywords.get("format")) or _formats_messages(reducer.func)
 
 
 def _adds_messages(reducer: Any) -> bool:

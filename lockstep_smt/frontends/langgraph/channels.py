@@ -25,11 +25,12 @@ def reducer_channel(name: str, function: Reducer, type_: Type, initial: Any, fal
 
 
 def one_at_a_time(reducer: Callable[[Any, Sequence[Any]], Any]) -> Reducer:
-    """LangGraph requires a batch reducer to give one result however the writes are batched."""
+    """LangGraph asks a batch reducer to give one result however the writes are batched, but does not check it."""
 
     def reduce(held: Any, update: Any) -> Any:
         return reducer(held, [update])
 
+    reduce.batch = reducer  # type: ignore[attr-defined]
     return reduce
 
 

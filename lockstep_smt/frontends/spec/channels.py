@@ -84,6 +84,7 @@ def build_channel(
         ephemeral=declared.ephemeral,
         takes_input=declared.takes_input,
         outside=declared.outside,
+        keeps_ids=declared.keeps_ids or reducer != "add_messages",
     )
     if "initial" in declared.model_fields_set:
         if declared.starts:

@@ -23,7 +23,7 @@ class ChannelSpec(FileModel):
     """One key of the shared state."""
 
     superstep_keys: ClassVar = frozenset(
-        {"starts", "held_type", "update_type", "guarded", "ephemeral", "takes_input", "outside"}
+        {"starts", "held_type", "update_type", "guarded", "ephemeral", "takes_input", "outside", "keeps_ids"}
     )
 
     reducer: Name = Field(
@@ -47,6 +47,9 @@ class ChannelSpec(FileModel):
     guarded: StrictBool = Field(default=True, description="Superstep: two plain writes in one step are an error.")
     ephemeral: StrictBool = Field(default=False, description="Superstep: a step that does not write it clears it.")
     takes_input: StrictBool = Field(default=False, description="Superstep: the graph's input may write it.")
+    keeps_ids: StrictBool = Field(
+        default=True, description="Superstep: false if add_messages drops ids, as with a format."
+    )
     outside: StrictBool = Field(
         default=False, description="Superstep: it stands for an object outside the state, used only by accesses."
     )

@@ -79,6 +79,7 @@ class _ChannelWriter:
             ephemeral=(channel.ephemeral, False),
             takes_input=(channel.takes_input, False),
             outside=(channel.outside, False),
+            keeps_ids=(channel.keeps_ids, True),
         )
 
     def as_json(self, value: Any) -> list[Any]:
