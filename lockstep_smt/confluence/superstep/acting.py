@@ -9,7 +9,7 @@ from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.confluence.superstep.plans import Plan, Planned
 from lockstep_smt.confluence.superstep.values import Invented, Source
 from lockstep_smt.model.conditions import Atom, Test, atoms, holds
-from lockstep_smt.model.formulas import channels_in, computed, evaluate
+from lockstep_smt.model.formulas import can_evaluate, channels_in, computed, evaluate, is_plain
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Write
 from lockstep_smt.model.results import Counterexample, Run, Step
 from lockstep_smt.model.templates import Echo, echoed
@@ -35,12 +35,22 @@ class Contradiction(Exception):
 def fitted_runs(
     triggers: Triggers, conflict: Conflict, plans: Sequence[Plan], depth: int, invented: Invented
 ) -> Counterexample:
-    """Changes one made-up value at a time, as long as that takes the runs further. Raises Contradiction or NotARun."""
+    """On values on which no test raises, if such are found. Raises Contradiction or NotARun."""
+    try:
+        return _fitted(triggers, conflict, plans, depth, invented, strict=True)
+    except Contradiction:
+        return _fitted(triggers, conflict, plans, depth, invented, strict=False)
+
+
+def _fitted(
+    triggers: Triggers, conflict: Conflict, plans: Sequence[Plan], depth: int, invented: Invented, strict: bool
+) -> Counterexample:
+    """Changes one made-up value at a time, as long as that takes the runs further."""
 
     def both() -> Counterexample:
         left_out: set[Hashable] = set()
-        first = _Acting(triggers, conflict, invented, None, left_out).run(plans[0], depth)
-        second = _Acting(triggers, conflict, invented, first, left_out).run(plans[1], depth)
+        first = _Acting(triggers, conflict, invented, None, left_out, strict).run(plans[0], depth)
+        second = _Acting(triggers, conflict, invented, first, left_out, strict).run(plans[1], depth)
         return Counterexample(triggers.graph, invented.inputs(0), (first, second))
 
     try:
@@ -70,12 +80,18 @@ class _Acting:
     """
 
     def __init__(
-        self, triggers: Triggers, conflict: Conflict, invented: Invented, baseline: Run | None, left_out: set[Hashable]
+        self,
+        triggers: Triggers,
+        conflict: Conflict,
+        invented: Invented,
+        baseline: Run | None,
+        left_out: set[Hashable],
+        strict: bool,
     ) -> None:
         self._graph, self._conflict, self._invented, self._left_out = triggers.graph, conflict, invented, left_out
         self._stepper = Stepper(self._graph, invented.inputs(0), triggers)
         self._usual = {(step.iteration, step.agent): step.reads for step in baseline.steps} if baseline else {}
-        self._second = baseline is not None
+        self._second, self._strict = baseline is not None, strict
         self._sources: dict[str, list[Source]] = {name: [] for name in self._graph.channels}
         # The channels whose values the stand-ins have not kept true.
         self._vague: set[str] = set()
@@ -114,11 +130,13 @@ class _Acting:
             raise Contradiction(number, list(wrong), sources, (self._second, number, -len(wrong)))
 
     def _answers(self, planned: Mapping[Atom, bool]) -> dict[Atom, bool]:
-        """A test that cannot be evaluated is answered as planned."""
+        """A test that cannot be evaluated is answered as planned, unless the run is strict and the test raises."""
         answers = dict(planned)
         for test in (atom for atom in planned if isinstance(atom, Test) and atom.channel not in self._vague):
             value = self._stepper.state[test.channel]
             answer = value is not EMPTY if test.op == "present" else evaluate(test, value)
+            if answer is None and self._strict and can_evaluate(test) and is_plain(value):
+                answer = not planned[test]
             if answer is not None and not self._graph.channels[test.channel].ephemeral:
                 answers[test] = answer
         return answers
@@ -150,7 +168,7 @@ class _Acting:
             for place, write in enumerate(planned.writes):
                 key, name = (number, planned.slot, place), write.channel
                 value, made_from = self._value(key, write, variant)
-                if value is not OPAQUE and key not in self._left_out and self._is_usable(taken, value, write):
+                if value is not OPAQUE and key not in self._left_out and self._is_usable(taken, value, write, racing):
                     values[name in values[0]][name] = value
                     sources[name] = [*made_from, *sources.get(name, ())]
                     vague.update([name] if write.formula and channels_in(write.formula) & self._vague else [])
@@ -182,7 +200,7 @@ class _Acting:
         except TypeError:
             return OPAQUE, []
 
-    def _is_usable(self, taken: dict[str, list[tuple[Any, bool]]], value: Any, write: Write) -> bool:
+    def _is_usable(self, taken: dict[str, list[tuple[Any, bool]]], value: Any, write: Write, racing: bool) -> bool:
         """A stand-in leaves out a write to another channel that would raise, so that a finding shows its own cause."""
         channel, conflict = self._graph.channels[write.channel], self._conflict
         writes = [*taken.get(channel.name, ()), (value, write.overwrite)]
@@ -198,7 +216,7 @@ class _Acting:
                     return False
                 result = merged(channel, held, writes)
                 # Nor may another channel race here.
-                if len(writes) > 1 and result != merged(channel, held, [writes[-1], *writes[:-1]]):
+                if racing and len(writes) > 1 and result != merged(channel, held, [writes[-1], *writes[:-1]]):
                     return False
         except Rejected:
             return False

@@ -30,7 +30,7 @@ Plan = Sequence[Sequence[Planned]]
 
 
 def plan_of(conflict: Conflict, trace: Trace, flood: int) -> Plan:
-    """In LangGraph's order: triggered tasks by name, then the Sends. A jump that floods sends so many further tasks."""
+    """In LangGraph's order: triggered tasks by name, then the Sends. The widest fan-outs get `flood` further tasks."""
     system = trace.frames[0].transition.system
     agents, steps, sends = system.graph.agents, [], list[str]()
     for frame in trace.frames:
@@ -56,14 +56,10 @@ def _planned(conflict: Conflict, trace: Trace, frame: Frame, slot: Slot, flood: 
     answers = dict(zip(asked, solver.values([step.happens(slot, atom) for atom in asked]), strict=True))
     jumps = list(enumerate(triggers.jumps[slot[0]]))[len(triggers.edges[slot[0]]) :]
     taken = [(place, jump) for place, jump in jumps if holds(jump.when, answers)]
-    sends = [
-        jump.target
-        for place, jump in taken
-        if jump.send
-        for _ in range(
-            1 + sum(solver.values(step.further_sends(slot, place))) + flood * solver.value(step.floods(slot, place))
-        )
-    ]
+    sends: list[str] = []
+    for place, jump in ((place, jump) for place, jump in taken if jump.send):
+        further = solver.values(step.further_sends(slot, place))
+        sends += [jump.target] * (1 + sum(further) + flood * (jump.send == "many" and all(further)))
     goto = tuple(dict.fromkeys(jump.target for _, jump in taken if jump.send is None))
     task = Task(slot[1] > 0, goto, tuple(sends), holds(agent.completes, answers))
     route = next((label for label, pick in zip(agent.routes, routes, strict=True) if answers[pick]), None)

@@ -26,7 +26,8 @@ from lockstep_smt.smt.terms import Term
 Span = Literal["first", "any", "thread"]
 _MOST_TASKS = 60_000
 _LARGE = 100
-_MOST_LESSONS = 150
+# No proof rests on a thread, whose runs are long.
+_MOST_LESSONS = {"first": 150, "any": 60, "thread": 20}
 
 
 @dataclass
@@ -64,7 +65,7 @@ class Search:
         self.pairs, self.merging, self.system = pairs, merging, System(pairs.triggers, span == "thread")
         self.start = self.system.any_turn(pairs.left) if span == "any" else self.system.start()
         self._steps: dict[bool, list[Transition]] = {False: [], True: []}
-        self._values, self._lessons = KnownValues(self.system, merging), 0
+        self._values, self._lessons = KnownValues(self.system, merging), _MOST_LESSONS[span]
         self._induction = Induction(pairs, self.system, merging, self.start)
 
     @cached_property
@@ -87,7 +88,8 @@ class Search:
             except Undecided:
                 raise Undecided(f"the reducer of `{min(fragile)}` may raise in only some merge orders") from None
         if graph.turns and not self._any_turn._is_harmless(question, marked):
-            yield from self._thread._bounded(question)
+            with contextlib.suppress(Undecided):
+                yield from self._thread._bounded(question)
             raise Undecided(
                 f"`{conflict.channel}` may race on a later turn of a thread, but no run was found that does"
             )
@@ -109,7 +111,7 @@ class Search:
     def steps(self, straight: bool = False) -> Iterator[Transition]:
         """Until every run has finished, or every agent has had time to run in a few iterations."""
         state, tasks, steps = self.start, 0, self._steps[straight]
-        for depth in range((3 * len(self.system.graph.agents) + 8) * (1 + self.system.threaded)):
+        for depth in range(3 * len(self.system.graph.agents) + 8):
             if not (state.tasks or self.system.threaded) or (tasks := tasks + len(state.tasks)) > _MOST_TASKS:
                 return
             if depth == len(steps):
@@ -175,10 +177,10 @@ class Search:
                     solver = solve(text, [goal(), *(fact for step in steps for fact in step.learnt.facts)], LIMIT)
                 for term in (term for term in unwanted if term is not t.FALSE):
                     _avoid(solver, term)
-                if solver is None or self._lessons >= _MOST_LESSONS or not self._values.learn(solver, steps, marked):
+                if solver is None or not self._lessons or not self._values.learn(solver, steps, marked):
                     rely_on(queries)
                     return solver
-                self._lessons += 1
+                self._lessons -= 1
                 run.redo()
 
     def _traces(self, run: Unrolling, failures: Callable[[], list[Term]], first: int) -> Iterator[Trace]:

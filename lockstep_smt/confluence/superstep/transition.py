@@ -152,7 +152,7 @@ class Transition:
         """Whether a jump that sends many tasks sends more than one."""
         return self.free((slot, "copies", place), "several_sends")
 
-    def floods(self, slot: Slot, place: int) -> Term:
+    def _floods(self, slot: Slot, place: int) -> Term:
         """Whether the agent's jump number `place`, if taken, sends more tasks than a step shows."""
         if self.system.triggers.jumps[slot[0]][place].send != "many":
             return t.FALSE
@@ -185,7 +185,7 @@ class Transition:
                         counts = sent.get(target, [t.FALSE] * (self.system.copies + 1))
                         sent[target] = [now | (sends & fewer) for fewer, now in pairwise([t.TRUE, *counts])]
                     unseen = t.boolean(slot[1] == self.system.copies) & ~state.exact.get(slot[0], t.FALSE)
-                    flooded[target] = flooded.get(target, t.FALSE) | (taken & (unseen | self.floods(slot, place)))
+                    flooded[target] = flooded.get(target, t.FALSE) | (taken & (unseen | self._floods(slot, place)))
         arrived: dict[tuple[int, int], Term] = {}
         full: dict[int, Term] = {}
         touched = {barrier for barrier, _ in state.arrived}.union(*(self.system.arrivals.get(a, ()) for a in completed))

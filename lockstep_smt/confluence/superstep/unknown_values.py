@@ -37,10 +37,13 @@ class _Subject:
     """
 
     def __init__(self, hint: str, number: Term, labels: list[Any], is_number: Term) -> None:
-        self._hint, self._number, self._is_number = hint, number, is_number
+        self._hint, self._is_number = hint, is_number
         label = t.fresh(hint, "Int")
         self._labels = [(constant, t.equal(label, t.integer(place))) for place, constant in enumerate(labels)]
         self._plain = [(constant, term) for constant, term in self._labels if is_plain(constant)]
+        self._number = self._by_label(
+            lambda c: t.const(number.sort, Fraction(bool(c)) if number.sort == "Real" else int(bool(c))), number
+        )
         self.truthy = self._by_label(lambda c: t.boolean(bool(c)), ~_compared(number, "==", Fraction(0)))
 
     def _by_label(self, known: Callable[[Any], Term | None], otherwise: Term) -> Term:

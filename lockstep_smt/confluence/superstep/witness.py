@@ -22,7 +22,7 @@ from lockstep_smt.replay.superstep import diverge
 from lockstep_smt.smt import terms as t
 
 _PAIRS_TRIED = 6
-_FLOODS = (1, 2, 5, 12)
+_FLOODS = (0, 1, 2, 5, 12)
 _VARIATIONS = 8
 # In turn: an order that raises, as the worst that a race can do; readable values; other such values; values that the
 # reducer prover finds.
