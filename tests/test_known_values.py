@@ -107,3 +107,19 @@ def test_no_witness_contradicts_its_own_state():
         Check("x", ">", 1, "len({})"), writer, channel=Channel("x", "append", types.ListOf(types.STR), [])
     )
     assert result.verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("test", "outputs", "expected"),
+    [
+        (Check("x", "==", "go", "{}[0]"), ("out",), "divergent"),
+        (Check("x", ">", 1, "len({})"), ("out",), "unknown"),
+        (Check("x", ">", 1, "len({})"), ("x",), "divergent"),
+    ],
+)
+def test_a_decision_counts_only_if_its_test_comes_out_differently(test, outputs, expected):
+    writers = (Agent(name, writes=(Write("x", shape=[Hole(types.STR)]),)) for name in "ab")
+    agents = (*writers, Agent("c", ("x",), (Write("out", 1, when=test),)), Agent("d"))
+    channels = {"x": Channel("x", "append", types.ListOf(types.STR), []), "out": Channel("out", initial=EMPTY)}
+    graph = Graph(agents, channels, (("a", "c"), ("c", "d")), semantics="superstep", outputs=outputs)
+    assert lockstep_smt.prove(graph, fix=False).verdict == expected

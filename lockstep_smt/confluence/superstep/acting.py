@@ -1,12 +1,14 @@
 """Run a plan with stand-in tasks, on values with which its tests come out as planned."""
 
+import functools
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.confluence.superstep.plans import Plan, Planned
+from lockstep_smt.confluence.superstep.unrolling import chosen_by, tests_of
 from lockstep_smt.confluence.superstep.values import Invented, Source
 from lockstep_smt.model.conditions import Atom, Test, atoms, holds
 from lockstep_smt.model.formulas import can_evaluate, channels_in, computed, evaluate, is_plain
@@ -33,26 +35,48 @@ class Contradiction(Exception):
 
 
 def fitted_runs(
-    triggers: Triggers, conflict: Conflict, plans: Sequence[Plan], depth: int, invented: Invented
+    triggers: Triggers,
+    conflict: Conflict,
+    plans: Sequence[Plan],
+    depth: int,
+    invented: Invented,
+    deciding: Sequence[Planned],
 ) -> Counterexample:
-    """On values on which no test raises, if such are found. Raises Contradiction or NotARun."""
-    try:
-        return _fitted(triggers, conflict, plans, depth, invented, strict=True)
-    except Contradiction:
-        return _fitted(triggers, conflict, plans, depth, invented, strict=False)
+    """On values on which no test raises, if such are found. Raises Contradiction or NotARun.
 
+    The runs stop before the `deciding` tasks, of which one must be able to tell them apart.
+    """
 
-def _fitted(
-    triggers: Triggers, conflict: Conflict, plans: Sequence[Plan], depth: int, invented: Invented, strict: bool
-) -> Counterexample:
-    """Changes one made-up value at a time, as long as that takes the runs further."""
-
-    def both() -> Counterexample:
+    def both(strict: bool) -> Counterexample:
         left_out: set[Hashable] = set()
-        first = _Acting(triggers, conflict, invented, None, left_out, strict).run(plans[0], depth)
+        first = (acting := _Acting(triggers, conflict, invented, None, left_out, strict)).run(plans[0], depth)
         second = _Acting(triggers, conflict, invented, first, left_out, strict).run(plans[1], depth)
-        return Counterexample(triggers.graph, invented.inputs(0), (first, second))
+        found = Counterexample(triggers.graph, invented.inputs(0), (first, second))
+        if not (first.error or second.error) and (tests := _answered_alike(found, deciding)):
+            raise Contradiction(len(plans[0]), tests, acting.sources[tests[0].channel], (2,))
+        return found
 
+    try:
+        return _fitted(functools.partial(both, True), invented)
+    except Contradiction:
+        return _fitted(functools.partial(both, False), invented)
+
+
+def _answered_alike(found: Counterexample, deciding: Sequence[Planned]) -> list[Test]:
+    """The tests by which alone the tasks decide on what differs, if each has the same answer in both runs."""
+    differing, tests = set(found.differing_channels()), []
+    for planned in deciding:
+        agent = found.graph.agents[planned.slot[0]]
+        changes = any(access.kind != "inspects" and holds(access.when, planned.answers) for access in agent.accesses)
+        if differing.intersection([*chosen_by(agent), *(agent.reads if changes else ())]):
+            return []
+        tests += [test for test in tests_of(agent) if test.channel in differing]
+    answers = ({evaluate(test, run.end_state.get(test.channel, EMPTY)) for run in found.runs} for test in tests)
+    return tests if all(each in ({True}, {False}) for each in answers) else []
+
+
+def _fitted(both: Callable[[], Counterexample], invented: Invented) -> Counterexample:
+    """Changes one made-up value at a time, as long as that takes the runs further."""
     try:
         return both()
     except Contradiction as contradiction:
@@ -92,14 +116,14 @@ class _Acting:
         self._stepper = Stepper(self._graph, invented.inputs(0), triggers)
         self._usual = {(step.iteration, step.agent): step.reads for step in baseline.steps} if baseline else {}
         self._second, self._strict = baseline is not None, strict
-        self._sources: dict[str, list[Source]] = {name: [] for name in self._graph.channels}
+        self.sources: dict[str, list[Source]] = {name: [] for name in self._graph.channels}
         # The channels whose values the stand-ins have not kept true.
         self._vague: set[str] = set()
         self._note_inputs(0)
 
     def _note_inputs(self, number: int) -> None:
         for name in (name for name, channel in self._graph.channels.items() if channel.is_input):
-            self._sources[name] = [(number, name), *self._sources[name]]
+            self.sources[name] = [(number, name), *self.sources[name]]
 
     def run(self, plan: Plan, depth: int) -> Run:
         stepper, iteration, given = self._stepper, 0, None
@@ -126,7 +150,7 @@ class _Acting:
                     tests = (atom for atom in atoms(when) if isinstance(atom, Test))
                     wrong.update((test, None) for test in tests if actual[test] != planned.answers[test])
         if wrong:
-            sources = self._sources[next(iter(wrong)).channel]
+            sources = self.sources[next(iter(wrong)).channel]
             raise Contradiction(number, list(wrong), sources, (self._second, number, -len(wrong)))
 
     def _answers(self, planned: Mapping[Atom, bool]) -> dict[Atom, bool]:
@@ -179,8 +203,8 @@ class _Acting:
             task = replace(planned.task, second_writes=values[1], overwrites=overwrites, changes=changes)
             steps.append(Step(agent.name, iteration, {}, values[0], planned.route, task))
         for name, new in sources.items():
-            kept = () if self._graph.channels[name].reducer == "last" else self._sources[name]
-            self._sources[name] = list(dict.fromkeys([*new, *kept]))
+            kept = () if self._graph.channels[name].reducer == "last" else self.sources[name]
+            self.sources[name] = list(dict.fromkeys([*new, *kept]))
         self._vague |= vague
         return steps
 
@@ -188,7 +212,7 @@ class _Acting:
         """What is written, and the made-up values that it comes from."""
         state = self._stepper.state
         if write.formula and (value := computed(write.formula, state)) is not OPAQUE:
-            made_from = [source for name in sorted(channels_in(write.formula)) for source in self._sources[name]]
+            made_from = [source for name in sorted(channels_in(write.formula)) for source in self.sources[name]]
             self._invented.made_up |= bool(made_from)
             return value, made_from
         value, own = self._invented.value(key, write, variant), list[Source]([(key, variant)] if write.opaque else [])
@@ -196,7 +220,7 @@ class _Acting:
             return value, own
         try:
             held = state[write.channel]
-            return OPAQUE if held is EMPTY else echoed(held, value), [*own, *self._sources[write.channel]]
+            return OPAQUE if held is EMPTY else echoed(held, value), [*own, *self.sources[write.channel]]
         except TypeError:
             return OPAQUE, []
 

@@ -32,11 +32,15 @@ _MOST_LESSONS = {"first": 150, "any": 60, "thread": 20}
 
 @dataclass
 class Trace:
-    """A model of these frames. Whoever cannot use it names the `rejected` choices, which no later trace repeats."""
+    """A model of these frames. Whoever cannot use it names the `rejected` choices, which no later trace repeats.
+
+    It is `indecisive` if it ends at a test that both merge orders were seen to answer alike.
+    """
 
     solver: Solver
     frames: list[Frame]
     rejected: Term = t.TRUE
+    indecisive: bool = False
 
 
 class Doubted(Undecided):
@@ -145,7 +149,7 @@ class Search:
             yield from self._straight_traces(question)
         run = Unrolling(self.system, question, self.merging, self.start)
         checked = asked = waiting = 0
-        found = False
+        found = went_past = False
         for step in itertools.chain(self.steps(), [None]):
             waiting += step is not None and run.failure(run.extend(step)) is not t.FALSE
             # Ask at each of the first steps that can fail, then at ever longer intervals.
@@ -153,6 +157,10 @@ class Search:
                 for trace in self._traces(run, run.failures, checked):
                     found = True
                     yield trace
+                    if trace.indecisive and not (went_past or question.past_tests):
+                        went_past = True
+                        with contextlib.suppress(Undecided):
+                            yield from self._bounded(replace(question, past_tests=True))
                 checked, asked, waiting = len(run.frames), asked + waiting, 0
         name = question.conflict.channel
         text = f"Can the writes or changes to `{name}` show a difference within {len(run.frames)} steps?"

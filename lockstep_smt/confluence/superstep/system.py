@@ -88,8 +88,12 @@ class System:
         picks = [*(t.fresh(f"input_{name}", "Bool") for _ in domain[1:]), t.TRUE]
         options = [pick & ~t.any_of(picks[:place]) for place, pick in enumerate(picks)]
         state.values[name] = values = list(zip(domain, options, strict=True))
+        tests = [test for test in self.tests.get(name, ()) if test.op != "present"]
         given = state.tests.get(Test(name, "present"), t.fresh(f"given_{name}", "Bool"))
-        for test in (test for test in self.tests.get(name, ()) if test.op != "present"):
+        # If it is absent its tests are free, unless one of the values answers them all as None would.
+        if any(all(evaluate(test, None) in (None, evaluate(test, value)) for test in tests) for value in domain):
+            given = t.TRUE
+        for test in tests:
             answer = free = state.tests[test]
             for value, term in values:
                 known = evaluate(test, value)

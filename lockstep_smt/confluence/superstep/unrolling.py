@@ -33,12 +33,12 @@ class Frame:
     pauses: Term
 
 
-def _tests_of(agent: Agent) -> list[Test]:
+def tests_of(agent: Agent) -> list[Test]:
     # Two runs that have taken the same steps have written the same channels, so they agree on what is present.
     return [atom for atom in agent.atoms() if isinstance(atom, Test) and atom.op != "present"]
 
 
-def _chosen_by(agent: Agent) -> Sequence[str]:
+def chosen_by(agent: Agent) -> Sequence[str]:
     """The channels whose values can change, other than through a test, who runs, what is written or what is sent."""
     if agent.decides_on is not None:
         return agent.decides_on
@@ -46,7 +46,7 @@ def _chosen_by(agent: Agent) -> Sequence[str]:
         len(agent.routes) > 1
         or any(jump.send for jump in agent.jumps)
         or not all(isinstance(atom, Test) for atom in agent.atoms())
-        or any(_tests_of(member) or _chosen_by(member) for inner in agent.inner for member in inner.agents)
+        or any(tests_of(member) or chosen_by(member) for inner in agent.inner for member in inner.agents)
     )
     return agent.reads if chooses else ()
 
@@ -74,13 +74,15 @@ class Question:
     """A conflict, and what counts as its showing besides a decision or an output.
 
     The reducers of the `fragile` channels may raise. The `carried` channels may differ at the start. If the run must
-    `end_clean`, no channel may differ at its end.
+    `end_clean`, no channel may differ at its end. Runs `past_tests` go on as if a difference changed no test's
+    answer, which only a witness can bear out.
     """
 
     conflict: Conflict
     fragile: frozenset[str] = frozenset()
     carried: tuple[str, ...] = ()
     end_clean: bool = False
+    past_tests: bool = False
 
 
 class Unrolling:
@@ -186,8 +188,11 @@ class Unrolling:
         for slot, runs in self.state.tasks.items():
             agent = graph.agents[slot[0]]
             affected[slot] = runs & self._sees_difference(agent, agent.reads)
-            tests = (self._sees_difference(agent, [x.channel]) & transition.learnt.varies(x) for x in _tests_of(agent))
-            misled.append(runs & (self._sees_difference(agent, _chosen_by(agent)) | t.any_of(tests)))
+            tests = (self._sees_difference(agent, [x.channel]) & transition.learnt.varies(x) for x in tests_of(agent))
+            misled.append(
+                runs
+                & (self._sees_difference(agent, chosen_by(agent)) | t.any_of(() if self.question.past_tests else tests))
+            )
         marked = {*self.tainted, source}.union(
             n for n, ws in transition.writes.items() if any(affected[w[0]] is not t.FALSE for w in ws)
         )

@@ -156,7 +156,9 @@ class Invented:
         old = self._values.get(source, EMPTY)
         if isinstance(name := source[1], str):
             channel = self.graph.channels[name]
-            tried: Iterator[Any] = itertools.chain(guesses(Hole(channel.held), tests, old), [EMPTY])
+            tried: Iterator[Any] = itertools.chain(
+                guesses(Hole(channel.held), tests, old), [EMPTY] * any(test.op == "present" for test in tests)
+            )
         else:
             tried = guesses(self._templates[source], tests, old)
         for self._values[source] in tried:

@@ -24,6 +24,7 @@ from lockstep_smt.smt import terms as t
 _PAIRS_TRIED = 6
 _FLOODS = (0, 1, 2, 5, 12)
 _VARIATIONS = 8
+_MOST_CONTRADICTIONS = 6
 # In turn: an order that raises, as the worst that a race can do; readable values; other such values; values that the
 # reducer prover finds.
 _Aim = Literal["raising", "readable", "varied", "telling"]
@@ -60,13 +61,13 @@ def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witnes
 def _witness(
     triggers: Triggers, conflict: Conflict, trace: Trace, plan: Plan, contradictions: list[Contradiction]
 ) -> Witness | None:
-    meetings = [
-        (depth, one, other)
-        for depth, step in reversed(list(enumerate(plan)))
-        for one, other in itertools.islice(_meeting_pairs(conflict, step), _PAIRS_TRIED)
-    ]
     last, first = trace.frames[-1], trace.frames[0].transition.state
     decides, pauses, ends = trace.solver.values([last.misled, last.pauses, last.transition.next.finished])
+    meetings = [
+        (depth, one, other)
+        for depth, step in reversed(list(enumerate(plan[: len(plan) - decides])))
+        for one, other in itertools.islice(_meeting_pairs(conflict, step), _PAIRS_TRIED)
+    ]
     given = {
         name: value
         for name, values in first.values.items()
@@ -83,10 +84,11 @@ def _witness(
             invented = Invented(triggers.graph, given, variation)
             invented.aim_at(conflict, *([_placed(conflict, depth, [planned]) for planned in (one, other)]))
             try:
-                found = _attempt(triggers, conflict, plans, depth, aim, invented)
+                found = _attempt(triggers, conflict, plans, depth, aim, invented, plan[-1] if decides else ())
             except Contradiction as contradiction:
                 contradictions.append(contradiction)
-                if contradiction.step <= depth:
+                trace.indecisive |= decides and contradiction.step == len(plan) - 1
+                if contradiction.step <= depth or len(contradictions) > _MOST_CONTRADICTIONS:
                     return None
                 continue
             if found and (decides or _shows(found)):
@@ -149,7 +151,13 @@ def _meeting_pairs(conflict: Conflict, step: Sequence[Planned]) -> Iterator[tupl
 
 
 def _attempt(
-    triggers: Triggers, conflict: Conflict, plans: Sequence[Plan], depth: int, aim: _Aim, invented: Invented
+    triggers: Triggers,
+    conflict: Conflict,
+    plans: Sequence[Plan],
+    depth: int,
+    aim: _Aim,
+    invented: Invented,
+    deciding: Sequence[Planned],
 ) -> Counterexample | None:
     """Raises Contradiction."""
     channel = triggers.graph.channels[conflict.channel]
@@ -159,7 +167,7 @@ def _attempt(
             return None
     invented.choose_inputs(conflict, holding_messages=aim != "raising")
     with contextlib.suppress(NotARun):
-        found = fitted_runs(triggers, conflict, plans, depth, invented)
+        found = fitted_runs(triggers, conflict, plans, depth, invented, deciding)
         first, second = found.runs
         if aim == "raising":
             expected = bool(first.error) != bool(second.error)
