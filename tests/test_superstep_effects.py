@@ -297,3 +297,31 @@ def test_the_new_fields_survive_a_spec(tmp_path):
     loaded = load_spec(file)
     assert replace(loaded.agents[0], location=None) == agent
     assert loaded.turns and loaded.channels[SEEN.name].outside
+
+
+def recursive(a, b):
+    merged = dict(a)
+    for key, value in b.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = recursive(merged[key], value) if both else value
+    return merged
+
+
+def first_inside(a, b):
+    merged = dict(a)
+    for key, value in b.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = first_inside(value, {}) if both else value
+    return merged
+
+
+TREES = [{}, {"a": 1}, {"a": 2}, {"b": 1}, {"a": {"x": 1}}, {"a": {"y": 1}}, {"a": {"x": 2}}, {"a": {"x": {"z": 1}}}]
+
+
+@pytest.mark.parametrize("function", [recursive, first_inside])
+def test_a_deep_merge_is_decided_by_paths(function):
+    channel = merged_by(function, types.DictOf(types.ANY, types.ANY))
+    for one, other in itertools.combinations(TREES, 2):
+        commute = all(function(function(s, one), other) == function(function(s, other), one) for s in TREES)
+        verdict = walk(one, other, channel)
+        assert (verdict == "confluent") == commute or (function is first_inside and verdict == "unknown"), (one, other)

@@ -10,6 +10,7 @@ from typing import Any
 from lockstep_smt.laws import proving, refuting
 from lockstep_smt.laws.claims import Call, Claim
 from lockstep_smt.laws.clues import clues_in
+from lockstep_smt.laws.merges import deep_merge_claim, shallow_merge_claim
 from lockstep_smt.laws.sampling import Sampler
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
@@ -74,20 +75,12 @@ def _provable_order(value: Any) -> list[Any]:
     return list(value) if isinstance(value, dict) else []
 
 
-def _shallow_merge(held: Any, update: Any) -> Any:
-    return {**(held or {}), **(update or {})}
-
-
 def _listed(first: Any, more: Any, *last: Any) -> list[Any]:
     return [first, *more, *last]
 
 
 def _itself(value: Any) -> Any:
     return value
-
-
-def _with_keys(value: Any) -> Any:
-    return value, list(value)
 
 
 def _loosened(type_: types.Type) -> types.Type:
@@ -228,20 +221,19 @@ class Commutation:
             return False
 
         def holds(type_: types.Type) -> bool:
-            templates = (Hole(types.one_of(type_, types.NONE) if optional else type_),) * 2
-            claim = Claim(
-                f"Can the reducer of `{channel.name}` do anything but merge two dicts?",
-                templates,
-                lambda call, s, a: (
-                    call(_with_keys, call(function, s, a)),
-                    call(_with_keys, call(_shallow_merge, s, a)),
-                ),
-            )
-            return self._proved("shallow", templates, lambda: claim, telling=False)
+            claim = shallow_merge_claim(channel.name, function, types.one_of(type_, types.NONE) if optional else type_)
+            return self._proved("shallow", claim.templates, lambda: claim, telling=False)
 
         fitting = (_fits(template, channel.held) for template in self.templates.values())
         declared = isinstance(channel.held, types.DictOf) and channel.held != anything
         return holds(anything) or (declared and all(fitting) and holds(channel.held))
+
+    def merges_deeply(self) -> bool:
+        """Whether the reducer is the same, but merges in turn two dicts that meet under one key."""
+        if _loosened(self.channel.held) != types.DictOf(types.ANY, types.ANY):
+            return False
+        claim = deep_merge_claim(self.channel.name, reducer_of(self.channel))
+        return claim is not None and self._proved("deep", (), lambda: claim, telling=False)
 
     def always_gives(self, held: Any, update: Any, result: Any) -> bool:
         """Whether the call is pure, and its result does not depend on the hash seed."""

@@ -21,6 +21,10 @@ _EQ_CLASS = Symbol("class_of", "Int")
 _ITEM, _LENGTH = Symbol("item_of", "Int"), Symbol("size_of", "Int")
 
 
+def opaque(identity: Term) -> Opaque:
+    return Opaque(identity, _EQ_CLASS(identity))
+
+
 @dataclass(frozen=True)
 class Inputs:
     """Every assignment to the new symbols gives a value of the type, so no side constraint is needed.
@@ -73,7 +77,7 @@ class Inputs:
         if isinstance(type_, types.Foreign) and getattr(type_.hint, "__eq__", None) is _BY_IDENTITY:
             raise Unsupported(f"values of `{type_}`, which are equal only to themselves")
         identity = self._term(hint, "Int")
-        return Opaque(identity, _EQ_CLASS(identity))
+        return opaque(identity)
 
     def _scalar(self, cls: type, hint: str) -> Value:
         if cls is float and self.size is not None:
@@ -121,7 +125,7 @@ def as_list(value: Opaque) -> Value:
 
     def item(index: Term) -> Value:
         identity = _ITEM(value.identity, index)
-        return Opaque(identity, _EQ_CLASS(identity))
+        return opaque(identity)
 
     return sequences.by_index(scalars.nonnegative(_LENGTH(value.identity)), item, tag=value.identity)
 

@@ -20,6 +20,7 @@ from lockstep_smt.smt import terms as t
 from lockstep_smt.symbolic import classes, dicts, iterators, lists, methods, scalars, sorting, stand_ins
 from lockstep_smt.symbolic.access import ANY_VALUE
 from lockstep_smt.symbolic.callables import DictView, Native, Partial
+from lockstep_smt.symbolic.inputs import opaque
 from lockstep_smt.symbolic.merging import choose
 from lockstep_smt.symbolic.methods import Model
 from lockstep_smt.symbolic.signals import Exit, Raised, Unsupported
@@ -41,6 +42,9 @@ from lockstep_smt.symbolic.values import (
 
 if TYPE_CHECKING:
     from lockstep_smt.symbolic.machine import Machine
+
+
+_SOME_VALUE = t.Symbol("some_value", "Int")
 
 
 def class_of(vm: Machine, value: Value) -> type:
@@ -67,6 +71,13 @@ def _is_instance(vm: Machine, value: Value, wanted: Value, /) -> Value:
         name = f"is_{getattr(real, '__name__', 'instance')}"
         return Sym(bool, vm.standard_tests.setdefault(real, t.Symbol(name, "Bool"))(data.identity))
     return Const(issubclass(class_of(vm, value), real))
+
+
+def _some_value(vm: Machine, left: Value, right: Value, /) -> Value:
+    one, other = vm.peek(left), vm.peek(right)
+    if not isinstance(one, Opaque) or not isinstance(other, Opaque):
+        raise Unsupported("a recursive call on values that were built by the caller")
+    return opaque(_SOME_VALUE(one.identity, other.identity))
 
 
 def _length(vm: Machine, value: Value, /) -> Value:
@@ -256,6 +267,7 @@ _NOTHING = Items((), tuple)
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "or", "and", "xor")
 _MODELS: dict[Any, Model] = {
     isinstance: _is_instance,
+    stand_ins.some_value: _some_value,
     type: lambda vm, value, /: Const(class_of(vm, value)),
     len: _length,
     bool: lambda vm, value=NONE, /: boolean(vm.truth(value)),

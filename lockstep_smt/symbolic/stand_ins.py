@@ -16,3 +16,8 @@ def add_messages(left: Any, right: Any, base_message: type[Any]) -> Any:
     if len({message.id for message in held}) < len(held):
         return uuid.uuid4()
     return list(merged.values())
+
+
+def some_value(left: Any, right: Any) -> Any:
+    """In a proof, an unknown pure function of two values of any type."""
+    return left, right

@@ -27,7 +27,7 @@ def proved(name):
         pytest.param("runtime/delta_batch", marks=newer_channels),
         *(f"runtime/{name}" for name in ("openai_format", "topic_overwrite", "ephemeral_router")),
         *(f"runtime/{name}" for name in ("merge_optional_dicts", "keys_25")),
-        *(f"ordinary/{name}_safe" for name in ("usage_dict", "sorting_reducer", "dedupe_reducer")),
+        *(f"ordinary/{name}_safe" for name in ("deep_merge", "usage_dict", "sorting_reducer", "dedupe_reducer")),
         *(f"ordinary/{name}_racy" for name in ("float_cost", "deep_merge")),
     ],
 )

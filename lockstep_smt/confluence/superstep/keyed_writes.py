@@ -1,10 +1,11 @@
-"""Writes to a dict that is merged shallowly. They commute unless they disagree about a key."""
+"""Writes to a dict that is merged key by key. They commute unless they disagree about a key."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lockstep_smt.model import types
+from lockstep_smt.model.formulas import is_plain
 from lockstep_smt.model.graph import OPAQUE, Channel, Write
 from lockstep_smt.model.keys import Key, may_clash
 from lockstep_smt.model.templates import Echo, Hole, holes_in, template_of
@@ -64,3 +65,19 @@ def clashing_keys(writes: Sequence[Entries], identity: Callable[[Any], Hashable]
             agreeing = 0 if value is OPAQUE else with_entry[key, identity(value)]
             masks[number] |= (rivals[key] & ~agreeing) | by_pattern[key]
     return masks
+
+
+def clashing_paths(channel: Channel, writes: Sequence[Write]) -> list[int]:
+    """The same under a deep merge, where two dicts under one key disagree only if they do so inside."""
+
+    def disagree(one: Any, other: Any) -> bool:
+        if type(one) is dict and type(other) is dict:
+            return any(may_clash(a, b) and disagree(one[a], other[b]) for a in one for b in other)
+        return any(holes_in([one, other])) or not is_plain([one, other]) or bool(one != other)
+
+    trees = []
+    for write in writes:
+        template = template_of(channel, write)
+        keys = (Key(),) if write.keys is None else write.keys
+        trees.append(template if type(template) is dict else dict.fromkeys(keys, Hole()))
+    return [sum(1 << number for number, other in enumerate(trees) if disagree(one, other)) for one in trees]

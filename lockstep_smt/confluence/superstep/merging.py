@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.confluence.commutation import changes_nothing, clashes, has_closed_form
-from lockstep_smt.confluence.superstep.keyed_writes import Entries, clashing_keys, entries_of
+from lockstep_smt.confluence.superstep.keyed_writes import Entries, clashing_keys, clashing_paths, entries_of
 from lockstep_smt.confluence.superstep.messages import may_raise, may_remove, messages_commute
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Condition, all_of, can_hold
@@ -96,6 +96,12 @@ class Merging:
         optional = types.NONE in types.members_of(channel.held) or any(entries.may_be_none for entries in known)
         return known if self.commutation.merges_shallowly(optional) else None
 
+    @cached_property
+    def _merges_deeply(self) -> bool:
+        found = (entries_of(self.channel, write) for write in self.writes.values())
+        dicts = all(entries is not None and not entries.may_be_none for entries in found)
+        return self.channel.function is not None and dicts and self.commutation.merges_deeply()
+
     def clashing(self, meeting: list[int]) -> list[int]:
         """For each write, the mask of those that may not commute with it, a second copy of itself included."""
         channel, writes = self.channel, list(self.writes.values())
@@ -111,6 +117,8 @@ class Merging:
             masks = [sum(1 << n for n, other in enumerate(known) if not messages_commute(one, other)) for one in known]
         elif self.entries is not None:
             masks = clashing_keys(self.entries)
+        elif self._merges_deeply:
+            masks = clashing_paths(channel, writes)
         else:
             found = self._clashes([*meeting, *meeting])
             masks = [(found[number] | found[number] >> size) & ((1 << size) - 1) for number in range(size)]
@@ -161,7 +169,7 @@ class Merging:
         channel, writes = self.channel, self.writes.values()
         if channel.reducer == "add_messages":
             return not any(may_raise(write) for write in writes if not write.overwrite)
-        if not writes or has_closed_form(channel, writes) or self.entries is not None:
+        if not writes or has_closed_form(channel, writes) or self.entries is not None or self._merges_deeply:
             return True
         return self.commutation.never_raises()
 
