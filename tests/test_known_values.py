@@ -7,7 +7,7 @@ import pytest
 import lockstep_smt
 from lockstep_smt.confluence.superstep.unknown_values import unknown_tests
 from lockstep_smt.model import types
-from lockstep_smt.model.conditions import Not
+from lockstep_smt.model.conditions import Not, Pick
 from lockstep_smt.model.conditions import Test as Check
 from lockstep_smt.model.formulas import computed, evaluate
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Channel, Graph, Jump, Write
@@ -123,3 +123,10 @@ def test_a_decision_counts_only_if_its_test_comes_out_differently(test, outputs,
     channels = {"x": Channel("x", "append", types.ListOf(types.STR), []), "out": Channel("out", initial=EMPTY)}
     graph = Graph(agents, channels, (("a", "c"), ("c", "d")), semantics="superstep", outputs=outputs)
     assert lockstep_smt.prove(graph, fix=False).verdict == expected
+
+
+def test_each_payload_counts_once():
+    writes = tuple(Write("x", n + 1, when=Pick(1, n), apart=f"send {n}") for n in range(2))
+    writers = Agent("a", jumps=(Jump("w", send="one"),) * 2), Agent("w", writes=writes)
+    result = colliding_if(Not(Check("x", "==", 3)), *writers, channel=Channel("x", "sum", types.INT, 0))
+    assert result.verdict == "confluent"

@@ -5,6 +5,7 @@ import json
 import operator
 from dataclasses import replace
 
+import langgraph.types
 import pytest
 
 import lockstep_smt
@@ -218,6 +219,7 @@ def test_outputs_are_compared_at_a_pause(pause, expected):
     assert decided(race_then(Agent("c", writes=(Write("log", [], overwrite=True),), **pause))).verdict == expected
 
 
+@pytest.mark.skipif(not hasattr(langgraph.types, "Overwrite"), reason="this LangGraph has no Overwrite")
 @pytest.mark.parametrize("beside", [False, True])
 def test_a_reducer_must_raise_alike_even_if_its_result_is_erased(beside):
     channel = replace(LOG, reducer=f"{__name__}:ascending", function=ascending)

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,7 +19,7 @@ _LONGEST = 200
 def _near(constant: Any) -> list[Any]:
     if type(constant) is int:
         return [constant, constant + 1, constant - 1, float(constant), constant + 0.5, constant - 0.5]
-    if type(constant) is float:
+    if type(constant) is float and math.isfinite(constant):
         return [constant, constant + 0.05, constant - 0.05, int(constant) + 1, int(constant) - 1]
     return [constant, constant + "z"] if type(constant) is str else [constant]
 

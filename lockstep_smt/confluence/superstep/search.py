@@ -182,7 +182,19 @@ class Search:
         with one_context():
             while True:
                 with logged() as queries:
-                    solver = solve(text, [goal(), *(fact for step in steps for fact in step.learnt.facts)], LIMIT)
+                    solver = solve(
+                        text,
+                        [
+                            goal(),
+                            *(
+                                fact
+                                for step in steps
+                                for fact in (step.possible, *step.learnt.facts)
+                                if fact is not t.TRUE
+                            ),
+                        ],
+                        LIMIT,
+                    )
                 for term in (term for term in unwanted if term is not t.FALSE):
                     _avoid(solver, term)
                 if solver is None or not self._lessons or not self._values.learn(solver, steps, marked):

@@ -38,6 +38,7 @@ class System:
                     choosers.add(agent.name)
         choosers.update(agent.name for agent in self.graph.agents if len(agent.routes) > 1)
         varied = any(jump.send and jump.target in choosers for jumps in triggers.jumps for jump in jumps)
+        self.fanned_out = {jump.target for jumps in triggers.jumps for jump in jumps if jump.send == "many"}
         self.copies = REST if varied else 2
 
     def unknown_tests(self, name: str) -> dict[Test, Term]:

@@ -1,12 +1,13 @@
 """One step of a superstep graph over SMT terms. Each task's routes and choices are free Booleans."""
 
+import functools
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.confluence.superstep.pairs import Item
-from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, Test
+from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, Test, atoms
 from lockstep_smt.model.formulas import evaluate
 from lockstep_smt.model.graph import START, Access, Write
 from lockstep_smt.model.triggers import Triggers
@@ -128,15 +129,21 @@ class Transition:
         self.doubts[term := self.free((slot, chooser, condition), f"doubt_{name}")] = condition
         return term
 
-    def shared_labels(self) -> Term:
+    @functools.cached_property
+    def possible(self) -> Term:
+        """A payload that was sent once is not picked by two tasks."""
+        return ~self.shared_labels(only_writes=True)
+
+    def shared_labels(self, only_writes: bool = False) -> Term:
         """Whether two tasks make uses with one `apart` label, as if they had been sent the same payload."""
         before: dict[str, Term] = {}
         shared = []
         for slot in self.state.tasks:
             agent, own = self.system.graph.agents[slot[0]], dict[str, Term]()
-            uses: tuple[Write | Access, ...] = (*agent.writes, *agent.accesses)
+            uses: tuple[Write | Access, ...] = (*agent.writes, *(() if only_writes else agent.accesses))
             for use in uses:
-                if use.apart is not None and use.when is not True:
+                picked = use.apart is not None and any(isinstance(atom, Pick) for atom in atoms(use.when))
+                if use.apart is not None and picked and not (only_writes and agent.name in self.system.fanned_out):
                     own[use.apart] = own.get(use.apart, t.FALSE) | self.happens(slot, use.when)
             shared += [term & before[label] for label, term in own.items() if label in before]
             before |= {label: term | before.get(label, t.FALSE) for label, term in own.items()}
