@@ -1,0 +1,1 @@
+"""The abstract domain: values, objects, guards and events, and the two heaps that hold them."""

@@ -1,0 +1,207 @@
+"""The shared heap: the loaded program's objects, data from outside, and whatever has escaped from a task.
+
+It has no notion of time. A cell holds all that the object ever may, so it covers every schedule, turn and resume.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+from lockstep_smt.effects.domain import loaded
+from lockstep_smt.effects.domain.cells import EMPTY_CELL, Cell, joined_cells
+from lockstep_smt.effects.domain.guards import ALWAYS, Guards
+from lockstep_smt.effects.domain.names import Names, Obj, Site, Term
+from lockstep_smt.effects.domain.terms import ANY_KEY
+from lockstep_smt.effects.domain.values import (
+    BOTTOM,
+    MISSING,
+    Atom,
+    Const,
+    Opaque,
+    Ref,
+    Value,
+    gathered,
+    join,
+    reference,
+    value_of,
+)
+from lockstep_smt.frontends.langgraph.stubs import is_stub
+from lockstep_smt.model import types
+from lockstep_smt.model.types import Type
+
+VALUE = "value"
+STORE, FILES, FOLDERS = "Store", "file", "folder"
+_DEEPEST_UNTYPED = 4
+
+
+class World:
+    """An object's version rises when anything known of it does, which makes stale each summary that looked at it.
+
+    `changed` has the keys that some code changes, and `removed` the objects that may lose entries. An `exposed`
+    object can be reached from outside the task that made it. `memos`
+    has, for each key or for any, the terms of the values stored there, as functions of the key.
+    """
+
+    def __init__(self, is_secret: Callable[[Any], bool]) -> None:
+        self.names, self.guards = Names(), Guards()
+        self.is_secret = is_secret
+        self.clock = 0
+        self.versions: dict[Obj, int] = {}
+        self.stored: dict[Obj, Cell] = {}
+        self.changed: dict[Obj, set[Hashable]] = {}
+        self.removed: set[Obj] = set()
+        self.exposed: set[Obj] = set()
+        self.memos: dict[Obj, dict[Hashable, set[Term | None]]] = {}
+        # The constants that each term has been compared with.
+        self.compared: dict[Term, list[Any]] = {}
+        # The term of each Boolean value, by the meaning of the variable for its truth.
+        self.boolean_terms: dict[Hashable, Term] = {}
+        self._initial: dict[Obj, Cell] = {}
+
+    def grow(self, obj: Obj) -> None:
+        self.clock += 1
+        self.versions[obj] = self.clock
+
+    def is_current(self, touched: dict[Obj, int]) -> bool:
+        return all(self.versions.get(obj, 0) == version for obj, version in touched.items())
+
+    def add_to(self, members: set[Any], member: Hashable, obj: Obj) -> None:
+        if member not in members:
+            members.add(member)
+            self.grow(obj)
+
+    def cell(self, obj: Obj) -> Cell:
+        """The children of given data are not in it, as they are made on demand."""
+        return self.stored.get(obj) or self.initial(obj)
+
+    def initial(self, obj: Obj) -> Cell:
+        if obj not in self._initial:
+            self._initial[obj] = self._loaded_cell(obj)
+        return self._initial[obj]
+
+    def put(self, obj: Obj, cell: Cell) -> None:
+        """One more thing that the object may be."""
+        before = self.stored.get(obj) if obj.kind in ("made", "internal") else self.cell(obj)
+        after = cell if before is None else joined_cells(self.guards, before, cell)
+        if after != before:
+            self.stored[obj] = after
+            self.grow(obj)
+
+    def _loaded_cell(self, obj: Obj) -> Cell:
+        if obj.kind == "variable":
+            return Cell({VALUE: self.adopt(obj.real[0], obj.name) if obj.real else MISSING})
+        if obj.kind != "live":
+            return EMPTY_CELL
+        fields: dict[Hashable, Value] = {}
+        rest, keys = [], []
+        for key, item, spelling in loaded.entries_of(obj.real):
+            value = self.adopt(item, obj.name + spelling)
+            if loaded.is_constant(key) and not (isinstance(obj.real, dict) and self.is_secret(key)):
+                fields[key] = value
+            else:
+                rest.append(value)
+                keys.append(self.adopt(key, obj.name))
+        shuffled = isinstance(obj.real, set | frozenset)
+        return Cell(fields, join(self.guards, *rest), join(self.guards, *keys), shuffled=shuffled, repeats=bool(rest))
+
+    def adopt(self, real: Any, name: str = "") -> Value:
+        """A loaded object as a value. `name` is the user's for it, where this is the first sight of it."""
+        if loaded.is_constant(real):
+            hidden = type(real) in (str, bytes, int, float) and self.is_secret(real)
+            return value_of(
+                Opaque(type(real), self.names.term("loaded", name, id(real))) if hidden else Const(real, type(real))
+            )
+        if real is os.environ:
+            return self.given("environment", types.DictOf(types.STR, types.STR), None, "os.environ")
+        if is_stub(real):
+            path = repr(real).replace("()", "").replace("[0]", "")
+            return reference(self.names.obj(id(real), "named", real=real, path=path, name=name or path))
+        if any(real is stream for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)):
+            return reference(self.named("sys.stdout"))
+        if (cls := loaded.value_class(type(real))) is not None:
+            spelling = loaded.path_text(real)
+            known = spelling is not None and not self.is_secret(spelling)
+            term = self.names.term("path", self.names.term("const", spelling)) if known else None
+            return value_of(Opaque(cls, term or self.names.term("loaded", name, id(real))))
+        return reference(self.names.obj(id(real), "live", real=real, cls=type(real), name=name))
+
+    def variable(self, holder: Any, name: str, found: tuple[Any, ...], shown: str = "") -> Obj:
+        """`found` has its value at loading, if it has one."""
+        return self.names.obj((id(holder), name), "variable", real=found, cls=holder, key=name, name=shown or name)
+
+    def named(self, path: str, name: str = "") -> Obj:
+        return self.names.obj(("named", path), "named", path=path, name=name or path)
+
+    def kept(self, name: str) -> Obj:
+        """STORE, FILES or FOLDERS: a mapping from names, which lasts beyond the run."""
+        return self.root(name, types.DictOf(types.STR, types.ANY if name == STORE else types.STR), None, name, "")
+
+    def given(self, identity: Hashable, type_: Type, site: Site | None, name: str = "", path: str = "") -> Value:
+        """Data from outside. `path` is that of the service whose answer it is."""
+        return self._typed(type_, lambda member: self.root((identity, member), member, site, name, path))
+
+    def root(self, identity: Hashable, type_: Type, site: Site | None, name: str, path: str) -> Obj:
+        cls = loaded.class_of(type_)
+        return self.names.obj(("given", identity), "given", type=type_, cls=cls, site=site, name=name, path=path)
+
+    def _typed(self, type_: Type, make: Callable[[Type], Obj]) -> Value:
+        atoms: list[Atom] = []
+        for member in types.members_of(loaded.refined(type_)):
+            if member == types.BOOL or isinstance(member, types.Choice):
+                atoms += [Const(each, type(each)) for each in getattr(member, "values", (True, False))]
+            elif isinstance(member, types.Scalar):
+                atoms.append(Opaque(member.cls))
+            elif (cls := loaded.value_class(loaded.class_of(member))) is not None:
+                atoms.append(Opaque(cls))
+            else:
+                atoms.append(Ref(make(member)))
+        return Value(gathered(self.guards, ((atom, ALWAYS) for atom in atoms)))
+
+    def child(self, parent: Obj, key: Hashable) -> Value:
+        """What given data has under a key. ANY_KEY stands for all the keys that have no child of their own."""
+        if (type_ := loaded.part_type(parent.type, key)) is None:
+            return BOTTOM
+        return self._typed(type_, lambda member: self.child_of_type(parent, key, member))
+
+    def child_of_type(self, parent: Obj, key: Hashable, type_: Type) -> Obj:
+        if len(ancestry(parent)) > _DEEPEST_UNTYPED and parent.type == type_:
+            return parent
+        if (key, type_) not in parent.children:
+            name = parent.name + loaded.spelling_of(key, isinstance(parent.type, types.Record | types.Foreign))
+            details = {"site": parent.site, "path": parent.path, "name": name, "cls": loaded.class_of(type_)}
+            identity = ("child", parent, key, type_)
+            parent.children[key, type_] = self.names.obj(
+                identity, "given", type=type_, parent=parent, key=key, **details
+            )
+            # Whoever took this key for one of the others must look again.
+            self.grow(parent)
+        return parent.children[key, type_]
+
+    def child_keys(self, parent: Obj) -> list[Hashable]:
+        """The keys that, between them, stand for all that it holds."""
+        fixed = loaded.field_names(parent.type)
+        return list(dict.fromkeys([*(fixed if fixed is not None else [ANY_KEY]), *(key for key, _ in parent.children)]))
+
+    def parts(self, obj: Obj) -> Iterator[tuple[Hashable, Obj]]:
+        """The objects that it is so far known to hold, each with its key."""
+        cell = self.cell(obj)
+        yield from ((key, ref.obj) for key, value in cell.fields.items() for ref in value.refs)
+        yield from ((ANY_KEY, ref.obj) for value in (cell.rest, cell.keys) for ref in value.refs)
+        yield from ((child.key, child) for child in list(obj.children.values()))
+        seen, bases = {obj}, [ref.obj for ref in cell.base.refs]
+        for base in bases:
+            if base not in seen:
+                seen.add(base)
+                held = self.cell(base)
+                bases += [ref.obj for ref in held.base.refs]
+                yield from ((key, ref.obj) for key, value in held.fields.items() for ref in value.refs)
+                yield from ((ANY_KEY, ref.obj) for ref in held.rest.refs)
+                yield from ((child.key, child) for child in list(base.children.values()))
+
+
+def ancestry(obj: Obj) -> list[Obj]:
+    """Given data and all that it lies in, outermost first."""
+    return [*(ancestry(obj.parent) if obj.parent is not None else ()), obj]

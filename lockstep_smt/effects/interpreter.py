@@ -1,0 +1,118 @@
+"""The abstract interpreter: the machine, with its rules plugged in."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+
+from lockstep_smt.effects.domain.cells import State
+from lockstep_smt.effects.domain.events import Log
+from lockstep_smt.effects.domain.names import Site
+from lockstep_smt.effects.domain.values import BOTTOM, Value
+from lockstep_smt.effects.python import (
+    attributes,
+    calls,
+    exceptions,
+    expressions,
+    fallback,
+    loops,
+    statements,
+    variables,
+)
+from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.machine import Frame, Machine, NotUnderstood
+from lockstep_smt.model.limits import deep_recursion
+
+_RULES = {**statements.RULES, **exceptions.RULES}
+
+
+class Interpreter(Machine):
+    def evaluate(self, node: ast.expr) -> Value:
+        if self.ended:
+            return BOTTOM
+        if (rule := expressions.RULES.get(type(node))) is None:
+            raise NotUnderstood(f"the expression `{ast.unparse(node)[:40]}` is not understood")
+        outer, self.node = self.node, node
+        value = rule(self, node)
+        self.node = outer
+        # Only an operation that surely raises has no value.
+        return value if value.options and not self.ended else self.fail()
+
+    def execute(self, body: Sequence[ast.stmt]) -> None:
+        for node in body:
+            if self.ended:
+                return
+            outer = self.node, self.line
+            self.node, self.line = node, variables.line_of(self, node)
+            self.steps += 1
+            try:
+                if self.is_exhausted or (rule := _RULES.get(type(node))) is None:
+                    raise NotUnderstood(
+                        "it is too long to follow" if self.is_exhausted else "this statement is not understood"
+                    )
+                self.checkpoint()
+                rule(self, node)
+            except Exception:
+                self.unread_line = self.unread_line or self.line
+                raise
+            self.node, self.line = outer
+
+    def call(self, function: Value, args: Args) -> Value:
+        return calls.call(self, function, args)
+
+    def call_method(self, receiver: Value, name: str, args: Args) -> Value:
+        return BOTTOM if self.ended else attributes.call_method(self, receiver, name, args)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        return attributes.attribute(self, owner, name)
+
+    def for_each(self, iterable: Value, body: Callable[[Value], object]) -> None:
+        loops.for_each(self, iterable, body)
+
+    def fallback(self, reason: str, reached: Sequence[Value], package: str = "", unread: bool = False) -> Value:
+        return BOTTOM if self.ended else fallback.fallback(self, reason, reached, package, unread)
+
+    @contextlib.contextmanager
+    def starting(self, task: Site, graph: Site | None, line: int) -> Iterator[Log]:
+        """A task of its own, perhaps in the middle of another. Gives its log."""
+        names = (
+            "state",
+            "log",
+            "frame",
+            "task",
+            "graph",
+            "strand",
+            "held",
+            "catching",
+            "risk",
+            "thrown",
+            "active",
+            "steps",
+            "contexts",
+            "unrolled",
+        )
+        outer = {name: getattr(self, name) for name in names}
+        fresh: tuple[object, ...] = (
+            State(),
+            Log(),
+            Frame(),
+            task,
+            graph,
+            None,
+            frozenset(),
+            False,
+            0,
+            BOTTOM,
+            [],
+            0,
+            type(self.contexts)(),
+            1,
+        )
+        vars(self).update(zip(names, fresh, strict=True))
+        try:
+            with deep_recursion(), self.inside(task):
+                self.node, self.line = None, line
+                yield self.log
+        finally:
+            vars(self).update(outer)

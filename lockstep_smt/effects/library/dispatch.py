@@ -1,0 +1,481 @@
+"""Find the rule or the row for a library's function, method or attribute. With neither, it is the fallback."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import inspect
+import pathlib
+import random
+import re
+import sys
+import types as runtime
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from lockstep_smt.effects.domain import loaded
+from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.terms import ANY_KEY
+from lockstep_smt.effects.domain.values import MISSING, Ref, Value, class_of_scalar, constant, reference
+from lockstep_smt.effects.library import (  # noqa: F401  # They register their rules.
+    concurrency,
+    contexts,
+    copies,
+    files,
+    langgraph_calls,
+    mappings,
+    objects,
+    reductions,
+    rows,
+    runnables,
+    sequences,
+    text,
+    tools,
+)
+from lockstep_smt.effects.library.files import joined_path as joined_path
+from lockstep_smt.effects.library.rules import FLEXIBLE, RULES
+from lockstep_smt.effects.library.table import Row, path_of
+from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
+from lockstep_smt.effects.python import fallback, reading
+from lockstep_smt.effects.python.arguments import Args, given
+from lockstep_smt.effects.python.attributes import bound
+from lockstep_smt.effects.python.code import member
+from lockstep_smt.effects.python.conditions import is_container, or_else
+from lockstep_smt.effects.python.lookups import lookup
+from lockstep_smt.effects.python.machine import NotUnderstood
+from lockstep_smt.effects.python.reading import read
+from lockstep_smt.frontends.langgraph.stubs import stub_behind
+
+if TYPE_CHECKING:
+    from lockstep_smt.effects.python.machine import Machine
+
+_PURE = Row("pure", "")
+_ASYNC = re.compile(r"a(invoke|batch|stream|put|get|search|delete|run|list_namespaces)")
+_VALUE_RETURNS = {
+    "isoformat": "str",
+    "strftime": "str",
+    "timestamp": "float",
+    "total_seconds": "float",
+    "hex": "str",
+    "hexdigest": "str",
+    "group": "",
+    "sub": "str",
+    "search": "match",
+    "match": "match",
+    "fullmatch": "match",
+    "bit_length": "int",
+}
+
+
+def _unlisted(vm: Machine, path: str, values: list[Value]) -> Value:
+    line = f'"{path}" = "pure"'
+    reason = f"`{path}` is in no table; if it is safe, add a line such as `{line}` under [tool.lockstep-smt.libraries]"
+    if (
+        not path.startswith("builtins.")
+        and any(name in path.lower() for name in ("agent", "graph", "crew", "swarm", "supervisor"))
+        and path.rpartition(".")[2] in runnables.RUNS
+    ):
+        vm.note("unknown", f"`{path}` may run a graph, which cannot be read")
+    return vm.fallback(reason, values, path.partition(".")[0])
+
+
+def _by_row(vm: Machine, row: Row | None, path: str, receiver: Value | None, args: Args) -> Value:
+    if row is None or row.kind not in rows.KINDS:
+        return _unlisted(vm, path, [*([receiver] if receiver else []), *args.values()])
+    if row.declared:
+        vm.note("declared", f"`{row.pattern}` is {row.kind}")
+    return rows.KINDS[row.kind](vm, row, path, receiver, args)
+
+
+def _by_rule(vm: Machine, path: str, args: Args) -> Value:
+    if not args.is_exact and RULES[path] not in FLEXIBLE:
+        raise NotUnderstood(f"the arguments of `{path}` are not known")
+    return RULES[path](vm, args)
+
+
+def _apply(vm: Machine, path: str, row: Row | None, receiver: Value | None, args: Args) -> Value:
+    def usual() -> Value:
+        if path in RULES:
+            return _by_rule(vm, path, args.after(receiver) if receiver else args)
+        return _by_row(vm, row, path, receiver, args)
+
+    def guarded() -> Value:
+        state = vm.state.copy()
+        try:
+            return usual()
+        except NotUnderstood as problem:
+            vm.state = state
+            vm.note("unknown", str(problem)) if path in RULES and RULES[path].__module__ in _STEERING else None
+            return vm.fallback(str(problem), [*([receiver] if receiver else []), *args.values()])
+
+    return vm.host.call(vm, path, receiver, args, guarded)
+
+
+# A call of one of their rules that is not understood may start tasks or steer the graph.
+_STEERING = (concurrency.__name__, runnables.__name__, langgraph_calls.__name__)
+
+
+def is_function(real: Any) -> bool:
+    return inspect.isroutine(real) or isinstance(real, functools._lru_cache_wrapper)
+
+
+def function(vm: Machine, callee: Value, args: Args) -> Value:
+    obj = callee.refs[0].obj
+    if obj.kind == "named":
+        holder = reference(obj.parent, callee.deps) if obj.parent is not None else None
+        if holder is not None and obj.key is not None:
+            return untyped_method(vm, holder, str(obj.key), args)
+        row = vm.table.row(obj.path)
+        if (
+            len(args.positional) == 1
+            and objects.is_function(args.positional[0])
+            and row is not None
+            and row.kind in ("wrapper", "display")
+        ):
+            return args.positional[0]
+        own = callee if obj.site is not None or (row is not None and row.kind == "service") else None
+        return _apply(vm, obj.path, row, own, args)
+    real = obj.real
+    if isinstance(real, functools._lru_cache_wrapper):
+        return objects.cached_call(vm, callee, args)
+    path = path_of(real)
+    row = vm.table.row(path)
+    if vm.table.wraps_users(real) and not vm.table.is_users(real):
+        inner = vm.world.adopt(real.__wrapped__)
+        if path in RULES:
+            return RULES[path](vm, args.after(callee))
+        return (
+            objects.retried(vm, inner, args)
+            if row is not None and row.kind == "wrapper"
+            else _unlisted(vm, path, [inner, *args.values()])
+        )
+    return _apply(vm, path, row, None, args)
+
+
+def construct(vm: Machine, cls: Any, args: Args) -> Value:
+    path = loaded.path_of_class(cls)
+    if path not in RULES and vm.table.is_record(cls):
+        method(vm, instance := vm.new(cls), cls, (member(cls, "__init__") or (object,))[0], "__init__", args)
+        return instance
+    if path not in RULES and (made := runnables.constructed(vm, cls, args)) is not None:
+        return made
+    if loaded.is_subclass(cls, BaseException) and path not in RULES:
+        return vm.new(Exception, Cell(rest=vm.join(*args.values())))
+    return _apply(vm, path, vm.table.row_of_class(cls), None, args)
+
+
+def class_method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str, args: Args) -> Value:
+    """A library's method that is called on a class: a class method, or else one that is given its instance."""
+    held = vars(base)[name] if base else None
+    path = f"{loaded.path_of_class(base or type(cls))}.{name}"
+    if (
+        name == "__new__"
+        and base is object
+        and args.positional
+        and isinstance(made := getattr(args.positional[0].only, "obj", receiver.refs[0].obj).real, type)
+    ):
+        return vm.new(made)
+    if isinstance(held, classmethod | staticmethod | runtime.ClassMethodDescriptorType) or base is None:
+        if (made := runnables.constructed(vm, cls, args)) is not None:
+            return made
+        own = f"{loaded.path_of_class(cls)}.{name}"
+        return _apply(
+            vm, path, vm.table.row(own) or vm.table.row_of_class(cls), receiver if path in RULES else None, args
+        )
+    if not args.positional:
+        return _unlisted(vm, path, args.values())
+    instance, rest = args.positional[0], args.dropping(1)
+    return method(vm, instance, cls, base, name, rest) if instance.refs else scalar_method(vm, instance, name, rest)
+
+
+def _family(cls: Any, name: str) -> str | None:
+    """The nearest class with a rule for the method."""
+    paths = (f"{loaded.path_of_class(base)}.{name}" for base in cls.__mro__)
+    return next((path for path in paths if path in RULES), None)
+
+
+def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str, args: Args) -> Value:
+    """`base` is the library's class that defines it, if any does."""
+    obj = receiver.refs[0].obj if receiver.refs else None
+    if obj is None:
+        return scalar_method(vm, receiver, name, args)
+    if obj.kind == "live" and obj.real is random._inst:
+        return _apply(vm, f"random.{name}", vm.table.row(f"random.{name}"), None, args)
+    if (ran := runnables.method(vm, receiver, name, args)) is not None:
+        return ran
+    own = f"{loaded.path_of_class(base or cls)}.{name}"
+    plain = (
+        base is None
+        or base.__module__ in ("builtins", "collections", "collections.abc")
+        or cls.__module__.startswith("lockstep_smt.")
+    )
+    if (
+        own in RULES
+        or (own := (_family(cls, name) if plain or loaded.is_a(cls, *_RULED_FAMILIES) else None) or own) in RULES
+    ):
+        return _apply(vm, own, None, receiver, args)
+    if name == "__init__" and (
+        vm.table.is_record(base) or loaded.is_model(cls) or stub_behind(cls) or vm.table.row_of_class(cls)
+    ):
+        return objects.initialise(vm, receiver, cls, args)
+    if base is None and (vm.table.is_record(cls) or is_container(obj)):
+        # What `vars` gave stands for the object itself.
+        return (
+            _apply(vm, f"builtins.dict.{name}", None, receiver, args)
+            if f"builtins.dict.{name}" in RULES and not is_container(obj)
+            else _missing(vm, receiver, name, args)
+        )
+    stub = stub_behind(cls)
+    path = f"{repr(stub).replace('()', '')}.{name}" if stub is not None else own
+    row = (
+        vm.table.row(path)
+        if (base is not None and not loaded.is_subclass(base, object))
+        or ((listed := vm.table.row(path)) and listed.pattern == path)
+        else None
+    )
+    row = row or vm.table.row_of_class(cls)
+    if row is not None and row.kind == "stateful" and vm.table.only_reads(f"{loaded.path_of_class(cls)}.{name}"):
+        path = f"{loaded.path_of_class(cls)}.{name}"
+    if path in ("random.Random.shuffle",):
+        rows.stateful(vm, Row("stateful", path), path, receiver, Args())
+        return _apply(vm, path, vm.table.row(path), None, args)
+    if row is not None and row.kind in ("service", "display") and vm.table.is_users(cls) and name != "__init__":
+        return _unlisted(vm, path, [receiver, *args.values()])
+    return _apply(vm, path, row, receiver, args)
+
+
+_RULED_FAMILIES = (
+    "langgraph.store.base.BaseStore",
+    "asyncio.events.AbstractEventLoop",
+    "concurrent.futures._base.Executor",
+    "langchain_core.messages.base.BaseMessage",
+)
+
+
+def _missing(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    """It raises, unless code that is not understood has put something there."""
+    found = lookup(vm, receiver, constant(name)).present if not is_container(receiver.refs[0].obj) else MISSING.present
+    return vm.call(found, args) if found.options else vm.fail()
+
+
+def scalar_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    cls: Any = class_of_scalar(receiver.atoms[0])
+    if cls is pathlib.Path:
+        return _apply(vm, f"pathlib.Path.{name}", None, receiver, args)
+    if issubclass(cls, str) and hasattr(str, name):
+        return vm.host.call(vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args))
+    if not hasattr(cls, name) and cls is not object:
+        if cls is str and hasattr(list, name):
+            # A message's content is read as text, but may be a list of blocks.
+            vm.note("unknown", f"it calls `{name}` on what was taken for text") if name not in (
+                "copy",
+                "index",
+                "count",
+            ) else None
+        return rows.pure(vm, _PURE, name, receiver, args) if cls is str else vm.fail()
+    path = f"{cls.__module__}.{cls.__name__}.{name}"
+    return _apply(vm, path, _PURE._replace(returns=_VALUE_RETURNS.get(name, "")), receiver, args)
+
+
+def scalar_attribute(vm: Machine, owner: Value, name: str) -> Value:
+    cls: Any = class_of_scalar(owner.atoms[0])
+    if name == "__class__":
+        return vm.world.adopt(cls)
+    if callable(getattr(cls, name, None)):
+        return bound(vm, owner, name)
+    if not hasattr(cls, name):
+        return MISSING
+    if cls is pathlib.Path:
+        return files.path_attribute(vm, owner, name)
+    return rows.pure(vm, Row("formats", "", _VALUE_RETURNS.get(name, "")), f"{cls.__name__}.{name}", owner, Args())
+
+
+def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
+    obj = owner.refs[0].obj
+    if obj.kind == "wild":
+        return vm.join(owner.on(read(vm, owner.refs[0], ANY_KEY, "value")), MISSING)
+    if obj.kind == "named":
+        part = vm.names.obj(
+            ("part", obj, name), "named", path=f"{obj.path}.{name}", parent=obj, key=name, site=obj.site, name=obj.name
+        )
+        deep = len(obj.path.split(".")) > 12
+        return or_else(
+            vm,
+            lookup(vm, owner, constant(name)) if name in vm.open(obj)[1].fields else MISSING,
+            lambda: reference(obj if deep else part, owner.deps | read(vm, owner.refs[0], ANY_KEY, "value")),
+        )
+    if loaded.is_message(obj.cls) or (loaded.is_model(obj.cls) and vm.table.is_record(obj.cls)):
+        return rows.pure(vm, Row("formats", "", "str" if name == "text" else ""), f"attribute.{name}", owner, Args())
+    row = vm.table.row_of_class(obj.cls)
+    path = f"{loaded.path_of_class(obj.cls)}.{name}"
+    if row is not None and row.kind in ("service", "display", "stateful"):
+        part = vm.names.obj(
+            ("part", obj, name),
+            "named",
+            path=f"{row.pattern}.{name}",
+            parent=obj if row.kind == "stateful" else None,
+            site=obj.site,
+            name=obj.name,
+        )
+        return reference(part, owner.deps | read(vm, owner.refs[0], ANY_KEY, "value"))
+    if name == "tools_by_name" and runnables.is_runnable(vm, obj):
+        return vm.attribute(owner, "_tools_by_name")
+    return (
+        MISSING
+        if member(obj.cls, name) is None and not hasattr(obj.cls, "__getattr__")
+        else _unlisted(vm, path, [owner])
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def _project_methods(table: Any, modules: int) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = collections.defaultdict(list)
+    for module in [
+        module for module in list(sys.modules.values()) if type(module) is runtime.ModuleType and table.is_users(module)
+    ]:
+        for cls in (
+            held
+            for held in list(vars(module).values())
+            if isinstance(held, type) and held.__module__ == module.__name__
+        ):
+            for name, held in vars(cls).items():
+                found[name] += [held] if type(held) is runtime.FunctionType and not name.startswith("__") else []
+    return found
+
+
+def _of_any_class(vm: Machine, receiver: Value, name: str, args: Args, usual: Callable[[], Value]) -> Value:
+    """An input that has no declared type may be of any class that the node's own module defines."""
+    code = vm.frame.code
+    own = [
+        held
+        for held in _project_methods(vm.table, len(sys.modules)).get(name, ())
+        if code is not None and held.__globals__ is code.namespace
+    ]
+    own = [
+        held
+        for held in own
+        if code is not None
+        and held.__code__.co_name != code.name
+        and held.__code__.co_argcount - len(held.__defaults__ or ())
+        <= 1 + len(args.positional) + len(args.keywords)
+        <= held.__code__.co_argcount
+    ]
+
+    def theirs(function: Any) -> Value:
+        with fallback.doubting(vm, f"the value has no declared type, so `{name}` may be `{function.__qualname__}`"):
+            result = vm.call(vm.world.adopt(function), args.after(receiver))
+        return vm.answer(deps=result.deps)
+
+    for function in own if name not in ("get", "items", "keys", "values") else ():
+        vm.sometimes(functools.partial(theirs, function))
+    return usual()
+
+
+def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    """A method of a library's object that is known only by its path, or of data whose type is not known."""
+    obj = receiver.refs[0].obj
+    if obj.kind == "wild":
+        if hasattr(str, name) and not (
+            hasattr(list, name) or name.startswith("__") or name in ("replace", "format", "encode")
+        ):
+            return text.method(vm, receiver, name, args)
+        if name in runnables.RUNS and (
+            fallback.may_route(vm, obj) or any(word in str(obj.real).lower() for word in ("agent", "graph"))
+        ):
+            vm.note("unknown", f"{obj.real}, and what it returned may be a graph")
+        return vm.fallback(str(obj.real), [receiver, *args.values()], obj.path)
+    if (ran := runnables.method(vm, receiver, name, args)) is not None:
+        return ran
+    if obj.kind == "named":
+        path = f"{obj.path}.{name}"
+        row = vm.table.row(path)
+        made = obj.site is not None or obj.parent is not None or obj.real is not None
+        return _apply(
+            vm,
+            path,
+            row,
+            receiver
+            if made
+            and not (row and row.kind == "stateful" and rows.is_constructor(path))
+            and not (row and row.kind in ("pure", "formats", "clock"))
+            else None,
+            args,
+        )
+    own = next((path for cls in ("dict", "list", "set") if (path := f"builtins.{cls}.{name}") in RULES), None)
+    answers = obj.path not in ("", rows.PURE, "<exception>")
+    if (
+        answers
+        and (
+            own is None
+            or (
+                name in ("get", "update", "insert", "add", "count")
+                and (args.keywords or any("/" in str(value.constant) for value in args.positional[:1]))
+            )
+        )
+        and not (own is None and hasattr(str, name))
+    ):
+        return _apply(vm, f"{obj.path}.{name}", vm.table.row(obj.path), receiver, args)
+
+    def usual() -> Value:
+        if name in ("pop", "copy", "clear", "update", "remove", "count", "index"):
+            return _apply(vm, f"untyped.{name}", None, receiver, args)
+        if own is not None:
+            return _apply(vm, own, None, receiver, args)
+        if hasattr(str, name) and not name.startswith("__"):
+            return vm.host.call(
+                vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args)
+            )
+        if obj.path in (rows.PURE, "<exception>") or name in _READERS:
+            return _apply(vm, f"untyped.{name}", _PURE._replace(returns=_VALUE_RETURNS.get(name, "")), receiver, args)
+        if name in runnables.RUNS or name == "__call__":
+            vm.note("unknown", f"it calls `{name}` on a value whose type is not declared, which may be a graph")
+        return vm.fallback(f"it calls `{name}` on a value whose type is not declared", [receiver, *args.values()])
+
+    return _of_any_class(vm, receiver, name, args, usual) if obj.kind == "given" and not obj.path else usual()
+
+
+# What messages, models, dates and numbers have, none of which changes anything.
+_READERS = (
+    "model_dump",
+    "model_dump_json",
+    "pretty_print",
+    "pretty_repr",
+    "isoformat",
+    "strftime",
+    "total_seconds",
+    "timestamp",
+    "decode",
+    "is_integer",
+    "text",
+)
+
+
+def is_runnable(vm: Machine, left: Value, right: Value) -> bool:
+    return any(runnables.is_runnable(vm, ref.obj) for ref in (*left.refs, *right.refs))
+
+
+def operator(vm: Machine, name: str, left: Value, right: Value) -> Value:
+    if name == "or" and is_runnable(vm, left, right):
+        return runnables.chain(vm, left, right)
+    objects_ = [ref.obj for ref in (*left.refs, *right.refs)]
+    if all(
+        vm.table.is_inert(obj) or isinstance(obj.real, type) or is_container(obj) or loaded.is_message(obj.cls)
+        for obj in objects_
+    ):
+        values, seen = rows.looked_at(vm, given(left, right))
+        return (
+            rows.holding(vm, values, seen)
+            if any(map(is_container, objects_))
+            else vm.join(*(v.where(lambda a: type(a) is Ref) for v in values), vm.answer(path=rows.PURE)).on(seen.deps)
+        )
+    wild = next((obj for obj in objects_ if obj.kind == "wild"), None)
+    if wild is not None:
+        # An operator leaves its operands as they are; an augmented assignment is a call of its own.
+        return vm.join(
+            reference(wild), *(side.where(lambda a: type(a) is Ref and a.obj.kind != "wild") for side in (left, right))
+        ).on(reading.inspect(vm, left, right).deps)
+    return vm.fallback(f"`{name}` of these objects is not understood", [left, right])
+
+
+def value_result(vm: Machine, name: str, left: Value, right: Value) -> Value:
+    return rows.pure(vm, _PURE, f"operator.{name}", left, given(right))

@@ -1,0 +1,370 @@
+"""Builtins and helpers that work on objects and functions themselves."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import os
+import types as runtime
+import typing
+from typing import TYPE_CHECKING, Any
+
+from lockstep_smt.effects.domain import loaded, terms
+from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.values import (
+    BOTTOM,
+    MISSING,
+    NONE,
+    Atom,
+    Const,
+    Opaque,
+    Ref,
+    Value,
+    constant,
+    opaque,
+    reference,
+)
+from lockstep_smt.effects.library import rows
+from lockstep_smt.effects.library.rules import RULES, Rule, needed, only, rule
+from lockstep_smt.effects.python import attributes, changes, classes, conditions, operators
+from lockstep_smt.effects.python.arguments import Args, given
+from lockstep_smt.effects.python.iteration import iterate, new_sequence
+from lockstep_smt.effects.python.lookups import field, lookup
+from lockstep_smt.effects.python.loops import repeat
+from lockstep_smt.effects.python.machine import NotUnderstood
+from lockstep_smt.effects.python.questions import asked
+from lockstep_smt.effects.python.reading import inspect
+
+if TYPE_CHECKING:
+    from lockstep_smt.effects.python.machine import Machine
+
+
+class Getter:
+    """What `itemgetter`, `attrgetter` and `wraps` return."""
+
+
+def is_function(value: Value) -> bool:
+    return bool(value.refs) and all(ref.obj.cls in (runtime.FunctionType, runtime.MethodType) for ref in value.refs)
+
+
+def _classes_in(vm: Machine, value: Value) -> list[Any] | None:
+    obj = value.only.obj if type(value.only) is Ref else None
+    if obj is not None and obj.cls is tuple and (entries := iterate(vm, value).entries) is not None:
+        parts = [_classes_in(vm, entry) for entry in entries]
+        return None if None in parts else [cls for part in parts for cls in part or ()]
+    real = obj.real if obj is not None and obj.kind == "live" else None
+    found = [
+        typing.get_origin(each) or each
+        for each in (typing.get_args(real) if isinstance(real, runtime.UnionType) else [real])
+    ]
+    return found if all(isinstance(each, type) and not vm.table.is_users(type(each)) for each in found) else None
+
+
+def _is_instance(vm: Machine, atom: Atom, wanted: list[Any]) -> bool | None:
+    cls = atom.obj.cls if type(atom) is Ref else atom.cls
+    if cls is None or cls is object or any(getattr(each, "_is_protocol", False) for each in wanted):
+        return None
+    if issubclass(cls, tuple(wanted)):
+        return True
+    declared = type(atom) is Ref and atom.obj.kind == "given" and (not conditions.is_container(atom.obj) or cls is list)
+    # A message's content is read as text, but may be a list of blocks. A declared sequence may be a tuple.
+    content = (
+        type(atom) is Opaque
+        and cls is str
+        and list in wanted
+        and (atom.term is None or "content" in str(terms.spelt(atom.term, str) or "content"))
+    )
+    ours = cls.__module__.startswith("lockstep_smt.") or cls.__module__ == "collections.abc"
+    return (
+        None
+        if content
+        or ours
+        or (declared and any(issubclass(each, cls) or (cls is list and each is tuple) for each in wanted))
+        else False
+    )
+
+
+@rule("builtins.isinstance")
+def _isinstance(vm: Machine, args: Args) -> Value:
+    value, wanted = needed(args, 0), _classes_in(vm, needed(args, 1))
+    found = []
+    for atom, guard in value.options:
+        known = None if wanted is None else _is_instance(vm, atom, wanted)
+        name = wanted and vm.names.term("const", tuple(map(id, wanted)))
+        term = terms.applied(vm.names, "isinstance", terms.exact(getattr(atom, "term", None)), name or None)
+        found.append(vm.under(asked(vm, "truthy", term) if known is None else constant(known), guard))
+    return vm.join(*found).on(value.deps | args.positional[1].deps)
+
+
+@rule("builtins.type")
+def _type(vm: Machine, args: Args) -> Value:
+    only(args, 1)
+
+    def one(atom: Atom) -> Value:
+        cls = atom.obj.cls if type(atom) is Ref else atom.cls
+        vague = (
+            cls is None
+            or cls is object
+            or cls.__module__.startswith("lockstep_smt.")
+            or (type(atom) is Ref and atom.obj.kind == "given" and not conditions.is_container(atom.obj))
+        )
+        return vm.answer(path=rows.PURE) if vague else vm.world.adopt(cls)
+
+    return vm.join(*(vm.under(one(atom), guard) for atom, guard in needed(args, 0).options)).on(args.positional[0].deps)
+
+
+rule("builtins.callable")(
+    lambda vm, args: constant(True) if is_function(needed(args, 0)) else vm.unknown_truth(needed(args, 0).deps)
+)
+rule("builtins.id")(lambda vm, args: opaque(int, needed(args, 0).deps | vm.source("varies")))
+rule("typing.cast")(lambda vm, args: needed(args, 1, "val"))
+rule("builtins.slice")(lambda vm, args: opaque(slice, inspect(vm, *args.values()).deps))
+rule("builtins.object.{__init__,__init_subclass__}", flexible=True)(lambda vm, args: NONE)
+
+
+@rule("builtins.vars")
+def _vars(vm: Machine, args: Args) -> Value:
+    if any(attributes.is_namespace(ref.obj) for ref in needed(args, 0).refs):
+        raise NotUnderstood("it takes the namespace of a module or a class")
+    return needed(args, 0)
+
+
+def _names_of(vm: Machine, owner: Value, name: Value) -> list[str]:
+    """The attributes that a computed name can be."""
+    if all(type(atom) is Const for atom in name.atoms):
+        return [str(atom[0]) for atom in name.atoms]
+    found: dict[str, None] = {}
+    for obj in (ref.obj for ref in owner.refs):
+        if attributes.is_namespace(obj) and not vm.table.is_users(obj.real):
+            raise NotUnderstood("it takes an attribute of a library by a computed name")
+        spaces = (
+            [obj.real]
+            if isinstance(obj.real, runtime.ModuleType)
+            else getattr(obj.real if isinstance(obj.real, type) else obj.cls, "__mro__", ())
+        )
+        found.update(
+            {
+                key: None
+                for space in spaces
+                if vm.table.is_followed(space)
+                for key in vars(space)
+                if not key.startswith(("__", "model_", "_abc"))
+            }
+        )
+    from lockstep_smt.model.keys import may_be_equal
+
+    return [key for key in found if any(may_be_equal(terms.key_of(atom), key) for atom in name.atoms)]
+
+
+def _any_attribute(vm: Machine, owner: Value, name: Value) -> Value:
+    if type(name.constant) is str:
+        return vm.attribute(owner, name.constant).on(name.deps)
+    known = all(type(atom) is Const for atom in name.atoms)
+    guards = {atom[0]: guard for atom, guard in name.options} if known else {}
+    arms = [(guards.get(key, 1), functools.partial(vm.attribute, owner, key)) for key in _names_of(vm, owner, name)]
+    plain = owner.where(lambda atom: type(atom) is Ref and atom.obj.kind in ("made", "live", "given"))
+    others = (
+        []
+        if known
+        else [
+            (
+                1,
+                lambda: vm.join(
+                    lookup(vm, plain, name),
+                    owner.where(lambda atom: atom not in plain.atoms and type(atom) is Ref),
+                    MISSING,
+                ),
+            )
+        ]
+    )
+    return vm.fork([*arms, *others], name.deps)
+
+
+@rule("builtins.getattr")
+def _getattr(vm: Machine, args: Args) -> Value:
+    found = _any_attribute(vm, needed(args, 0), needed(args, 1))
+    if args.get(2) is None:
+        vm.may_fail(found.deps if found.may_be_absent else 0)
+    return conditions.or_default(vm, found, args.get(2) or BOTTOM)
+
+
+rule("builtins.hasattr")(lambda vm, args: conditions.presence(vm, _any_attribute(vm, needed(args, 0), needed(args, 1))))
+
+
+def _assigned(vm: Machine, owner: Value, name: str, value: Value | None) -> Value:
+    attributes.assign(vm, owner, name, value)
+    return NONE
+
+
+@rule("builtins.{setattr,delattr}")
+def _setattr(vm: Machine, args: Args) -> Value:
+    owner, name, value = needed(args, 0), needed(args, 1), args.get(2)
+    if all(type(atom) is Const for atom in name.atoms):
+        return vm.each(name, lambda atom: atom, lambda one: _assigned(vm, owner, str(one.constant), value))
+    if any(
+        attributes.place_of(vm, owner, key) is None or attributes.is_namespace(ref.obj)
+        for ref in owner.refs
+        for key in ["", *_names_of(vm, owner, name)]
+    ):
+        raise NotUnderstood("it sets an attribute by a computed name, where that may run code")
+    return _set_plainly(vm, args)
+
+
+@rule(
+    "builtins.object.{__setattr__,__delattr__}",
+    "pydantic.main.BaseModel.__setattr__",
+    "builtins.BaseException.__setattr__",
+)
+def _set_plainly(vm: Machine, args: Args) -> Value:
+    owner, name, value = needed(args, 0), needed(args, 1), args.get(2)
+    if value is None:
+        changes.remove(vm, owner, name)
+    else:
+        changes.store(vm, owner, name, value)
+    return NONE
+
+
+def initialise(vm: Machine, instance: Value, cls: Any, args: Args) -> Value:
+    """The `__init__` of a library's class that only keeps what it is given."""
+    if loaded.is_model(cls):
+        classes.fill_model(vm, instance, args)
+    elif dataclasses.is_dataclass(cls) and not vm.table.is_users(cls):
+        classes.generated_method(vm, instance, cls, "__init__", args)
+    else:
+        if loaded.is_subclass(cls, BaseException):
+            changes.set_field(vm, instance, "args", new_sequence(vm, tuple, *args.positional))
+        RULES["builtins.dict.update"](vm, Args((instance,), args.keywords, more_keywords=args.more_keywords))
+    return NONE
+
+
+@rule("functools.partial")
+def _partial(vm: Machine, args: Args) -> Value:
+    keywords = vm.new(dict, Cell(dict(args.keywords.items())))
+    fields = {"func": needed(args, 0), "args": new_sequence(vm, tuple, *args.positional[1:]), "keywords": keywords}
+    return vm.new(functools.partial, Cell(dict(fields.items())))
+
+
+def _getter(kind: str) -> Rule:
+    return lambda vm, args: vm.new(Getter, Cell(dict(enumerate(args.positional))), kind)
+
+
+for _kind in ("operator.itemgetter", "operator.attrgetter", "functools.wraps"):
+    rule(_kind)(_getter(_kind))
+
+
+@rule(f"{__name__}.Getter.__call__")
+def _get(vm: Machine, args: Args) -> Value:
+    getter, value = args.positional[0], needed(args, 1)
+    return vm.each(getter, lambda atom: atom, lambda one: _got(vm, one, value))
+
+
+def _got(vm: Machine, getter: Value, value: Value) -> Value:
+    obj, cell = vm.open(getter.refs[0].obj)
+    keys = [field(vm, getter, place) for place in cell.fields]
+    if obj.real == "functools.wraps":
+        changes.set_field(
+            vm,
+            value.where(lambda a: type(a) is Ref and a.obj.kind == "made"),
+            "__name__",
+            vm.attribute(keys[0], "__name__").present,
+        )
+        return value
+    if obj.real == "operator.attrgetter" and any("." in str(key.constant) for key in keys):
+        raise NotUnderstood("a dotted `attrgetter` is not understood")
+    parts = [
+        operators.get_item(vm, value, key) if obj.real == "operator.itemgetter" else _getattr(vm, given(value, key))
+        for key in keys
+    ]
+    return parts[0] if len(parts) == 1 else new_sequence(vm, tuple, *parts)
+
+
+@rule("operator.{itemgetter.__call__,attrgetter.__call__}")
+def _get_loaded(vm: Machine, args: Args) -> Value:
+    def one(getter: Value) -> Value:
+        cls, keys = getter.refs[0].obj.real.__reduce__()
+        return _got(vm, _getter(f"operator.{cls.__name__}")(vm, given(*map(vm.world.adopt, keys))), needed(args, 1))
+
+    return vm.each(args.positional[0], lambda atom: atom, one)
+
+
+def _operator(name: str, in_place: bool) -> Rule:
+    return lambda vm, args: operators.binary(vm, name, needed(args, 0), needed(args, 1), in_place)
+
+
+for _name in operators.OPERATORS.values():
+    rule(f"_operator.{_name}{'_' * (_name in ('or', 'and'))}")(_operator(_name, False))
+    rule(f"_operator.i{_name}")(_operator(_name, True))
+for _name, _op in {"eq": "==", "lt": "<", "gt": ">", "le": "<=", "ge": ">="}.items():
+    rule(f"_operator.{_name}")(lambda vm, args, op=_op: conditions.compare(vm, op, needed(args, 0), needed(args, 1)))
+rule("_operator.concat")(_operator("add", False))
+rule("_operator.iconcat")(_operator("add", True))
+rule("_operator.getitem")(lambda vm, args: operators.get_item(vm, needed(args, 0), needed(args, 1)))
+
+
+@rule("_operator.{setitem,delitem}")
+def _setitem(vm: Machine, args: Args) -> Value:
+    operators.set_item(vm, needed(args, 0), needed(args, 1), args.get(2))
+    return NONE
+
+
+def retried(vm: Machine, function: Value, args: Args) -> Value:
+    """It may have failed part of the way, any number of times, before the call that counts."""
+    from lockstep_smt.effects.python.exceptions import attempt
+    from lockstep_smt.effects.python.tasks import awaited
+
+    def failing() -> None:
+        vm.state = attempt(vm, lambda: awaited(vm, vm.call(function, args))).state
+
+    repeat(vm, failing)
+    return vm.call(function, args)
+
+
+def cached_call(vm: Machine, wrapper: Value, args: Args) -> Value:
+    """`lru_cache`. Every caller may get the object that any made, and the body runs on some calls only."""
+    real = wrapper.refs[0].obj.real
+    kept = reference(vm.names.obj(("cache", id(real)), "internal", name=f"the cache of {real.__name__}"))
+    log, vm.log = vm.log, type(vm.log)()
+    try:
+        result = vm.sometimes(lambda: vm.call(vm.world.adopt(real.__wrapped__), args))
+    finally:
+        log, vm.log = vm.log, log
+    # Two tasks may both miss, so what it changes does not commute, whatever the locks.
+    log.events = {event._replace(held=frozenset(), stored=None): held for event, held in log.events.items()}
+    vm.log.absorb(log, vm.guards)
+    if not result.refs:
+        return result
+    vm.escape(result)
+    vm.touch(obj := kept.refs[0].obj)
+    vm.world.put(obj, Cell(rest=vm.published(result)._replace(deps=0, order=0)))
+    vm.expose([result])
+    stored = vm.world.stored[obj].rest
+    return (
+        vm.join(result.where(lambda atom: type(atom) is not Ref), stored).on(result.deps)._replace(order=result.order)
+    )
+
+
+@rule("functools.singledispatch.<locals>.wrapper", flexible=True)
+def _dispatched(vm: Machine, args: Args) -> Value:
+    functions = dict.fromkeys(args.positional[0].refs[0].obj.real.registry.values())
+    return vm.call(vm.join(*map(vm.world.adopt, functions)).on(args.values()[1].deps), args.dropping(1))
+
+
+@rule("os.getenv")
+def _getenv(vm: Machine, args: Args) -> Value:
+    found = lookup(vm, vm.world.adopt(os.environ), needed(args, 0, "key"))
+    return conditions.or_default(vm, found, args.get(1, "default") or NONE)
+
+
+@rule("sys.exit", "builtins.{exit,quit}")
+def _exit(vm: Machine, args: Args) -> Value:
+    from lockstep_smt.effects.python.exceptions import throw
+
+    throw(vm, NONE)
+    return BOTTOM
+
+
+@rule("tqdm.{tqdm,std.tqdm,auto.tqdm,notebook.tqdm}", "rich.progress.track", flexible=True)
+def _progress(vm: Machine, args: Args) -> Value:
+    """Around an iterable, it gives the same items."""
+    items = args.get(0, "iterable")
+    return reference(vm.world.named("tqdm")) if items is None else RULES["builtins.iter"](vm, given(items))

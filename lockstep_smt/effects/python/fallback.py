@@ -1,0 +1,278 @@
+"""The one way out for whatever is not understood: it may read and change all that it can reach, and return anything.
+
+Code of the project's within its reach may be called, from any number of threads at once. What comes back is a wild
+object, which stands for any of those objects and for new ones. Every event here carries the reason as its doubt, so
+it can make a verdict `unknown` but never `divergent`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import types as runtime
+from collections.abc import Coroutine, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from lockstep_smt.effects.domain import loaded
+from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.events import Log, record
+from lockstep_smt.effects.domain.names import Obj
+from lockstep_smt.effects.domain.terms import ANY_KEY
+from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, opaque, reference
+from lockstep_smt.effects.domain.world import FILES, STORE, VALUE
+from lockstep_smt.effects.python import changes, tasks, variables
+from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.attributes import Bound, class_variable, is_namespace
+from lockstep_smt.effects.python.iteration import elements
+from lockstep_smt.effects.python.reading import inspect, read
+from lockstep_smt.frontends.langgraph.reach import is_runner, names_in
+
+if TYPE_CHECKING:
+    from lockstep_smt.effects.python.machine import Machine
+
+ROUTES = "<routes>"
+_IMMUTABLE = (tuple, frozenset, runtime.MethodType, runtime.FunctionType, Bound)
+_CALLABLE = (runtime.FunctionType, runtime.MethodType, Bound)
+# Through these, code can start tasks or steer a graph. `eval` and its like can reach any of them.
+_POWERFUL = (
+    "asyncio",
+    "threading",
+    "_thread",
+    "concurrent",
+    "multiprocessing",
+    "anyio",
+    "trio",
+    "langgraph",
+    "importlib",
+)
+_REFLECTIVE = ("eval", "exec", "compile", "__import__", "globals")
+
+
+@contextlib.contextmanager
+def doubting(vm: Machine, reason: str) -> Iterator[None]:
+    """What happens in the block may not happen at all."""
+    outer, vm.log = vm.log, Log()
+    try:
+        yield
+    finally:
+        inner, vm.log = vm.log, outer
+        events, inner.events = inner.events, {}
+        for event, (guard, deps) in events.items():
+            record(inner.events, event._replace(doubt=event.doubt or reason), vm.guards, guard, deps)
+        outer.absorb(inner, vm.guards)
+
+
+def reason_of(obj: Obj) -> str:
+    return str(obj.real)
+
+
+def may_route(vm: Machine, obj: Obj) -> bool:
+    """Whether the wild object may be a Command or a Send."""
+    return ROUTES in vm.open(obj)[1].fields
+
+
+class _Havoc:
+    def __init__(self, vm: Machine, reason: str, wild: Value) -> None:
+        self.vm, self.reason, self.wild = vm, reason, wild
+        self.seen: dict[Obj, None] = {}
+        self.callbacks: list[Value] = []
+        self.deps, self.routes = 0, False
+
+    def change(self, obj: Obj) -> None:
+        vm, wild = self.vm, self.wild
+
+        def edit(_: Obj, cell: Cell) -> Cell:
+            loose = changes.loosened(vm, cell)
+            fields = {
+                key: vm.join(value.present if obj.kind == "variable" else value, wild)
+                for key, value in loose.fields.items()
+            }
+            return loose._replace(
+                fields=fields, rest=vm.join(cell.rest, wild), keys=vm.join(cell.keys, wild), repeats=True
+            )
+
+        changes.change(vm, reference(obj, self.deps), "changes", edit, (wild,), doubt=self.reason)
+        self.deps |= read(vm, Ref(obj), ANY_KEY, "value")
+
+    def reach(self, value: Value) -> None:
+        vm = self.vm
+        vm.escape(value)
+        pending = [vm.resolve(ref.obj) for ref in value.refs]
+        for obj in pending:
+            if obj not in self.seen:
+                self.seen[obj] = None
+                pending += self._visit(obj)
+
+    def _visit(self, obj: Obj) -> list[Obj]:
+        vm = self.vm
+        vm.open(obj)
+        if (
+            obj.cls in _CALLABLE
+            and (obj.kind == "made" or obj.cls is not runtime.FunctionType or vm.table.wraps_users(obj.real))
+        ) or obj.cls is Coroutine:
+            self.callbacks.append(reference(obj))
+            return []
+        if is_namespace(obj):
+            if isinstance(obj.real, type) and vm.table.is_users(obj.real):
+                self.callbacks += [reference(obj)] * bool(_methods_of(vm, obj.real))
+            self.routes |= loaded.is_a(obj.real, "langgraph.types.Command", "langgraph.types.Send")
+            return []
+        if obj.kind == "live" and is_runner(obj.real):
+            self.callbacks.append(vm.attribute(reference(obj), "invoke").present)
+            return []
+        if vm.table.is_inert(obj):
+            return []
+        if loaded.is_a(obj.cls, "langgraph.store.base.BaseStore"):
+            return [vm.world.kept(STORE)]
+        self.routes |= loaded.is_a(obj.cls, "langgraph.types.Command", "langgraph.types.Send") or (
+            obj.kind == "wild" and may_route(vm, obj)
+        )
+        if obj.cls is Iterator:
+            self.callbacks.append(reference(obj))
+        if obj.kind != "variable":
+            self.callbacks += [
+                vm.new(Bound, Cell({"self": reference(obj), "name": vm.world.adopt(name)}))
+                for name in _methods_of(vm, obj.cls)
+            ]
+        if obj.cls not in _IMMUTABLE:
+            self.change(obj)
+        return [part for _, part in vm.world.parts(obj)]
+
+    def unread(self, function: Any, seen: set[int]) -> None:
+        """All that a function's code names, when what it does with them cannot be followed."""
+        vm = self.vm
+        if id(function) in seen:
+            return
+        seen.add(id(function))
+        names, namespace = list(dict.fromkeys(names_in(function.__code__))), function.__globals__
+        spaces = [
+            namespace,
+            *(
+                vars(held)
+                for name in names
+                if isinstance(held := namespace.get(name), runtime.ModuleType) and vm.table.is_users(held)
+            ),
+        ]
+        holders = [variables.global_cell(vm, space, name) for space in spaces for name in names if name in space]
+        holders += [
+            reference(vm.world.variable(held, name, _contents(held)))
+            for name, held in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        ]
+        for holder in holders:
+            [held] = holder.refs[0].obj.real or [None]
+            home = (
+                held.__name__
+                if isinstance(held, runtime.ModuleType)
+                else getattr(held, "__module__", None)
+                if callable(held)
+                else ""
+            )
+            self._check_power(str(home))
+            fixed = isinstance(held, runtime.ModuleType | type | runtime.FunctionType)
+            self.reach(vm.open(holder.refs[0].obj)[1].fields[VALUE] if fixed else holder)
+            for name in names if isinstance(held, type) and vm.table.is_users(held) else ():
+                self.reach(
+                    class_variable(vm, held, name)
+                    if name in vars(held) and not callable(getattr(held, name, None))
+                    else BOTTOM
+                )
+        for name in names:
+            self._check_power("importlib" if name in _REFLECTIVE else name)
+        for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
+            self.reach(vm.world.adopt(default))
+
+    def _check_power(self, module: str) -> None:
+        if module.partition(".")[0] in _POWERFUL:
+            self.routes = True
+            self.vm.note("unknown", f"{self.reason}, and it may start tasks or steer the graph")
+
+    def call_back(self) -> None:
+        vm, wild = self.vm, self.wild
+
+        def run(callback: Value) -> Value:
+            cls = callback.refs[0].obj.cls
+            if cls not in (Coroutine, Iterator):
+                callback = vm.call(callback, Args(more=wild, more_keywords=wild))
+            result = tasks.awaited(vm, callback)
+            lazy = result.where(lambda atom: type(atom) is Ref and atom.obj.cls is Iterator)
+            return vm.join(result, elements(vm, lazy)[0] if lazy.options else BOTTOM)
+
+        for callback in self.callbacks:
+            if (
+                callback.refs
+                and (
+                    key := (
+                        callback.refs[0].obj
+                        if callback.refs[0].obj.cls is not Bound
+                        else tuple(vm.open(callback.refs[0].obj)[1].fields.values())
+                    )
+                )
+                not in vm.calling_back
+            ):
+                vm.calling_back.add(key)
+                try:
+                    results = tasks.any_number_at_once(vm, [callback], lambda: run(callback))  # noqa: B023
+                    self.deps |= inspect(vm, results, mode="kept").deps
+                    self.reach(results)
+                finally:
+                    vm.calling_back.remove(key)
+
+
+def _contents(cell: Any) -> tuple[Any, ...]:
+    try:
+        return (cell.cell_contents,)
+    except ValueError:
+        return ()
+
+
+def _methods_of(vm: Machine, cls: Any) -> list[str]:
+    """Those that the project wrote, apart from the constructor."""
+    own = (item for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for item in vars(base).items())
+    written = (name for name, held in own if type(held) is runtime.FunctionType and vm.table.wraps_users(held))
+    return [name for name in dict.fromkeys(written) if name not in ("__init__", "__post_init__")]
+
+
+def fallback(vm: Machine, reason: str, reached: Sequence[Value], package: str = "", unread: bool = False) -> Value:
+    """`package` is the library that is called, which may keep state of its own. With `unread`, the first of `reached`
+    is code of the project's that could not be followed.
+    """
+    site = vm.site()
+    wild = reference(obj := vm.names.obj(("wild", site), "wild", site=site, real=reason, path=package))
+    vm.log.tied = True
+    havoc = _Havoc(vm, reason, wild)
+    with doubting(vm, reason):
+        seen = inspect(vm, *reached, mode="kept")
+        havoc.deps = seen.deps | seen.order
+        if unread:
+            _unread(vm, havoc, reached[0])
+        for value in reached[unread:]:
+            havoc.reach(value)
+        if package:
+            havoc.change(vm.world.named(f"<state of {package}>", f"the state of {package}"))
+        changes.change(vm, reference(files := vm.world.kept(FILES), havoc.deps), "changes", doubt=reason)
+        havoc.deps |= read(vm, Ref(files), ANY_KEY, "value")
+        if vm.is_exhausted and havoc.callbacks:
+            vm.note("unknown", reason)
+        else:
+            havoc.call_back()
+    held = vm.join(*(reference(each) for each in havoc.seen if each.kind != "variable"))
+    vm.world.put(obj, Cell({ROUTES: opaque(bool)} if havoc.routes else {}, rest=held))
+    vm.may_raise(havoc.deps)
+    return wild.on(havoc.deps)
+
+
+def _unread(vm: Machine, havoc: _Havoc, function: Value) -> None:
+    vm.escape(function)
+    for obj in (vm.resolve(ref.obj) for ref in function.refs):
+        if obj.kind == "live" and obj.cls is runtime.FunctionType and vm.table.is_followed(obj.real):
+            havoc.seen[obj] = None
+            havoc.unread(obj.real, set())
+        elif obj.kind == "live" and isinstance(obj.real, type):
+            for held in (held for base in obj.real.__mro__ if vm.table.is_users(base) for held in vars(base).values()):
+                if type(inner := getattr(held, "__func__", held)) is runtime.FunctionType and vm.table.is_users(inner):
+                    havoc.unread(inner, set())
+        else:
+            # A closure or a library's rule: what its code would have reached is not known.
+            havoc.routes = True
+            vm.note("unknown", havoc.reason)
+            for _, part in vm.world.parts(obj) if not is_namespace(obj) else ():
+                havoc.reach(reference(part))

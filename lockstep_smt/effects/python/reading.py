@@ -1,0 +1,220 @@
+"""Reads of objects: the event of one read, and the read of all that a value holds."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from lockstep_smt.effects.domain import loaded, terms
+from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.events import Event, record
+from lockstep_smt.effects.domain.names import Obj, Term
+from lockstep_smt.effects.domain.terms import ANY_KEY
+from lockstep_smt.effects.domain.values import ABSENT, Atom, Const, Ref, Value, value_of
+from lockstep_smt.effects.python.arguments import given
+from lockstep_smt.effects.python.code import user_method
+from lockstep_smt.model.keys import may_be_equal
+
+if TYPE_CHECKING:
+    from lockstep_smt.effects.python.machine import Machine
+
+# "shown": as text or a request shows it. "compared": as `==` sees it. "kept": the same, but no code of its class runs.
+Mode = Literal["shown", "compared", "kept"]
+_OBSERVERS: dict[str, dict[str, int]] = {
+    "shown": {
+        "__str__": 0,
+        "__repr__": 0,
+        "__format__": 1,
+        "__iter__": 0,
+        "__int__": 0,
+        "__float__": 0,
+        "__fspath__": 0,
+    },
+    "compared": {"__eq__": 1, "__ne__": 1, "__hash__": 0, "__lt__": 1, "__gt__": 1, "__le__": 1, "__ge__": 1},
+    "kept": {},
+}
+_DEEPEST_TERM = 4
+
+
+def is_sequence(obj: Obj) -> bool:
+    return loaded.is_subclass(obj.cls, *loaded.SEQUENCES) and obj.kind != "variable"
+
+
+def is_set(obj: Obj) -> bool:
+    return loaded.is_subclass(obj.cls, *loaded.SETS) and obj.kind != "variable"
+
+
+def is_changed(vm: Machine, obj: Obj, key: Hashable = ANY_KEY) -> bool:
+    if obj.age != "shared":
+        return False
+    vm.touch(obj)
+    return (keys := vm.world.changed.get(obj)) is not None and (key in keys or any(may_be_equal(key, k) for k in keys))
+
+
+def read(vm: Machine, ref: Ref, key: Hashable, facet: str, key_term: Term | None = None) -> int:
+    """The source for this read, or 0 if no code changes what it reads."""
+    if not is_changed(vm, obj := vm.resolve(ref.obj), key):
+        return 0
+    source = vm.source("read", obj, key, facet, vm.line)
+    event = Event("reads", obj, key, vm.line, source, vm.strand, vm.state.live, vm.held, ref.own, key_term)
+    record(vm.log.events, event, vm.guards, vm.state.path, 0)
+    return source
+
+
+def nested(vm: Machine, order: int) -> int:
+    """The order of what lies inside a channel's value, given the order of that value."""
+    inner = 0
+    for source in vm.names.sources_in(order):
+        inner |= vm.names.source(source._replace(facet="nested"))
+    return inner
+
+
+class Seen(NamedTuple):
+    """`order` has the sources that change only the order of keys. It is `stable` if no task changes any of it."""
+
+    deps: int
+    order: int
+    stable: bool
+    objects: list[Obj]
+
+
+def _is_opaque(vm: Machine, obj: Obj) -> bool:
+    """What a library keeps inside its own objects is not the program's to race on."""
+    return obj.kind == "live" and not vm.table.is_data(obj.real)
+
+
+def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
+    """Read all that the values hold."""
+    deps = order = reads = 0
+    seen: dict[Obj, Ref] = {}
+    pending = list(roots)
+    while pending:
+        value = pending.pop()
+        deps |= value.deps
+        for ref in value.refs:
+            obj, cell = vm.open(ref.obj)
+            keyed = loaded.is_subclass(obj.cls, dict, *loaded.SETS) or not (obj.cls is None or is_sequence(obj))
+            own, inner = value.order & ~vm.names.mask("state", "nested"), nested(vm, value.order)
+            if obj not in seen:
+                seen[obj] = ref = ref._replace(obj=obj)
+                reads |= (content := read(vm, ref, ANY_KEY, "value"))
+                own |= cell.order | (read(vm, ref, ANY_KEY, "order") if content else 0)
+                deps |= cell.shape | cell.pending
+                if not _is_opaque(vm, obj):
+                    pending += (_owned(vm, ref, cell, part) for part in cell.values() if part.options)
+                    pending += (value_of(Ref(child, None, ref.own)) for child in obj.children.values())
+            if keyed and not loaded.is_subclass(obj.cls, collections.OrderedDict):
+                order |= own | inner
+            else:
+                deps, order = deps | own, order | inner
+    observed = _observe(vm, list(seen.values()), mode)
+    deps |= reads | observed | (order if mode == "shown" else 0)
+    return Seen(deps, 0 if mode == "shown" else order, not reads and not observed, list(seen))
+
+
+def _observe(vm: Machine, refs: list[Ref], mode: Mode) -> int:
+    """A class of the user's may do anything when it is printed or compared."""
+    deps = 0
+    for ref in refs:
+        for name, others in _OBSERVERS[mode].items() if ref.obj.kind != "variable" else ():
+            if (ref.obj, name) not in vm.observing and user_method(vm, ref.obj.cls, name):
+                vm.observing.add((ref.obj, name))
+                try:
+                    receiver = value_of(ref)
+                    args = given(*[vm.join(receiver, vm.answer())] * others)
+                    call = lambda: vm.call_method(receiver, name, args)  # noqa: B023, E731
+                    deps |= inspect(vm, vm.sometimes(call)).deps
+                finally:
+                    vm.observing.remove((ref.obj, name))
+    return deps
+
+
+def _is_only_in(part: Obj, holder: Obj, cell: Cell) -> bool:
+    """Whether no two objects that `holder` stands for hold the same one that `part` stands for."""
+    if part.parent == holder:
+        return True
+    inner, outer = (part.origin or part).site, (holder.origin or holder).site
+    if cell.repeats or inner is None or outer is None or (part.origin or part).kind not in ("made", "given"):
+        return holder.kind == part.kind == "live" and not cell.repeats
+    task = max(site for site in outer.around if site.kind == "task")
+    return inner.within(task) and inner.loops[: len(outer.loops)] == outer.loops
+
+
+def _owned(vm: Machine, holder: Ref, cell: Cell, value: Value) -> Value:
+    return value if holder.own is None else owned_through(vm, holder, cell, value)
+
+
+def owned_through(vm: Machine, holder: Ref, cell: Cell, value: Value) -> Value:
+    """What lies only in a loop's own item is its own too."""
+
+    def change(atom: Atom) -> Atom:
+        return atom._replace(own=holder.own) if type(atom) is Ref and _is_only_in(atom.obj, holder.obj, cell) else atom
+
+    return vm.mapped(value, change)
+
+
+def term_of(vm: Machine, value: Value, depth: int = 0) -> Term | None:
+    """A term for the value as it is now, with all that it holds."""
+    found = {_term_of_option(vm, atom, depth) for atom in value.atoms}
+    if len(found) > 1 and value.of_classes(bool):
+        return _term_of_test(vm, value)
+    # A constant among the options is one that the test of that very term picks out.
+    named = {atom.term for atom in value.atoms if type(atom) is not Const}
+    if len(found) > 1 and len(named) == 1 and None not in found and _constants_fit(vm, value, term := named.pop()):
+        return term
+    return found.pop() if len(found) == 1 else None
+
+
+def _constants_fit(vm: Machine, value: Value, term: Term | None) -> bool:
+    from lockstep_smt.effects.python.questions import ask
+
+    constants = [(atom, guard) for atom, guard in value.options if type(atom) is Const]
+    return term is not None and all(
+        atom is not ABSENT and not vm.guards.meet(guard, vm.guards.negation(ask(vm, "==", term, atom[0])))
+        for atom, guard in constants
+    )
+
+
+def _term_of_test(vm: Machine, value: Value) -> Term | None:
+    """A Boolean channel is read as two constants, under the test of its truth."""
+    guards = dict(value.options)
+    true, false = guards.get(Const(True, bool), 0), guards.get(Const(False, bool), 0)
+    variable, low, high = vm.guards.nodes[true]
+    if (low, high) != (0, 1) or false != vm.guards.negation(true):
+        return None
+    return vm.world.boolean_terms.get(vm.guards.meanings[variable])
+
+
+def _term_of_option(vm: Machine, atom: Atom, depth: int) -> Term | None:
+    if type(atom) is not Ref:
+        return None if atom is ABSENT else terms.term_of_atom(vm.names, atom)
+    obj, cell = vm.open(atom.obj)
+    if obj.age == "shared":
+        term = atom.term or (
+            vm.names.term("loaded", "", obj) if obj.kind in ("live", "named") and obj.site is None else None
+        )
+        return term if term is not None and _is_unchanged(vm, obj) else None
+    if atom.term is not None and obj.cls is tuple:
+        return atom.term
+    if cell.term is not None and all(_is_unchanged(vm, ref.obj) for ref in cell.base.refs):
+        return cell.term
+    if depth > _DEEPEST_TERM or obj.age == "old" or not cell.is_closed or (cell.shuffled and not is_set(obj)):
+        return None
+    parts = [terms.exact(term_of(vm, value, depth + 1)) for value in cell.fields.values()]
+    if obj.cls in (list, tuple, set):
+        return terms.applied(vm.names, obj.cls.__name__, *parts)
+    keys = [vm.names.term("const", key) for key in cell.fields]
+    op = "dict" if obj.cls is dict else f"instance {id(obj.cls)} {id(obj.real)}"
+    return terms.applied(vm.names, op, *(term for pair in zip(keys, parts, strict=True) for term in pair))
+
+
+def _is_unchanged(vm: Machine, obj: Obj) -> bool:
+    pending, seen = [obj], {obj}
+    for part in pending:
+        if is_changed(vm, part):
+            return False
+        inner = [] if _is_opaque(vm, part) else [each for _, each in vm.world.parts(part) if each not in seen]
+        seen.update(inner)
+        pending += inner
+    return True
