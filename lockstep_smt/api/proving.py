@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from lockstep_smt.api.inputs import stamped, with_configured, with_requirements
 from lockstep_smt.api.stages import Options, results
 from lockstep_smt.frontends.frameworks import Program, framework_of, release_of
-from lockstep_smt.frontends.langgraph.channel_rules import with_channel_rules
 from lockstep_smt.frontends.langgraph.known import reading_langgraph
 from lockstep_smt.frontends.langgraph.loading import Loaded, is_python_target, with_stubs
 from lockstep_smt.frontends.redaction import Redactor, redacted_each, redacting_errors
@@ -40,12 +39,11 @@ def inferred(loaded: Loaded) -> Graph:
 
         graph = frameworks.infer(loaded.wiring, loaded.declarations)
     else:
-        from lockstep_smt.inference.graphs import infer
+        from lockstep_smt.effects.langgraph.graphs import infer
 
-        graph = with_channel_rules(infer(loaded.wiring, loaded.declarations))
+        graph = infer(loaded.wiring, loaded.declarations, loaded.libraries)
     stubs = [
-        f"stand-ins replaced {', '.join(loaded.stubbed)}; nothing is assumed of what they return",
-        "a decorator that is a stand-in leaves its function's effects alone",
+        f"as --stub-missing asks, stand-ins replaced {', '.join(loaded.stubbed)}; as decorators they change nothing"
     ]
     return _assuming(graph, stubs) if loaded.stubbed else graph
 

@@ -50,6 +50,9 @@ class Config(FileModel):
     accept: list[AcceptConfig] = Field(default_factory=list)
     load_timeout: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] = 60
     nodes: dict[str, NodeConfig] = Field(default_factory=dict)
+    libraries: dict[Name, Literal["pure", "holds", "changes", "service", "display", "stateful"]] = Field(
+        default_factory=dict
+    )
     sanitizers: list[Name] = Field(default_factory=list)
     requirements: list[RequirementConfig] = Field(default_factory=list)
     _file: str = PrivateAttr(default="")

@@ -44,7 +44,8 @@ class Note(NamedTuple):
 
     "unknown": it may hide a race, for the reason in `detail`. "service": it called the one with that path. "declared":
     it used a row of the project's. "graph": it ran one. "pushes": it wrote to a channel without returning.
-    "pauses": it called `interrupt`. "awaits": other coroutines may have run.
+    "pauses": it called `interrupt`. "awaits": other coroutines may have run. "walks": it went through keys whose
+    order may vary. "leaves": it raised a Command. "arrives": a graph that it ran ended with a Command for its parent.
     """
 
     kind: str

@@ -64,7 +64,7 @@ class Guards:
             )
         return self._results[key]
 
-    def _bounded(self, guard: Guard) -> Guard:
+    def bounded(self, guard: Guard) -> Guard:
         while self._sizes[guard] > _LARGEST:
             guard = self._combined(ALWAYS, *self.nodes[guard][1:])
         return guard
@@ -72,10 +72,19 @@ class Guards:
     def both(self, one: Guard, other: Guard) -> Guard:
         if one == ALWAYS or other == ALWAYS:
             return one + other - ALWAYS
-        return self._bounded(self._combined(NEVER, one, other))
+        return self.bounded(self._combined(NEVER, one, other))
 
     def either(self, one: Guard, other: Guard) -> Guard:
-        return self._bounded(self._combined(ALWAYS, one, other))
+        return self.bounded(self._combined(ALWAYS, one, other))
+
+    def exactly_both(self, one: Guard, other: Guard) -> Guard:
+        return self._combined(NEVER, one, other)
+
+    def exactly_either(self, one: Guard, other: Guard) -> Guard:
+        return self._combined(ALWAYS, one, other)
+
+    def size(self, guard: Guard) -> int:
+        return self._sizes[guard]
 
     def meet(self, one: Guard, other: Guard) -> bool:
         return self._combined(NEVER, one, other) != NEVER

@@ -433,6 +433,8 @@ def _run(vm: Machine, runnable: Value, name: str, args: Args) -> Value:
     options = inspect(vm, *args.dropping(1, "input", "inputs").values(), mode="kept")
     if code := rows.callbacks_in(vm, options.objects):
         vm.fallback("a runnable has callbacks of the project's, which it may call at any time", code)
+    if (config := args.get(1, "config")) is not None or "context" in args.keywords:
+        vm.host.passed_on(vm, config or NONE, args.keywords.get("context", NONE))
     if "batch" in name:
         return tasks.together(
             vm,

@@ -118,6 +118,8 @@ def over_object(vm: Machine, ref: Ref, order: int, part: str = "") -> Iteration:
         read(vm, ref, ANY_KEY, "value") if part in ("values", "items") or not loaded.is_subclass(obj.cls, dict) else 0
     )
     ordering = cell.order | order & ~vm.names.mask("state", "nested") | read(vm, ref, ANY_KEY, "order")
+    if ordering:
+        vm.note("walks", deps=ordering)
     untyped = obj.cls is None and not part
     part = part or ("keys" if is_mapping and not untyped else "values")
     role: Role = (

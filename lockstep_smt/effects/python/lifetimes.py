@@ -121,11 +121,13 @@ def thawed(vm: Machine, carrier: Obj, others: Iterable[Value]) -> tuple[Cell, di
 
 class Copier:
     """Copies objects, and all that they hold, to twins in the shared heap. All copies of one object to one `site` have
-    one twin, so copying in a loop ends.
+    one twin, so copying in a loop ends. `carried` says what becomes of their dependences.
     """
 
-    def __init__(self, vm: Machine, site: Site, wanted: Callable[[Obj], bool], keep: int = -1) -> None:
-        self._vm, self._site, self._wanted, self._keep = vm, site, wanted, keep
+    def __init__(
+        self, vm: Machine, site: Site, wanted: Callable[[Obj], bool], carried: Callable[[int], int] = int
+    ) -> None:
+        self._vm, self._site, self._wanted, self._carried = vm, site, wanted, carried
         self._done: dict[Obj, Obj] = {}
 
     def value(self, value: Value) -> Value:
@@ -133,7 +135,7 @@ class Copier:
             return Ref(self.obj(atom.obj)) if type(atom) is Ref else as_pattern(self._vm.names, atom)
 
         copied = self._vm.mapped(value, change, -1)
-        return Value(copied.options, copied.deps & self._keep, copied.order & self._keep)
+        return Value(copied.options, self._carried(copied.deps), self._carried(copied.order))
 
     def _twin(self, obj: Obj) -> Obj:
         vm, origin = self._vm, obj.origin or (self._vm.names.aged(obj, "shared") if obj.kind == "made" else obj)
@@ -154,8 +156,8 @@ class Copier:
             if twin != obj or self._wanted(obj):
                 for child in list(obj.children.values()):
                     self.obj(child)
-                keep = self._keep
-                plain = cell._replace(shape=cell.shape & keep, order=cell.order & keep, edits=frozenset(), pending=0)
+                shape, order = self._carried(cell.shape), self._carried(cell.order)
+                plain = cell._replace(shape=shape, order=order, edits=frozenset(), pending=0)
                 vm.world.put(twin, plain.mapped(self.value))
                 if obj in vm.world.removed:
                     vm.world.add_to(vm.world.removed, twin, twin)

@@ -56,6 +56,9 @@ class Host:
     def run_graph(self, vm: Machine, graph: Any, given: Value) -> Value:
         raise NotUnderstood("it runs a graph")
 
+    def passed_on(self, vm: Machine, config: Value, context: Value) -> None:
+        """A task gives these to something that it runs."""
+
     def injected(self, vm: Machine, name: str) -> Value:
         """The "config", "runtime", "store" or "writer" of the task."""
         raise NotUnderstood(f"it asks LangGraph for its {name}")
@@ -313,6 +316,8 @@ class Machine(abc.ABC):
 
     def each(self, value: Value, group_of: Callable[[Atom], Hashable], apply: Callable[[Value], Value | None]) -> Value:
         """Apply a rule to each group of the options, on a path of its own."""
+        if not value.options:
+            return BOTTOM
         if len(value.options) == 1:
             return (apply(value) or BOTTOM).on(value.deps)
         groups: dict[Hashable, list[tuple[Atom, Guard]]] = {}

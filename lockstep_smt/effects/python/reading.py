@@ -108,6 +108,8 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
                 order |= own | inner
             else:
                 deps, order = deps | own, order | inner
+    if order and mode == "shown":
+        vm.note("walks", deps=order)
     observed = _observe(vm, list(seen.values()), mode)
     deps |= reads | observed | (order if mode == "shown" else 0)
     return Seen(deps, 0 if mode == "shown" else order, not reads and not observed, list(seen))

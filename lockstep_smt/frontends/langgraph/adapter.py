@@ -20,12 +20,12 @@ from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.pregel import Pregel
 
 from lockstep_smt.frontends.environment import is_secret
-from lockstep_smt.frontends.langgraph import call_sites, prebuilt, reach, recognition
+from lockstep_smt.frontends.langgraph import call_sites, recognition
 from lockstep_smt.frontends.langgraph.channels import one_at_a_time, reducer_channel, unknowable
 from lockstep_smt.frontends.langgraph.known import own_name, reading_langgraph
 from lockstep_smt.frontends.langgraph.recognition import JOIN, TRIGGER
 from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
-from lockstep_smt.frontends.langgraph.wiring import Foreign, Node, Router, Schema, Tools, Wiring
+from lockstep_smt.frontends.langgraph.wiring import Code, Foreign, Node, Router, Schema, Wiring
 from lockstep_smt.model.annotations import from_annotation
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Location
@@ -225,59 +225,28 @@ def _schema(keys: list[str], mapper: Any) -> Schema:
     return Schema(tuple(keys), mapper.args[0] if mapper else None)
 
 
-def _body(runnable: Any, prefix: str) -> Callable[..., Any] | Wiring | Tools | Foreign:
-    inner = _unbound(runnable)
-    if isinstance(inner, Pregel):
-        try:
-            return _wiring(_compiled(inner), prefix)
-        except InputError as refusal:
-            return Foreign(f"a subgraph that cannot be read ({refusal})", may_race=True)
-    tool_node = prebuilt.tool_node_class(inner)
-    if tool_node and _inherits(inner, tool_node, "invoke", "ainvoke", "_func", "_afunc", "_run_one"):
-        functions = [_tool_function(tool) for tool in inner.tools_by_name.values()]
-        # A wrapper can answer in any tool's place.
-        wrapped = getattr(inner, "_wrap_tool_call", None) or getattr(inner, "_awrap_tool_call", None)
-        key = getattr(inner, "_messages_key", None) or getattr(inner, "messages_key", "messages")
-        return Tools(str(key), (*functions, None) if wrapped else tuple(functions))
-    return _function(runnable)
+def _body(runnable: Any, prefix: str) -> Code | Wiring | Foreign:
+    if not isinstance(inner := _unbound(runnable), Pregel):
+        return _function(runnable)
+    try:
+        return _wiring(_compiled(inner), prefix)
+    except InputError as refusal:
+        return Foreign(f"a subgraph that cannot be read ({refusal})")
 
 
-def _has_graph(runnable: Any) -> bool:
-    return any(map(reach.is_runner, reach.reachable([runnable], through_code=True)))
-
-
-def _inherits(obj: Any, base: type, *methods: str) -> bool:
-    return all(getattr(type(obj), name, None) is getattr(base, name, None) for name in methods)
-
-
-def _tool_function(tool: Any) -> Callable[..., Any] | None:
-    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
-    if function is None and not type(tool).__module__.startswith("langchain"):
-        function = getattr(tool, "_run", None)
-    return function
-
-
-def _function(runnable: Any) -> Callable[..., Any] | Foreign:
-    keywords: dict[str, Any] = {}
-    while isinstance(runnable, RunnableBindingBase):
-        runnable, keywords = runnable.bound, {**runnable.kwargs, **keywords}
-    base = next((base for base in (RunnableCallable, RunnableLambda) if isinstance(runnable, base)), None)
-    if base is None or prebuilt.tool_node_class(runnable) or not _inherits(runnable, base, "invoke", "ainvoke"):
-        return Foreign(f"a {type(runnable).__name__}", may_race=_has_graph(runnable))
-    sync, other = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
-    function: Callable[..., Any] = other if sync is None else sync  # type: ignore[assignment]
+def _function(runnable: Any) -> Code | Foreign:
+    if not isinstance(inner := _unbound(runnable), RunnableCallable | RunnableLambda):
+        return Code(runnable)
+    sync = getattr(inner, "func", None)
+    function: Any = getattr(inner, "afunc", None) if sync is None else sync
     for called in (function, getattr(function, "func", None), inspect.getattr_static(function, "__call__", None)):
         if is_stub(called):
-            return Foreign(f"the stub {called!r}", may_race=True)
+            return Foreign(f"the stub {called!r}")
     # LangGraph ignores an annotation with no fields, but the real class would have declared channels.
     with contextlib.suppress(TypeError, ValueError, StopIteration):
         hint = next(iter(inspect.signature(function).parameters.values())).annotation
         _refuse_stub(getattr(function, "__globals__", {}).get(hint) if isinstance(hint, str) else hint)
-    twins = sync is not None and other is not None and getattr(other, "__wrapped__", None) is not sync
-    if twins and not getattr(function, "__module__", "").startswith("langgraph."):
-        return Foreign("a runnable with one function for invoke and another for ainvoke")
-    keywords = {**getattr(runnable, "kwargs", {}), **keywords}
-    return functools.partial(function, **keywords) if keywords else function
+    return Code(runnable, function, is_async=sync is None)
 
 
 def _field(builder: Any, name: str, held: Any, takes_input: bool, reference: str) -> Channel:

@@ -40,6 +40,8 @@ class Loaded:
     sanitizers: tuple[str, ...] = ()
     # The file and line at which a graph would have started to run.
     stopped_at: str | None = None
+    # The project's own rows for the table of libraries.
+    libraries: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def framework(self) -> Release:
@@ -94,7 +96,8 @@ def loaded_graph(target: str, stub_missing: bool = False) -> Iterator[Loaded]:
             graph, name, start = graph_in(load_module(source, here), source, attributes)
             framework = framework_of(graph)
             wiring = wiring_for(graph, name) if framework is None else Program(framework, graph, name)
-            return Loaded(wiring, (), config.declarations, tuple(config.sanitizers), start.place if start else None)
+            stopped_at = start.place if start else None
+            return Loaded(wiring, (), config.declarations, tuple(config.sanitizers), stopped_at, config.libraries)
 
     with contextlib.ExitStack() as stack:
         try:

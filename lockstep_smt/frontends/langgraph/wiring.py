@@ -16,26 +16,26 @@ class Schema:
 
 
 @dataclass(frozen=True)
-class Tools:
-    """A ToolNode: the key of its messages, and the function of each tool (None where there is none to read)."""
+class Code:
+    """The runnable of a node or a router. `function` is the user's callable in it, if it is made from one."""
 
-    messages_key: str
-    functions: tuple[Callable[..., Any] | None, ...]
+    runnable: Any
+    function: Callable[..., Any] | None = None
+    is_async: bool = False
 
 
 @dataclass(frozen=True)
 class Foreign:
-    """A runnable with no source to read. One that `may_race` could be a whole graph, with races of its own."""
+    """A runnable with no source to read. It could be a whole graph, with races of its own."""
 
     description: str
-    may_race: bool = False
 
 
 @dataclass(frozen=True)
 class Router:
     """`ends` is the enforced map from results to nodes. `own_schema` says that the router declares its input."""
 
-    function: Callable[..., Any] | Foreign
+    function: Code | Foreign
     schema: Schema
     own_schema: bool = False
     ends: Mapping[Any, str] | None = None
@@ -44,10 +44,8 @@ class Router:
 
 @dataclass(frozen=True)
 class Node:
-    """`body` is the user's function, partial, method or callable object, or else a subgraph, tools or Foreign."""
-
     name: str
-    body: "Callable[..., Any] | Wiring | Tools | Foreign"
+    body: "Code | Wiring | Foreign"
     schema: Schema
     defer: bool = False
     declared_targets: tuple[str, ...] = ()

@@ -1,0 +1,28 @@
+"""What a proof takes on trust, in words. The list is closed: services, declarations, types and the loaded wiring."""
+
+from collections.abc import Iterable
+
+from lockstep_smt.effects.domain.events import Log
+from lockstep_smt.effects.domain.names import Names
+from lockstep_smt.frontends.projects import shown_path
+from lockstep_smt.model.graph import Location
+
+WIRING = "the wiring is the one that loading built"
+TYPES = "inputs and services' answers have their declared types, and are not NaN"
+_NOTED = {
+    "service": "`{}` is a service: it answers as an unknown function of its request, and changes nothing in the process",
+    "declared": "as the project declares, {}",
+}
+
+
+def at(text: str, *locations: Location | None) -> str:
+    places = dict.fromkeys(f"{shown_path(each.file)}:{each.line}" for each in locations if each is not None)
+    return f"{text} ({', '.join(places)})" if places else text
+
+
+def used_by(names: Names, logs: Iterable[Log]) -> list[str]:
+    """Each service and declaration, with the lines that rest on it."""
+    lines: dict[str, list[Location | None]] = {}
+    for note in (note for log in logs for note in log.notes if note.kind in _NOTED):
+        lines.setdefault(_NOTED[note.kind].format(note.detail), []).append(names.locations[note.line])
+    return [at(text, *locations) for text, locations in lines.items()]

@@ -1,0 +1,85 @@
+"""What a Send gives its task. LangGraph does not copy it, so only what one Send alone has is that task's own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.names import Obj, Site, site_of
+from lockstep_smt.effects.domain.values import MISSING, Atom, Ref, Value, constant, reference
+from lockstep_smt.effects.python.lifetimes import Copier, thawed, with_leaves
+from lockstep_smt.effects.python.lookups import lookup
+from lockstep_smt.effects.python.machine import Machine
+
+
+@dataclass(frozen=True)
+class Payload:
+    """`own` has the objects that only this task has. With a `label`, no two tasks of a step get it from the same
+    iteration of the `loops`. `sent_at` stands for the sender's snapshot, in terms and sources.
+    """
+
+    value: Value
+    own: tuple[tuple[Obj, Cell], ...]
+    sent_at: Site
+    loops: tuple[Site, ...] = ()
+    label: str | None = None
+
+
+def carrying(vm: Machine, sent_at: Site) -> Callable[[int], int]:
+    """What depends on the sender's snapshot goes on depending on that one, and not on the receiver's."""
+
+    def carried(deps: int) -> int:
+        for source in vm.names.sources_in(deps):
+            if source.kind == "state" and source.subject == vm.graph:
+                deps = deps & ~vm.names.source(source) | vm.names.source(source._replace(subject=sent_at))
+        return deps
+
+    return carried
+
+
+def shared_payload(vm: Machine, send: Obj, copier: Copier, sent_at: Site) -> Payload:
+    return Payload(copier.value(lookup(vm, reference(send), constant("arg")).present), (), sent_at)
+
+
+def own_payload(
+    vm: Machine, send: Obj, others: Sequence[Value], copier: Copier, sent_at: Site, label: str | None
+) -> Payload:
+    """`others` are the other values through which an object could be shared."""
+    names, carried = vm.names, carrying(vm, sent_at)
+    carrier, own = thawed(vm, send, others)
+
+    def change(atom: Atom) -> Atom:
+        atom = with_leaves(
+            names,
+            atom,
+            lambda leaf: leaf.op == "state" and leaf.args[0] == vm.graph,
+            lambda leaf: names.term("state", sent_at, leaf.args[1]),
+        )
+        return atom._replace(obj=copier.obj(atom.obj)) if type(atom) is Ref and atom.obj not in own else atom
+
+    def moved(value: Value) -> Value:
+        return Value(vm.mapped(value, change, -1).options, carried(value.deps), carried(value.order))
+
+    cells = tuple(
+        (
+            obj,
+            cell.mapped(moved)._replace(
+                shape=carried(cell.shape | cell.pending), order=carried(cell.order), pending=0, edits=frozenset()
+            ),
+        )
+        for obj, cell in own.items()
+    )
+    loops = site_of(send).loops if send.age == "old" else ()
+    return Payload(moved(carrier.fields.get("arg", MISSING).present), cells, sent_at, loops, label)
+
+
+def received(vm: Machine, payload: Payload) -> Value:
+    """The task's argument. Its own objects are as if the task had made them."""
+    names = vm.names
+    own = {obj: names.made(names.site(vm.task, ("sent", obj)), obj.cls, obj.real, obj.age) for obj, _ in payload.own}
+
+    def moved(value: Value) -> Value:
+        return vm.mapped(value, lambda a: a._replace(obj=own[a.obj]) if type(a) is Ref and a.obj in own else a)
+
+    for obj, cell in payload.own:
+        vm.state.heap[own[obj]] = cell.mapped(moved)
+    return moved(payload.value)

@@ -1,0 +1,142 @@
+"""A task's writes: as the model's, and as objects that settle in the channels."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from lockstep_smt.effects.domain import loaded, terms
+from lockstep_smt.effects.domain.guards import Guard
+from lockstep_smt.effects.domain.names import Obj
+from lockstep_smt.effects.domain.terms import ANY_KEY
+from lockstep_smt.effects.domain.values import NOTHING, Atom, Const, Ref, Value
+from lockstep_smt.effects.langgraph import templates
+from lockstep_smt.effects.langgraph.channels import Channels
+from lockstep_smt.effects.langgraph.payloads import Payload
+from lockstep_smt.effects.langgraph.results import Reader, Written, overwritten
+from lockstep_smt.effects.python.lifetimes import Copier
+from lockstep_smt.effects.python.lookups import held_under
+from lockstep_smt.effects.python.machine import Machine
+from lockstep_smt.effects.python.reading import Seen, term_of
+from lockstep_smt.frontends.langgraph.wiring import Wiring
+from lockstep_smt.model.graph import OPAQUE, Channel, Write
+from lockstep_smt.model.keys import Key
+from lockstep_smt.model.templates import Echo, Hole, holes_in
+from lockstep_smt.model.types import ANY
+
+_MOST_CASES = 4
+
+
+def follows_from(vm: Machine, key: Atom | None, deps: int, payload: Payload, term: Any = None) -> bool:
+    """Whether two of the payload's tasks have different keys, or else compute equal values from equal items."""
+    term = term or getattr(key, "term", None)
+    if payload.label is None or term is None:
+        return False
+    if all(terms.identifies(term, loop) for loop in payload.loops):
+        return True
+    known = terms.recoverable(term)
+    return all(
+        source.kind == "state"
+        or source.facet in ("raises", "reversed")
+        or (source.kind == "each" and (source.subject in known or source.subject.args[0] not in payload.loops))
+        for source in vm.names.sources_in(deps)
+    )
+
+
+class Writer:
+    """`named` has the messages that may have come with an id."""
+
+    def __init__(self, vm: Machine, wiring: Wiring, reader: Reader, payload: Payload | None, named: set[Obj]) -> None:
+        self._vm, self._wiring, self._reader, self._payload, self._named = vm, wiring, reader, payload, named
+
+    def cases(self, written: Written) -> Iterator[tuple[Guard, Value, bool]]:
+        """Each is one value, and whether it overwrites. Few constants and displays are told apart."""
+        vm, value = self._vm, written.value
+        reduced = self._wiring.channels[written.channel].reducer != "last"
+
+        def kind_of(atom: Atom) -> Hashable:
+            if reduced and overwritten(vm, atom) is not None:
+                return atom
+            return type(atom) is Ref and atom.obj.kind == "wild"
+
+        def shape_of(atom: Atom) -> Hashable:
+            return kind_of(atom) or (
+                atom if type(atom) is Const or (type(atom) is Ref and atom.obj in vm.state.heap) else None
+            )
+
+        few = len(set(map(shape_of, value.atoms))) <= _MOST_CASES and term_of(vm, value) is None
+        for holds, part in self._reader.cases(value, written.guard, group_of=shape_of if few else kind_of):
+            inner = overwritten(vm, part.atoms[0]) if reduced else None
+            yield holds, part if inner is None else inner.on(part.deps), inner is not None
+
+    def modelled(
+        self, written: Written, value: Value, when: Guard, overwrite: bool, seen: Seen
+    ) -> Iterator[tuple[Write, Guard]]:
+        vm, channel = self._vm, self._wiring.channels[written.channel]
+        single = self._payload is not None and not self._payload.loops
+        write = Write(
+            channel.name,
+            location=vm.names.locations[written.line],
+            overwrite=overwrite,
+            apart=self._payload.label if self._payload and single else None,
+        )
+        wild = next((obj for obj in seen.objects if obj.kind == "wild"), None)
+        if wild is not None and channel.function is not None and not overwrite:
+            # Nothing says that it has the channel's type.
+            doubt = self._reader.doubt("the type of a write of", Ref(wild))
+            yield replace(write, shape=Hole(ANY)), vm.guards.exactly_both(when, doubt)
+            when = vm.guards.exactly_both(when, vm.guards.negation(doubt))
+        shape = self._template(channel, value, channel.type if overwrite else channel.written)
+        if not isinstance(shape, Echo) and not any(holes_in(shape)):
+            yield replace(write, value=shape), when
+            return
+        keys = self._keys(value, seen) if isinstance(shape, Hole) and channel.reducer != "last" else None
+        formula = (
+            None
+            if isinstance(shape, Echo) or channel.function is None and channel.reducer != "last"
+            else templates.formula_of(vm, value)
+        )
+        yield (
+            replace(write, shape=OPAQUE if shape == Hole(channel.written) else shape, keys=keys, formula=formula),
+            when,
+        )
+
+    def _template(self, channel: Channel, value: Value, expected: Any) -> Any:
+        vm = self._vm
+        is_echo, extra = templates.echo_of(vm, value, vm.names.term("state", vm.graph, channel.name))
+        if is_echo:
+            return templates.with_echo(vm, extra, extra and self._plain_template(channel, extra, expected), expected)
+        return self._plain_template(channel, value, expected)
+
+    def _plain_template(self, channel: Channel, value: Value, expected: Any) -> Any:
+        vm = self._vm
+        if channel.reducer == "add_messages":
+            return templates.Messages(vm, self._named).of(value)
+        if channel.name in self._wiring.flattening and not all(
+            type(a) is Ref and a.obj.cls is list for a in value.atoms
+        ):
+            alone = not any(ref.obj.cls in (list, None) for ref in value.refs)
+            return [templates.template(vm, value, loaded.part_type(expected, 0) or ANY)] if alone else Hole(expected)
+        return templates.template(vm, value, expected)
+
+    def _keys(self, value: Value, seen: Seen) -> tuple[Hashable, ...] | None:
+        if (atoms := templates.keys_of(self._vm, value)) is None:
+            return None
+        keys = []
+        for atom in atoms:
+            key, payload = terms.key_of(atom), self._payload
+            if isinstance(key, Key) and payload is not None and follows_from(self._vm, atom, seen.deps, payload):
+                key = replace(key, apart=f"{payload.label}, key {getattr(atom, 'term', 0):d}")
+            keys.append(key)
+        return None if ANY_KEY in keys else tuple(dict.fromkeys(keys))
+
+    def settle(self, channels: Channels, copier: Copier, name: str, value: Value, overwrite: bool, seen: Seen) -> None:
+        vm = self._vm
+        holders = [vm.open(ref.obj) for ref in value.refs]
+        items = [ref.obj for obj, cell in holders for ref in held_under(vm, obj, cell, ANY_KEY).refs]
+        repeats = any(cell.repeats for _, cell in holders) or not all(map(vm.is_private, items))
+        for obj in (obj for obj in seen.objects if loaded.is_message(obj.cls) and obj.origin is None):
+            held = vm.open(obj)[1].fields.get("id")
+            if obj.kind != "given" and (held is None or held.only != NOTHING):
+                self._named.add(copier.obj(obj))
+        self._named.update(copier.obj(obj) for obj in seen.objects if obj in self._named)
+        channels.write(name, copier.value(value), overwrite, repeats)
