@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from lockstep_smt.effects.domain.cells import State
 from lockstep_smt.effects.domain.events import Log
@@ -24,6 +25,8 @@ from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.machine import Frame, Machine, NotUnderstood
 from lockstep_smt.model.limits import deep_recursion
 
+T = TypeVar("T")
+
 _RULES = {**statements.RULES, **exceptions.RULES}
 
 
@@ -33,11 +36,20 @@ class Interpreter(Machine):
             return BOTTOM
         if (rule := expressions.RULES.get(type(node))) is None:
             raise NotUnderstood(f"the expression `{ast.unparse(node)[:40]}` is not understood")
-        outer, self.node = self.node, node
+        if node in self.distrusted:
+            raise NotUnderstood(f"`{ast.unparse(node)[:40]}` seems to raise whenever it is reached")
+        outer, self.node, self.explained = self.node, node, False
         value = rule(self, node)
         self.node = outer
+        if value.options and not self.ended:
+            self.log.looked |= value.deps
+            self.outcomes[node], self.explained = True, False
+            return value
         # Only an operation that surely raises has no value.
-        return value if value.options and not self.ended else self.fail()
+        if not self.explained:
+            self.outcomes.setdefault(node, False)
+        self.explained = True
+        return self.fail()
 
     def execute(self, body: Sequence[ast.stmt]) -> None:
         for node in body:
@@ -72,6 +84,9 @@ class Interpreter(Machine):
 
     def fallback(self, reason: str, reached: Sequence[Value], package: str = "", unread: bool = False) -> Value:
         return BOTTOM if self.ended else fallback.fallback(self, reason, reached, package, unread)
+
+    def always_failing(self) -> frozenset[ast.expr]:
+        return frozenset(node for node, succeeded in self.outcomes.items() if not succeeded)
 
     @contextlib.contextmanager
     def starting(self, task: Site, graph: Site | None, line: int) -> Iterator[Log]:
@@ -116,3 +131,15 @@ class Interpreter(Machine):
                 yield self.log
         finally:
             vars(self).update(outer)
+
+
+def with_every_path(analyse: Callable[[frozenset[ast.expr]], tuple[Interpreter, T]]) -> T:
+    """An expression that always seems to raise would hide all the code after it, were a rule wrong about it. So the
+    analysis is made again, with each such expression as one that is not understood.
+    """
+    distrusted = frozenset[ast.expr]()
+    while True:
+        vm, result = analyse(distrusted)
+        if not (failing := vm.always_failing() - distrusted):
+            return result
+        distrusted |= failing

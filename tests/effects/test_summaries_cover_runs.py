@@ -5,8 +5,8 @@ import runpy
 import pytest
 
 import lockstep_smt
-from lockstep_smt.effects.footprints import footprints_of
 from lockstep_smt.replay.schedules.strategies import InOrder
+from tests.oracle.footprints import footprints_of
 from tests.oracle.ordinary import FOLDER, LABELS
 from tests.oracle.programs import INPUTS, random_program, truth_of
 from tests.oracle.traces import outside, traces_of

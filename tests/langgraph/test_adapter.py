@@ -16,7 +16,7 @@ from langgraph.types import Command
 
 from lockstep_smt.frontends.langgraph.adapter import is_graph, recording_sites, wiring_of
 from lockstep_smt.frontends.langgraph.channels import why_unknowable
-from lockstep_smt.frontends.langgraph.wiring import Foreign, Schema, Tools
+from lockstep_smt.frontends.langgraph.wiring import Schema
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import EMPTY, OPAQUE
 
@@ -81,7 +81,7 @@ def test_wiring():
     assert wiring.nodes["a"].schema == Schema(("topic", "notes", "answer"))
     assert (wiring.nodes["b"].schema, wiring.nodes["b"].declared_targets) == (Schema(("draft",), Scratch), ("a",))
     (mapped,), (free,) = wiring.routers["a"], wiring.routers["b"]
-    assert (mapped.function, mapped.own_schema, mapped.ends) == (route, True, {"b": "b", END: END})
+    assert (mapped.function.function, mapped.own_schema, mapped.ends) == (route, True, {"b": "b", END: END})
     assert (free.schema, free.own_schema, free.ends) == (Schema(("draft",), Scratch), False, None)
     starts = {name: (found.initial, found.takes_input) for name, found in wiring.channels.items()}
     assert starts == {"topic": (OPAQUE, True), "notes": ([], False), "answer": (EMPTY, False), "draft": (EMPTY, False)}
@@ -98,24 +98,19 @@ def test_changes_to_the_builder_after_compiling_are_not_in_the_graph():
 
 
 @pytest.mark.parametrize(
-    ("given", "body"),
+    ("given", "function"),
     [
         (node, node),
         (async_node, async_node),
         (RunnableLambda(node), node),
         (RunnableLambda(async_node).with_config(tags=["x"]).with_retry(), async_node),
-        (RunnableLambda(node) | RunnableLambda(node), Foreign("a RunnableSequence")),
-        (ToolNode([node], messages_key="notes"), Tools("notes", (node,))),
+        (RunnableLambda(node) | RunnableLambda(node), None),
+        (ToolNode([node], messages_key="notes"), None),
     ],
 )
-def test_bodies(given, body):
-    assert wiring_of(single(given)).nodes["a"].body == body
-
-
-def test_bound_arguments_are_kept_and_two_bodies_are_not_guessed_between():
-    bound = wiring_of(single(RunnableLambda(node).bind(depth=2))).nodes["a"].body
-    assert (bound.func, bound.keywords) == (node, {"depth": 2})
-    assert isinstance(wiring_of(single(RunnableLambda(node, async_node))).nodes["a"].body, Foreign)
+def test_bodies(given, function):
+    body = wiring_of(single(given)).nodes["a"].body
+    assert (body.function, body.is_async) == (function, function is async_node)
 
 
 def test_a_subgraphs_lambda_is_referred_to_through_its_node():
@@ -128,7 +123,7 @@ def test_a_subgraphs_lambda_is_referred_to_through_its_node():
 def test_error_handlers():
     builder = single(error_handler=async_node).add_node("b", node).set_node_defaults(error_handler=node)
     for graph in (builder, builder.compile(), builder):
-        handlers = {name: found.error_handler.body for name, found in wiring_of(graph).nodes.items()}
+        handlers = {name: found.error_handler.body.function for name, found in wiring_of(graph).nodes.items()}
         assert handlers == {"a": async_node, "b": node}
 
 

@@ -185,7 +185,7 @@ def changes_only_copies(state):
     state["items"] = []
 
 
-@case("unknown", looks, before=lambda state: {"twin": state["items"]})
+@case("divergent", looks, before=lambda state: {"twin": state["items"]})
 def changes_a_second_name(state):
     state["twin"].append(3)
 
@@ -195,7 +195,7 @@ def one_list_twice(state):
     return {"twin": fresh, "items": fresh}
 
 
-case("unknown", looks, "changes_a_list_written_twice", before=one_list_twice)(changes_a_second_name)
+case("divergent", looks, "changes_a_list_written_twice", before=one_list_twice)(changes_a_second_name)
 case("confluent", looks, "changes_a_copy", before=lambda s: {"twin": list(s["items"])})(changes_a_second_name)
 
 
@@ -544,7 +544,7 @@ def counts(payload):
 )
 def test_sends_share_their_payloads(router, worker, shared):
     graph = build(idle_on_anything, idle_on_anything, router=router, targets={"w": worker})
-    assert lockstep_smt.prove(graph, fix=False).verdict == ("unknown" if shared else "confluent")
+    assert lockstep_smt.prove(graph, fix=False).verdict == ("divergent" if shared else "confluent")
     assert outcome(graph, True)["total"] == (3 if shared else 2)
 
 

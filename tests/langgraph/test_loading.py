@@ -238,9 +238,9 @@ def test_stubs_survive_import_time_code():
     loaded = load(stub=True)
     nodes = loaded.wiring.nodes
     assert {"absent_sdk", "langgraph.checkpoint.absent", "langgraph.graph.state.CompiledGraph"} < set(loaded.stubbed)
-    assert nodes["work"].body.__name__ == "step"
-    assert [function and function.__name__ for function in nodes["tools"].body.functions] == [None, None, "tool"]
-    assert nodes["agent"].body == Foreign("the stub absent_sdk.Client()", may_race=True)
+    assert nodes["work"].body.function.__name__ == "step"
+    assert len(nodes["tools"].body.runnable.tools_by_name) == 3
+    assert nodes["agent"].body == Foreign("the stub absent_sdk.Client()")
 
 
 @pytest.mark.parametrize(
@@ -371,7 +371,7 @@ def test_results_cross_as_plain_data(monkeypatch):
 def test_a_users_exception_crosses_by_name():
     app("class Oops(Exception): ...\ndef fail(state): raise Oops('no')\ngraph = build(fail)")
     with pytest.raises(Exception, match="no") as caught:
-        ask(lambda loaded: loaded.wiring.nodes["work"].body({}))
+        ask(lambda loaded: loaded.wiring.nodes["work"].body.function({}))
     assert caught.typename == "Oops"
 
 

@@ -41,6 +41,15 @@ def _sized(type_: types.Type, size: int) -> Iterator[Any]:
     yield from ([f"item {number}" for number in range(1, size + 1)], "x" * size)
 
 
+def _with_item(item: Any, type_: types.Type, now: Any) -> Iterator[Any]:
+    """What it holds `now` stays, as another test may need it."""
+    if type(now) in (list, set):
+        yield type(now)([*now, item])
+    for member in types.members_of(type_):
+        if isinstance(member, types.DictOf):
+            yield {**(now if type(now) is dict else {}), item: sample(member.value, 1, "input")}
+
+
 def _holding(node: ast.expr | None, wanted: Any, type_: types.Type, now: Any) -> Iterator[Any]:
     """Values of the channel for which the subject may be `wanted`."""
     inner: list[Any] = []
@@ -57,7 +66,8 @@ def _holding(node: ast.expr | None, wanted: Any, type_: types.Type, now: Any) ->
             inner = [{**rest, (at := ast.literal_eval(key)): wanted}]
             inner += [[wanted] * (abs(at) + (at >= 0))] if type(at) is int and abs(at) < _LONGEST else []
         case ast.Compare(item, [ast.In() | ast.NotIn()], [whole]) if isinstance(item, ast.Constant):
-            inner = [[item.value], {item.value}, {item.value: wanted}, item.value]
+            inner = [*_with_item(item.value, type_, now if isinstance(whole, ast.Name) else None)]
+            inner += [[item.value], {item.value}, {item.value: wanted}, item.value]
         case ast.Compare(whole, _, _) | ast.BinOp(whole, _, _) | ast.UnaryOp(_, whole) | ast.Call(_, [whole]):
             inner = [wanted]
     for value in inner:

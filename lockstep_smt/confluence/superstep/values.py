@@ -140,6 +140,11 @@ class Invented:
                 value = (holding_messages and _held_messages(channel, writes)) or EMPTY
             elif self._variation and name not in self._given and (name == conflict.channel or name in needed):
                 value, self.made_up = self._sample(channel, channel.held, "input"), True
+                # An echo brings back the old value under a key that another task sets.
+                echoes = [w.shape.extra for w in writes if w.channel == name and isinstance(w.shape, Echo)]
+                keys = [key for extra in echoes if type(extra) is dict for key in extra]
+                if keys and type(value) is dict and value:
+                    value = dict.fromkeys(keys, next(iter(value.values())))
             elif name in needed and channel.initial in (EMPTY, OPAQUE):
                 value = self._given[name] if name in self._given else self._sample(channel, channel.type, "input")
                 if name == conflict.channel and conflict.kind == "shared-mutation" and channel.type == types.ANY:

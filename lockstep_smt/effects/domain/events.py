@@ -68,6 +68,8 @@ class Log:
     overlapping: set[tuple[Site, Site]] = field(default_factory=set)
     raises: int = 0
     risks: int = 0
+    # What any value that the code got at depends on.
+    looked: int = 0
     # It made something that is known by the site of this very call, so no other call can reuse its summary.
     tied: bool = False
 
@@ -79,6 +81,7 @@ class Log:
         self.touched = {**other.touched, **self.touched}
         self.raises |= other.raises | (control if other.raises else 0)
         self.risks |= other.risks
+        self.looked |= other.looked
         self.overlapping |= other.overlapping
         self.tied |= other.tied
 

@@ -1,12 +1,13 @@
 """Infer the graph of a LangGraph wiring."""
 
+import ast
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from lockstep_smt.effects import assumptions
 from lockstep_smt.effects.domain.world import World
 from lockstep_smt.effects.entry import package_of
-from lockstep_smt.effects.interpreter import Interpreter
+from lockstep_smt.effects.interpreter import Interpreter, with_every_path
 from lockstep_smt.effects.langgraph.host import LangGraphHost
 from lockstep_smt.effects.langgraph.lowering import Lowering
 from lockstep_smt.effects.langgraph.runs import Run
@@ -33,8 +34,14 @@ def interpreted(
     host_for: HostMaker = LangGraphHost,
 ) -> Run:
     """`libraries` has the project's own rows for the table."""
-    host = host_for(world := World(is_secret), declarations)
-    return host.start(Interpreter(world, Table(libraries, frozenset(filter(None, _packages(wiring)))), host), wiring)
+    table = Table(libraries, frozenset(filter(None, _packages(wiring))))
+
+    def analyse(distrusted: frozenset[ast.expr]) -> tuple[Interpreter, Run]:
+        host = host_for(world := World(is_secret), declarations)
+        vm = Interpreter(world, table, host, distrusted)
+        return vm, host.start(vm, wiring)
+
+    return with_every_path(analyse)
 
 
 def infer(wiring: Wiring, declarations: Mapping[str, Declaration], libraries: Mapping[str, str]) -> Graph:

@@ -53,7 +53,7 @@ class Lowering:
         channels = {name: self._channel(channel) for name, channel in wiring.channels.items()}
         if obstacles := tuple(self._obstacles()):
             agents[entry[0]] = replace(agents[entry[0]], inner=(*agents[entry[0]].inner, *obstacles))
-        taken = (name for name in wiring.output_keys if (run.output, name) in self._sinks.wanted)
+        outputs = [name for name in wiring.output_keys if run.is_outermost or (run.output, name) in self._sinks.wanted]
         graph = Graph(
             tuple(agents.values()),
             channels | self._places.outside,
@@ -62,7 +62,7 @@ class Lowering:
             semantics="superstep",
             dependencies="explicit",
             entry=entry,
-            outputs=None if run.is_outermost else tuple(taken),
+            outputs=None if run.is_outermost and channels.keys() <= set(outputs) else tuple(outputs),
             turns=wiring.checkpointed,
             edge_locations=wiring.edge_locations,
         )

@@ -97,6 +97,7 @@ class Reader:
     ) -> Iterator[tuple[Guard, Value]]:
         """Each repetition may be another case, so the cases of a value that stands for `many` exclude nothing."""
         vm, groups = self._vm, dict[Hashable, list[tuple[Atom, Guard]]]()
+        value = value if many or value.may_be_absent else vm.surely(value)
         for option in (option for option in value.options if vm.guards.meet(option[1], when)):
             groups.setdefault(group_of(option[0]), []).append(option)
         necessary = []

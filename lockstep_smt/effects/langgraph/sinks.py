@@ -28,7 +28,7 @@ def _at_the_end(run: Run) -> int:
     vm = run.vm
     with vm.starting(vm.names.site(run.site, "end", "task"), None, 0):
         left = [
-            *map(run.channels.held, run.wiring.channels),
+            *map(run.channels.held, run.wiring.output_keys),
             *(reference(vm.world.kept(n)) for n in (STORE, FILES, FOLDERS)),
         ]
         return inspect(vm, *left, mode="kept").deps

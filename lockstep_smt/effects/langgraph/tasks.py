@@ -57,7 +57,6 @@ class Task:
     orders: dict[str, int] = field(default_factory=dict)
     reducing: set[Event] = field(default_factory=set)
     declared_reads: tuple[str, ...] | None = None
-    looked: int = 0
 
 
 def _is_settled_by(declared: Declaration) -> bool:

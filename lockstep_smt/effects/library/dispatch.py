@@ -49,6 +49,8 @@ from lockstep_smt.frontends.langgraph.stubs import stub_behind
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
+# Its decorators mark a function as deprecated or as beta.
+_WARNING_ONLY = "langchain_core._api"
 _PURE = Row("pure", "")
 _ASYNC = re.compile(r"a(invoke|batch|stream|put|get|search|delete|run|list_namespaces)")
 _VALUE_RETURNS = {
@@ -138,6 +140,8 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
     real = obj.real
     if isinstance(real, functools._lru_cache_wrapper):
         return objects.cached_call(vm, callee, args)
+    if hasattr(real, "__wrapped__") and getattr(real, "__globals__", {}).get("__name__", "").startswith(_WARNING_ONLY):
+        return vm.call(vm.world.adopt(real.__wrapped__), args)
     path = path_of(real)
     row = vm.table.row(path)
     if vm.table.wraps_users(real) and not vm.table.is_users(real):
@@ -190,7 +194,7 @@ def class_method(vm: Machine, receiver: Value, cls: Any, base: type | None, name
 
 def _family(cls: Any, name: str) -> str | None:
     """The nearest class with a rule for the method."""
-    paths = (f"{loaded.path_of_class(base)}.{name}" for base in cls.__mro__)
+    paths = (f"{loaded.path_of_class(base)}.{name}" for base in cls.__mro__[:-1])
     return next((path for path in paths if path in RULES), None)
 
 
@@ -293,7 +297,7 @@ def scalar_attribute(vm: Machine, owner: Value, name: str) -> Value:
 def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
     obj = owner.refs[0].obj
     if obj.kind == "wild":
-        return vm.join(owner.on(read(vm, owner.refs[0], ANY_KEY, "value")), MISSING)
+        return vm.join(*(owner.on(read(vm, ref, ANY_KEY, "value")) for ref in owner.refs), MISSING)
     if obj.kind == "named":
         part = vm.names.obj(
             ("part", obj, name), "named", path=f"{obj.path}.{name}", parent=obj, key=name, site=obj.site, name=obj.name
@@ -380,7 +384,8 @@ def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value
         ):
             return text.method(vm, receiver, name, args)
         if name in runnables.RUNS and (
-            fallback.may_route(vm, obj) or any(word in str(obj.real).lower() for word in ("agent", "graph"))
+            any(fallback.may_route(vm, ref.obj) for ref in receiver.refs)
+            or any(word in str(ref.obj.real).lower() for ref in receiver.refs for word in ("agent", "graph"))
         ):
             vm.note("unknown", f"{obj.real}, and what it returned may be a graph")
         return vm.fallback(str(obj.real), [receiver, *args.values()], obj.path)

@@ -121,12 +121,12 @@ def _tally(vm: Machine, args: Args) -> Value:
             if source and any(loaded.is_subclass(r.obj.cls, dict) or r.obj.cls is None for r in source.refs)
             else 0
         )
-        operators.count(vm, counter, key, opaque(int), opaque(int, amounts), False)
+        operators.count(vm, counter, key, opaque(int), opaque(int, amounts))
 
     if source is not None:
         for_each(vm, source, count)
     for name, value in args.keywords.items():
-        operators.count(vm, counter, constant(name), opaque(int), value, False)
+        operators.count(vm, counter, constant(name), opaque(int), value)
     return NONE
 
 

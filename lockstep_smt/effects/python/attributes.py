@@ -62,7 +62,9 @@ def group_of(atom: Atom) -> Hashable:
     if type(atom) is not Ref:
         return atom if type(atom) is Const and (atom is ABSENT or isinstance(atom.value, Enum)) else atom.cls
     obj = atom.obj
-    if is_namespace(obj) or obj.kind in ("named", "wild"):
+    if obj.kind == "wild":
+        return "wild"
+    if is_namespace(obj) or obj.kind == "named":
         return "object", obj
     return (
         id(obj.cls),
@@ -229,7 +231,7 @@ def required(vm: Machine, owner: Value, name: str) -> Value:
         for ref in owner.refs:
             reads |= read(vm, ref, name, "has")
         vm.may_fail(owner.deps | reads)
-    return value.present
+    return vm.surely(value)
 
 
 def place_of(vm: Machine, owner: Value, name: str) -> tuple[Value, Value] | None:

@@ -93,7 +93,10 @@ def _fill_dataclass(vm: Machine, instance: Value, cls: Any, args: Args) -> None:
 
 
 def _or(vm: Machine, value: Value, default: Any) -> Value:
-    return conditions.or_default(vm, value, default()) if value.may_be_absent else value
+    if not value.may_be_absent:
+        return value
+    other = default()
+    return conditions.or_default(vm, value, other) if other.options else vm.surely(value)
 
 
 def _fits(atom: Atom, type_: types.Type) -> bool:
@@ -244,6 +247,8 @@ def fill_model(vm: Machine, instance: Value, args: Args, validate: bool = True) 
 def _default(vm: Machine, field: Any, name: str) -> Value:
     from lockstep_smt.effects.library.copies import deep_copy
 
+    if getattr(field.default_factory, "__module__", "").startswith("langchain_core."):
+        return vm.new(type(made)) if (made := field.default_factory()) in ([], {}) else vm.answer(path="<pure>")
     if field.default_factory is not None:
         return vm.call(vm.world.adopt(field.default_factory), given())
     if type(field.default).__name__ == "PydanticUndefinedType":

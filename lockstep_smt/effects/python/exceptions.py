@@ -30,7 +30,7 @@ def throw(vm: Machine, exception: Value) -> None:
         vm.may_raise(vm.state.control | exception.deps)
         vm.checkpoint()
         vm.jumps += 1
-    vm.state = cells.ended()
+    vm.state, vm.explained = cells.ended(), True
 
 
 @rule(ast.Raise)

@@ -235,7 +235,8 @@ def fallback(vm: Machine, reason: str, reached: Sequence[Value], package: str = 
     """`package` is the library that is called, which may keep state of its own. With `unread`, the first of `reached`
     is code of the project's that could not be followed.
     """
-    site = vm.site()
+    # One for each reason, or using what it returns would make new ones without end.
+    site = vm.names.site(vm.task, ("wild", reason), line=vm.line)
     wild = reference(obj := vm.names.obj(("wild", site), "wild", site=site, real=reason, path=package))
     vm.log.tied = True
     havoc = _Havoc(vm, reason, wild)

@@ -92,7 +92,8 @@ def _as_own(vm: Machine, value: Value) -> Value:
     return vm.mapped(value, lambda atom: atom._replace(own=atom.own or loop) if type(atom) is Ref else atom)
 
 
-def _keys(vm: Machine, obj: Obj, cell: Cell) -> Value:
+def _keys(vm: Machine, obj: Obj, cell: Cell, reordered: bool = False) -> Value:
+    """Texts are told apart only if all are known, and their order is fixed."""
     found = []
     for holder, each, _ in with_bases(vm, obj, cell):
         found += [constant(key) for key, held in each.fields.items() if _is_entry(key) and held.present.options]
@@ -101,7 +102,10 @@ def _keys(vm: Machine, obj: Obj, cell: Cell) -> Value:
             names = loaded.field_names(holder.type)
             unknown = vm.world.given((holder, "keys"), loaded.key_type(holder.type), None, holder.name)
             found += [unknown] if names is None else map(constant, names)
-    return vm.join(*found)
+    keys = vm.join(*found)
+    if reordered or Opaque(str) in keys.atoms:
+        return vm.mapped(keys, lambda atom: Opaque(str) if type(atom) is not Ref and atom.cls is str else atom)
+    return keys
 
 
 def _is_entry(key: Hashable) -> bool:
@@ -146,8 +150,10 @@ def over_object(vm: Machine, ref: Ref, order: int, part: str = "") -> Iteration:
 
     def item(tag: Hashable) -> Value:
         keys = (
-            item_of_this_iteration(vm, _keys(vm, obj, cell), "distinct", tag).on(shape) if part != "values" else BOTTOM
+            item_of_this_iteration(vm, _keys(vm, obj, cell, bool(ordering)), "distinct", tag).on(shape) if part != "values" else BOTTOM
         )
+        if part != "values" and ref.term is not None and not changed:
+            vm.state.facts |= {("has", ref.term, vm.names.term("each", vm.context.loops[-1], "distinct", tag))}
         if part == "keys":
             return keys
         held = without_past(vm, held_under(vm, obj, cell, ANY_KEY))

@@ -129,7 +129,8 @@ def _entry(vm: Machine, ref: Ref, key_atom: Atom, key_term: Term | None, order: 
         has = _presence(vm, ref, key, key_term, True)
         either = vm.join(vm.under(filled, has), vm.under(empty, vm.guards.negation(has)))
         return Value(either.options, read(vm, ref, key, "probe", key_term))
-    if known or surely_has(vm, obj, cell, key):
+    iterated = not changed and ref.term is not None and ("has", ref.term, key_term) in vm.state.facts
+    if known or iterated or surely_has(vm, obj, cell, key):
         found = found.present
     elif others.options or (obj.age == "shared" and own.may_be_absent and own.present.options):
         has = _presence(vm, ref, key, key_term, changed)

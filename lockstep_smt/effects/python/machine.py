@@ -83,7 +83,7 @@ class Machine(abc.ABC):
     whose snapshot the task has, `strand` the child task that is running, and `held` the locks that it holds.
     """
 
-    def __init__(self, world: World, table: Table, host: Host) -> None:
+    def __init__(self, world: World, table: Table, host: Host, distrusted: frozenset[ast.expr] = frozenset()) -> None:
         self.world, self.names, self.guards, self.table, self.host = world, world.names, world.guards, table, host
         self.state, self.log, self.frame = State(), Log(), Frame()
         self.task = self.context = world.names.site(None, "program", "task")
@@ -113,6 +113,9 @@ class Machine(abc.ABC):
         self.serial: dict[Site, Obj] = {}
         self.started_by: dict[Site, Site | None] = {}
         self.sharing_copies = False
+        # Whether each expression ever gave a value. A failure is `explained` if it began further in, or with `raise`.
+        self.outcomes: dict[ast.expr, bool] = {}
+        self.distrusted, self.explained = distrusted, False
         self.unread_line = 0
         # For tests: a fault of the analysis is raised, rather than sent through the fallback.
         self.strict = bool(os.environ.get("LOCKSTEP_SMT_TRACEBACK"))
@@ -185,6 +188,13 @@ class Machine(abc.ABC):
 
     def here(self, value: Value) -> Value:
         return values.knowing(self.guards, value, self.state.path)
+
+    def surely(self, value: Value) -> Value:
+        """The value without ABSENT, where the code goes on only if it is there."""
+        present, some = value.present, NEVER
+        for _, guard in present.options:
+            some = self.guards.exactly_either(some, guard)
+        return values.knowing(self.guards, present, some)
 
     def mapped(self, value: Value, change: Callable[[Atom], Atom], forget: int = 0) -> Value:
         return values.mapped(self.guards, value, change, forget)

@@ -282,7 +282,7 @@ def _access_kind(vm: Machine, atom: Atom, method: str) -> Hashable:
     if loaded.is_subclass(obj.cls, collections.defaultdict, collections.Counter):
         return "defaults" if loaded.is_subclass(obj.cls, collections.defaultdict) else "counter"
     plain = is_container(obj) or (obj.kind in ("made", "given") and obj.cls is None)
-    return "plain" if plain or (obj.kind != "wild" and vm.table.is_record(obj.cls)) else ("library", obj)
+    return "plain" if plain or (obj.kind != "wild" and vm.table.is_record(obj.cls)) else ("library", obj.kind == "wild" or obj)
 
 
 def _required(vm: Machine, holder: Value, key: Value) -> Value:
@@ -296,7 +296,7 @@ def _required(vm: Machine, holder: Value, key: Value) -> Value:
         vm.may_raise(found.deps)
         if type(holder.only) is Ref and reads and terms.exact(term):
             vm.state.facts |= {("has", vm.resolve(holder.only.obj), term)}
-    return found.present
+    return vm.surely(found)
 
 
 def plain_item(vm: Machine, holder: Value, key: Value) -> Value:
@@ -434,14 +434,9 @@ def plain_store(vm: Machine, holder: Value, key: Value, value: Value | None) -> 
         changes.store(vm, holder, key, value)
 
 
-def count(vm: Machine, holder: Value, key: Value, total: Value, amount: Value, interrupted: bool) -> None:
+def count(vm: Machine, holder: Value, key: Value, total: Value, amount: Value) -> None:
     """Add to an integer in an object. Such steps commute, if nothing comes between the read and the write."""
-    held = vm.held
-    vm.held = held - {lock for lock in held if lock == EVENT_LOOP or isinstance(lock, tuple)} if interrupted else held
-    try:
-        changes.store(vm, holder, key, total._replace(deps=amount.deps), "counts")
-    finally:
-        vm.held = held
+    changes.store(vm, holder, key, total._replace(deps=amount.deps), "counts")
 
 
 def is_plain_holder(vm: Machine, ref: Ref) -> bool:

@@ -116,8 +116,9 @@ def _step(vm: Machine, target: ast.expr, held: Value, total: Value, amount: Valu
         type(a) is Ref and a.obj.cls is None for a in held.atoms
     ):
         return False
-    interrupted = any(isinstance(node, ast.Await | ast.Yield) for node in ast.walk(source))
-    operators.count(vm, *place, total, amount, interrupted)
+    if any(isinstance(node, ast.Await | ast.Yield) for node in ast.walk(source)):
+        return False
+    operators.count(vm, *place, total, amount)
     return True
 
 

@@ -104,7 +104,7 @@ def _moved(vm: Machine, summary: Summary, site: Site) -> Summary:
     if forget:
         events = {key: (vm.guards.forgetting(guard, forget), deps) for key, (guard, deps) in log.events.items()}
         notes = {key: (vm.guards.forgetting(guard, forget), deps) for key, (guard, deps) in log.notes.items()}
-        log = Log(events, notes, log.touched, log.overlapping, log.raises, log.risks)
+        log = Log(events, notes, log.touched, log.overlapping, log.raises, log.risks, log.looked)
     return Summary(site, moved(summary.end), moved(summary.raised), log, summary.risk, summary.thrown)
 
 
@@ -191,6 +191,7 @@ def _call(vm: Machine, code: Code, bindings: dict[str, Value]) -> Value:
             vm.checkpoint()
             vm.state = state
     if summary.end.path == NEVER:
+        vm.explained = True
         return vm.fail()
     _applied(vm, state, summary.end, heap).path = vm.guards.both(state.path, summary.end.path)
     return vm.here(summary.end.variables[RETURNED])

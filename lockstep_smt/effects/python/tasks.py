@@ -27,7 +27,7 @@ from lockstep_smt.effects.python.loops import repeat
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
-RESULT, ALONE = "result", "<alone>"
+RESULT, ALONE = "<its result>", "<alone>"
 # Runs a library's call that was put off, on the arguments that were kept for it.
 Resume = Callable[["Machine", Args], Value]
 

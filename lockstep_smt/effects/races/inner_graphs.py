@@ -68,7 +68,7 @@ def graphs_within(vm: Machine, log: Log, live: frozenset[Site], sinks: int, uses
     locations = vm.names.locations
     yield from (_raced(vm, pair) for pair in races_within(vm, log, uses))
     for source in (source for source in vm.names.sources_in(sinks) if source.kind == "timing"):
-        access = Access(name := _TIMED[source.facet], "changes", location=locations[source.line])
+        access = Access(name := _TIMED.get(source.facet, _TIMED["value"]), "changes", location=locations[source.line])
         yield _side_by_side(name, ("one child task", access), ("another child task", access))
     if (late := outliving(log, live, uses)) is not None:
         reason = f"a child task that is not waited for uses {quoted(name_of(late.event.obj))}"

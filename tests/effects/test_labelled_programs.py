@@ -1,0 +1,31 @@
+"""The model-labelled programs: everyday ones, LangGraph's run-time behaviour, and ones written to deceive."""
+
+import importlib.util
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+import lockstep_smt
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+CASES = Path(__file__).parents[1] / "cases"
+LABELLED = [
+    pytest.param(CASES / folder / f"{name}.py", label, id=f"{folder}-{name}")
+    for folder in ("ordinary", "runtime", "deceptive")
+    for name, label in json.loads((CASES / folder / "labels.json").read_text(encoding="utf-8")).items()
+]
+
+
+@pytest.mark.parametrize(("file", "label"), LABELLED)
+def test_the_verdict_matches_the_label(file, label, monkeypatch):
+    spec = importlib.util.spec_from_file_location(file.stem, file)
+    monkeypatch.setitem(sys.modules, file.stem, module := importlib.util.module_from_spec(spec))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(file.parent)
+    monkeypatch.setenv("LOCKSTEP_SMT_TRACEBACK", "1")
+    spec.loader.exec_module(module)
+    result = lockstep_smt.prove(module.graph, fix=False)
+    assert result.verdict in (label["verdict"], *label.get("or", ())), [each.message for each in result.findings]
