@@ -72,12 +72,23 @@ def _values_of(state):
     return state if isinstance(state, dict) else getattr(state, "__dict__", {})
 
 
+def _containers_in(payload):
+    """The payload and all that it holds, each once."""
+    found = {id(payload): payload}
+    for thing in (pending := [payload]):
+        parts = thing if isinstance(thing, list | tuple | set) else _values_of(thing).values()
+        fresh = {id(part): part for part in parts if id(part) not in found and not callable(part)}
+        found |= fresh
+        pending += fresh.values()
+    return list(found.values())
+
+
 class _Tracer(Observer):
     def __init__(self, filename, traces):
         self._filename, self._traces = filename, traces
         self._known_at_start = {}
         self._states = {}
-        self._payloads = Counter()
+        self._sent, self._payloads = [], Counter()
         self._changed = defaultdict(set)
         self._reads = set()
         # The task and the line that answer for whatever changes before the next event.
@@ -94,9 +105,11 @@ class _Tracer(Observer):
         self._settle(None)
         if len(TASKS.get()) > 1:
             return
-        # LangGraph copies the state for each task, but hands on a Send's payload as it is.
+        # LangGraph copies the state for each task, but hands on a Send's payload as it is. Of that, what two Sends have is shared.
         sent = id(task.input) in self._payloads
-        state = [task.input] if self._payloads[id(task.input)] > 1 else list(_values_of(task.input).values())
+        state = list(_values_of(task.input).values())
+        if sent:
+            state = [part for part in _containers_in(task.input) if self._payloads[id(part)] > 1]
         runtime = task.config["configurable"]["__pregel_runtime"]
         self._shared.add([self._module, self._graph, FILES, runtime.store, runtime.context, *state])
         self._known_at_start[task.id] = len(self._shared)
@@ -112,7 +125,8 @@ class _Tracer(Observer):
         if task.name != START:
             trace.channels_written.update(name for name in written if name in builder.channels)
         sends = [value for _, value in task.writes if isinstance(value, Send)]
-        self._payloads.update(id(send.arg) for send in sends)
+        self._sent += [part for send in sends for part in _containers_in(send.arg)]
+        self._payloads = Counter(map(id, self._sent))
         routes = Counter(name.removeprefix(_ROUTE) for name in written if name.startswith(_ROUTE))
         routes -= Counter(target for source, target in builder.edges if source == task.name)
         trace.targets |= {*routes, *(send.node for send in sends)} - {END}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import lockstep_smt
 from lockstep_smt.replay.schedules.strategies import schedules
+from tests.oracle.footprints import footprints_of
 from tests.oracle.programs import INPUTS, random_program, truth_of
 from tests.oracle.traces import outside, traces_of
 from tests.soak.seeds import outcomes, parser_for
@@ -43,8 +44,6 @@ class Outcome(NamedTuple):
 
 
 def check(seed: int) -> Outcome:
-    from lockstep_smt.effects.footprints import footprints_of
-
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"program_{seed}.py")
         path.write_text(random_program(seed))

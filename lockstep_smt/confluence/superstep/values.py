@@ -137,6 +137,7 @@ class Invented:
             elif not channel.is_input:
                 continue
             elif name == conflict.channel and channel.reducer == "add_messages":
+                self.made_up = True
                 value = (holding_messages and _held_messages(channel, writes)) or EMPTY
             elif self._variation and name not in self._given and (name == conflict.channel or name in needed):
                 value, self.made_up = self._sample(channel, channel.held, "input"), True

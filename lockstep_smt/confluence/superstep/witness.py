@@ -165,7 +165,7 @@ def _attempt(
         one, other = ([_placed(conflict, n, step) for n, step in enumerate(plan[: depth + 1])] for plan in plans)
         if not invented.adopt(telling_values(invented, conflict, one, other)):
             return None
-    invented.choose_inputs(conflict, holding_messages=aim != "raising")
+    invented.choose_inputs(conflict, holding_messages=aim in ("readable", "telling"))
     with contextlib.suppress(NotARun):
         found = fitted_runs(triggers, conflict, plans, depth, invented, deciding)
         first, second = found.runs

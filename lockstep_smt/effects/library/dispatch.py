@@ -22,6 +22,7 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     contexts,
     copies,
     files,
+    groupings,
     langgraph_calls,
     mappings,
     objects,

@@ -305,6 +305,10 @@ def _as_is(vm: Machine, iterator: Value, at_once: bool) -> Iteration:
     return iterate(vm, _parts(vm, iterator)[0], at_once)
 
 
+def iterator_over(vm: Machine, items: Value) -> Value:
+    return lazy(vm, _as_is, items)
+
+
 def _backwards(vm: Machine, iterator: Value, at_once: bool) -> Iteration:
     found = _as_is(vm, iterator, at_once)
     return replace(found, entries=found.entries and found.entries[::-1])

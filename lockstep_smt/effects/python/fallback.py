@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import types as runtime
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Hashable, Coroutine, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import loaded
@@ -17,12 +17,13 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Log, record
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, opaque, reference
+from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, opaque, plain_ref, reference
 from lockstep_smt.effects.domain.world import FILES, STORE, VALUE
 from lockstep_smt.effects.python import changes, tasks, variables
 from lockstep_smt.effects.python.arguments import Args
-from lockstep_smt.effects.python.attributes import Bound, class_variable, is_namespace
-from lockstep_smt.effects.python.iteration import elements
+from lockstep_smt.effects.python.attributes import Bound, bound, class_variable, is_namespace
+from lockstep_smt.effects.python.iteration import elements, new_sequence
+from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.reading import inspect, read
 from lockstep_smt.frontends.langgraph.reach import is_runner, names_in
 
@@ -75,6 +76,7 @@ class _Havoc:
         self.vm, self.reason, self.wild = vm, reason, wild
         self.seen: dict[Obj, None] = {}
         self.callbacks: list[Value] = []
+        self.methods: set[Obj] = set()
         self.deps, self.routes = 0, False
 
     def change(self, obj: Obj) -> None:
@@ -129,10 +131,9 @@ class _Havoc:
         if obj.cls is Iterator:
             self.callbacks.append(reference(obj))
         if obj.kind != "variable":
-            self.callbacks += [
-                vm.new(Bound, Cell({"self": reference(obj), "name": vm.world.adopt(name)}))
-                for name in _methods_of(vm, obj.cls)
-            ]
+            methods = [bound(vm, reference(obj), name) for name in _methods_of(vm, obj.cls)]
+            self.callbacks += methods
+            self.methods.update(method.refs[0].obj for method in methods)
         if obj.cls not in _IMMUTABLE:
             self.change(obj)
         return [part for _, part in vm.world.parts(obj)]
@@ -196,25 +197,34 @@ class _Havoc:
             lazy = result.where(lambda atom: type(atom) is Ref and atom.obj.cls is Iterator)
             return vm.join(result, elements(vm, lazy)[0] if lazy.options else BOTTOM)
 
-        for callback in self.callbacks:
-            if (
-                callback.refs
-                and (
-                    key := (
-                        callback.refs[0].obj
-                        if callback.refs[0].obj.cls is not Bound
-                        else tuple(vm.open(callback.refs[0].obj)[1].fields.values())
-                    )
-                )
-                not in vm.calling_back
-            ):
-                vm.calling_back.add(key)
-                try:
-                    results = tasks.any_number_at_once(vm, [callback], lambda: run(callback))  # noqa: B023
+        def call(callback: Value) -> Value:
+            """A function may be run from several threads. An object is only asked one thing at a time."""
+            if callback.refs[0].obj not in self.methods:
+                return tasks.any_number_at_once(vm, [callback], lambda: run(callback))
+            results = new_sequence(vm, list)
+            repeat(vm, lambda: changes.append(vm, results, result) if (result := run(callback)).options else None)
+            return elements(vm, results)[0]
+
+        # What one of them does that is not understood need not call the others again.
+        claimed: list[Hashable] = []
+        try:
+            while fresh := {key: each for key, each in self._keyed_callbacks() if key not in vm.calling_back}:
+                vm.calling_back.update(fresh)
+                claimed += fresh
+                for callback in fresh.values():
+                    results = call(callback)
                     self.deps |= inspect(vm, results, mode="kept").deps
                     self.reach(results)
-                finally:
-                    vm.calling_back.remove(key)
+        finally:
+            vm.calling_back.difference_update(claimed)
+
+    def _keyed_callbacks(self) -> list[tuple[Hashable, Value]]:
+        def key_of(obj: Obj) -> Hashable:
+            if obj.cls is not Bound:
+                return obj
+            return tuple(tuple(map(plain_ref, held.atoms)) for held in self.vm.open(obj)[1].fields.values())
+
+        return [(key_of(callback.refs[0].obj), callback) for callback in self.callbacks if callback.refs]
 
 
 def _contents(cell: Any) -> tuple[Any, ...]:

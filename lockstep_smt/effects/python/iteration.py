@@ -16,7 +16,7 @@ from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.lifetimes import without_past
 from lockstep_smt.effects.python.lookups import held_under, shape_of, taken_out, with_bases
-from lockstep_smt.effects.python.reading import is_changed, is_sequence, is_set, read
+from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, is_set, read
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -240,6 +240,10 @@ def _over_option(vm: Machine, atom: Atom, value: Value, at_once: bool) -> Iterat
         return over_object(vm, atom, value.order, "items")
     if user_method(vm, obj.cls, "__next__"):
         return Iteration(None, lambda _: vm.call_method(single, "__next__", given()), read(vm, atom, ANY_KEY, "value"))
+    if user_method(vm, obj.cls, "__getitem__") and not hasattr(obj.cls, "__iter__"):
+        # Python asks for each place in turn, until one raises.
+        place, shape = value_of(Opaque(int, None, True)), inspect(vm, single, mode="kept").deps
+        return Iteration(None, lambda _: vm.call_method(single, "__getitem__", given(place)), shape)
     return iterate_library(vm, single)
 
 

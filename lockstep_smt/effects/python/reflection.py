@@ -27,24 +27,11 @@ def _locals(vm: Machine) -> Value:
     return built
 
 
-def _globals(vm: Machine) -> list[Value]:
-    code = vm.frame.code
-    assert code is not None
-    data = (
-        name for name, held in code.namespace.items() if not (callable(held) or isinstance(held, runtime.ModuleType))
-    )
-    return [variables.global_cell(vm, code.namespace, name) for name in data if not name.startswith("__")]
-
-
 def with_the_frame(vm: Machine, function: Any, args: Args) -> Value:
     if function in (locals, vars):
         return _locals(vm)
     if function is dir:
         return computed(vm, "dir", types.ListOf(types.STR))
-    if function is globals:
-        vm.note("unknown", "it uses `globals()`, through which it may call or change anything")
-        return vm.fallback("it uses `globals()`", _globals(vm))
-    reason = f"`{function.__name__}` runs code that is given as text"
-    vm.note("unknown", f"{reason}, which may start tasks or steer the graph")
-    scopes = [] if args.get(1) is not None else [_locals(vm), *_globals(vm)]
-    return vm.fallback(reason, [*args.values(), *scopes])
+    reason = "it uses `globals()`" if function is globals else f"`{function.__name__}` runs code that is given as text"
+    vm.note("unknown", f"{reason}, through which it may change anything, start tasks or steer the graph")
+    return vm.fallback(reason, args.values())
