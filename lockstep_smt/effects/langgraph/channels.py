@@ -8,7 +8,7 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Event, Log
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import BOTTOM, Atom, Const, Opaque, Ref, Value, opaque, reference
+from lockstep_smt.effects.domain.values import BOTTOM, NONE, Atom, Const, Opaque, Ref, Value, opaque, reference
 from lockstep_smt.effects.domain.world import VALUE
 from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.python.arguments import given
@@ -71,6 +71,11 @@ class Channels:
             return self._any_value(channel)
         return reference(self._made("initial", channel.name, type(channel.initial), Cell()))
 
+    def fresh(self, channel: Channel) -> Value:
+        """Its initial value, as an object of the running task's own where that can be had."""
+        initial = self._initial(channel)
+        return self._vm.new(initial.refs[0].obj.cls) if [ref.obj.kind for ref in initial.refs] == ["made"] else initial
+
     def _made(self, role: str, name: str, cls: type, cell: Cell) -> Obj:
         obj = self._vm.names.obj((role, self._site, name), "made", site=self._site, cls=cls, name=name)
         self._vm.world.put(obj, cell)
@@ -91,8 +96,13 @@ class Channels:
         return self._vm.mapped(value, change)
 
     def written(self, name: str) -> Value:
-        """All that tasks have written to a channel that has a reducer."""
+        """All that tasks have written to it."""
         return self._get("written", name)
+
+    def is_constant(self, name: str) -> bool:
+        """Whether every step of a run has the same value in it."""
+        channel = self._wiring.channels[name]
+        return not (self.written(name).options or channel.ephemeral or self._wiring.checkpointed)
 
     def _is_plain(self, name: str) -> bool:
         return self._wiring.channels[name].reducer == "last"
@@ -117,8 +127,8 @@ class Channels:
     def write(self, name: str, value: Value, overwrite: bool, repeats: bool, by_a_task: bool = True) -> None:
         """`value` is in the shared heap. With `repeats`, one of its items may be in the channel already."""
         channel = self._wiring.channels[name]
-        if by_a_task and channel.reducer != "last":
-            self._put("written", name, value)
+        if by_a_task:
+            self._put("written", name, value if channel.reducer != "last" else NONE)
         if channel.reducer == "last" or overwrite:
             self._hold(name, value)
         elif channel.function is None:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from lockstep_smt.effects.conditions import Conditions
+from lockstep_smt.effects.conditions import Conditions, only_tests
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.langgraph.accesses import Places
 from lockstep_smt.effects.langgraph.runs import Run
@@ -14,7 +14,7 @@ from lockstep_smt.effects.races.inner_graphs import graphs_within, name_of, unpr
 from lockstep_smt.frontends.langgraph.channels import unknowable
 from lockstep_smt.frontends.langgraph.wiring import Node
 from lockstep_smt.model import conditions as c
-from lockstep_smt.model.conditions import Condition, Pick
+from lockstep_smt.model.conditions import Condition
 from lockstep_smt.model.graph import START, Access, Agent, Channel, Graph, Jump, Location, Write
 from lockstep_smt.model.values import freeze
 from lockstep_smt.model.wording import quoted
@@ -127,7 +127,14 @@ class Lowering:
         tasks = list(run.tasks[node.name].values())
         parts: list[tuple[Task, Condition]] = []
         completes: list[Condition] = []
-        for task, chosen in zip(tasks, conditions.choice(len(tasks)) if tasks else (), strict=True):
+        kinds: dict[Hashable, list[Task]] = {}
+        for task in tasks:
+            kinds.setdefault(self._outline_of(task), []).append(task)
+        twins: list[tuple[Task, Condition]] = []
+        for (task, *others), chosen in zip(kinds.values(), conditions.choice(len(kinds)) if kinds else (), strict=True):
+            twins += [(other, chosen) for other in others]
+            if others:
+                task = replace(task, writes=[(replace(write, apart=None), guard) for write, guard in task.writes])
             failed = conditions.choice()[1] if task.site in run.handlers else False
             parts.append((task, c.all_of([chosen, c.negation(failed)])))
             completes.append(c.all_of([parts[-1][1], conditions.of(task.completes)]))
@@ -138,7 +145,7 @@ class Lowering:
                 parts.append((run.handlers[task.site], c.all_of([chosen, c.any_of([failed, both])])))
         location = location_of(getattr(node.body, "function", None)) or node.location
         jumps = [jump for task, when in parts for jump in self._jumps(task, conditions, when)]
-        pauses = run.is_outermost and any(task.log.noted("pauses") for task, _ in parts)
+        pauses = run.is_outermost and any(task.log.noted("pauses") for task, _ in parts + twins)
         always = all(task.completes == 1 and task.site not in run.handlers for task in tasks)
         agent = Agent(
             node.name,
@@ -153,12 +160,19 @@ class Lowering:
             jumps=(*dict.fromkeys(j for j in jumps if j.send is None), *(j for j in jumps if j.send is not None)),
             defer=node.defer,
             completes=always or c.any_of(completes),
-            accesses=tuple(dict.fromkeys(a for task, when in parts for a in self._accesses(task, conditions, when))),
-            inner=tuple(graph for task, _ in parts for graph in self._inner(task)),
+            accesses=tuple(dict.fromkeys(a for task, when in parts + twins for a in self._accesses(task, conditions, when))),
+            inner=tuple(graph for task, _ in parts + twins for graph in self._inner(task)),
             pauses_before=run.is_outermost and (node.pauses_before or pauses),
             pauses_after=run.is_outermost and (node.pauses_after or pauses),
         )
-        return self._with_reads(agent, [task for task, _ in parts])
+        return self._with_reads(agent, [task for task, _ in parts + twins])
+
+    def _outline_of(self, task: Task) -> Hashable:
+        """Tasks with one outline need no choice between them."""
+        if task.site in self._run.handlers or self._sinks.has_uses(task):
+            return task.site
+        writes = tuple((repr(replace(write, apart=None)), guard) for write, guard in task.writes)
+        return writes, tuple((r.target, r.guard, r.send is None, r.many) for r in task.results.routes), task.completes
 
     def _jumps(self, task: Task, conditions: Conditions, when: Condition) -> Iterator[Jump]:
         for route in task.results.routes:
@@ -223,12 +237,15 @@ class Lowering:
                 found.setdefault(str(source.key), set()).add(source.facet)
         return found
 
+    def _chooses(self, task: Task) -> bool:
+        """Whether anything decides what it does, beyond the tests of the snapshot that are in its conditions."""
+        guards = (*(guard for _, guard in task.writes), *(route.guard for route in task.results.routes))
+        return bool(task.results.for_parent) or any(only_tests(self._vm, guard) != guard for guard in guards)
+
     def _with_reads(self, agent: Agent, tasks: list[Task]) -> Agent:
-        # Its tests of the snapshot are in its conditions. Only other choices need to be listed.
-        chooses = any(isinstance(atom, Pick) for atom in agent.atoms())
         everything = deciding = 0
         for task in tasks:
-            deciding |= task.decisions | task.log.risks | task.failure | (task.choices if chooses else 0)
+            deciding |= task.decisions | task.log.risks | task.failure | (task.choices if self._chooses(task) else 0)
             everything |= task.sinks | task.choices | deciding
         read = self._channels_in(everything)
         for test in (atom for atom in agent.atoms() if isinstance(atom, c.Test)):

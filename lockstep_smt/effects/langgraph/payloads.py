@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.names import Obj, Site, site_of
+from lockstep_smt.effects.domain.guards import Guard
+from lockstep_smt.effects.domain.names import Obj, Site, bits, site_of
 from lockstep_smt.effects.domain.values import MISSING, Atom, Ref, Value, constant, reference
 from lockstep_smt.effects.python.lifetimes import Copier, thawed, with_leaves
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine
+from lockstep_smt.model.conditions import Test
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,11 @@ def shared_payload(vm: Machine, send: Obj, copier: Copier, sent_at: Site) -> Pay
 
 
 def own_payload(
-    vm: Machine, send: Obj, others: Sequence[Value], copier: Copier, sent_at: Site, label: str | None
+    vm: Machine, send: Obj, others: Sequence[Value], copier: Copier, sent_at: Site, label: str, is_constant: Callable[[str], bool]
 ) -> Payload:
-    """`others` are the other values through which an object could be shared."""
+    """`others` are the other values through which an object could be shared. A channel that `is_constant` is the same
+    in the receiver's snapshot.
+    """
     names, carried = vm.names, carrying(vm, sent_at)
     carrier, own = thawed(vm, send, others)
 
@@ -51,13 +55,19 @@ def own_payload(
         atom = with_leaves(
             names,
             atom,
-            lambda leaf: leaf.op == "state" and leaf.args[0] == vm.graph,
+            lambda leaf: leaf.op == "state" and leaf.args[0] == vm.graph and not is_constant(leaf.args[1]),
             lambda leaf: names.term("state", sent_at, leaf.args[1]),
         )
         return atom._replace(obj=copier.obj(atom.obj)) if type(atom) is Ref and atom.obj not in own else atom
 
+    def lasting(guard: Guard) -> Guard:
+        meanings = ((number, vm.guards.meanings[number]) for number in bits(vm.guards.supports[guard]))
+        passing = (n for n, meaning in meanings if not (isinstance(meaning, Test) and is_constant(meaning.channel)))
+        return vm.guards.forgetting(guard, sum(1 << number for number in passing))
+
     def moved(value: Value) -> Value:
-        return Value(vm.mapped(value, change, -1).options, carried(value.deps), carried(value.order))
+        options = tuple((atom, lasting(guard)) for atom, guard in vm.mapped(value, change).options)
+        return Value(options, carried(value.deps), carried(value.order))
 
     cells = tuple(
         (

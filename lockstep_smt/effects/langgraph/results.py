@@ -93,7 +93,7 @@ class Reader:
         return vm.variable(Doubt(vm.site(), reason, vm.names.locations[line]))
 
     def cases(
-        self, value: Value, when: Guard, many: bool = False, group_of: Callable[[Atom], Hashable] = lambda atom: atom
+        self, value: Value, when: Guard, many: bool = False, group_of: Callable[[Atom], Hashable] = lambda atom: atom, with_absent: bool = False
     ) -> Iterator[tuple[Guard, Value]]:
         """Each repetition may be another case, so the cases of a value that stands for `many` exclude nothing."""
         vm, groups = self._vm, dict[Hashable, list[tuple[Atom, Guard]]]()
@@ -107,7 +107,7 @@ class Reader:
                 necessary[-1] = vm.guards.either(necessary[-1], vm.guards.given(guard, when))
         exact = [self._both(guard, vm.maybe()) for guard in necessary] if many else exclusive(vm, necessary)
         for guard, options in zip(exact if groups else (), groups.values(), strict=False):
-            if (holds := self._both(when, guard)) != NEVER and options[0][0] is not ABSENT:
+            if (holds := self._both(when, guard)) != NEVER and (with_absent or options[0][0] is not ABSENT):
                 yield holds, value._replace(options=tuple(options))
 
     def _deps_of(self, part: Value) -> int:

@@ -63,6 +63,9 @@ class Sinks:
             if source.kind == "state":
                 self.wanted.setdefault((source.subject, source.key), set()).add(source.facet)
 
+    def has_uses(self, task: Task) -> bool:
+        return bool(task.results.for_parent) or any(map(self.possible.matters, task.log.events))
+
     def shows_order(self, site: Site, channel: str) -> bool:
         return bool(self.wanted.get((site, channel), set()) - {"value"})
 

@@ -1,23 +1,26 @@
 """The state that a node or a router is given."""
 
-import operator
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
 
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Log
-from lockstep_smt.effects.domain.guards import ALWAYS, NEVER
-from lockstep_smt.effects.domain.values import MISSING, Value
+from lockstep_smt.effects.domain.guards import ALWAYS
+from lockstep_smt.effects.domain.terms import ANY_KEY
+from lockstep_smt.effects.domain.values import ABSENT, MISSING, Value
 from lockstep_smt.effects.langgraph.channels import Channels
 from lockstep_smt.effects.langgraph.results import Written, overwritten
-from lockstep_smt.effects.python import operators
-from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.arguments import Args, given
+from lockstep_smt.effects.python.conditions import branch, presence
+from lockstep_smt.effects.python.containers import copy_of
 from lockstep_smt.effects.python.lookups import held_under
-from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import inspect
+from lockstep_smt.frontends.langgraph.channels import why_unknowable
 from lockstep_smt.frontends.langgraph.wiring import Schema, Wiring
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE
+from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel
 
 
 def _held(vm: Machine, channels: Channels, name: str) -> Value:
@@ -40,30 +43,58 @@ def snapshot_of(vm: Machine, wiring: Wiring, channels: Channels, name: str) -> V
     return vm.join(vm.under(value, present), vm.under(MISSING, vm.guards.negation(present)))
 
 
+def merged(vm: Machine, channel: Channel, held: Value, update: Value) -> Value:
+    """The channel's value after one more write. The reducer gets a copy, so that this changes nothing."""
+
+    def reduced(part: Value) -> Value:
+        if (replacement := overwritten(vm, part.atoms[0])) is not None:
+            return replacement
+        function = vm.world.adopt(channel.function)
+        return branch(
+            vm, presence(vm, held), lambda: vm.call(function, given(copy_of(vm, vm.here(held.present)), part)), lambda: part
+        )
+
+    if channel.reducer == "last":
+        return update
+    return vm.each(update, lambda atom: overwritten(vm, atom) is not None and atom, reduced)
+
+
+def can_merge(channel: Channel) -> bool:
+    if channel.function is None:
+        return channel.reducer == "last"
+    return not (channel.batch or why_unknowable(channel.function))
+
+
 def _after(vm: Machine, wiring: Wiring, channels: Channels, before: Value, writes: Sequence[Written]) -> Value:
     """A router sees the channel with its own node's writes merged in."""
-    channel, found, any_written = wiring.channels[writes[0].channel], [], NEVER
-    for write in writes:
-        value = write.value
-        if channel.reducer != "last":
-            adds = (
-                channel.function is operator.add
-                and len(writes) == 1
-                and not any(overwritten(vm, a) for a in value.atoms)
-            )
-            if adds and value.of_classes(int) and before.of_classes(int):
-                value = operators.binary(vm, "add", before, value)
-            else:
-                seen = inspect(vm, value, mode="kept")
-                held = _held(vm, channels, channel.name)
-                value = held._replace(deps=held.deps | seen.deps, order=held.order | seen.order)
-        found.append(vm.under(value, write.guard))
-        any_written = vm.guards.exactly_either(any_written, write.guard)
+    channel, value, outer = wiring.channels[writes[0].channel], before, vm.state.copy()
     if channel.ephemeral or channel.name in wiring.unreadable:
-        found.append(
-            MISSING if channel.name in wiring.unreadable else vm.under(MISSING, vm.guards.negation(any_written))
-        )
-    return vm.join(*found, *([vm.under(before, vm.guards.negation(any_written))] if any_written != ALWAYS else []))
+        value = vm.join(value, MISSING)
+    with without_events(vm):
+        for write in writes if can_merge(channel) else ():
+            apply = functools.partial(merged, vm, channel, value, write.value)
+            value = vm.fork([(write.guard, apply), (vm.guards.negation(write.guard), functools.partial(vm.here, value))], 0)
+    if vm.ended:
+        vm.state = outer
+    elif can_merge(channel):
+        vm.state.path = outer.path
+        return vm.join(value, MISSING) if channel.name in wiring.unreadable else value
+    seen, held = inspect(vm, *(write.value for write in writes), mode="kept"), _held(vm, channels, channel.name)
+    return vm.join(held._replace(deps=held.deps | seen.deps, order=held.order | seen.order), value.where(lambda a: a is ABSENT))
+
+
+@contextlib.contextmanager
+def without_events(vm: Machine, *kinds: str) -> Iterator[None]:
+    """What the block computes counts, but not its events of these kinds; by default, none of its changes."""
+    outer, vm.log = vm.log, Log()
+    try:
+        yield
+    finally:
+        inner, vm.log = vm.log, outer
+        dropped = [event for event in inner.events if (event.kind in kinds if kinds else event.kind != "reads")]
+        for event in dropped:
+            del inner.events[event]
+        outer.absorb(inner, vm.guards)
 
 
 def state_of(
@@ -96,10 +127,9 @@ def _instance(vm: Machine, cls: type, fields: dict[str, Value]) -> Value:
     """LangGraph builds it once for all the tasks of a step, before any of them starts. So its reads race with nothing,
     and the copies that pydantic makes are shared.
     """
-    outer, vm.log, vm.sharing_copies = vm.log, Log(), True
+    vm.sharing_copies = True
     try:
-        return vm.call(vm.world.adopt(cls), Args((), fields))
+        with without_events(vm, "reads"):
+            return vm.call(vm.world.adopt(cls), Args((), fields))
     finally:
-        inner, vm.log, vm.sharing_copies = vm.log, outer, False
-        inner.events = {event: held for event, held in inner.events.items() if event.kind != "reads"}
-        outer.absorb(inner, vm.guards)
+        vm.sharing_copies = False

@@ -2,19 +2,17 @@
 
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.events import EVENT_LOOP, Log, Note, record
-from lockstep_smt.effects.domain.guards import ALWAYS
+from lockstep_smt.effects.domain.events import EVENT_LOOP, Note, record
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, Ref, Value, constant, reference
-from lockstep_smt.effects.langgraph.channels import gathers_in
+from lockstep_smt.effects.langgraph.outputs import Outputs
 from lockstep_smt.effects.langgraph.runs import Run
-from lockstep_smt.effects.python import changes, containers
-from lockstep_smt.effects.python.conditions import is_container, or_default
-from lockstep_smt.effects.python.lookups import held_under, lookup
+from lockstep_smt.effects.python import changes
+from lockstep_smt.effects.python.conditions import is_container
+from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine
-from lockstep_smt.effects.python.reading import inspect, read
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START
+from lockstep_smt.effects.python.reading import read
 
 _PASSED_UP = ("service", "declared", "pauses")
 
@@ -65,47 +63,6 @@ def _absorb(vm: Machine, run: Run, deps: int, owned: dict[Obj, Site | None]) -> 
         vm.note("pauses")
 
 
-def _is_surely_written(run: Run, name: str) -> bool:
-    entry = {target for source, target in run.wiring.edges if source == START}
-    sure = set(entry)
-    for source, target in run.wiring.edges * len(run.wiring.nodes):
-        sure.update([target] if source in sure and run.wiring.nodes[source].error_handler is None else [])
-    for node in (node for node in sure if run.wiring.nodes[node].error_handler is None):
-        task = run.tasks[node].get(None)
-        if task is not None and any(w.channel == name and w.guard == task.completes for w in task.results.writes):
-            return not run.wiring.channels[name].ephemeral
-    return False
-
-
-def _output(vm: Machine, run: Run, name: str, given: Value, deps: int) -> Value:
-    """Every key that has a value is in the output, changed or not."""
-    channel, channels = run.wiring.channels[name], run.channels
-    starts_set = channel.initial is not EMPTY and channel.initial is not OPAQUE
-    held = channels.held(name)
-    written = any(write.channel == name for task in run.all_tasks() for write in task.results.writes)
-    cls = gathers_in(channel)
-    if not (written or run.wiring.checkpointed) and (cls or channel.reducer == "last") and not channel.ephemeral:
-        if starts_set and given.may_be_absent:
-            return or_default(vm, given, vm.new(cls) if cls else held)
-        return given
-    overwritten = any(write.overwrite and write.channel == name for task in run.all_tasks() for write, _ in task.writes)
-    if (
-        cls is list
-        and given.options
-        and not (given.may_be_absent or overwritten or channel.ephemeral or run.wiring.checkpointed)
-    ):
-        # What it was given comes first, which shows as an echo.
-        held = containers.sequence_of(vm, list, given)
-        added = channels.written(name)
-        items = channels.messages_in(added) if channel.reducer == "add_messages" else channels.items_in(added)
-        changes.append(vm, held, items, many=True) if items.options else None
-    order = vm.source("state", run.output, name, "order") if held.refs else 0
-    value = held._replace(deps=held.deps | deps | vm.source("state", run.output, name), order=held.order | order)
-    if (starts_set and not channel.ephemeral) or _is_surely_written(run, name):
-        return value
-    return vm.join(value, MISSING if channel.ephemeral else given.where(lambda atom: atom is MISSING.only))
-
-
 def run_inside(vm: Machine, run: Run, given: Value) -> Value:
     inputs, owned = _inputs(vm, run, given), dict[Obj, Site | None]()
     for name, value in inputs.items():
@@ -131,5 +88,6 @@ def run_inside(vm: Machine, run: Run, given: Value) -> Value:
         record(
             vm.log.notes, Note("arrives", commands.on(deps), vm.line), vm.guards, vm.state.path, deps | vm.state.control
         )
+    outputs = Outputs(vm, run, inputs)
     keys = [name for name in run.wiring.output_keys if name in run.wiring.channels]
-    return vm.new(dict, Cell({name: _output(vm, run, name, inputs.get(name, MISSING), deps) for name in keys}))
+    return vm.new(dict, Cell({name: outputs.of(name, deps) for name in keys}))

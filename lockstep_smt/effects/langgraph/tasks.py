@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lockstep_smt.effects.conditions import exclusive, only_tests
 from lockstep_smt.effects.domain import cells
@@ -31,12 +31,21 @@ _DEEPEST_SENDS = 2
 _RAISES = "every path through it seems to raise"
 
 
+class Settled(NamedTuple):
+    """A write, whose value is in the shared heap."""
+
+    channel: str
+    value: Value
+    overwrites: bool
+    guard: Guard
+
+
 @dataclass
 class Task:
     """What a task did. It `completes` unless it raises, and `live` are the child tasks that it left running.
 
-    `sinks` is what its writes depend on, and `decisions` what its routes, and whether it raises, do; `choices` decide
-    which writes it makes. `orders` has, for each channel, what the order of the keys that it wrote depends on.
+    `sinks` is what its writes depend on, and `decisions` what its Sends, and whether it raises, do; `choices` decide
+    which writes and routes it makes. `orders` has, for each channel, what the order of the keys that it wrote depends on.
     `reducing` are the changes that its routers make by running reducers.
     """
 
@@ -47,6 +56,7 @@ class Task:
     log: Log = field(default_factory=Log)
     results: Results = field(default_factory=Results)
     writes: list[tuple[Write, Guard]] = field(default_factory=list)
+    settled: list[Settled] = field(default_factory=list)
     sent: dict[Obj, Payload] = field(default_factory=dict)
     completes: Guard = ALWAYS
     live: frozenset[Site] = frozenset()
@@ -61,6 +71,24 @@ class Task:
 
 def _is_settled_by(declared: Declaration) -> bool:
     return declared.writes is not None or declared.goto is not None
+
+
+def _merged_alike(vm: Machine, writes: list[tuple[Write, Guard]]) -> list[tuple[Write, Guard]]:
+    """Cases that exclude each other and are alike make one write, which needs no choice between them."""
+    merged: list[tuple[Write, Guard]] = []
+    for write, guard in writes:
+        last = max((place for place, (known, _) in enumerate(merged) if known.channel == write.channel), default=-1)
+        for place in range(last, -1, -1):
+            known, when = merged[place]
+            if known.channel == write.channel and vm.guards.meet(guard, when):
+                merged.append((write, guard))
+                break
+            if repr(known) == repr(write):
+                merged[place] = known, vm.guards.exactly_either(when, guard)
+                break
+        else:
+            merged.append((write, guard))
+    return merged
 
 
 class Performance:
@@ -82,8 +110,9 @@ class Performance:
             task.live = vm.state.live
             self._hand_on(reader)
             log = task.log
-            task.choices |= task.results.choices
-            task.decisions |= task.results.routing | log.raises
+            sends_many = any(route.many for route in task.results.routes)
+            task.choices |= task.results.choices | task.results.routing
+            task.decisions |= log.raises | (task.results.routing if sends_many else 0)
             for note in log.noted("pauses"):
                 task.decisions |= log.notes[note][1]
 
@@ -236,14 +265,16 @@ class Performance:
         copier = Copier(vm, place, vm.is_private, lambda _: 0)
         for written in results.writes:
             cases = list(writer.cases(written))
-            task.choices |= written.value.deps if len(cases) > 1 else 0
+            task.choices |= inspect(vm, written.value, mode="kept").deps if len(cases) > 1 else 0
             for when, value, overwrite in cases:
                 vm.line = written.line
                 seen = inspect(vm, value, mode="kept")
                 task.sinks |= seen.deps
                 task.orders[written.channel] = task.orders.get(written.channel, 0) | seen.order
                 task.writes += writer.modelled(written, value, when, overwrite, seen)
-                writer.settle(run.channels, copier, written.channel, value, overwrite, seen)
+                kept = writer.settle(run.channels, copier, written.channel, value, overwrite, seen)
+                task.settled.append(Settled(written.channel, kept, overwrite, when))
+        task.writes = _merged_alike(vm, task.writes)
         for command, _ in results.for_parent:
             task.decisions |= inspect(vm, command).deps
             run.leave(copier.value(command))
@@ -266,4 +297,4 @@ class Performance:
                 NONE,
             ]
             label = f"Send {number} of {task.node.name}"
-            task.sent[send] = payloads.own_payload(vm, send, others, copier, sent_at, label)
+            task.sent[send] = payloads.own_payload(vm, send, others, copier, sent_at, label, self._run.channels.is_constant)

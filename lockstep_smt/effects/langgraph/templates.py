@@ -98,7 +98,7 @@ def template(vm: Machine, value: Value, expected: Type, depth: int = 0) -> Any:
         return atom[0]
     if type(atom) is Ref and atom.obj.kind in ("made", "live") and depth < _DEEPEST:
         obj, cell = vm.open(atom.obj)
-        exact = cell._replace(shuffled=False).is_exact if is_set(obj) else cell.is_exact
+        exact = cell._replace(shuffled=False).is_exact if is_set(obj) or obj.cls is dict else cell.is_exact
         kind = _member(expected, obj.cls)
         if (
             exact

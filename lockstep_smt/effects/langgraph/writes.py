@@ -1,5 +1,6 @@
 """A task's writes: as the model's, and as objects that settle in the channels."""
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from lockstep_smt.effects.langgraph.channels import Channels
 from lockstep_smt.effects.langgraph.payloads import Payload
 from lockstep_smt.effects.langgraph.results import Reader, Written, overwritten
 from lockstep_smt.effects.python.lifetimes import Copier
-from lockstep_smt.effects.python.lookups import held_under
+from lockstep_smt.effects.python.lookups import held_under, shape_of
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import Seen, term_of
 from lockstep_smt.frontends.langgraph.wiring import Wiring
@@ -23,7 +24,7 @@ from lockstep_smt.model.keys import Key
 from lockstep_smt.model.templates import Echo, Hole, holes_in
 from lockstep_smt.model.types import ANY
 
-_MOST_CASES = 4
+_MOST_CASES, _MOST_DISPLAYS = 4, 12
 
 
 def follows_from(vm: Machine, key: Atom | None, deps: int, payload: Payload, term: Any = None) -> bool:
@@ -66,7 +67,27 @@ class Writer:
         few = len(set(map(shape_of, value.atoms))) <= _MOST_CASES and term_of(vm, value) is None
         for holds, part in self._reader.cases(value, written.guard, group_of=shape_of if few else kind_of):
             inner = overwritten(vm, part.atoms[0]) if reduced else None
-            yield holds, part if inner is None else inner.on(part.deps), inner is not None
+            for when, each in self._displays(part if inner is None else inner.on(part.deps), holds) if reduced and inner is None else [(holds, part if inner is None else inner.on(part.deps))]:
+                yield when, each, inner is not None
+
+    def _displays(self, value: Value, when: Guard) -> list[tuple[Guard, Value]]:
+        """A dict with a few entries that are in doubt, as one for each way that they can be."""
+        vm, obj = self._vm, value.only.obj if type(value.only) is Ref else None
+        cell = vm.state.heap.get(obj) if obj is not None and obj.cls is dict and obj.age == "young" else None
+        if cell is None or cell.rest.options or any(held.refs for held in cell.fields.values()):
+            return [(when, value)]
+        ways = math.prod(len(held.options) for held in cell.fields.values() if len(held.options) > 1 and (held.may_be_absent or term_of(vm, held) is None))
+        if not 1 < ways <= _MOST_DISPLAYS:
+            return [(when, value)]
+        found: list[tuple[Guard, dict[Hashable, Value]]] = [(when, {})]
+        for key, held in cell.fields.items():
+            known = term_of(vm, held) is not None
+            found = [
+                (holds, {**fields, key: part} if part.present.options else fields)
+                for guard, fields in found
+                for holds, part in ([(guard, held)] if known else self._reader.cases(held, guard, with_absent=True))
+            ]
+        return [(guard, vm.new(dict, cell._replace(fields=fields, shape=shape_of(cell))).on(value.deps)._replace(order=value.order)) for guard, fields in found]
 
     def modelled(
         self, written: Written, value: Value, when: Guard, overwrite: bool, seen: Seen
@@ -129,7 +150,7 @@ class Writer:
             keys.append(key)
         return None if ANY_KEY in keys else tuple(dict.fromkeys(keys))
 
-    def settle(self, channels: Channels, copier: Copier, name: str, value: Value, overwrite: bool, seen: Seen) -> None:
+    def settle(self, channels: Channels, copier: Copier, name: str, value: Value, overwrite: bool, seen: Seen) -> Value:
         vm = self._vm
         holders = [vm.open(ref.obj) for ref in value.refs]
         items = [ref.obj for obj, cell in holders for ref in held_under(vm, obj, cell, ANY_KEY).refs]
@@ -139,4 +160,5 @@ class Writer:
             if obj.kind != "given" and (held is None or held.only != NOTHING):
                 self._named.add(copier.obj(obj))
         self._named.update(copier.obj(obj) for obj in seen.objects if obj in self._named)
-        channels.write(name, copier.value(value), overwrite, repeats)
+        channels.write(name, kept := copier.value(value), overwrite, repeats)
+        return kept

@@ -86,7 +86,9 @@ def _while(vm: Machine, args: Args) -> Value:
     items, deps = containers.sequence_of(vm, list, needed(args, 1)), [0]
 
     def test(item: Value) -> None:
-        deps[0] |= conditions.truth(vm, item if args.positional[0].only == NOTHING else vm.call(args.positional[0], given(item))).deps
+        deps[0] |= conditions.truth(
+            vm, item if args.positional[0].only == NOTHING else vm.call(args.positional[0], given(item))
+        ).deps
 
     for_each(vm, items, test)
     held, found = elements(vm, items)

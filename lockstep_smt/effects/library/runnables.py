@@ -429,7 +429,11 @@ def invoke(vm: Machine, runnable: Value, value: Value) -> Value:
 
 
 def _run(vm: Machine, runnable: Value, name: str, args: Args) -> Value:
-    value = args.more if args.more.options and not args.positional else needed(args, 0, "inputs" if "batch" in name else "input")
+    value = (
+        args.more
+        if args.more.options and not args.positional
+        else needed(args, 0, "inputs" if "batch" in name else "input")
+    )
     options = inspect(vm, *args.dropping(1, "input", "inputs").values(), mode="kept")
     if code := rows.callbacks_in(vm, options.objects):
         vm.fallback("a runnable has callbacks of the project's, which it may call at any time", code)

@@ -104,4 +104,8 @@ def guarded_call(vm: Machine, function: Value, args: Args) -> Value:
 def call(vm: Machine, function: Value, args: Args) -> Value:
     if vm.ended or not all(value.options for value in args.positional):
         return BOTTOM
-    return vm.each(function, lambda atom: type(atom) is Ref and (atom.obj.kind == "wild" or -atom.obj), lambda one: guarded_call(vm, one, args))
+    return vm.each(
+        function,
+        lambda atom: type(atom) is Ref and (atom.obj.kind == "wild" or -atom.obj),
+        lambda one: guarded_call(vm, one, args),
+    )

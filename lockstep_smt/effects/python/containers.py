@@ -13,12 +13,15 @@ from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import iterate, new_sequence
-from lockstep_smt.effects.python.lookups import lookup, shape_of
+from lockstep_smt.effects.python.lookups import lookup, shape_of, taken_out
 from lockstep_smt.effects.python.loops import for_each_of
 from lockstep_smt.effects.python.reading import is_changed, is_sequence, is_set, read
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
+
+
+_MOST_LISTED = 64
 
 
 def _blank(vm: Machine, target: Value) -> Obj | None:
@@ -32,6 +35,12 @@ def _is_plain(vm: Machine, obj: Obj) -> bool:
     return not any(user_method(vm, obj.cls, name) for name in ("__iter__", "__getitem__", "keys"))
 
 
+def _is_listed(vm: Machine, ref: Ref, cell: Cell) -> bool:
+    """Whether a shared object is just its few fields, for all time. One with a term is better known by that."""
+    small = cell.is_closed and len(cell.fields) <= _MOST_LISTED and ref.term is None
+    return small and ref.obj.kind in ("made", "live") and not is_changed(vm, vm.resolve(ref.obj))
+
+
 def copy_into(vm: Machine, target: Obj, source: Value) -> None:
     """Make the blank target a copy. A shared source is only referred to, so that its keys stay apart."""
     held = vm.state.heap[target]
@@ -39,7 +48,9 @@ def copy_into(vm: Machine, target: Obj, source: Value) -> None:
     for atom, guard in source.options:
         assert type(atom) is Ref
         obj, own = vm.open(atom.obj)
-        if obj.age == "shared" or obj.age == "old":
+        if obj.age == "shared" and _is_listed(vm, atom, own):
+            own = own.mapped(lambda value: taken_out(vm, atom, own, value, source.order))  # noqa: B023
+        elif obj.age == "shared" or obj.age == "old":
             vm.escape(source._replace(options=((atom, guard),)))
             ref = atom._replace(
                 obj=(obj := vm.resolve(obj)),

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import types as runtime
-from collections.abc import Hashable, Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import loaded

@@ -150,7 +150,9 @@ def over_object(vm: Machine, ref: Ref, order: int, part: str = "") -> Iteration:
 
     def item(tag: Hashable) -> Value:
         keys = (
-            item_of_this_iteration(vm, _keys(vm, obj, cell, bool(ordering)), "distinct", tag).on(shape) if part != "values" else BOTTOM
+            item_of_this_iteration(vm, _keys(vm, obj, cell, bool(ordering)), "distinct", tag).on(shape)
+            if part != "values"
+            else BOTTOM
         )
         if part != "values" and ref.term is not None and not changed:
             vm.state.facts |= {("has", ref.term, vm.names.term("each", vm.context.loops[-1], "distinct", tag))}

@@ -11,7 +11,6 @@ from collections.abc import Hashable, KeysView, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from lockstep_smt.effects.domain import loaded, terms
-from lockstep_smt.effects.domain.events import EVENT_LOOP
 from lockstep_smt.effects.domain.names import Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import (
@@ -282,7 +281,11 @@ def _access_kind(vm: Machine, atom: Atom, method: str) -> Hashable:
     if loaded.is_subclass(obj.cls, collections.defaultdict, collections.Counter):
         return "defaults" if loaded.is_subclass(obj.cls, collections.defaultdict) else "counter"
     plain = is_container(obj) or (obj.kind in ("made", "given") and obj.cls is None)
-    return "plain" if plain or (obj.kind != "wild" and vm.table.is_record(obj.cls)) else ("library", obj.kind == "wild" or obj)
+    return (
+        "plain"
+        if plain or (obj.kind != "wild" and vm.table.is_record(obj.cls))
+        else ("library", obj.kind == "wild" or obj)
+    )
 
 
 def _required(vm: Machine, holder: Value, key: Value) -> Value:

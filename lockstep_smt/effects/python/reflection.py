@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import types as runtime
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.values import Value
