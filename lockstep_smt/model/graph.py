@@ -112,12 +112,16 @@ class Write:
 
 @dataclass(frozen=True, slots=True)
 class Jump:
-    """Triggers the target for the next step, or sends it tasks of their own: "one", or "many" for one or more."""
+    """Triggers the target for the next step, or sends it tasks of their own: "one", or "many" for one or more.
+
+    The choices of a task that it sends satisfy `gives`, as they depend on the payload.
+    """
 
     target: str
     when: Condition = True
     send: Literal["one", "many"] | None = None
     location: Location | None = None
+    gives: Condition = field(default=True, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +177,8 @@ class Agent:
     # A run can pause, and so return its state, before this agent's step or after it.
     pauses_before: bool = False
     pauses_after: bool = False
+    # What the choices of a task satisfy if it is triggered, rather than sent.
+    unsent: Condition = field(default=True, compare=False)
 
     def conditions(self) -> list[Condition]:
         parts: tuple[Jump | Write | Access, ...] = (*self.jumps, *self.writes, *self.accesses)

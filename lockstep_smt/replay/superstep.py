@@ -151,6 +151,10 @@ class Stepper:
 
 def run_steps(graph: Graph, inputs: Mapping[str, Any], steps: Sequence[Step]) -> Run:
     """Run recorded tasks, grouped into steps by their `iteration`. Raises NotARun if the graph would run others."""
+    return stepper_after(graph, inputs, steps).result()
+
+
+def stepper_after(graph: Graph, inputs: Mapping[str, Any], steps: Sequence[Step]) -> Stepper:
     stepper = Stepper(graph, inputs)
     for _, tasks in groupby(steps, key=lambda step: step.iteration):
         step = list(tasks)
@@ -159,7 +163,7 @@ def run_steps(graph: Graph, inputs: Mapping[str, Any], steps: Sequence[Step]) ->
                 raise NotARun(f"no turn can start at step {step[0].iteration}")
             stepper.start_turn(given)
         stepper.run(step)
-    return stepper.result()
+    return stepper
 
 
 def diverge(counterexample: Counterexample) -> bool:

@@ -29,7 +29,7 @@ class State:
     """What a step starts with. An entry that is missing is false.
 
     A sent agent is `exact` if it has no more tasks than are shown. A first step has `values`: what a channel is known
-    to hold, and when.
+    to hold, and when. If an agent has `offers`, each of its sent tasks satisfies one of the conditions that is on offer.
     """
 
     tasks: dict[Slot, Term] = field(default_factory=dict)
@@ -38,6 +38,7 @@ class State:
     tests: dict[Test, Term] = field(default_factory=dict)
     exact: dict[int, Term] = field(default_factory=dict)
     values: dict[str, list[tuple[Any, Term]]] = field(default_factory=dict)
+    offers: dict[int, dict[Condition, Term]] = field(default_factory=dict)
 
     def items(self) -> dict[Item, Term]:
         tasks = {Item("sent" if copy else "run", agent): term for (agent, copy), term in self.tasks.items() if copy < 2}
@@ -131,8 +132,14 @@ class Transition:
 
     @functools.cached_property
     def possible(self) -> Term:
-        """A payload that was sent once is not picked by two tasks."""
-        return ~self.shared_labels(only_writes=True)
+        """Each task has a payload that was sent, or none if it was triggered. No two pick one that was sent once."""
+        fitting = []
+        for slot, runs in self.state.tasks.items():
+            unsent = {self.system.graph.agents[slot[0]].unsent: t.TRUE}
+            offers = self.state.offers.get(slot[0], {True: t.TRUE}) if slot[1] else unsent
+            if True not in offers:
+                fitting.append(~runs | t.any_of(term & self._holds(slot, gives) for gives, term in offers.items()))
+        return ~self.shared_labels(only_writes=True) & t.all_of(fitting)
 
     def shared_labels(self, only_writes: bool = False) -> Term:
         """Whether two tasks make uses with one `apart` label, as if they had been sent the same payload."""
@@ -178,6 +185,7 @@ class Transition:
         # For each target, whether it is sent at least one task, at least two, and so on.
         sent: dict[int, list[Term]] = {}
         flooded: dict[int, Term] = {}
+        offers: dict[int, dict[Condition, Term]] = {}
         completed: dict[int, Term] = {}
         for slot in state.tasks:
             completed[slot[0]] = completed.get(slot[0], t.FALSE) | self.happens(slot, agents[slot[0]].completes)
@@ -188,6 +196,8 @@ class Transition:
                 elif jump.send is None:
                     triggered.setdefault(target, []).append(taken)
                 else:
+                    offered = offers.setdefault(target, {})
+                    offered[jump.gives] = offered.get(jump.gives, t.FALSE) | taken
                     for sends in (taken, *(taken & further for further in self.further_sends(slot, place))):
                         counts = sent.get(target, [t.FALSE] * (self.system.copies + 1))
                         sent[target] = [now | (sends & fewer) for fewer, now in pairwise([t.TRUE, *counts])]
@@ -212,6 +222,7 @@ class Transition:
             consumed = full[barrier] & (new.tasks.get((target, 0), t.FALSE) if agents[target].defer else t.TRUE)
             if (kept := term & ~consumed) is not t.FALSE and consumed is not term:
                 new.arrived[barrier, source] = kept
+        new.offers = offers
         new.exact = {agent: ~(counts.pop() | flooded[agent]) for agent, counts in sent.items()}
         new.tasks.update(_kept(((agent, n), term) for agent, terms in sent.items() for n, term in enumerate(terms, 1)))
         return new

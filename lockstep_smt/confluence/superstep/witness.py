@@ -9,6 +9,7 @@ from typing import Literal
 
 from lockstep_smt.confluence.superstep.acting import Contradiction, fitted_runs
 from lockstep_smt.confluence.superstep.conflicts import Conflict
+from lockstep_smt.confluence.superstep.endings import end_alike
 from lockstep_smt.confluence.superstep.known_values import literals
 from lockstep_smt.confluence.superstep.plans import Plan, Planned, plan_of
 from lockstep_smt.confluence.superstep.search import Trace
@@ -91,7 +92,9 @@ def _witness(
                 if contradiction.step <= depth or len(contradictions) > _MOST_CONTRADICTIONS:
                     return None
                 continue
-            if found and (decides or _shows(found)):
+            if found and decides and end_alike(triggers, found):
+                trace.indecisive = True
+            elif found and (decides or _shows(found)):
                 uses = {use for pair in _meeting_pairs(conflict, step) for planned in pair for use in planned.uses}
                 stops = conflict.kind == "reducer-order" and aim != "raising"
                 stop: Literal["decision", "pause"] | None = (

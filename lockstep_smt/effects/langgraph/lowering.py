@@ -14,7 +14,7 @@ from lockstep_smt.effects.races.inner_graphs import graphs_within, name_of, unpr
 from lockstep_smt.frontends.langgraph.channels import unknowable
 from lockstep_smt.frontends.langgraph.wiring import Node
 from lockstep_smt.model import conditions as c
-from lockstep_smt.model.conditions import Condition
+from lockstep_smt.model.conditions import Condition, Pick
 from lockstep_smt.model.graph import START, Access, Agent, Channel, Graph, Jump, Location, Write
 from lockstep_smt.model.values import freeze
 from lockstep_smt.model.wording import quoted
@@ -39,6 +39,7 @@ class Lowering:
         self._places = Places(run)
         self._never_tie = _with_distinct_values(write for task in run.all_tasks() for write, _ in task.writes)
         self._leaves = any(task.results.for_parent for task in run.all_tasks()) and not run.is_outermost
+        self._kinds = {name: self._kinds_of(tasks.values()) for name, tasks in run.tasks.items()}
 
     def graph(self) -> Graph:
         run, wiring = self._run, self._wiring
@@ -127,11 +128,9 @@ class Lowering:
         tasks = list(run.tasks[node.name].values())
         parts: list[tuple[Task, Condition]] = []
         completes: list[Condition] = []
-        kinds: dict[Hashable, list[Task]] = {}
-        for task in tasks:
-            kinds.setdefault(self._outline_of(task), []).append(task)
+        kinds = self._kinds[node.name]
         twins: list[tuple[Task, Condition]] = []
-        for (task, *others), chosen in zip(kinds.values(), conditions.choice(len(kinds)) if kinds else (), strict=True):
+        for (task, *others), chosen in zip(kinds, conditions.choice(len(kinds)) if kinds else (), strict=True):
             twins += [(other, chosen) for other in others]
             if others:
                 task = replace(task, writes=[(replace(write, apart=None), guard) for write, guard in task.writes])
@@ -159,13 +158,28 @@ class Lowering:
             # A repeated trigger fires once, but each Send is a task of its own.
             jumps=(*dict.fromkeys(j for j in jumps if j.send is None), *(j for j in jumps if j.send is not None)),
             defer=node.defer,
+            unsent=self._pick_of(node.name, None),
             completes=always or c.any_of(completes),
-            accesses=tuple(dict.fromkeys(a for task, when in parts + twins for a in self._accesses(task, conditions, when))),
+            accesses=tuple(
+                dict.fromkeys(a for task, when in parts + twins for a in self._accesses(task, conditions, when))
+            ),
             inner=tuple(graph for task, _ in parts + twins for graph in self._inner(task)),
             pauses_before=run.is_outermost and (node.pauses_before or pauses),
             pauses_after=run.is_outermost and (node.pauses_after or pauses),
         )
         return self._with_reads(agent, [task for task, _ in parts + twins])
+
+    def _kinds_of(self, tasks: Iterable[Task]) -> list[list[Task]]:
+        kinds: dict[Hashable, list[Task]] = {}
+        for task in tasks:
+            kinds.setdefault(self._outline_of(task), []).append(task)
+        return list(kinds.values())
+
+    def _pick_of(self, name: str, argument: Hashable) -> Condition:
+        """An agent's first choice is the kind of its task."""
+        task, kinds = self._run.tasks[name].get(argument), self._kinds[name]
+        places = [place for place, kind in enumerate(kinds) if any(each is task for each in kind)]
+        return Pick(1, places[0], len(kinds)) if places and len(kinds) > 1 else True
 
     def _outline_of(self, task: Task) -> Hashable:
         """Tasks with one outline need no choice between them."""
@@ -175,10 +189,15 @@ class Lowering:
         return writes, tuple((r.target, r.guard, r.send is None, r.many) for r in task.results.routes), task.completes
 
     def _jumps(self, task: Task, conditions: Conditions, when: Condition) -> Iterator[Jump]:
-        for route in task.results.routes:
+        for place, route in enumerate(task.results.routes):
             if (holds := c.all_of([when, conditions.of(route.guard)])) is not False:
                 send = None if route.send is None else "many" if route.many else "one"
-                yield Jump(route.target, holds, send, self._vm.names.locations[route.line])  # type: ignore[arg-type]
+                senders = [
+                    each for kind in self._kinds.get(task.node.name, ()) if kind[0].site == task.site for each in kind
+                ]
+                picks = [self._pick_of(route.target, (each.site, each.results.routes[place].send)) for each in senders]
+                gives = c.any_of(picks) if send and picks else True
+                yield Jump(route.target, holds, send, self._vm.names.locations[route.line], gives)  # type: ignore[arg-type]
 
     def _accesses(self, task: Task, conditions: Conditions, when: Condition) -> Iterator[Access]:
         places, locations = self._places, self._vm.names.locations

@@ -1,6 +1,7 @@
 """What a graph that runs inside a task returns: its input, with any of its writes merged in, in any order."""
 
 import functools
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -68,7 +69,9 @@ class Outputs:
         while reached != before:
             before = dict(reached)
             for sources, target, guard in links:
-                if not (sure and any(name in run.nodes and run.nodes[name].error_handler for name in (*sources, target))):
+                if not (
+                    sure and any(name in run.nodes and run.nodes[name].error_handler for name in (*sources, target))
+                ):
                     fired = functools.reduce(guards.exactly_both, (reached[source] for source in sources), guard)
                     reached[target] = guards.exactly_either(reached[target], fired)
         return reached
@@ -92,6 +95,23 @@ class Outputs:
             sure = guards.exactly_either(sure, guards.exactly_both(self._must_run[node], written))
         return sure
 
+    def _is_written_once(self, name: str) -> bool:
+        """Whether one node writes it, which only a chain of single links leads to."""
+        run = self._run
+        nodes = {task.node.name for task in run.all_tasks() if any(write.channel == name for write in task.settled)}
+        while len(nodes) == 1 and nodes != {START} and (node := nodes.pop()) in run.nodes:
+            routes = [
+                (task, route) for task in run.all_tasks() for route in task.results.routes if route.target == node
+            ]
+            nodes = {source for source, target in run.wiring.edges if target == node} | {t.node.name for t, _ in routes}
+            joins = any(target == node for _, target in run.wiring.barriers)
+            if joins or any(route.send for _, route in routes) or node in nodes or self._may_run[node] == NEVER:
+                return False
+        if nodes != {START}:
+            return False
+        guards = [write.guard for task in run.all_tasks() for write in task.settled if write.channel == name]
+        return not any(self._vm.guards.meet(*pair) for pair in itertools.combinations(guards, 2))
+
     def of(self, name: str, deps: int) -> Value:
         """Every key that has a value is in the output, changed or not."""
         vm, run = self._vm, self._run
@@ -108,7 +128,8 @@ class Outputs:
 
     def _folded(self, channel: Channel, given: Value, writes: list[tuple[Settled, Guard]]) -> Value | None:
         vm, channels = self._vm, self._run.channels
-        if gathers_in(channel) is list and not any(write.overwrites for write, _ in writes):
+        once = self._is_written_once(channel.name) and can_merge(channel) and writes
+        if gathers_in(channel) is list and not (once or any(write.overwrites for write, _ in writes)):
             # What it was given comes first, which shows as an echo.
             if not writes:
                 return or_default(vm, given, vm.new(list)) if given.may_be_absent else given
@@ -138,7 +159,9 @@ class Outputs:
         start = MISSING if channel.initial is EMPTY or channel.initial is OPAQUE else self._run.channels.fresh(channel)
         if start is not MISSING:
             update = given
-            given = branch(vm, presence(vm, update), lambda: merged(vm, channel, start, vm.here(update.present)), lambda: start)
+            given = branch(
+                vm, presence(vm, update), lambda: merged(vm, channel, start, vm.here(update.present)), lambda: start
+            )
         holder = variables.new_cell(vm, channel.name, given)
 
         def held() -> Value:
@@ -151,7 +174,10 @@ class Outputs:
         def any_of(some: list[tuple[Settled, Guard]]) -> None:
             vm.fork([(guard, functools.partial(apply, write)) for write, guard in some], 0)
 
-        if writes:
+        if writes and self._is_written_once(channel.name):
+            arms = [(guard, functools.partial(apply, write)) for write, guard in writes]
+            vm.fork([*arms, (guards.negation(self._is_surely_written(channel.name)), lambda: None)], 0)
+        elif writes:
             # A run that surely makes one of these writes makes it somewhere among the others.
             sure, first = self._is_surely_written(channel.name), self._writes(channel.name, True)[:1]
             repeat(vm, lambda: any_of(writes))

@@ -43,7 +43,13 @@ def shared_payload(vm: Machine, send: Obj, copier: Copier, sent_at: Site) -> Pay
 
 
 def own_payload(
-    vm: Machine, send: Obj, others: Sequence[Value], copier: Copier, sent_at: Site, label: str, is_constant: Callable[[str], bool]
+    vm: Machine,
+    send: Obj,
+    others: Sequence[Value],
+    copier: Copier,
+    sent_at: Site,
+    label: str,
+    is_constant: Callable[[str], bool],
 ) -> Payload:
     """`others` are the other values through which an object could be shared. A channel that `is_constant` is the same
     in the receiver's snapshot.

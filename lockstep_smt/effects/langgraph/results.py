@@ -93,7 +93,12 @@ class Reader:
         return vm.variable(Doubt(vm.site(), reason, vm.names.locations[line]))
 
     def cases(
-        self, value: Value, when: Guard, many: bool = False, group_of: Callable[[Atom], Hashable] = lambda atom: atom, with_absent: bool = False
+        self,
+        value: Value,
+        when: Guard,
+        many: bool = False,
+        group_of: Callable[[Atom], Hashable] = lambda atom: atom,
+        with_absent: bool = False,
     ) -> Iterator[tuple[Guard, Value]]:
         """Each repetition may be another case, so the cases of a value that stands for `many` exclude nothing."""
         vm, groups = self._vm, dict[Hashable, list[tuple[Atom, Guard]]]()
@@ -254,7 +259,9 @@ class Reader:
 
     def write(self, name: str, value: Value, when: Guard, line: int = 0) -> None:
         if when != NEVER and value.options:
-            self._results.writes.append(Written(name, value, when, line or value.line or self._vm.line))
+            self._results.writes.append(
+                Written(name, self._vm.surely(value), when, line or value.line or self._vm.line)
+            )
 
     def route(self, target: Any, when: Guard, send: Obj | None = None, many: bool = False, line: int = 0) -> None:
         if when != NEVER and target in self._wiring.nodes:

@@ -51,7 +51,10 @@ def merged(vm: Machine, channel: Channel, held: Value, update: Value) -> Value:
             return replacement
         function = vm.world.adopt(channel.function)
         return branch(
-            vm, presence(vm, held), lambda: vm.call(function, given(copy_of(vm, vm.here(held.present)), part)), lambda: part
+            vm,
+            presence(vm, held),
+            lambda: vm.call(function, given(copy_of(vm, vm.here(held.present)), part)),
+            lambda: part,
         )
 
     if channel.reducer == "last":
@@ -73,14 +76,18 @@ def _after(vm: Machine, wiring: Wiring, channels: Channels, before: Value, write
     with without_events(vm):
         for write in writes if can_merge(channel) else ():
             apply = functools.partial(merged, vm, channel, value, write.value)
-            value = vm.fork([(write.guard, apply), (vm.guards.negation(write.guard), functools.partial(vm.here, value))], 0)
+            value = vm.fork(
+                [(write.guard, apply), (vm.guards.negation(write.guard), functools.partial(vm.here, value))], 0
+            )
     if vm.ended:
         vm.state = outer
     elif can_merge(channel):
         vm.state.path = outer.path
         return vm.join(value, MISSING) if channel.name in wiring.unreadable else value
     seen, held = inspect(vm, *(write.value for write in writes), mode="kept"), _held(vm, channels, channel.name)
-    return vm.join(held._replace(deps=held.deps | seen.deps, order=held.order | seen.order), value.where(lambda a: a is ABSENT))
+    return vm.join(
+        held._replace(deps=held.deps | seen.deps, order=held.order | seen.order), value.where(lambda a: a is ABSENT)
+    )
 
 
 @contextlib.contextmanager

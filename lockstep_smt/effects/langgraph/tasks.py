@@ -297,4 +297,6 @@ class Performance:
                 NONE,
             ]
             label = f"Send {number} of {task.node.name}"
-            task.sent[send] = payloads.own_payload(vm, send, others, copier, sent_at, label, self._run.channels.is_constant)
+            task.sent[send] = payloads.own_payload(
+                vm, send, others, copier, sent_at, label, self._run.channels.is_constant
+            )

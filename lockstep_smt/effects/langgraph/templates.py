@@ -7,7 +7,7 @@ from typing import Any
 from lockstep_smt.effects.domain import loaded, terms
 from lockstep_smt.effects.domain.names import Obj, Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import MISSING, NONE, NOTHING, Atom, Const, Opaque, Ref, Value
+from lockstep_smt.effects.domain.values import MISSING, NONE, NOTHING, Atom, Const, Opaque, Ref, Value, value_of
 from lockstep_smt.effects.langgraph.channels import is_removal
 from lockstep_smt.effects.python.lookups import held_under, with_bases
 from lockstep_smt.effects.python.machine import Machine
@@ -94,6 +94,10 @@ def _type_of_atom(vm: Machine, atom: Atom, expected: Type, depth: int, few: bool
 
 def template(vm: Machine, value: Value, expected: Type, depth: int = 0) -> Any:
     atom = value.only
+    if 1 < len(value.refs) == len(value.options) <= _MOST_CHOICES:
+        first, *others = (template(vm, value_of(ref), expected, depth) for ref in value.refs)
+        if all(repr(other) == repr(first) for other in others):
+            return first
     if atom is not None and _is_literal(atom):
         return atom[0]
     if type(atom) is Ref and atom.obj.kind in ("made", "live") and depth < _DEEPEST:

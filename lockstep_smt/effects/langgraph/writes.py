@@ -67,7 +67,11 @@ class Writer:
         few = len(set(map(shape_of, value.atoms))) <= _MOST_CASES and term_of(vm, value) is None
         for holds, part in self._reader.cases(value, written.guard, group_of=shape_of if few else kind_of):
             inner = overwritten(vm, part.atoms[0]) if reduced else None
-            for when, each in self._displays(part if inner is None else inner.on(part.deps), holds) if reduced and inner is None else [(holds, part if inner is None else inner.on(part.deps))]:
+            for when, each in (
+                self._displays(part if inner is None else inner.on(part.deps), holds)
+                if reduced and inner is None
+                else [(holds, part if inner is None else inner.on(part.deps))]
+            ):
                 yield when, each, inner is not None
 
     def _displays(self, value: Value, when: Guard) -> list[tuple[Guard, Value]]:
@@ -76,7 +80,11 @@ class Writer:
         cell = vm.state.heap.get(obj) if obj is not None and obj.cls is dict and obj.age == "young" else None
         if cell is None or cell.rest.options or any(held.refs for held in cell.fields.values()):
             return [(when, value)]
-        ways = math.prod(len(held.options) for held in cell.fields.values() if len(held.options) > 1 and (held.may_be_absent or term_of(vm, held) is None))
+        ways = math.prod(
+            len(held.options)
+            for held in cell.fields.values()
+            if len(held.options) > 1 and (held.may_be_absent or term_of(vm, held) is None)
+        )
         if not 1 < ways <= _MOST_DISPLAYS:
             return [(when, value)]
         found: list[tuple[Guard, dict[Hashable, Value]]] = [(when, {})]
@@ -87,7 +95,15 @@ class Writer:
                 for guard, fields in found
                 for holds, part in ([(guard, held)] if known else self._reader.cases(held, guard, with_absent=True))
             ]
-        return [(guard, vm.new(dict, cell._replace(fields=fields, shape=shape_of(cell))).on(value.deps)._replace(order=value.order)) for guard, fields in found]
+        return [
+            (
+                guard,
+                vm.new(dict, cell._replace(fields=fields, shape=shape_of(cell)))
+                .on(value.deps)
+                ._replace(order=value.order),
+            )
+            for guard, fields in found
+        ]
 
     def modelled(
         self, written: Written, value: Value, when: Guard, overwrite: bool, seen: Seen
@@ -160,5 +176,8 @@ class Writer:
             if obj.kind != "given" and (held is None or held.only != NOTHING):
                 self._named.add(copier.obj(obj))
         self._named.update(copier.obj(obj) for obj in seen.objects if obj in self._named)
-        channels.write(name, kept := copier.value(value), overwrite, repeats)
+        unchanged = self._wiring.channels[name].reducer == "last" and term_of(vm, value) == vm.names.term(
+            "state", vm.graph, name
+        )
+        channels.write(name, kept := copier.value(value), overwrite, repeats, by_a_task=not unchanged)
         return kept

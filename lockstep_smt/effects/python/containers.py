@@ -15,7 +15,7 @@ from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import iterate, new_sequence
 from lockstep_smt.effects.python.lookups import lookup, shape_of, taken_out
 from lockstep_smt.effects.python.loops import for_each_of
-from lockstep_smt.effects.python.reading import is_changed, is_sequence, is_set, read
+from lockstep_smt.effects.python.reading import is_changed, is_sequence, is_set, own_order, read
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -36,7 +36,7 @@ def _is_plain(vm: Machine, obj: Obj) -> bool:
 
 
 def _is_listed(vm: Machine, ref: Ref, cell: Cell) -> bool:
-    """Whether a shared object is just its few fields, for all time. One with a term is better known by that."""
+    """Whether the object is just its few fields, for all time. One with a term is better known by that."""
     small = cell.is_closed and len(cell.fields) <= _MOST_LISTED and ref.term is None
     return small and ref.obj.kind in ("made", "live") and not is_changed(vm, vm.resolve(ref.obj))
 
@@ -48,7 +48,7 @@ def copy_into(vm: Machine, target: Obj, source: Value) -> None:
     for atom, guard in source.options:
         assert type(atom) is Ref
         obj, own = vm.open(atom.obj)
-        if obj.age == "shared" and _is_listed(vm, atom, own):
+        if obj.age != "young" and _is_listed(vm, atom, own):
             own = own.mapped(lambda value: taken_out(vm, atom, own, value, source.order))  # noqa: B023
         elif obj.age == "shared" or obj.age == "old":
             vm.escape(source._replace(options=((atom, guard),)))
@@ -62,6 +62,8 @@ def copy_into(vm: Machine, target: Obj, source: Value) -> None:
             order = own.order | read(vm, atom, ANY_KEY, "order")
             role = "item" if is_changed(vm, obj) else own.role
             own = Cell(base=Value(((ref, 1),), 0, source.order), shape=shape, order=order, role=role)
+        elif source.order:
+            own = own.mapped(lambda value: taken_out(vm, atom, own, value, source.order))  # noqa: B023
         own = own._replace(shape=own.shape | own.pending, pending=0, edits=frozenset())
         if cell is None:
             cell, seen = own, guard
@@ -72,7 +74,7 @@ def copy_into(vm: Machine, target: Obj, source: Value) -> None:
             seen = vm.guards.either(seen, guard)
     assert cell is not None
     fields = {**{key: value for key, value in cell.fields.items() if key is not loaded.Factory.KEY}, **held.fields}
-    top = source.order & ~vm.names.mask("state", "nested")
+    top = own_order(vm, target, source.order)
     vm.writes += 1
     vm.state.heap[target] = cell._replace(
         fields=fields, shape=cell.shape | deps, order=cell.order | top, edits=held.edits | {"grown"}

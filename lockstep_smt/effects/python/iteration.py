@@ -16,7 +16,7 @@ from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.lifetimes import without_past
 from lockstep_smt.effects.python.lookups import held_under, shape_of, taken_out, with_bases
-from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, is_set, read
+from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, is_set, own_order, read
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -121,7 +121,7 @@ def over_object(vm: Machine, ref: Ref, order: int, part: str = "") -> Iteration:
     contents = (
         read(vm, ref, ANY_KEY, "value") if part in ("values", "items") or not loaded.is_subclass(obj.cls, dict) else 0
     )
-    ordering = cell.order | order & ~vm.names.mask("state", "nested") | read(vm, ref, ANY_KEY, "order")
+    ordering = cell.order | own_order(vm, obj, order) | read(vm, ref, ANY_KEY, "order")
     if ordering:
         vm.note("walks", deps=ordering)
     untyped = obj.cls is None and not part

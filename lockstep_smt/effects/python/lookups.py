@@ -213,7 +213,20 @@ def lookup(vm: Machine, holder: Value, key: Value, facet: str = "value") -> Valu
                     else part
                 )
             found.append(vm.under(part, vm.guards.both(guard, key_guard)))
-    return vm.here(vm.join(*found)).on(holder.deps | key.deps)
+    return vm.here(_as_one(vm, holder, whole, vm.join(*found))).on(holder.deps | key.deps)
+
+
+def _as_one(vm: Machine, holder: Value, key_term: Term | None, found: Value) -> Value:
+    """Objects with one term are one value, so a single test says whether it has the key."""
+    known = {ref.term for ref in holder.refs}
+    if len(holder.refs) < 2 or len(known) > 1 or not (found.may_be_absent and found.present.options):
+        return found
+    if any(ref.obj.cls is not dict or ref.obj.age != "shared" or is_changed(vm, ref.obj) for ref in holder.refs):
+        return found
+    if (term := terms.applied(vm.names, "in", terms.exact(key_term), known.pop())) is None:
+        return found
+    has = ask(vm, "truthy", term)
+    return vm.join(vm.under(found.present, has), vm.under(MISSING, vm.guards.negation(has))).on(found.deps)
 
 
 def field(vm: Machine, holder: Value, name: Hashable) -> Value:

@@ -70,6 +70,11 @@ def nested(vm: Machine, order: int) -> int:
     return inner
 
 
+def own_order(vm: Machine, obj: Obj, order: int) -> int:
+    """What the order of its own entries depends on. A list inside a value that is equal has its items in place."""
+    return order & ~vm.names.mask("state", "nested") if is_sequence(obj) else order
+
+
 class Seen(NamedTuple):
     """`order` has the sources that change only the order of keys. It is `stable` if no task changes any of it."""
 
@@ -84,6 +89,16 @@ def _is_opaque(vm: Machine, obj: Obj) -> bool:
     return obj.kind == "live" and not vm.table.is_data(obj.real)
 
 
+def _may_nest(vm: Machine, obj: Obj, seen: frozenset[Obj] = frozenset()) -> bool:
+    """Whether it may hold more than scalars."""
+    obj, cell = vm.open(obj)
+    if obj.kind == "given" and any(vm.world.child(obj, key).refs for key in vm.world.child_keys(obj)):
+        return True
+    bases = (ref.obj for ref in cell.base.refs if ref.obj not in seen)
+    own = any(value.refs for value in (*cell.fields.values(), cell.rest, cell.keys))
+    return own or obj.kind not in ("made", "live", "given") or any(_may_nest(vm, base, seen | {obj}) for base in bases)
+
+
 def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
     """Read all that the values hold."""
     deps = order = reads = 0
@@ -95,7 +110,9 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
         for ref in value.refs:
             obj, cell = vm.open(ref.obj)
             keyed = loaded.is_subclass(obj.cls, dict, *loaded.SETS) or not (obj.cls is None or is_sequence(obj))
-            own, inner = value.order & ~vm.names.mask("state", "nested"), nested(vm, value.order)
+            own = value.order & ~vm.names.mask("state", "nested")
+            inner = nested(vm, value.order) if value.order and _may_nest(vm, obj) else 0
+            inner |= own_order(vm, obj, value.order) & ~own
             if obj not in seen:
                 seen[obj] = ref = ref._replace(obj=obj)
                 reads |= (content := read(vm, ref, ANY_KEY, "value"))
