@@ -11,8 +11,8 @@ from lockstep_smt.effects.domain.names import Obj, Site, Term
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, Ref, Value, covers, join, knowing, under
 
 # What no two items of a sequence share: the whole item, or the first of a pair.
-Role = Literal["item", "distinct", "pair"]
-GROWN, REPLACED = "grown", "replaced"
+Role = Literal["item", "distinct", "index", "pair"]
+GROWN, REPLACED, APART, KEPT_IN = "grown", "replaced", "apart", "kept in"
 
 
 class Cell(NamedTuple):

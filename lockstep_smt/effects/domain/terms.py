@@ -95,6 +95,15 @@ def _numbers_at_the_start(parts: Sequence[Any], edge: int) -> list[Term]:
     return found
 
 
+def _is_scaled_index(term: Term) -> bool:
+    """Whether it is a loop's index, shifted or multiplied by integers."""
+    if term.op not in ("+", "-", "*"):
+        return term.op == "each" and term.args[1] == "index"
+    constants = [part.args[0] for part in term.args if part.op == "const"]
+    whole = len(constants) == 1 and type(constants[0]) is int and (constants[0] != 0 or term.op != "*")
+    return whole and any(map(_is_scaled_index, term.args))
+
+
 def recoverable(term: Term | None) -> set[Term]:
     """The terms whose values can be told from this one's."""
     if term is None:
@@ -102,8 +111,8 @@ def recoverable(term: Term | None) -> set[Term]:
     parts: list[Any] = []
     if term.op in ("tuple", "number", "path"):
         parts = list(term.args)
-    elif term.op in ("+", "-") and any(part.op == "const" and type(part.args[0]) is int for part in term.args):
-        parts = [part for part in term.args if part.op == "each" and part.args[1] == "index"]
+    elif term.op != "each" and _is_scaled_index(term):
+        parts = [part for part in term.args if part.op != "const"]
     elif term.op in ("text", "pattern"):
         varying = [part for part in term.args if _varies(part)]
         ends = [*_numbers_at_the_start(term.args, 0), *_numbers_at_the_start(term.args[::-1], -1)]

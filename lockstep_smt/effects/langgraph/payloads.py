@@ -1,12 +1,13 @@
 """What a Send gives its task. LangGraph does not copy it, so only what one Send alone has is that task's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from lockstep_smt.effects.domain import terms
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.guards import Guard
 from lockstep_smt.effects.domain.names import Obj, Site, bits, site_of
-from lockstep_smt.effects.domain.values import MISSING, Atom, Ref, Value, constant, reference
+from lockstep_smt.effects.domain.values import MISSING, Atom, Const, Ref, Value, constant, reference
 from lockstep_smt.effects.python.lifetimes import Copier, thawed, with_leaves
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine
@@ -42,6 +43,18 @@ def shared_payload(vm: Machine, send: Obj, copier: Copier, sent_at: Site) -> Pay
     return Payload(copier.value(lookup(vm, reference(send), constant("arg")).present), (), sent_at)
 
 
+def _without_control(vm: Machine, value: Value, own: Collection[Obj]) -> int:
+    """Which iterations send a task makes no difference to a value that is known by its term."""
+    atom, each = value.only, vm.names.mask("each")
+    if atom is None:
+        return value.deps
+    if type(atom) is Const or (type(atom) is Ref and atom.obj in own and atom.obj.age == "young"):
+        return value.deps & ~each
+    if (term := terms.exact(atom.term)) is None or any(leaf.op not in ("state", "each") for leaf in term.leaves):
+        return value.deps
+    return value.deps & ~each | sum(vm.source("each", leaf) for leaf in term.leaves if leaf.op == "each")
+
+
 def own_payload(
     vm: Machine,
     send: Obj,
@@ -73,7 +86,7 @@ def own_payload(
 
     def moved(value: Value) -> Value:
         options = tuple((atom, lasting(guard)) for atom, guard in vm.mapped(value, change).options)
-        return Value(options, carried(value.deps), carried(value.order))
+        return Value(options, carried(_without_control(vm, value, own)), carried(value.order))
 
     cells = tuple(
         (

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import EVENT_LOOP
-from lockstep_smt.effects.domain.values import BOTTOM, NONE, Ref, Value, constant, opaque
+from lockstep_smt.effects.domain.guards import ALWAYS
+from lockstep_smt.effects.domain.values import BOTTOM, NONE, Ref, Value, constant, opaque, value_of
 from lockstep_smt.effects.library.rules import RULES, Rule, needed, only, rule
 from lockstep_smt.effects.python import changes, containers, tasks
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.changes import MADE_WHEN
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import Iteration, iterate, lazy, new_sequence
-from lockstep_smt.effects.python.lookups import field
+from lockstep_smt.effects.python.lookups import field, shape_of
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.machine import NotUnderstood
 
@@ -38,10 +39,21 @@ class Gathering:
     """What `gather` returns: the handles of its children."""
 
 
+def _listed_keys(vm: Machine, items: Value) -> Value:
+    """A dict whose keys are a few handles, each made once, as a list of them."""
+    obj = items.only.obj if type(items.only) is Ref and items.only.obj.cls is dict else None
+    cell = vm.state.heap.get(obj) if obj is not None and obj not in vm.rekeyed else None
+    if cell is None or cell.fields or cell.base.options or not cell.keys.options:
+        return items
+    if not all(type(atom) is Ref and atom.obj.age == "young" and guard == ALWAYS for atom, guard in cell.keys.options):
+        return items
+    return new_sequence(vm, list, *(value_of(atom, cell.keys.deps | shape_of(cell)) for atom in cell.keys.atoms))
+
+
 def _handles(vm: Machine, *iterables: Value) -> Value:
     """A list with a handle for each item. Coroutines among them start to run."""
     handles = new_sequence(vm, list)
-    for items in iterables:
+    for items in (_listed_keys(vm, each) for each in iterables):
         cell = vm.state.heap.get(items.only.obj) if type(items.only) is Ref else None
         for_each(
             vm,

@@ -67,6 +67,9 @@ def _locked(vm: Machine, lock: Value, body: Body) -> None:
         body(NONE)
     finally:
         vm.held = held
+        vm.state.facts = frozenset(
+            fact for fact in vm.state.facts if not (isinstance(fact, tuple) and fact[0] == "read")
+        )
 
 
 def _grouped(vm: Machine, group: Value, body: Body) -> None:

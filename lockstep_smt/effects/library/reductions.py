@@ -21,7 +21,7 @@ from lockstep_smt.effects.domain.values import (
     value_of,
 )
 from lockstep_smt.effects.library.rules import Rule, needed, rule
-from lockstep_smt.effects.python import changes, conditions, containers, operators, variables
+from lockstep_smt.effects.python import changes, conditions, containers, distinctness, operators, variables
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import elements, iterate, new_sequence
@@ -91,14 +91,13 @@ def _is_own_value(term: Term | None) -> bool:
 
 def _tells_apart(vm: Machine, item: Value, key: Value) -> bool:
     """Whether different items surely have different keys."""
-    whole, parts = term_of(vm, item), terms.recoverable(_loose_term(vm, key))
-    if whole is None or _may_tie(vm, key):
+    whole, term = term_of(vm, item), _loose_term(vm, key)
+    if _may_tie(vm, key) or not vm.context.loops:
         return False
-    return (
-        whole in parts
-        or terms.identifies(_loose_term(vm, key), vm.context.loops[-1])
-        or (whole.op == "tuple" and parts.issuperset(whole.args))
-    )
+    if terms.identifies(term, vm.context.loops[-1]) or distinctness.decides(vm, key, term, item):
+        return True
+    parts = terms.recoverable(term)
+    return whole is not None and (whole in parts or (whole.op == "tuple" and parts.issuperset(whole.args)))
 
 
 def _loose_term(vm: Machine, key: Value) -> Term | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.events import ChangeKind
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import (
     BOTTOM,
@@ -93,17 +94,17 @@ def _extend(vm: Machine, args: Args) -> Value:
     return NONE
 
 
-def reorder(vm: Machine, receiver: Value, deps: int = 0) -> None:
+def reorder(vm: Machine, receiver: Value, deps: int = 0, kind: ChangeKind = "reorders") -> None:
     def edit(_: Obj, cell: Cell) -> Cell:
         return cell._replace(shuffled=True, order=cell.order | deps, base=changes.loosened(vm, cell).base)
 
-    changes.change(vm, receiver, "reorders", edit)
+    changes.change(vm, receiver, kind, edit)
 
 
 @rule(*_methods("insert,appendleft"))
 def _insert(vm: Machine, args: Args) -> Value:
     changes.append(vm, args.positional[0], args.positional[-1])
-    reorder(vm, args.positional[0], deps_of(*args.positional[1:-1]))
+    reorder(vm, args.positional[0], deps_of(*args.positional[1:-1]), "appends")
     _may_drop(vm, args.positional[0])
     return NONE
 
@@ -176,7 +177,7 @@ def _range(vm: Machine, args: Args) -> Value:
         return new_sequence(vm, tuple, *map(constant, range(*bounds))).on(deps)
     deps |= inspect(vm, *args.positional).deps
     number = value_of(Opaque(int, None, len(bounds) == 1), deps)
-    return vm.new(tuple, Cell(rest=number, shape=deps, role="distinct"))
+    return vm.new(tuple, Cell(rest=number, shape=deps, role="index"))
 
 
 def _listed(found: Iteration) -> bool:
@@ -231,7 +232,7 @@ def _zipped(vm: Machine, iterator: Value, at_once: bool) -> Iteration:
         item,
         shape | mixed,
         order,
-        "pair" if found and found[0].role == "distinct" else "item",
+        "pair" if found and found[0].role in ("distinct", "index") else "item",
         sources=sources,
     )
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain import cells, terms
-from lockstep_smt.effects.domain.cells import GROWN, REPLACED, Cell
+from lockstep_smt.effects.domain.cells import APART, GROWN, KEPT_IN, REPLACED, Cell
 from lockstep_smt.effects.domain.events import ChangeKind, Event, record
 from lockstep_smt.effects.domain.guards import ALWAYS, Guard
 from lockstep_smt.effects.domain.names import Obj, Site, Term
@@ -23,7 +24,7 @@ from lockstep_smt.effects.domain.values import (
     plain_ref,
     value_of,
 )
-from lockstep_smt.effects.python import memos
+from lockstep_smt.effects.python import distinctness, memos
 from lockstep_smt.effects.python.lifetimes import without_this_iteration
 from lockstep_smt.effects.python.lookups import as_key, surely_has
 from lockstep_smt.effects.python.reading import is_sequence, is_set, term_of
@@ -46,8 +47,11 @@ def change(
     key_term: Term | None = None,
     doubt: str | None = None,
     guard: Guard = ALWAYS,
+    mark: Hashable = None,
 ) -> None:
-    """`edit` says what becomes of the one object that is really changed. `stored` are the values that it puts in."""
+    """`edit` says what becomes of the one object that is really changed. `stored` are the values that it puts in.
+    `mark` is what a loop whose order may vary is told of it.
+    """
     vm.writes += 1
     term = term_of(vm, stored[0]) if kind in ("sets", "adds") and stored else None
     alone = len(holder.refs) == 1 and guard == ALWAYS and doubt is None
@@ -60,7 +64,7 @@ def change(
             event = Event(kind, obj, key, vm.line, 0, vm.strand, vm.state.live, vm.held, ref.own, key_term, doubt=doubt)
             _change_shared(vm, event, edit, stored, term, vm.guards.both(guard, own_guard), deps)
             continue
-        mark = (
+        mark = mark or (
             key_term
             if kind == "sets" and isinstance(key, Key) and key_term
             else GROWN
@@ -137,6 +141,10 @@ def store(vm: Machine, holder: Value, key: Value, value: Value, kind: ChangeKind
     """Give a key or an attribute a value. A set's items are their own keys. "adds" leaves a value that is there."""
     key, whole = as_key(vm, key)
     value = value.on(vm.state.control | holder.deps | (key.deps if len(key.options) > 1 else 0))._replace(line=vm.line)
+    if kind == "sets" and (amount := _added_under_a_lock(vm, holder, key, value)) is not None:
+        kind, value = "counts", amount
+    apart = kind == "sets" and distinctness.decides(vm, key, whole, value)
+    _keep_with_handle(vm, holder, key, value)
     for atom, guard in key.options:
         place = terms.key_of(atom)
         term = terms.term_of_atom(vm.names, atom) if type(atom) is not Ref else whole
@@ -171,8 +179,9 @@ def store(vm: Machine, holder: Value, key: Value, value: Value, kind: ChangeKind
                 ),
             )
 
+        mark = (APART, vm.context.loops[-1], vm.node) if apart else None
         stored = (value, own_key) if isinstance(place, Key) else (value,)
-        change(vm, holder, kind, edit, stored, place, term, guard=guard if len(key.options) > 1 else ALWAYS)
+        change(vm, holder, kind, edit, stored, place, term, None, guard if len(key.options) > 1 else ALWAYS, mark)
         if (
             len(key.options) == len(holder.options) == 1
             and terms.exact(term)
@@ -180,6 +189,32 @@ def store(vm: Machine, holder: Value, key: Value, value: Value, kind: ChangeKind
             and (obj := vm.resolve(holder.refs[0].obj)).age == "shared"
         ):
             vm.state.facts |= {("has", obj, term)}
+
+
+def _added_under_a_lock(vm: Machine, holder: Value, key: Value, value: Value) -> Value | None:
+    """If this integer is one that was read from the same place, plus something, with a lock held all the while: the
+    same value, depending only on what is added.
+    """
+    total = value.only.term if type(value.only) is Opaque and value.only.cls is int else None
+    if total is None or total.op not in ("+", "-") or type(holder.only) is not Ref or key.only is None:
+        return None
+    place = vm.resolve(holder.only.obj), terms.key_of(key.only), terms.term_of_atom(vm.names, key.only)
+    for held, amount in (total.args, total.args[::-1])[: 1 + (total.op == "+")]:
+        facts = (fact for fact in vm.state.facts if isinstance(fact, tuple) and fact[:2] == ("read", held))
+        for *_, source, locks in (fact for fact in facts if fact[2] == place and held not in amount.leaves):
+            if locks & vm.held and not vm.state.control & source:
+                vm.state.facts = frozenset(f for f in vm.state.facts if not (isinstance(f, tuple) and f[0] == "read"))
+                return value._replace(deps=value.deps & ~source)
+    return None
+
+
+def _keep_with_handle(vm: Machine, holder: Value, key: Value, value: Value) -> None:
+    """What a dict has under a task's handle is kept in the handle too, where it stays beside that task's result."""
+    cell = vm.state.heap.get(key.only.obj) if type(key.only) is Ref and key.only.obj.cls is Future else None
+    if cell is not None and type(holder.only) is Ref and key.refs[0].obj.age == holder.only.obj.age == "young":
+        vm.state.heap[key.refs[0].obj] = cell._replace(fields={**cell.fields, (KEPT_IN, holder.only.obj): value})
+    elif any(ref.obj.cls in (Future, None) for ref in key.refs):
+        vm.rekeyed.update(ref.obj for ref in holder.refs)
 
 
 def _replaced_item(vm: Machine, obj: Obj, cell: Cell, place: Hashable, value: Value) -> Cell:
@@ -251,6 +286,7 @@ def remove(vm: Machine, holder: Value, key: Value | None = None) -> None:
             fields.pop(place, None)
         return loose._replace(fields=fields, shuffled=cell.shuffled, shape=cell.shape | (key.deps if key else 0))
 
+    vm.rekeyed.update(ref.obj for ref in holder.refs)
     sequences = any(is_sequence(ref.obj) or (ref.obj.cls is None and not isinstance(place, str)) for ref in holder.refs)
     change(vm, holder, "removes", edit, key=ANY_KEY if sequences else place, key_term=None if sequences else term)
 
@@ -265,4 +301,5 @@ def clear(vm: Machine, holder: Value) -> None:
             pending=cell.pending,
         )
 
+    vm.rekeyed.update(ref.obj for ref in holder.refs)
     change(vm, holder, "removes", edit)

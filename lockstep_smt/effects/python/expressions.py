@@ -61,7 +61,9 @@ def bounds_of(vm: Machine, node: ast.Slice) -> list[Value]:
 
 @rule(ast.Slice)
 def _slice(vm: Machine, node: ast.Slice) -> Value:
-    return opaque(slice, deps_of(*bounds_of(vm, node)))
+    low, high, step = bounds = bounds_of(vm, node)
+    empty = low.constant in (None, 0) and high.constant == 0 and step.constant is None
+    return opaque(slice, deps_of(*bounds), vm.names.term(operators.NO_ITEMS) if empty else None)
 
 
 @rule(ast.Subscript)

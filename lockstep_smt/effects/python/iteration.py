@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, KeysView
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from lockstep_smt.effects.domain.values import BOTTOM, MISSING, Atom, Const, Opa
 from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
+from lockstep_smt.effects.python.distinctness import picks_among
 from lockstep_smt.effects.python.lifetimes import without_past
 from lockstep_smt.effects.python.lookups import held_under, shape_of, taken_out, with_bases
 from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, is_set, own_order, read
@@ -21,7 +23,7 @@ from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
-_LONGEST_UNROLLED_TEXT = 8
+_LONGEST_UNROLLED_TEXT, _MOST_PICKED = 8, 10
 
 
 @dataclass(frozen=True)
@@ -156,9 +158,13 @@ def over_object(vm: Machine, ref: Ref, order: int, part: str = "") -> Iteration:
         )
         if part != "values" and ref.term is not None and not changed:
             vm.state.facts |= {("has", ref.term, vm.names.term("each", vm.context.loops[-1], "distinct", tag))}
+        keys = _as_own(vm, keys) if all(ref.obj.cls is Future for ref in keys.refs) else keys
         if part == "keys":
             return keys
         held = without_past(vm, held_under(vm, obj, cell, ANY_KEY))
+        if ordering and cell.is_closed and obj.age == "young" and is_sequence(obj) and len(cell.fields) <= _MOST_PICKED:
+            picks = zip(cell.fields.values(), picks_among(vm, len(cell.fields)), strict=True)
+            held = vm.join(*(vm.under(each.present, pick) for each, pick in picks))
         held = vm.join(held, _keys(vm, obj, cell) if untyped and obj.kind != "given" else BOTTOM)
         held = taken_out(vm, ref, cell, held, order).on(shape | contents)
         held = _as_own(vm, held) if held.refs and _holds_each_once(vm, obj, cell) else held

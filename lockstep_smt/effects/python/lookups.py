@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain import loaded, terms
-from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.cells import KEPT_IN, Cell
 from lockstep_smt.effects.domain.guards import ALWAYS, Guard
-from lockstep_smt.effects.domain.names import Obj, Term
+from lockstep_smt.effects.domain.names import Obj, Site, Term, site_of
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import (
     ABSENT,
@@ -21,9 +21,10 @@ from lockstep_smt.effects.domain.values import (
     Ref,
     Value,
     constant,
+    deps_of,
 )
 from lockstep_smt.effects.python import memos
-from lockstep_smt.effects.python.lifetimes import without_past
+from lockstep_smt.effects.python.lifetimes import with_leaves, without_past
 from lockstep_smt.effects.python.questions import ask
 from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, nested, owned_through, read, term_of
 from lockstep_smt.model.keys import Key, may_be_equal
@@ -79,10 +80,37 @@ def surely_has(vm: Machine, obj: Obj, cell: Cell, key: Hashable) -> bool:
     return 0 < len(bases) == len(cell.base.options) and all(surely_has(vm, *base, key) for base in bases)
 
 
+def _is_sole_cause(vm: Machine, item: Term | None, loop: Site) -> bool:
+    """Whether all that an iteration of the loop made is a function of this item."""
+    deps = 0
+    for cell in (cell for obj, cell in vm.state.heap.items() if site_of(obj).within(loop)):
+        deps |= deps_of(*cell.values()) | cell.shape | cell.order
+    causes = (source.subject for source in vm.names.sources_in(deps & vm.names.mask("each")))
+    return not deps & vm.names.mask("varies") and all(leaf == item or leaf.args[0] != loop for leaf in causes)
+
+
+def _revived(vm: Machine, ref: Ref, value: Value) -> Value:
+    """If an earlier loop made one such object in each iteration, and this loop takes each once, what told those
+    iterations apart tells these apart.
+    """
+    loops, site = vm.context.loops, ref.obj.site
+    earlier = [loop for loop in (site.loops if site else ()) if loop not in loops]
+    if len(earlier) != 1 or ref.own not in loops:
+        return value
+
+    def now(leaf: Term) -> Term | None:
+        tag = ("was", site, leaf.args[2], _is_sole_cause(vm, vm.names.term("each", *leaf.args), earlier[0]))
+        return vm.names.term("each", ref.own, leaf.args[1], tag)
+
+    return vm.mapped(
+        value, lambda a: with_leaves(vm.names, a, lambda leaf: leaf.op == "past" and leaf.args[0] == earlier[0], now)
+    )
+
+
 def taken_out(vm: Machine, ref: Ref, cell: Cell, value: Value, order: int) -> Value:
     """A part of an object, as the code that took it has it. `order` is the holder's."""
     value = value._replace(deps=value.deps | cell.shape | cell.pending, line=0)
-    value = without_past(vm, value) if ref.obj.age == "old" else value
+    value = without_past(vm, _revived(vm, ref, value)) if ref.obj.age == "old" else value
     value = _inside(value, nested(vm, order))
     return owned_through(vm, ref, cell, value) if ref.own is not None else value
 
@@ -139,10 +167,20 @@ def _entry(vm: Machine, ref: Ref, key_atom: Atom, key_term: Term | None, order: 
             vm.join(vm.under(found.present, has), missing) if obj.age == "shared" else vm.join(found.present, missing)
         )
     if changed:
-        found = found.on(read(vm, ref, key, facet, key_term))
+        found = _under_a_lock(vm, (obj, key, key_term), found, read(vm, ref, key, facet, key_term))
     elif obj.age == "shared":
         found = vm.known_as(found, terms.applied(vm.names, "item", ref.term, terms.exact(key_term)))
     return taken_out(vm, ref, cell, found, order)
+
+
+def _under_a_lock(vm: Machine, place: tuple[Obj, Hashable, Term | None], found: Value, source: int) -> Value:
+    """An integer that is read under a lock gets a term, by which a later store can be seen to add to it."""
+    locks = frozenset(lock for lock in vm.held if type(lock) is Obj)
+    if not (locks and found.of_classes(int) and terms.exact(place[2])):
+        return found.on(source)
+    term, vm.log.tied = vm.names.term("answer", vm.site(), None), True
+    vm.state.facts |= {("read", term, place, source, locks)}
+    return Value(((Opaque(int, term), ALWAYS),), found.deps | source)
 
 
 def _by_test(vm: Machine, cell: Cell, key: Key, key_term: Term | None) -> Value:
@@ -192,8 +230,19 @@ def as_key(vm: Machine, key: Value) -> tuple[Value, Term | None]:
     return (key.on(inspect(vm, key, mode="compared").deps) if key.refs else key), term
 
 
+def _kept_with_handle(vm: Machine, holder: Value, key: Value) -> Value | None:
+    obj = holder.only.obj if type(holder.only) is Ref else None
+    if obj not in vm.state.heap or obj in vm.rekeyed or len(key.refs) < len(key.options) or not key.options:
+        return None
+    if not all((KEPT_IN, obj) in vm.open(ref.obj)[1].fields for ref in key.refs):
+        return None
+    return lookup(vm, key, constant((KEPT_IN, obj))).on(holder.deps)
+
+
 def lookup(vm: Machine, holder: Value, key: Value, facet: str = "value") -> Value:
     """ABSENT is among the options if there may be nothing. Options of the holder that are no objects are left out."""
+    if (kept := _kept_with_handle(vm, holder, key)) is not None:
+        return kept
     key, whole = as_key(vm, key)
     found = []
     for ref, guard in holder.options:

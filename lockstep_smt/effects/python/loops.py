@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain import cells, terms, values
-from lockstep_smt.effects.domain.cells import GROWN, Cell, State
+from lockstep_smt.effects.domain.cells import APART, GROWN, Cell, State
 from lockstep_smt.effects.domain.names import Obj, Site, Term, site_of
 from lockstep_smt.effects.domain.values import ABSENT, MISSING, Ref, Value
 from lockstep_smt.effects.python.iteration import Iteration, iterate
@@ -120,7 +120,7 @@ class _Order:
     def _only_grows(self, edits: frozenset[Hashable]) -> bool:
         keys = [key for key in edits if key != GROWN]
         if len(keys) != 1 or type(key := keys[0]) is not Term:
-            return not keys
+            return not keys or (len(keys) == 1 and isinstance(keys[0], tuple) and keys[0][:2] == (APART, self.loop))
         # Equal items give equal values, unless the iteration looks at its place or at an earlier one.
         items = [term for term in terms.recoverable(key) if term.op == "each" and term.args[0] == self.loop]
         return terms.identifies(key, self.loop) or any(term.args[2] is None for term in items)
@@ -159,7 +159,7 @@ class _Order:
                 state.heap[obj] = cell._replace(pending=earlier.pending, edits=cell.edits | earlier.edits, shape=shape)
 
 
-def _widened(vm: Machine, head: State, back: State, count: int) -> State | None:
+def _widened(vm: Machine, loop: Site, head: State, back: State, count: int) -> State | None:
     """The head of the next pass, or None if this one already covers it."""
     guards = vm.guards
     if back.escaped - head.escaped or head.escaped - back.escaped:
@@ -178,15 +178,17 @@ def _widened(vm: Machine, head: State, back: State, count: int) -> State | None:
         new = values.vague(guards, new) if count >= _PASSES_BEFORE_WIDENING else new
         return values.join(guards, old, values.knowing(guards, values.under(guards, new, back.path), head.path))
 
-    variables = {
-        name: merge(head.variables.get(name, MISSING), back.variables.get(name, MISSING))
-        for name in {**head.variables, **back.variables}
-    }
+    # What one iteration hands to the next is no function of that one's item.
+    carried = vm.source("each", vm.names.term("each", loop, "carried", None))
+    variables = {}
+    for name in {**head.variables, **back.variables}:
+        old, new = (state.variables.get(name, MISSING) for state in (head, back))
+        variables[name] = merge(old, new).on(0 if old == new else carried)
     heap = {**back.heap, **head.heap}
-    heap.update(
-        {obj: cells.merged_cells(heap[obj], cell, merge) for obj, cell in back.heap.items() if heap[obj] is not cell}
-    )
-    new = State(
+    for obj, cell in ((obj, cell) for obj, cell in back.heap.items() if heap[obj] is not cell):
+        outer = heap[obj][:4] != cell[:4] and not site_of(obj).within(loop)
+        heap[obj] = cells.merged_cells(heap[obj], cell._replace(shape=cell.shape | carried * outer), merge)
+    widened = State(
         variables,
         heap,
         head.path,
@@ -195,7 +197,7 @@ def _widened(vm: Machine, head: State, back: State, count: int) -> State | None:
         head.live | back.live,
         head.facts & back.facts,
     )
-    return None if new == head else new
+    return None if widened == head else widened
 
 
 def repeat(
@@ -225,7 +227,7 @@ def repeat(
         if marks:
             marks.after()
         age(vm, loop)
-        if (head := _widened(vm, start, vm.state, count)) is None:
+        if (head := _widened(vm, loop, start, vm.state, count)) is None:
             break
     else:
         raise NotUnderstood("a loop does not settle")

@@ -113,6 +113,10 @@ class Machine(abc.ABC):
         self.serial: dict[Site, Obj] = {}
         self.started_by: dict[Site, Site | None] = {}
         self.sharing_copies = False
+        # The dicts in which what is under a handle may differ from what that handle keeps.
+        self.rekeyed: set[Obj] = set()
+        # For a loop over a few known items in any order, when the iteration has each.
+        self.picks: dict[Site, list[Guard]] = {}
         # Whether each expression ever gave a value. A failure is `explained` if it began further in, or with `raise`.
         self.outcomes: dict[ast.expr, bool] = {}
         self.distrusted, self.explained = distrusted, False

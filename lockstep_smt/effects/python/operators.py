@@ -44,6 +44,7 @@ OPERATORS: dict[type, str] = {
     ast.Pow: "pow", ast.BitOr: "or", ast.BitAnd: "and", ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift",
     ast.MatMult: "matmul",
 }  # fmt: skip
+NO_ITEMS = "the empty slice"
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
 _NUMBERS = (int, bool, float)
 _MOST_TEXTS, _LONGEST_TEXT = 24, 2000
@@ -426,10 +427,12 @@ def set_item(vm: Machine, holder: Value, key: Value, value: Value | None) -> Non
 
 def plain_store(vm: Machine, holder: Value, key: Value, value: Value | None) -> None:
     if key.of_classes(slice):
-        changes.remove(vm, holder, key)
+        inserts = term_of(vm, key) == vm.names.term(NO_ITEMS)
+        if not inserts:
+            changes.remove(vm, holder, key)
         if value is not None:
             containers.extend(vm, holder, value)
-            changes.change(vm, holder, "reorders", lambda _, cell: changes.loosened(vm, cell))
+            changes.change(vm, holder, "appends" if inserts else "reorders", lambda _, cell: changes.loosened(vm, cell))
     elif value is None:
         _required(vm, holder, key)
         changes.remove(vm, holder, key)
