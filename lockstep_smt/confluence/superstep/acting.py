@@ -10,7 +10,7 @@ from lockstep_smt.confluence.superstep.conflicts import Conflict
 from lockstep_smt.confluence.superstep.plans import Plan, Planned
 from lockstep_smt.confluence.superstep.unrolling import chosen_by, tests_of
 from lockstep_smt.confluence.superstep.values import Invented, Source
-from lockstep_smt.model.conditions import Atom, Test, atoms, holds
+from lockstep_smt.model.conditions import Atom, Doubt, Test, atoms, holds
 from lockstep_smt.model.formulas import can_evaluate, channels_in, computed, evaluate, is_plain
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Write
 from lockstep_smt.model.results import Counterexample, Run, Step
@@ -133,6 +133,7 @@ class _Acting:
                 self._note_inputs(number)
                 continue
             iteration += 1
+            step = [self._as_it_goes(planned) for planned in step] if number > depth else step
             self._check_tests(number, step)
             steps = self._steps(number, iteration, step, number == depth)
             stepper.run([replace(s, task=replace(s.task, turn_input=given)) if s.task else s for s in steps])
@@ -140,6 +141,16 @@ class _Acting:
             if stepper.error:
                 break
         return stepper.result()
+
+    def _as_it_goes(self, planned: Planned) -> Planned:
+        """After the race, a task may make other writes than were planned, as long as it takes the same routes."""
+        agent, actual = self._graph.agents[planned.slot[0]], self._answers(planned.answers)
+        routing = (agent.completes, *(part.when for part in (*agent.jumps, *agent.accesses)))
+        if any(holds(when, actual) != holds(when, planned.answers) for when in routing):
+            return planned
+        writes = tuple(write for write in agent.writes if holds(write.when, actual))
+        doubted = any(isinstance(atom, Doubt) for write in writes for atom in atoms(write.when))
+        return planned if doubted or actual == planned.answers else replace(planned, writes=writes, answers=actual)
 
     def _check_tests(self, number: int, step: Sequence[Planned]) -> None:
         wrong: dict[Test, None] = {}

@@ -127,6 +127,8 @@ class Invented:
         writes = [write for agent in agents for write in agent.writes]
         needed = {write.channel for write in writes if isinstance(write.shape, Echo)}
         needed.update(name for write in writes if write.formula for name in channels_in(write.formula))
+        # Then the writes are varied through the inputs that they are computed from.
+        computed = all(write.formula for write in writes if write.channel == conflict.channel)
         tests = (x for agent in agents for x in agent.atoms() if isinstance(x, Test) and x.op != "present")
         needed.update(test.channel for test in tests if can_evaluate(test))
         needed.update([conflict.channel] if conflict.kind == "shared-mutation" else [])
@@ -139,6 +141,8 @@ class Invented:
             elif name == conflict.channel and channel.reducer == "add_messages":
                 self.made_up = True
                 value = (holding_messages and _held_messages(channel, writes)) or EMPTY
+            elif name == conflict.channel and name not in needed and channel.initial is not OPAQUE and computed:
+                continue
             elif self._variation and name not in self._given and (name == conflict.channel or name in needed):
                 value, self.made_up = self._sample(channel, channel.held, "input"), True
                 # An echo brings back the old value under a key that another task sets.

@@ -103,6 +103,7 @@ def _witness(
                 return Witness(found, tuple(sorted(uses)), stop if stops else None)
             if aim == "varied" and not invented.made_up:
                 break
+    trace.indecisive |= decides
     return None
 
 

@@ -29,6 +29,8 @@ _VALUE_CLASSES = (
     *(fractions.Fraction, uuid.UUID, re.Pattern, re.Match, complex, bytes, slice),
 )
 _NAMESPACES = (runtime.ModuleType, type, runtime.FunctionType)
+# The key of a message's field that says whether its id is made for it alone, and so is no other message's.
+OWN_ID = ("own", "id")
 _MESSAGE_FIELDS: dict[str, Type] = {
     "content": STR,
     "type": STR,

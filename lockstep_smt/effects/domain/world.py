@@ -33,7 +33,8 @@ from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
 
 VALUE = "value"
-STORE, FILES, FOLDERS = "Store", "file", "folder"
+# LOGS are the files that loggers write, which are part of the result only if the program reads them.
+STORE, FILES, FOLDERS, LOGS = "Store", "file", "folder", "log file"
 _DEEPEST_UNTYPED = 4
 
 
@@ -136,7 +137,7 @@ class World:
         return self.names.obj(("named", path), "named", path=path, name=name or path)
 
     def kept(self, name: str) -> Obj:
-        """STORE, FILES or FOLDERS: a mapping from names, which lasts beyond the run."""
+        """STORE, FILES, FOLDERS or LOGS: a mapping from names, which lasts beyond the run."""
         return self.root(name, types.DictOf(types.STR, types.ANY if name == STORE else types.STR), None, name, "")
 
     def given(self, identity: Hashable, type_: Type, site: Site | None, name: str = "", path: str = "") -> Value:

@@ -34,10 +34,10 @@ def gathers_in(channel: Channel) -> type | None:
 
 
 class Channels:
-    """`reductions` has the log of each reducer that is interpreted. `named` has the messages that came with an id."""
+    """`reductions` has the log of each reducer that is interpreted."""
 
-    def __init__(self, vm: Interpreter, site: Site, wiring: Wiring, outermost: bool, named: set[Obj]) -> None:
-        self._vm, self._site, self._wiring, self._named = vm, site, wiring, named
+    def __init__(self, vm: Interpreter, site: Site, wiring: Wiring, outermost: bool) -> None:
+        self._vm, self._site, self._wiring = vm, site, wiring
         self.reductions: dict[str, Log] = {}
         self._repeating: set[str] = set()
         for name, channel in wiring.channels.items():
@@ -160,9 +160,9 @@ class Channels:
         others = [atom for atom in items.atoms if atom not in kept.atoms and not _is_removal(atom)]
         if not others:
             return kept
-        made = vm.world.given((self._site, "converted"), loaded.message_type(), self._site, "a message")
-        if any(type(atom) is Ref and not is_sequence(atom.obj) and _may_have_an_id(vm, atom.obj) for atom in others):
-            self._named.update(ref.obj for ref in made.refs)
+        named = any(type(a) is Ref and not is_sequence(a.obj) and _may_have_an_id(vm, a.obj) for a in others)
+        path = "" if named else "add_messages"
+        made = vm.world.given((self._site, "converted", path), loaded.message_type(), self._site, "a message", path)
         return vm.join(kept, made.on(items.deps))
 
     def changes_in_place(self, name: str) -> list[Event]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.names import Obj, Site
+from lockstep_smt.effects.domain.names import Site
 from lockstep_smt.effects.domain.values import NONE, Value, constant, reference
 from lockstep_smt.effects.domain.world import World
 from lockstep_smt.effects.interpreter import Interpreter
@@ -30,7 +30,6 @@ class LangGraphHost(Host):
         self.runs: dict[Site, Run] = {}
         self._active: list[Run] = []
         self._wirings: dict[int, Wiring | str] = {}
-        self._named: set[Obj] = set()
         self._passed = world.names.obj("passed on", "internal")
 
     def start(self, vm: Interpreter, wiring: Wiring) -> Run:
@@ -42,7 +41,7 @@ class LangGraphHost(Host):
     def _run_at(self, vm: Machine, site: Site, wiring: Wiring) -> Run:
         assert isinstance(vm, Interpreter)
         if site not in self.runs:
-            self.runs[site] = Run(vm, site, wiring, self._settings, self._named)
+            self.runs[site] = Run(vm, site, wiring, self._settings)
         return self.runs[site]
 
     def _wiring_of(self, graph: Any) -> Wiring | str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Log
-from lockstep_smt.effects.domain.names import Obj, Site
+from lockstep_smt.effects.domain.names import Site
 from lockstep_smt.effects.domain.values import BOTTOM, Value
 from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.langgraph.channels import Channels
@@ -24,16 +24,12 @@ _MOST_PAYLOADS = 128
 
 
 class Run:
-    """`tasks` has each node's, one for the snapshot and one for each payload; `handlers` those of their error handlers.
-    `named` has the messages that may have come with an id.
-    """
+    """`tasks` has each node's, one for the snapshot and one for each payload; `handlers` those of their error handlers."""
 
-    def __init__(
-        self, vm: Interpreter, site: Site, wiring: Wiring, settings: Mapping[str, Declaration], named: set[Obj]
-    ) -> None:
-        self.vm, self.site, self.wiring, self.settings, self.named = vm, site, wiring, settings, named
+    def __init__(self, vm: Interpreter, site: Site, wiring: Wiring, settings: Mapping[str, Declaration]) -> None:
+        self.vm, self.site, self.wiring, self.settings = vm, site, wiring, settings
         self.is_outermost = site.parent is None
-        self.channels = Channels(vm, site, wiring, self.is_outermost, named)
+        self.channels = Channels(vm, site, wiring, self.is_outermost)
         self.nodes = dict(wiring.nodes)
         if START in wiring.routers or any(START in sources for sources, _ in wiring.barriers):
             self.nodes = {START: Node(START, Foreign("the start"), Schema(())), **self.nodes}

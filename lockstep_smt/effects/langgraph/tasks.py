@@ -261,7 +261,7 @@ class Performance:
         """The objects that it wrote or sent outlive it, as twins in the shared heap."""
         vm, task, run, results = self._vm, self._task, self._run, self._task.results
         place = vm.names.site(run.site, ("left by", task.site))
-        writer = Writer(vm, self._wiring, reader, task.payload, run.named)
+        writer = Writer(vm, self._wiring, reader, task.payload)
         copier = Copier(vm, place, vm.is_private, lambda _: 0)
         for written in results.writes:
             cases = list(writer.cases(written))
@@ -272,7 +272,7 @@ class Performance:
                 task.sinks |= seen.deps
                 task.orders[written.channel] = task.orders.get(written.channel, 0) | seen.order
                 task.writes += writer.modelled(written, value, when, overwrite, seen)
-                kept = writer.settle(run.channels, copier, written.channel, value, overwrite, seen)
+                kept = writer.settle(run.channels, copier, written.channel, value, overwrite)
                 task.settled.append(Settled(written.channel, kept, overwrite, when))
         task.writes = _merged_alike(vm, task.writes)
         for command, _ in results.for_parent:

@@ -5,10 +5,12 @@ from enum import Enum
 from typing import Any
 
 from lockstep_smt.effects.domain import loaded, terms
+from lockstep_smt.effects.domain.loaded import OWN_ID
 from lockstep_smt.effects.domain.names import Obj, Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import MISSING, NONE, NOTHING, Atom, Const, Opaque, Ref, Value, value_of
 from lockstep_smt.effects.langgraph.channels import is_removal
+from lockstep_smt.effects.library.rows import PURE
 from lockstep_smt.effects.python.lookups import held_under, with_bases
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import is_changed, is_sequence, is_set, term_of
@@ -172,8 +174,8 @@ def with_echo(vm: Machine, extra: Value | None, added: Any, expected: Type) -> A
 class Messages:
     """Templates for `add_messages`. A message from the state, or with an id, may replace one that is held."""
 
-    def __init__(self, vm: Machine, named: set[Obj]) -> None:
-        self._vm, self._named = vm, named
+    def __init__(self, vm: Machine) -> None:
+        self._vm = vm
 
     def of(self, value: Value, depth: int = 0) -> list[Any]:
         found = [message for atom in value.present.atoms for message in self._one(atom, depth)]
@@ -190,20 +192,18 @@ class Messages:
             if cell.is_exact and obj.kind != "given":
                 return [message for item in cell.fields.values() for message in self.of(item, 1)]
             return _loosened(self.of(held_under(vm, obj, cell, ANY_KEY), 1))
-        if obj.kind == "wild" or obj in self._named or (obj.cls not in (dict, tuple) and not vm.is_private(obj)):
+        if obj.kind == "wild" or (obj.cls not in (dict, tuple) and not vm.is_private(obj)):
             return [Hole()]
         if obj.kind == "given" or obj.cls is None:
             # What a model answers is new, but another function's result may be made from a message that is held.
-            known = vm.is_private(obj) and (obj.kind == "given" and not obj.origin and not _may_be_derived(obj))
+            new = obj.kind == "given" and vm.is_private(obj) and obj.path not in ("", PURE)
             return [
-                {"role": "ai", "content": Hole(types.STR)}
-                if known or (obj.origin and vm.is_private(obj) and obj.path)
-                else Hole()
+                {"role": "ai", "content": Hole(types.STR)} if new and not {"id", OWN_ID} & set(cell.fields) else Hole()
             ]
         if not cell.is_closed:
             return [Hole()]
         fields = dict(zip(("role", "content"), cell.fields.values(), strict=False)) if obj.cls is tuple else cell.fields
-        id_ = NONE if obj.origin and obj.cls is not dict and obj.cls is not tuple else fields.get("id", NONE)
+        id_ = NONE if fields.get(OWN_ID, NONE).constant is True else fields.get("id", NONE)
         role = "remove" if is_removal(obj) else _ROLES.get(obj.cls.__name__) or fields.get("role", NONE).constant
         message: dict[str, Any] = {"role": role if role in ("human", "user", "system", "remove") else "ai"}
         if role != "remove":
@@ -225,12 +225,12 @@ class Messages:
                 "user",
                 "system",
             )
-        rest = [template(self._vm, held, ANY) for key, held in fields.items() if key not in ("content", "id", "type")]
+        rest = [
+            template(self._vm, held, ANY)
+            for key, held in fields.items()
+            if key not in ("content", "id", "type", OWN_ID)
+        ]
         return obj.cls.__name__ in (*_ROLES, "AIMessage") and not any(part or any(holes_in(part)) for part in rest)
-
-
-def _may_be_derived(obj: Obj) -> bool:
-    return obj.path in ("", "<pure>") and not loaded.is_message(obj.cls)
 
 
 def _loosened(messages: list[Any]) -> list[Any]:

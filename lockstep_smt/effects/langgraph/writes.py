@@ -7,9 +7,8 @@ from typing import Any
 
 from lockstep_smt.effects.domain import loaded, terms
 from lockstep_smt.effects.domain.guards import Guard
-from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import NOTHING, Atom, Const, Ref, Value
+from lockstep_smt.effects.domain.values import Atom, Const, Ref, Value
 from lockstep_smt.effects.langgraph import templates
 from lockstep_smt.effects.langgraph.channels import Channels
 from lockstep_smt.effects.langgraph.payloads import Payload
@@ -17,7 +16,7 @@ from lockstep_smt.effects.langgraph.results import Reader, Written, overwritten
 from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.lookups import held_under, shape_of
 from lockstep_smt.effects.python.machine import Machine
-from lockstep_smt.effects.python.reading import Seen, term_of
+from lockstep_smt.effects.python.reading import CHOICE, Seen, term_of
 from lockstep_smt.frontends.langgraph.wiring import Wiring
 from lockstep_smt.model.graph import OPAQUE, Channel, Write
 from lockstep_smt.model.keys import Key
@@ -43,11 +42,13 @@ def follows_from(vm: Machine, key: Atom | None, deps: int, payload: Payload, ter
     )
 
 
-class Writer:
-    """`named` has the messages that may have come with an id."""
+def _has_a_term(vm: Machine, value: Value) -> bool:
+    return (term := term_of(vm, value)) is not None and term.op != CHOICE
 
-    def __init__(self, vm: Machine, wiring: Wiring, reader: Reader, payload: Payload | None, named: set[Obj]) -> None:
-        self._vm, self._wiring, self._reader, self._payload, self._named = vm, wiring, reader, payload, named
+
+class Writer:
+    def __init__(self, vm: Machine, wiring: Wiring, reader: Reader, payload: Payload | None) -> None:
+        self._vm, self._wiring, self._reader, self._payload = vm, wiring, reader, payload
 
     def cases(self, written: Written) -> Iterator[tuple[Guard, Value, bool]]:
         """Each is one value, and whether it overwrites. Few constants and displays are told apart."""
@@ -64,7 +65,7 @@ class Writer:
                 atom if type(atom) is Const or (type(atom) is Ref and atom.obj in vm.state.heap) else None
             )
 
-        few = len(set(map(shape_of, value.atoms))) <= _MOST_CASES and term_of(vm, value) is None
+        few = len(set(map(shape_of, value.atoms))) <= _MOST_CASES and not _has_a_term(vm, value)
         for holds, part in self._reader.cases(value, written.guard, group_of=shape_of if few else kind_of):
             inner = overwritten(vm, part.atoms[0]) if reduced else None
             for when, each in (
@@ -83,13 +84,13 @@ class Writer:
         ways = math.prod(
             len(held.options)
             for held in cell.fields.values()
-            if len(held.options) > 1 and (held.may_be_absent or term_of(vm, held) is None)
+            if len(held.options) > 1 and (held.may_be_absent or not _has_a_term(vm, held))
         )
         if not 1 < ways <= _MOST_DISPLAYS:
             return [(when, value)]
         found: list[tuple[Guard, dict[Hashable, Value]]] = [(when, {})]
         for key, held in cell.fields.items():
-            known = term_of(vm, held) is not None
+            known = _has_a_term(vm, held)
             found = [
                 (holds, {**fields, key: part} if part.present.options else fields)
                 for guard, fields in found
@@ -147,7 +148,7 @@ class Writer:
     def _plain_template(self, channel: Channel, value: Value, expected: Any) -> Any:
         vm = self._vm
         if channel.reducer == "add_messages":
-            return templates.Messages(vm, self._named).of(value)
+            return templates.Messages(vm).of(value)
         if channel.name in self._wiring.flattening and not all(
             type(a) is Ref and a.obj.cls is list for a in value.atoms
         ):
@@ -166,16 +167,11 @@ class Writer:
             keys.append(key)
         return None if ANY_KEY in keys else tuple(dict.fromkeys(keys))
 
-    def settle(self, channels: Channels, copier: Copier, name: str, value: Value, overwrite: bool, seen: Seen) -> Value:
+    def settle(self, channels: Channels, copier: Copier, name: str, value: Value, overwrite: bool) -> Value:
         vm = self._vm
         holders = [vm.open(ref.obj) for ref in value.refs]
         items = [ref.obj for obj, cell in holders for ref in held_under(vm, obj, cell, ANY_KEY).refs]
         repeats = any(cell.repeats for _, cell in holders) or not all(map(vm.is_private, items))
-        for obj in (obj for obj in seen.objects if loaded.is_message(obj.cls) and obj.origin is None):
-            held = vm.open(obj)[1].fields.get("id")
-            if obj.kind != "given" and (held is None or held.only != NOTHING):
-                self._named.add(copier.obj(obj))
-        self._named.update(copier.obj(obj) for obj in seen.objects if obj in self._named)
         unchanged = self._wiring.channels[name].reducer == "last" and term_of(vm, value) == vm.names.term(
             "state", vm.graph, name
         )

@@ -67,6 +67,10 @@ def deep_copy(vm: Machine, value: Value) -> Value:
         return Ref(twins[atom.obj]) if atom.obj in twins else Ref(shared.obj(atom.obj), None if reads else atom.term)
 
     vm.state.heap.update({twins[obj]: cell.mapped(lambda held: vm.mapped(held, change)) for obj, cell in own.items()})
+    for obj in (obj for obj in seen.objects if loaded.is_message(obj.cls) and (obj in twins or obj.age == "shared")):
+        cell = vm.open(twin := twins.get(obj) or shared.obj(obj))[1]
+        cell = cell._replace(fields={**cell.fields, loaded.OWN_ID: constant(False)})
+        vm.state.heap.update({twin: cell}) if obj in twins else vm.world.put(twin, cell)
     return vm.mapped(value, change).on(reads)
 
 

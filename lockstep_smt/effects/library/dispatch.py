@@ -21,6 +21,7 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     concurrency,
     contexts,
     copies,
+    displays,
     files,
     groupings,
     langgraph_calls,
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
 
 # Its decorators mark a function as deprecated or as beta.
 _WARNING_ONLY = "langchain_core._api"
+_KINDS = {**rows.KINDS, "display": displays.display}
 _PURE = Row("pure", "")
 _ASYNC = re.compile(r"a(invoke|batch|stream|put|get|search|delete|run|list_namespaces)")
 _VALUE_RETURNS = {
@@ -63,6 +65,12 @@ _VALUE_RETURNS = {
     "hexdigest": "str",
     "group": "",
     "sub": "str",
+    "subn": "tuple[str, int]",
+    "findall": "list[Any]",
+    "split": "list[str]",
+    "decode": "str",
+    **dict.fromkeys(("start", "end", "weekday", "isoweekday", "toordinal", "days", "seconds", "int"), "int"),
+    **dict.fromkeys(("year", "month", "day", "hour", "minute", "second"), "int"),
     "search": "match",
     "match": "match",
     "fullmatch": "match",
@@ -79,15 +87,16 @@ def _unlisted(vm: Machine, path: str, values: list[Value]) -> Value:
         and path.rpartition(".")[2] in runnables.RUNS
     ):
         vm.note("unknown", f"`{path}` may run a graph, which cannot be read")
-    return vm.fallback(reason, values, path.partition(".")[0])
+    package = path.partition(".")[0]
+    return vm.fallback(reason, values, package).on(read(vm, Ref(displays.shown_by(vm, package)), ANY_KEY, "value"))
 
 
 def _by_row(vm: Machine, row: Row | None, path: str, receiver: Value | None, args: Args) -> Value:
-    if row is None or row.kind not in rows.KINDS:
+    if row is None or row.kind not in _KINDS:
         return _unlisted(vm, path, [*([receiver] if receiver else []), *args.values()])
     if row.declared:
         vm.note("declared", f"`{row.pattern}` is {row.kind}")
-    return rows.KINDS[row.kind](vm, row, path, receiver, args)
+    return _KINDS[row.kind](vm, row, path, receiver, args)
 
 
 def _by_rule(vm: Machine, path: str, args: Args) -> Value:
@@ -244,6 +253,8 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
     if path in ("random.Random.shuffle",):
         rows.stateful(vm, Row("stateful", path), path, receiver, Args())
         return _apply(vm, path, vm.table.row(path), None, args)
+    if loaded.is_a(cls, "logging.Handler", "logging.Formatter") and name in ("format", "formatTime"):
+        return _apply(vm, path, Row("formats", "", "str"), None, args)
     if row is not None and row.kind in ("service", "display") and vm.table.is_users(cls) and name != "__init__":
         return _unlisted(vm, path, [receiver, *args.values()])
     return _apply(vm, path, row, receiver, args)

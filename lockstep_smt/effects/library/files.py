@@ -24,7 +24,7 @@ from lockstep_smt.effects.domain.values import (
     reference,
     value_of,
 )
-from lockstep_smt.effects.domain.world import FILES, FOLDERS
+from lockstep_smt.effects.domain.world import FILES, FOLDERS, LOGS
 from lockstep_smt.effects.library import rows, text
 from lockstep_smt.effects.library.rules import Rule, needed, rule
 from lockstep_smt.effects.python import changes, operators
@@ -133,7 +133,8 @@ def _places(vm: Machine, path: Value) -> list[tuple[Hashable, Term | None, int]]
 def reading(vm: Machine, path: Value, facet: str = "value", holder: str = FILES) -> int:
     deps = inspect(vm, path).deps
     for key, term, _ in _places(vm, path):
-        deps |= read(vm, Ref(vm.world.kept(holder)), key, facet, term)
+        for each in (holder, LOGS)[: 1 + (holder == FILES)]:
+            deps |= read(vm, Ref(vm.world.kept(each)), key, facet, term)
     return deps
 
 

@@ -39,6 +39,7 @@ _SCALARS: dict[str, tuple[type, ...]] = {
 _TYPES: dict[str, types.Type] = {
     "bool": types.BOOL,
     "list[str]": types.ListOf(types.STR),
+    "tuple[str, int]": types.TupleOf((types.STR, types.INT)),
     "list[Any]": types.ListOf(types.ANY),
 }
 _FUNCTIONS = (runtime.FunctionType, runtime.MethodType, Bound)
@@ -78,14 +79,14 @@ def callbacks_in(vm: Machine, objects: list[Obj]) -> list[Value]:
     return [reference(obj) for obj in (*functions, *handlers)]
 
 
-def _consumed(vm: Machine, value: Value) -> Value:
+def consumed(vm: Machine, value: Value) -> Value:
     lazy = any(ref.obj.cls is Iterator for ref in value.refs)
     return containers.sequence_of(vm, list, value) if lazy else value
 
 
 def looked_at(vm: Machine, args: Args) -> tuple[list[Value], Seen]:
     """A pure function may call the functions that it is given, one at a time, on parts of its other arguments."""
-    values = [_consumed(vm, value) for value in args.values()]
+    values = [consumed(vm, value) for value in args.values()]
     seen = inspect(vm, *values)
     if functions := [
         value for value in values if any(ref.obj.cls in _FUNCTIONS or callbacks_in(vm, [ref.obj]) for ref in value.refs)
@@ -153,7 +154,7 @@ def changes_first(vm: Machine, row: Row, path: str, receiver: Value | None, args
 
 def asked_of(vm: Machine, path: str, receiver: Value | None, args: Args) -> tuple[Term | None, int]:
     """Make a request of a service. Gives its term, and what the answer depends on."""
-    values = [*([receiver] if receiver else []), *(_consumed(vm, value) for value in args.values())]
+    values = [*([receiver] if receiver else []), *(consumed(vm, value) for value in args.values())]
     seen = inspect(vm, *values)
     own = [
         vm.open(ref.obj)[1].fields.get("callbacks", NONE)
@@ -201,19 +202,6 @@ def clock(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) 
 def _state_of(receiver: Value) -> Value:
     roots = (ancestry(ref.obj)[0] if ref.obj.kind == "named" else ref.obj for ref in receiver.refs)
     return Value(tuple({Ref(root): 1 for root in roots}.items()), receiver.deps)
-
-
-def display(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
-    """All that one library shows is one object. Whatever it returns is a reading of that."""
-    seen = inspect(vm, *(_consumed(vm, value) for value in args.values()))
-    package = path.partition(".")[0]
-    shown = vm.world.named(f"<shown by {package}>", f"what {package} records")
-    reason = f"what `{path}` returns may depend on what other tasks show or record"
-    changes.change(vm, reference(shown, seen.deps), "changes", doubt=reason)
-    return reference(
-        vm.world.named(row.pattern if "*" not in row.pattern else path),
-        read(vm, Ref(shown), ANY_KEY, "value") | seen.deps,
-    )
 
 
 def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
@@ -280,6 +268,5 @@ KINDS: dict[str, Callable[[Machine, Row, str, Value | None, Args], Value]] = {
     "changes": changes_first,
     "service": service,
     "clock": clock,
-    "display": display,
     "stateful": stateful,
 }

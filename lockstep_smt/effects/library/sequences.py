@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import itertools
+import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -333,11 +335,18 @@ def _iter(vm: Machine, args: Args) -> Value:
     return lazy(vm, _as_is, needed(args, 0))
 
 
+def _counts_up(counter: object) -> bool:
+    return re.fullmatch(r"count\(-?\d+(, [1-9]\d*)?\)", repr(counter)) is not None
+
+
 @rule("builtins.next", "builtins.anext", "collections.abc.Iterator.{__next__,__anext__}")
 def _next(vm: Machine, args: Args) -> Value:
     """A generator expression that is written in the call has been read as a list."""
 
     def one(part: Value) -> Value:
+        if type(part.only) is Ref and type(counter := part.only.obj.real) is itertools.count and _counts_up(counter):
+            number = opaque(int, vm.call_method(part, "__next__", Args()).deps)
+            return item_of_this_iteration(vm, number, "index", vm.site()) if vm.context.loops else number
         if part.refs and part.refs[0].obj.cls not in (Iterator, list):
             return vm.join(vm.call_method(part, "__next__", Args()), args.get(1) or BOTTOM)
         items = containers.sequence_of(

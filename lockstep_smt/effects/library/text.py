@@ -14,7 +14,7 @@ from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.rules import Rule, needed, rule
 from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import attributes, conditions, containers, operators
-from lockstep_smt.effects.python.arguments import Args, given
+from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.iteration import iterate, new_sequence
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.reading import inspect, term_of
@@ -156,14 +156,6 @@ def _number(cls: type) -> Rule:
 
 rule("builtins.int")(_number(int))
 rule("builtins.float")(_number(float))
-
-
-@rule("builtins.print", flexible=True)
-def _print(vm: Machine, args: Args) -> Value:
-    shown = inspect(vm, *args.dropping(0, "file").values())
-    if "file" in args.keywords:
-        vm.call_method(args.keywords["file"].present, "write", given(opaque(str, shown.deps)))
-    return NONE
 
 
 @rule("json.dumps", flexible=True)

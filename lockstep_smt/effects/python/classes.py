@@ -11,7 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Atom, Const, Ref, Value, constant, deps_of
+from lockstep_smt.effects.domain.values import (
+    ABSENT,
+    BOTTOM,
+    MISSING,
+    NONE,
+    NOTHING,
+    Atom,
+    Const,
+    Ref,
+    Value,
+    constant,
+    deps_of,
+    opaque,
+)
 from lockstep_smt.effects.python import changes, conditions, containers
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import member, user_method
@@ -220,6 +233,8 @@ def fill_model(vm: Machine, instance: Value, args: Args, validate: bool = True) 
             value = vm.join(
                 _checked(vm, instance, cls, name, value.present), value.where(lambda atom: atom is MISSING.only)
             )
+        if name == "id" and loaded.is_message(cls):
+            changes.set_field(vm, instance, loaded.OWN_ID, constant(all(a in (ABSENT, NOTHING) for a in value.atoms)))
         if field.default is None and vm.table.is_users(cls):
             changes.set_field(vm, instance, (Unset.KEY, name), conditions.negated(conditions.presence(vm, value)))
         if (value := _or(vm, value, lambda: _default(vm, field, name))).options and not vm.ended:  # noqa: B023
@@ -248,7 +263,10 @@ def _default(vm: Machine, field: Any, name: str) -> Value:
     from lockstep_smt.effects.library.copies import deep_copy
 
     if getattr(field.default_factory, "__module__", "").startswith("langchain_core."):
-        return vm.new(type(made)) if (made := field.default_factory()) in ([], {}) else vm.answer(path="<pure>")
+        made = field.default_factory()
+        return (
+            vm.new(type(made)) if made in ([], {}) else opaque(str) if type(made) is str else vm.answer(path="<pure>")
+        )
     if field.default_factory is not None:
         return vm.call(vm.world.adopt(field.default_factory), given())
     if type(field.default).__name__ == "PydanticUndefinedType":
@@ -258,10 +276,10 @@ def _default(vm: Machine, field: Any, name: str) -> Value:
 
 
 def mark_set(vm: Machine, instance: Value, name: str) -> None:
-    key = (Unset.KEY, name)
-    own = instance.where(lambda atom: type(atom) is Ref and key in vm.open(atom.obj)[1].fields)
-    if own.options:
-        changes.set_field(vm, own, key, constant(False))
+    for key in ((Unset.KEY, name), *([loaded.OWN_ID] if name == "id" else [])):
+        own = instance.where(lambda atom: type(atom) is Ref and key in vm.open(atom.obj)[1].fields)  # noqa: B023
+        if own.options:
+            changes.set_field(vm, own, key, constant(False))
 
 
 def assign_validated(vm: Machine, instance: Value, name: str, value: Value) -> None:

@@ -234,6 +234,8 @@ def copy_of(vm: Machine, source: Value) -> Value:
             extend(vm, built, part)
         else:
             copy_into(vm, built.refs[0].obj, part)
+        if loaded.is_message(obj.cls):
+            changes.set_field(vm, built, loaded.OWN_ID, constant(False))
         return built
 
     return vm.each(

@@ -19,6 +19,7 @@ from lockstep_smt.effects.python.iteration import Iteration, iterate
 from lockstep_smt.effects.python.lifetimes import age
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.questions import exclusive
+from lockstep_smt.effects.python.reading import is_sequence
 from lockstep_smt.symbolic.source import own_nodes
 
 if TYPE_CHECKING:
@@ -149,6 +150,8 @@ class _Order:
                 grows = bool(
                     cell.looped or cell.rest.options or cell.fields.keys() - self._earlier.get(obj, cell).fields.keys()
                 )
+                # A list whose items are only replaced keeps them in their places.
+                grows &= GROWN in cell.edits or not is_sequence(obj)
                 state.heap[obj] = cell._replace(order=cell.order | order * grows, pending=cell.pending | order)
 
     def finish(self, state: State, cut_short: bool) -> None:

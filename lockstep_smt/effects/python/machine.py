@@ -113,6 +113,7 @@ class Machine(abc.ABC):
         self.serial: dict[Site, Obj] = {}
         self.started_by: dict[Site, Site | None] = {}
         self.sharing_copies = False
+        self.outlets: dict[Hashable, list[Any]] = {}
         # The dicts in which what is under a handle may differ from what that handle keeps.
         self.rekeyed: set[Obj] = set()
         # For a loop over a few known items in any order, when the iteration has each.

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from lockstep_smt.effects.domain import loaded, terms
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Event, record
-from lockstep_smt.effects.domain.names import Obj, Term
+from lockstep_smt.effects.domain.guards import NEVER
+from lockstep_smt.effects.domain.names import Obj, Term, bits
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import ABSENT, Atom, Const, Ref, Value, value_of
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
+from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.keys import may_be_equal
 
 if TYPE_CHECKING:
@@ -35,6 +37,7 @@ _OBSERVERS: dict[str, dict[str, int]] = {
     "kept": {},
 }
 _DEEPEST_TERM = 4
+CHOICE = "one of"
 
 
 def is_sequence(obj: Obj) -> bool:
@@ -182,7 +185,19 @@ def term_of(vm: Machine, value: Value, depth: int = 0) -> Term | None:
     named = {atom.term for atom in value.atoms if type(atom) is not Const}
     if len(found) > 1 and len(named) == 1 and None not in found and _constants_fit(vm, value, term := named.pop()):
         return term
-    return found.pop() if len(found) == 1 else None
+    return found.pop() if len(found) == 1 else _term_of_choice(vm, value, depth)
+
+
+def _term_of_choice(vm: Machine, value: Value, depth: int) -> Term | None:
+    """Options among which tests of the snapshot choose, as when a key of the state has a default."""
+    guards, taken, parts = vm.guards, NEVER, list[object]()
+    for atom, guard in value.options:
+        tests = all(isinstance(guards.meanings[number], Test) for number in bits(guards.supports[guard]))
+        if not tests or guards.meet(guard, taken) or (term := terms.exact(_term_of_option(vm, atom, depth))) is None:
+            return None
+        taken, parts = guards.exactly_either(taken, guard), [*parts, guard, term]
+    varies = any(type(part) is Term and part.leaves for part in parts)
+    return vm.names.term(CHOICE, *parts) if varies else None
 
 
 def _constants_fit(vm: Machine, value: Value, term: Term | None) -> bool:

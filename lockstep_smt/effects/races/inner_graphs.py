@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lockstep_smt.effects.domain.events import Log
 from lockstep_smt.effects.domain.names import Obj, Site
-from lockstep_smt.effects.domain.world import FILES, FOLDERS, STORE
+from lockstep_smt.effects.domain.world import FILES, FOLDERS, LOGS, STORE
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.races.strands import outliving, races_within
 from lockstep_smt.effects.races.uses import Use, Uses
@@ -41,7 +41,7 @@ def name_of(obj: Obj) -> str:
 def subject_of(use: Use, name: str) -> str:
     """A file or an item of the Store is named by its key."""
     key = use.event.key
-    if use.event.obj.kind != "given" or name not in (FILES, FOLDERS, STORE) or key == Key():
+    if use.event.obj.kind != "given" or name not in (FILES, FOLDERS, LOGS, STORE) or key == Key():
         return name
     return f"{name} {str(key) if name == STORE else str(key).rpartition('/')[2]}"
 

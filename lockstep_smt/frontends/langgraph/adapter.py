@@ -26,6 +26,7 @@ from lockstep_smt.frontends.langgraph.known import own_name, reading_langgraph
 from lockstep_smt.frontends.langgraph.recognition import JOIN, TRIGGER
 from lockstep_smt.frontends.langgraph.stubs import is_stub, stub_behind
 from lockstep_smt.frontends.langgraph.wiring import Code, Foreign, Node, Router, Schema, Wiring
+from lockstep_smt.frontends.projects import is_users
 from lockstep_smt.model.annotations import from_annotation
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Location
@@ -166,8 +167,17 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
         edge_locations={edge: site for edge, site in declared.items() if site},
         checkpointed=graph.checkpointer is not None and graph.checkpointer is not False,
         context_schema=graph.context_schema,
-        unrecognised=tuple((reason, places.get(name or "")) for reason, name in recognition.unmodelled(graph)),
+        unrecognised=tuple(
+            (reason, places.get(name or "")) for reason, name in (*recognition.unmodelled(graph), *_callbacks(graph))
+        ),
     )
+
+
+def _callbacks(graph: Any) -> Iterator[tuple[str, None]]:
+    given = (graph.config or {}).get("callbacks") or ()
+    for handler in getattr(given, "handlers", given):
+        if is_users(getattr(sys.modules.get(type(handler).__module__), "__file__", f"{type(handler).__module__}.py")):
+            yield f"the graph's config has the callback `{type(handler).__name__}`, which runs beside every node", None
 
 
 def _edges(graph: Any) -> tuple[tuple[tuple[str, str], ...], tuple[tuple[tuple[str, ...], str], ...]]:
