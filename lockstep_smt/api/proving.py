@@ -37,7 +37,7 @@ def inferred(loaded: Loaded) -> Graph:
     if isinstance(loaded.wiring, Program):
         from lockstep_smt import frameworks
 
-        graph = frameworks.infer(loaded.wiring, loaded.declarations)
+        graph = frameworks.infer(loaded.wiring, loaded.declarations, loaded.libraries)
     else:
         from lockstep_smt.effects.langgraph.graphs import infer
 

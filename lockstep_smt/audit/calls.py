@@ -10,8 +10,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lockstep_smt.inference.unknowns import Many
-from lockstep_smt.symbolic.values import Const, Items, Ref, Value, options_of
+from lockstep_smt.effects.domain.values import BOTTOM, Const, Ref, Value, constant
+from lockstep_smt.effects.python.machine import Machine
 
 CODE, SHELL, SQL = "Python code", "a shell", "an SQL string"
 EVERY_SINK = frozenset([CODE, SHELL, SQL])
@@ -53,7 +53,7 @@ class Call:
     owner: Any
     arguments: Sequence[Value]
     keywords: Mapping[str, Value]
-    receiver: Value | None
+    receiver: Value
 
     @property
     def name(self) -> str:
@@ -63,44 +63,61 @@ class Call:
         return any(self.real is function for function in functions)
 
 
+def real_of(value: Value) -> Any:
+    """The constant or the loaded object that it surely is."""
+    atom = value.only
+    return atom.value if type(atom) is Const else atom.obj.real if type(atom) is Ref else None
+
+
 def _first(call: Call) -> Value | None:
     named = (call.keywords[name] for name in _FIRST_PARAMETERS if name in call.keywords)
     return next(iter(call.arguments), None) or next(named, None)
 
 
-def sink_of(call: Call) -> tuple[str, Value] | None:
-    """The kind of sink, and the part of the arguments that it interprets."""
+def sink_of(vm: Machine, call: Call) -> tuple[str, list[Value]] | None:
+    """The kind of sink, and the parts of the arguments that it interprets."""
     if call.is_among((asyncio.to_thread,)) and call.arguments:
-        real = getattr(call.arguments[0], "value", None)
-        return sink_of(replace(call, real=real, arguments=call.arguments[1:])) if real else None
+        real = real_of(call.arguments[0])
+        return sink_of(vm, replace(call, real=real, arguments=call.arguments[1:])) if real else None
     if (first := _first(call)) is None:
         return None
     if call.is_among((eval, exec)):
-        return CODE, first
-    if call.is_among(_ALWAYS_A_SHELL):
-        return SHELL, first
+        return CODE, [first]
+    shell = call.keywords.get("shell", constant(False)).constant is not False
+    if call.is_among(_ALWAYS_A_SHELL) or (call.is_among(_PROCESSES) and shell):
+        return SHELL, [first]
     if call.is_among(_PROCESSES):
-        return _process(first, call.keywords.get("shell", Const(False)))
+        return _process(_words(vm, first))
     if call.is_among((asyncio.create_subprocess_exec,)):
-        return _process(Items(tuple(call.arguments)), Const(False))
+        return _process(list(call.arguments))
     if call.name in _SQL_CALLS or (call.name == "text" and "sqlalchemy" in str(getattr(call.real, "__module__", ""))):
-        return SQL, first
-    runner = next((_RUNNERS[base.__name__] for base in type(call.owner).__mro__ if base.__name__ in _RUNNERS), None)
-    return (runner, first) if runner and call.name in ("run", "invoke", "arun", "ainvoke") else None
+        return SQL, [first]
+    classes = (base for ref in call.receiver.refs for base in getattr(ref.obj.cls, "__mro__", ()))
+    names = (
+        *(base.__name__ for base in classes),
+        *(part for r in call.receiver.refs for part in r.obj.path.split(".")),
+    )
+    runner = next((_RUNNERS[name] for name in names if name in _RUNNERS), None)
+    return (runner, [first]) if runner and call.name in ("run", "invoke", "arun", "ainvoke") else None
 
 
-def _process(command: Value, shell: Value) -> tuple[str, Value]:
+def _words(vm: Machine, command: Value) -> list[Value]:
+    """A list's items, if its first one is known. Otherwise the whole command."""
+    if type(ref := command.only) is Ref and ref.obj.kind == "made":
+        cell = vm.open(ref.obj)[1]
+        first = next(iter(cell.fields), None)
+        if cell.fields and not (cell.shuffled or first in cell.looped or cell.fields[first].may_be_absent):
+            return list(cell.values())
+    return [command]
+
+
+def _process(words: list[Value]) -> tuple[str, list[Value]]:
     """Without a shell only the program's name is interpreted, unless that program is one that runs text."""
-    if any(option != Const(False) for _, option in options_of(shell)):
-        return SHELL, command
-    kind, interpreted = SHELL, list[Value]()
-    for _, option in options_of(command.data if isinstance(command, Ref) else command):
-        words = [item for _, item in option.entries] if isinstance(option, Many) else getattr(option, "items", [option])
-        program = os.path.basename(str(getattr(next(iter(words), None), "value", "")))
-        runs = _INTERPRETERS.get(re.sub(r"\.\d+$", "", program))
-        is_text = runs and any(re.fullmatch(r"-[a-z]*c", str(getattr(word, "value", ""))) for word in words)
-        kind, interpreted = (runs or kind, [*interpreted, *words]) if is_text else (kind, [*interpreted, *words[:1]])
-    return kind, Items(tuple(interpreted))
+    program = os.path.basename(str(words[0].constant))
+    runs = _INTERPRETERS.get(re.sub(r"\.\d+$", "", program))
+    if runs and any(re.fullmatch(r"-[a-z]*c", str(word.constant)) for word in words):
+        return runs, words
+    return SHELL, words[:1]
 
 
 def asks_a_model(call: Call) -> bool:
@@ -114,7 +131,7 @@ def made_safe_for(call: Call, sanitizers: Collection[str]) -> frozenset[str]:
         return frozenset()
     if call.is_among((repr,)):
         return frozenset([CODE])
-    pattern = getattr(call.owner, "pattern", None) or getattr(_first(call), "value", None)
+    pattern = getattr(call.owner, "pattern", None) or (_first(call) or BOTTOM).constant
     keeps_only_some = call.name == "sub" and isinstance(pattern, str) and _removes_specials(pattern)
     is_library = str(getattr(call.real, "__module__", "")).partition(".")[0] in ("html", "re", "urllib", "xml")
     by_name = call.name in sanitizers or (_SANITIZER.search(call.name) is not None and not is_library)

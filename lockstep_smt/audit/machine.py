@@ -1,28 +1,28 @@
-"""The effect inference, also following where text comes from and noting the sinks that it reaches."""
+"""The interpreter, also following where text comes from and noting the sinks that it reaches."""
 
 import ast
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from lockstep_smt.audit import calls
 from lockstep_smt.audit.calls import Call
-from lockstep_smt.inference import budgets, outside
-from lockstep_smt.inference.formulas import Formulas
-from lockstep_smt.inference.machine import NodeMachine
-from lockstep_smt.inference.unknowns import Lost, Origin, Unknown, origins_of, parts_of
-from lockstep_smt.model import types
-from lockstep_smt.model.conditions import all_of, can_hold, negation
+from lockstep_smt.audit.origins import Origin, carried_by, is_harmless, origins_in, with_origins
+from lockstep_smt.effects.domain.guards import Guard
+from lockstep_smt.effects.domain.names import Obj, Site, Source
+from lockstep_smt.effects.domain.values import BOTTOM, NOTHING, Const, Value
+from lockstep_smt.effects.domain.world import ancestry
+from lockstep_smt.effects.interpreter import Interpreter
+from lockstep_smt.effects.python.code import user_method
+from lockstep_smt.effects.python.conditions import is_container
 from lockstep_smt.model.graph import Location
-from lockstep_smt.smt.terms import Term
-from lockstep_smt.symbolic.callables import Scope
-from lockstep_smt.symbolic.merging import merge
-from lockstep_smt.symbolic.signals import RETURN, Exit
-from lockstep_smt.symbolic.values import NONE, Const, Items, Sym, Table, Value, options_of
 
 _LONGEST_TRAIL = 6
-_NOT_TEXT = (types.INT, types.FLOAT, types.BOOL, types.NONE)
+# A test's result has an origin under one of these facets if that outcome shows the text to be harmless.
+_FACETS = {True: "passes", False: "fails"}
+# The attributes through which other frameworks hand over their state.
+_HOLDERS = ("", "session", "state", "context")
 
 
 @dataclass(frozen=True)
@@ -31,124 +31,144 @@ class Hit:
     call: str
     location: Location
     origin: Origin
+    graph: Site | None
 
 
-def carried_by(value: Value) -> tuple[Origin, ...]:
-    """A number cannot carry an attack, and nor can one of a fixed set of values."""
-    parts = (part for part in parts_of(value) if isinstance(part, Unknown))
-    origins = origins_of(*(part for part in parts if not _is_harmless(part.type)))
-    return tuple(origin for origin in origins if origin.source in ("state", "model"))
+def _checked(origin: Origin) -> Hashable:
+    return "checked", origin.source, origin.name
 
 
-def _is_harmless(type_: types.Type) -> bool:
-    return all(member in _NOT_TEXT or isinstance(member, types.Choice) for member in types.members_of(type_))
-
-
-class AuditingMachine(NodeMachine):
+class AuditingMachine(Interpreter):
     sanitizers: ClassVar[Collection[str]] = ()
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        self.budget = budgets.Budget(set(), thrifty=False)
-        self.hits: dict[Hit, None] = {}
-        self.unread: dict[Lost, None] = {}
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._latest: dict[ast.expr, Value] = {}
-        # Conditions under which an origin has been checked against a list or a pattern.
-        self._checks: dict[Origin, set[Term]] = {}
 
-    def doubt(self, lost: Lost) -> Term:
-        if lost.reason.startswith((budgets.TOO_LONG, "its analysis failed", "there is no model", "it nests")):
-            self.unread[lost] = None
-        return super().doubt(lost)
+    def source(self, *details: Any, **named: Any) -> int:
+        source, name = Source(*details, **named), None
+        if source.facet == "value" and source.kind == "state":
+            name = str(source.key)
+        elif source.facet == "value" and source.kind == "read" and source.subject in self.world.watched:
+            name = _state_key(source.subject, source.key)
+        origin = self.names.source(Source("origin", Origin("state", name, self.graph))) if name else 0
+        return self.names.source(source) | origin
 
-    def evaluate(self, node: ast.expr, scope: Scope) -> Value:
-        here = Location(scope.file, node.lineno, node.col_offset + 1) if hasattr(node, "lineno") else self.location
-        try:
-            value = super().evaluate(node, scope)
-        finally:
-            # A sink's call may raise, or end the path.
-            if (call := self._call_at(node)) is not None and here is not None:
-                self._note_sink(call, here)
-        if call is not None:
-            value = self._after(call, value, here)
-        self._latest[node] = value = self._rewritten(value, lambda origins: self._passing(origins, here))
+    def model_argument(self, value: Value) -> Value:
+        return value.on(self.source("origin", Origin("model", "a tool's argument")))
+
+    def fork(self, arms: Iterable[tuple[Guard, Callable[[], Value | None]]], deps: int) -> Value:
+        """A text that only decides which branch runs is not in what the branch gives."""
+        return super().fork(arms, deps & ~self._origins)
+
+    def fallback(self, reason: str, reached: Sequence[Value], package: str = "", unread: bool = False) -> Value:
+        if unread:
+            self.note("unread", reason)
+        return super().fallback(reason, reached, package, unread)
+
+    @property
+    def _origins(self) -> int:
+        return self.names.mask("origin") | self._outcomes(True) | self._outcomes(False)
+
+    def _outcomes(self, holds: bool) -> int:
+        return self.names.mask("origin", _FACETS[holds])
+
+    def evaluate(self, node: ast.expr) -> Value:
+        self.state.control &= ~self._origins
+        value, code = super().evaluate(node), self.frame.code
+        self.state.control &= ~self._origins
+        if code is None or not code.is_users:
+            return value
+        here = Location(code.file, node.lineno, node.col_offset + 1)
+        if isinstance(node, ast.Call) and not self.ended:
+            value = self._after(self._call_at(node), value, here)
+        elif not isinstance(node, ast.Name | ast.NamedExpr):
+            value = self._as_test(node, value)
+        passing = () if is_harmless(value) else self._passing(origins_in(self, value.deps), here)
+        self._latest[node] = value = with_origins(self, value, passing)
         return value
 
-    def execute(self, node: ast.stmt, scope: Scope) -> None:
-        # An uncaught exception only ends a path, while a return also records what the other paths have passed.
-        if isinstance(node, ast.Raise) and not self.catching:
-            raise Exit(RETURN, NONE)
-        super().execute(node, scope)
+    def assumed(self, test: ast.expr, holds: bool) -> None:
+        shown = self.names.sources_in(self._latest.get(test, BOTTOM).deps & self._outcomes(holds))
+        self.state.facts |= {source.subject for source in shown}
 
-    def _call_at(self, node: ast.expr) -> Call | None:
-        if not isinstance(node, ast.Call):
-            return None
-        given = [getattr(each, "value", each) if isinstance(each, ast.Starred) else each for each in node.args]
-        if not all(each in self._latest for each in (*given, *(keyword.value for keyword in node.keywords))):
-            return None
-        holder = self._latest.get(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
-        real = owner = holder.value if isinstance(holder, Const) else None
+    def _as_test(self, node: ast.expr, value: Value) -> Value:
+        """The value, with the texts that its truth or its falsehood shows to be harmless."""
+        value = value._replace(deps=value.deps & ~self._outcomes(True) & ~self._outcomes(False))
+        match node:
+            case ast.UnaryOp(ast.Not(), inner):
+                return self._as_outcome_of(value, inner, negated=True)
+            case ast.Compare(inner, [ast.Is() | ast.IsNot() as op], [right]) if self._is_none(right):
+                return self._as_outcome_of(value, inner, negated=isinstance(op, ast.Is))
+            case ast.Compare(left, [ast.In() | ast.Eq() | ast.NotIn() | ast.NotEq() as op], [right]):
+                if self._is_fixed(self._latest.get(right, BOTTOM), isinstance(op, ast.In | ast.NotIn)):
+                    return self._showing(value, [self._latest.get(left, BOTTOM)], isinstance(op, ast.In | ast.Eq))
+        return value
+
+    def _is_none(self, node: ast.expr) -> bool:
+        return self._latest.get(node, BOTTOM).only == NOTHING
+
+    def _is_fixed(self, value: Value, collection: bool) -> bool:
+        if not collection:
+            return all(type(atom) is Const for atom in value.atoms)
+        listed = all(ref.obj.kind in ("made", "live") and is_container(ref.obj) for ref in value.refs)
+        return bool(value.refs) and listed and not carried_by(self, [value])
+
+    def _as_outcome_of(self, value: Value, inner: ast.expr, negated: bool) -> Value:
+        for holds in _FACETS:
+            for source in self.names.sources_in(self._latest.get(inner, BOTTOM).deps & self._outcomes(holds)):
+                value = value.on(self.source("origin", source.subject, facet=_FACETS[holds != negated]))
+        return value
+
+    def _showing(self, result: Value, texts: Sequence[Value], holds: bool) -> Value:
+        for origin in carried_by(self, texts):
+            result = result.on(self.source("origin", _checked(origin), facet=_FACETS[holds]))
+        return result
+
+    def _call_at(self, node: ast.Call) -> Call:
+        holder = self._latest.get(node.func.value if isinstance(node.func, ast.Attribute) else node.func, BOTTOM)
+        real = owner = calls.real_of(holder)
         if isinstance(node.func, ast.Attribute):
             real = vars(owner).get(node.func.attr) if inspect.ismodule(owner) else None
-        arguments = [self._latest[each] for each in given]
-        keywords = {keyword.arg or "": self._latest[keyword.value] for keyword in node.keywords}
+        given = (each.value if isinstance(each, ast.Starred) else each for each in node.args)
+        keywords = {keyword.arg or "": self._latest.get(keyword.value, BOTTOM) for keyword in node.keywords}
+        arguments = [self._latest.get(each, BOTTOM) for each in given]
         return Call(ast.unparse(node.func), real, owner, arguments, keywords, holder)
 
     def _is_own(self, call: Call) -> bool:
-        thing = call.real if call.real is not None or inspect.ismodule(call.owner) else call.owner
-        # An instance of the project's own class that was built in the node is a value that could not be followed.
-        return outside.is_own(self, thing) if thing is not None else bool(getattr(call.receiver, "lost", None))
+        if call.real is not None:
+            return self.table.wraps_users(call.real)
+        return any(user_method(self, ref.obj.cls, call.name) for ref in call.receiver.refs)
 
-    def _note_sink(self, call: Call, here: Location) -> None:
-        if not self._is_own(call) and (sink := calls.sink_of(call)) is not None:
-            for origin in (origin for origin in carried_by(sink[1]) if sink[0] not in origin.safe_for):
-                self.hits[Hit(sink[0], call.spelt, here, origin)] = None
+    def calling(self, node: ast.Call) -> None:
+        code, call = self.frame.code, self._call_at(node)
+        if code and code.is_users and not self._is_own(call) and (sink := calls.sink_of(self, call)) is not None:
+            (kind, interpreted), here = sink, Location(code.file, node.lineno, node.col_offset + 1)
+            for origin in carried_by(self, interpreted):
+                if kind not in origin.safe_for and _checked(origin) not in self.state.facts:
+                    self.note("sink", Hit(kind, call.spelt, here, origin, self.graph))
 
-    def _after(self, call: Call, value: Value, here: Location | None) -> Value:
-        given = [*call.arguments, *call.keywords.values(), *([call.receiver] if call.receiver else [])]
+    def _after(self, call: Call, value: Value, here: Location) -> Value:
         if calls.checks_its_text(call):
-            self._checked(origins_of(*given), passed := self.truth(value))
-            return Sym(bool, passed)
+            return self._showing(value, [*call.arguments, *call.keywords.values(), call.receiver], True)
         if safe := calls.made_safe_for(call, self.sanitizers):
-            return self._rewritten(value, lambda origins: [replace(o, safe_for=o.safe_for | safe) for o in origins])
+            origins = origins_in(self, value.deps)
+            return with_origins(self, value, (replace(each, safe_for=each.safe_for | safe) for each in origins))
         if calls.asks_a_model(call) and not self._is_own(call):
-            return self._rewritten(value, lambda _: [Origin("model", f"`{call.spelt}`", (here,))], every=True)
+            return with_origins(self, value, [Origin("model", f"`{call.spelt}`", None, (here,))])
         return value
 
-    def _checked(self, origins: tuple[Origin, ...], passed: Term) -> None:
-        for origin in origins:
-            self._checks.setdefault(origin, set()).add(passed)
+    def _passing(self, origins: Iterable[Origin], here: Location) -> Iterable[Origin]:
+        """One trail for each text is enough, and keeps their number from growing with the paths."""
+        passing: dict[Origin, Origin] = {}
+        for origin in (origin for origin in origins if _checked(origin) not in self.state.facts):
+            lines = [(each.file, each.line) for each in origin.trail]
+            is_new = (here.file, here.line) not in lines and len(lines) < _LONGEST_TRAIL
+            passing.setdefault(replace(origin, trail=()), replace(origin, trail=(*origin.trail, *[here] * is_new)))
+        return passing.values()
 
-    def compare(self, name: str, left: Value, right: Value) -> Value:
-        result = super().compare(name, left, right)
-        fixed = isinstance(self.peek(self.pick(right)), Items | Table if name in ("in", "not in") else Const)
-        if name in ("in", "not in", "eq", "ne") and fixed and not origins_of(right):
-            holds = self.truth(result)
-            self._checked(origins_of(left), holds if name in ("in", "eq") else ~holds)
-        return result
 
-    def _has_passed(self, check: Term) -> bool:
-        formulas = Formulas(self.atoms)
-        return not can_hold(all_of([*map(formulas.condition, self.path), negation(formulas.condition(check))]))
-
-    def _passing(self, origins: tuple[Origin, ...], here: Location | None) -> list[Origin]:
-        passing = []
-        for origin in origins:
-            if not any(map(self._has_passed, self._checks.get(origin, ()))):
-                lines = [(each.file, each.line) for each in origin.trail if each]
-                is_new = here is not None and (here.file, here.line) not in lines and len(lines) < _LONGEST_TRAIL
-                passing.append(replace(origin, trail=(*origin.trail, here)) if is_new else origin)
-        return passing
-
-    def _rewritten(
-        self, value: Value, change: Callable[[tuple[Origin, ...]], list[Origin]], every: bool = False
-    ) -> Value:
-        def one(option: Value) -> Value:
-            if isinstance(option, Unknown) and (option.origins or every):
-                return replace(option, origins=() if _is_harmless(option.type) else tuple(change(option.origins)))
-            return option
-
-        options = options_of(value)
-        if not any(isinstance(option, Unknown) and (option.origins or every) for _, option in options):
-            return value
-        return merge((guard, one(option)) for guard, option in options)
+def _state_key(obj: Obj, key: Hashable) -> str | None:
+    root, *inner = ancestry(obj)
+    path = (*root.name.split("."), *(each.key for each in inner), key)
+    return next((each for each in path if type(each) is str and each not in _HOLDERS), None)

@@ -1,19 +1,21 @@
 """Follow what reaches a sink back through the channels, to the input or a model, and word it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from lockstep_smt import frameworks
 from lockstep_smt.audit import calls
-from lockstep_smt.audit.machine import AuditingMachine, Hit, carried_by
-from lockstep_smt.frameworks.code import CodeReader
+from lockstep_smt.audit.machine import AuditingMachine, Hit
+from lockstep_smt.audit.origins import Origin, origins_in
+from lockstep_smt.effects.domain.events import Log
+from lockstep_smt.effects.langgraph.graphs import interpreted
+from lockstep_smt.effects.langgraph.lowering import Lowering
+from lockstep_smt.effects.langgraph.runs import Run
+from lockstep_smt.effects.langgraph.sinks import Sinks
+from lockstep_smt.effects.langgraph.tasks import Task
 from lockstep_smt.frontends.frameworks import Program
 from lockstep_smt.frontends.langgraph.loading import Loaded
-from lockstep_smt.inference.graphs import traced
-from lockstep_smt.inference.shared_state import SharingMachine
-from lockstep_smt.inference.tasks import Task
-from lockstep_smt.inference.unknowns import Origin
-from lockstep_smt.inference.volatility import Volatile
+from lockstep_smt.frontends.langgraph.wiring import Code
 from lockstep_smt.model.graph import Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.requirements import Provenance
 from lockstep_smt.model.results import Audit, Finding
@@ -27,6 +29,7 @@ _ADVICE = {
     calls.SQL: "keep the statement constant, and pass the values as parameters",
 }
 _TAINT, _INPUT = "<taint>", "<input>"
+_MODEL = "a model's output"
 _LONGEST_CHAIN = 8
 
 Steps = list[tuple[Location, str]]
@@ -43,51 +46,43 @@ class _Flow:
 
 
 def audit(loaded: Loaded, graph: Graph) -> Audit:
-    settings = {"sanitizers": loaded.sanitizers}
+    class Machine(AuditingMachine):
+        sanitizers = loaded.sanitizers
+
     found: list[tuple[Hit, _Flow]] = []
-    machines: list[tuple[str, object]] = []
     if isinstance(loaded.wiring, Program):
-        code = CodeReader(Volatile(), {}, type("Machine", (AuditingMachine, SharingMachine), settings))
-        frameworks.outline_of(loaded.wiring, code, cautious=True)
-        machines += code.machines
-        found += [(hit, _direct(name, hit.origin)) for name, vm in code.machines for hit in _hits(vm)]
+        code, _, _ = frameworks.outlined(loaded.wiring, {}, loaded.libraries, Machine)
+        logs = [(reading.name, reading.log) for reading in code.readings.values()]
+        found += [(hit, _direct(name, hit.origin)) for name, log in logs for hit in _hits(log)]
     else:
-        promoters = {name for rule in graph.requirements if isinstance(rule, Provenance) for name in rule.promoters}
-        for inferred, tasks in traced(loaded.wiring, {}, type("Machine", (AuditingMachine,), settings)):
-            machines += [(name, task.vm) for name, task in tasks.items()]
-            found += _Tracer(inferred, tasks, promoters).flows()
+        rules = (rule for rule in graph.requirements if isinstance(rule, Provenance))
+        promoters = {name for rule in rules for name in rule.promoters}
+        sinks = Sinks(interpreted(loaded.wiring, {}, loaded.libraries, machine=Machine))
+        logs = [(task.node.name, task.log) for run in sinks.runs for task in run.all_tasks()]
+        found += [flow for run in sinks.runs for flow in _Tracer(run, sinks, promoters).flows()]
     # One finding for each sink. A model's output tells the user more than the input does.
-    best = {hit.location: (hit, flow) for hit, flow in sorted(found, key=lambda each: len(each[1].steps))}
+    ranked = sorted(found, key=lambda each: (each[1].source == _MODEL, len(each[1].steps)))
+    best = {hit.location: (hit, flow) for hit, flow in ranked}
     findings = tuple(
         _finding(*best[site]) for site in sorted(best, key=lambda site: (site.file, site.line, site.column))
     )
     unread = (
-        f"part of {quoted(name)} was not read: {lost.reason}"
-        for name, vm in machines
-        for lost in getattr(vm, "unread", ())
+        f"part of {quoted(name)} was not read: {note.detail}" for name, log in logs for note in log.noted("unread")
     )
     return Audit(findings, tuple(dict.fromkeys(unread)))
 
 
-def _hits(vm: object) -> Collection[Hit]:
-    return vm.hits if isinstance(vm, AuditingMachine) else ()
-
-
-def _key(origin: Origin) -> str:
-    """The name of a state key, without the attributes that lead to the state."""
-    name = origin.name
-    for prefix in ("session.", "state.", "context."):
-        name = name.removeprefix(prefix)
-    return name
+def _hits(log: Log) -> list[Hit]:
+    return [note.detail for note in log.noted("sink")]
 
 
 def _direct(node: str, origin: Origin) -> _Flow:
     if origin.source == "state":
-        source, first = f"the state's {quoted(_key(origin))}", f"{quoted(node)} reads {quoted(_key(origin))}"
+        source, first = f"the state's {quoted(origin.name)}", f"{quoted(node)} reads {quoted(origin.name)}"
     else:
-        source, first = "a model's output", f"a model's output: {origin.name}"
-    lines = [site for site in origin.trail if site]
-    return _Flow(source, [(site, "passes here" if place else first) for place, site in enumerate(lines)], (node,))
+        source, first = _MODEL, f"{_MODEL}: {origin.name}"
+    steps = [(site, "passes here" if place else first) for place, site in enumerate(origin.trail)]
+    return _Flow(source, steps, (node,))
 
 
 def _finding(hit: Hit, flow: _Flow) -> Finding:
@@ -99,7 +94,7 @@ def _finding(hit: Hit, flow: _Flow) -> Finding:
         "unsafe-sink",
         "error",
         f"{flow.source} may reach {hit.kind} unsanitised, by `{hit.call}` in {quoted(flow.nodes[-1])}",
-        flow.channels[-1] if flow.channels else _key(hit.origin) if hit.origin.source == "state" else None,
+        flow.channels[-1] if flow.channels else hit.origin.name if hit.origin.source == "state" else None,
         tuple(dict.fromkeys(flow.nodes)),
         (*through, "this is a lint: the path was read from source, and not run"),
         _ADVICE[hit.kind],
@@ -108,49 +103,48 @@ def _finding(hit: Hit, flow: _Flow) -> Finding:
 
 
 class _Tracer:
-    def __init__(self, graph: Graph, tasks: Mapping[str, Task], promoters: Collection[str]) -> None:
-        self._graph, self._tasks, self._promoters = graph, tasks, promoters
-        self._inputs = next((task.wiring.input_keys for task in tasks.values()), ())
+    def __init__(self, run: Run, sinks: Sinks, promoters: Collection[str]) -> None:
+        self._run, self._graph, self._promoters = run, Lowering(run, sinks).graph(), promoters
         self._reaches: dict[tuple[str, str, str], bool] = {}
 
     def flows(self) -> Iterator[tuple[Hit, _Flow]]:
-        for name, task in self._tasks.items():
-            for hit in _hits(task.vm):
-                if (flow := self._back(name, hit.origin, hit.kind, set())) is not None:
+        for task in self._run.all_tasks():
+            for hit in (hit for hit in _hits(task.log) if hit.graph == self._run.site):
+                if (flow := self._back(task, hit.origin, hit.kind, set())) is not None:
                     yield hit, flow
 
-    def _back(self, node: str, origin: Origin, kind: str, seen: set[tuple[str, str]]) -> _Flow | None:
-        own, channel = _direct(node, origin), origin.name
-        # What a Send carries was read by the sender, whose snapshot is not traced.
-        if origin.source == "model" or self._tasks[node].payloads:
+    def _back(self, task: Task, origin: Origin, kind: str, seen: set[tuple[str, str]]) -> _Flow | None:
+        node, channel = task.node.name, origin.name
+        own = _direct(node, origin)
+        # What a Send or a subgraph is given was read from another snapshot, which is not traced.
+        if origin.graph != self._run.site or task.payload is not None or node not in self._run.nodes:
             return own
-        if (node, channel) in seen or len(seen) > _LONGEST_CHAIN * len(self._tasks):
+        if (node, channel) in seen or len(seen) > _LONGEST_CHAIN * len(self._run.nodes):
             return None
         seen.add((node, channel))
-        for writer, site, carried in self._writes(channel):
+        for writing, site, carried in self._writes(channel):
+            writer = writing.node.name
             unsafe = None if carried is None else [each for each in carried if kind not in each.safe_for]
             if unsafe == [] or not self._can_reach(writer, channel, node):
                 continue
             flows = [_Flow(f"the output of {quoted(writer)}", [], (writer,))] if unsafe is None else []
-            for flow in flows or filter(None, (self._back(writer, each, kind, seen) for each in unsafe or ())):
+            for flow in flows or filter(None, (self._back(writing, each, kind, seen) for each in unsafe or ())):
                 steps = [step for step in flow.steps if not site or step[0].line != site.line]
                 steps += [(site, f"{quoted(writer)} writes {quoted(channel)}")] if site else []
                 return _Flow(flow.source, [*steps, *own.steps], (*flow.nodes, node), (*flow.channels, channel))
-        return own if channel in self._inputs and self._can_reach(_INPUT, channel, node) else None
+        return own if channel in self._run.wiring.input_keys and self._can_reach(_INPUT, channel, node) else None
 
-    def _writes(self, channel: str) -> Iterator[tuple[str, Location | None, tuple[Origin, ...] | None]]:
+    def _writes(self, channel: str) -> Iterator[tuple[Task, Location | None, list[Origin] | None]]:
         """What each writer's value carries, or None if it is not known."""
         for agent in (agent for agent in self._graph.agents if agent.name not in self._promoters):
-            task = self._tasks[agent.name]
             sites = [write.location for write in agent.writes if write.channel == channel]
             changes = [a.location for a in agent.accesses if a.channel == channel and a.kind in ("changes", "adds")]
-            values = [value for name, value in task.effects.written if name == channel]
-            if sites and values and callable(task.node.body):
-                yield agent.name, sites[0], tuple(origin for value in values for origin in carried_by(value))
-            elif sites:
-                yield agent.name, sites[0], None
-            if changes:
-                yield agent.name, changes[0], None
+            for task in self._run.tasks.get(agent.name, {}).values():
+                if channel in task.carries:
+                    carried = origins_in(self._run.vm, task.carries[channel])
+                    yield task, next(iter(sites), None), carried if isinstance(task.node.body, Code) else None
+                if changes:
+                    yield task, changes[0], None
 
     def _can_reach(self, writer: str, channel: str, reader: str) -> bool:
         key = writer, channel, reader

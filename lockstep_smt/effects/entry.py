@@ -8,7 +8,18 @@ from lockstep_smt.frontends.projects import is_users
 from lockstep_smt.model.graph import Location
 
 # An installed package with one of these names is a framework, and never the project that is being proved.
-_FRAMEWORKS = ("langgraph", "langchain", "lockstep_smt", "builtins", "functools", "operator")
+_FRAMEWORKS = (
+    "langgraph",
+    "langchain",
+    "google",
+    "agents",
+    "crewai",
+    "autogen",
+    "lockstep_smt",
+    "builtins",
+    "functools",
+    "operator",
+)
 
 
 def innermost(function: Any) -> Any:

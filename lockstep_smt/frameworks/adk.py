@@ -5,31 +5,35 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from lockstep_smt.effects.assumptions import WIRING
+from lockstep_smt.effects.entry import location_of
 from lockstep_smt.frameworks.adk_code import ADK, CONTEXT, ESCALATES, AgentCode, Work
-from lockstep_smt.frameworks.code import Behaviour, CodeReader, Labels, labels_in, parameters_of
+from lockstep_smt.frameworks.code import Behaviour, CodeReader, Labels, parameters_of
 from lockstep_smt.frameworks.listeners import Event, Listener, Trigger, arranged
-from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, output_of, overlapping, sometimes
+from lockstep_smt.frameworks.outline import (
+    Activity,
+    Outline,
+    Use,
+    anything,
+    is_output,
+    output_of,
+    overlapping,
+    sometimes,
+)
+from lockstep_smt.frameworks.places import Shared
 from lockstep_smt.frontends.frameworks import is_a
-from lockstep_smt.inference.entry import innermost
-from lockstep_smt.inference.shared_state import shared
-from lockstep_smt.inference.volatility import is_installed
 from lockstep_smt.model.wording import quoted
-from lockstep_smt.symbolic.values import Value
 
 _ADVICE = "give each agent a key of its own, or put them one after the other in a SequentialAgent or by an edge"
-_ASSUMPTION = "plugins and settings given to the Runner leave the session's state alone"
-_HISTORY = (
-    "nothing depends on the order in which the events of parallel agents enter the history "
-    '(`include_contents="none"` keeps it from a model)'
-)
+_WIRING = f"{WIRING}, with no plugins or settings that are given only to a Runner"
 _START, _DEFAULT = "__START__", "__DEFAULT__"
 
 
 def outline_of(root: Any, code: CodeReader, cautious: bool) -> Outline:
-    outline = Outline("Google ADK", _ADVICE, [_ASSUMPTION])
-    _Reader(outline, AgentCode(outline, code), cautious).scope(
-        getattr(root, "root_agent", root) if is_a(root, ADK, "App") else root
-    )
+    outline = Outline("Google ADK", _ADVICE, _WIRING)
+    reader = _Reader(outline, AgentCode(outline, code), cautious)
+    reader.scope(getattr(root, "root_agent", root) if is_a(root, ADK, "App") else root)
+    reader.share_histories()
     plugins = [each for each in getattr(root, "plugins", ()) if is_a(root, ADK, "App")]
     outline.scopes.reverse()
     for activity in (each for scope in outline.scopes for each in scope):
@@ -41,7 +45,7 @@ def outline_of(root: Any, code: CodeReader, cautious: bool) -> Outline:
 def _custom_body(node: Any) -> Any:
     """The method that a project's subclass runs in place of the framework's."""
     methods = [getattr(node, name, None) for name in ("_run_async_impl", "_run_impl", "run_node_impl", "run_async")]
-    return next((each for each in methods if each and not is_installed(innermost(each).__code__.co_filename)), None)
+    return next((each for each in methods if each and location_of(each) is not None), None)
 
 
 def _is(node: Any, *names: str) -> bool:
@@ -52,6 +56,44 @@ class _Reader:
     def __init__(self, outline: Outline, code: AgentCode, cautious: bool) -> None:
         self.outline, self.code, self.cautious = outline, code, cautious
         self._scopes: dict[int, list[Activity]] = {}
+        # Each ParallelAgent with its scope and its span there, and the activities that ask a model.
+        self.fan_outs: list[tuple[str, list[Activity], int, int]] = []
+        self._asking: set[str] = set()
+
+    def share_histories(self) -> None:
+        """The events of parallel branches enter the history as they arrive, and a model that is asked afterwards sees
+        them. Even with `include_contents="none"` it sees the last.
+        """
+        everywhere = [each for scope in self.outline.scopes for each in scope]
+        for name, scope, start, end in self.fan_outs:
+            inside = {each.name for each in scope[start:end]}
+            others = [each for each in everywhere if each.name not in inside and each.name in self._asking]
+            earlier = set() if self.outline.iterates else {each.name for each in scope[:start]}
+            later = [each for each in others if each.name not in earlier]
+            beside = {
+                each.name
+                for _, own, first, last in self.fan_outs
+                if own is scope and first <= start and end <= last
+                for each in own[first:last]
+            }
+            path = (f"the history of {name}",)
+            if readers := [each for each in later if each.name not in beside or _follows(each, inside, scope)]:
+                for each in scope[start:end]:
+                    each.uses.append(Use("appends", path, each.location, always=True))
+                for each in readers:
+                    each.uses.append(Use("reads", path, each.location))
+
+    def _share_history(self, workflow: Any, nodes: Sequence[Any], listeners: dict[str, Listener]) -> None:
+        """A node in single-turn mode is shown only its input."""
+        readers = [
+            n
+            for n in nodes
+            if is_a(n, ADK, "LlmAgent")
+            and (n.mode != "single_turn" or ("include_contents" in n.model_fields_set and n.include_contents != "none"))
+        ]
+        for node in nodes if readers else ():
+            kinds = ["reads"] * any(node is reader for reader in readers) + ["appends"] * (not _is(node, "JoinNode"))
+            listeners[node.name].activity.uses += [Use(kind, (f"the history of {workflow.name}",)) for kind in kinds]  # type: ignore[arg-type]
 
     def scope(self, node: Any) -> list[Activity]:
         """Something that runs inside another agent is checked on its own, and is one activity to the rest."""
@@ -68,6 +110,7 @@ class _Reader:
         """Adds the agent's activities, and returns those that end it."""
         if not _is(agent, "SequentialAgent", "ParallelAgent", "LoopAgent"):
             scope.append(replace(self._activity(agent.name, self._work(agent)), after=after, sure=sure))
+            self._asking.update([scope[-1].name] if is_a(agent, ADK, "LlmAgent") else [])
             return (scope[-1].name,)
         after = self._callbacks(agent, "before_agent_callback", scope, after)
         sure &= not agent.before_agent_callback
@@ -90,15 +133,17 @@ class _Reader:
         return (scope[-1].name,)
 
     def _branches(self, agent: Any, scope: list[Activity], after: tuple[str, ...], sure: bool) -> tuple[str, ...]:
-        self.outline.assumptions.append(_HISTORY)
         ends: list[str] = []
+        starts = []
         for child in agent.sub_agents:
-            start = len(scope)
+            starts.append(start := len(scope))
             ends += self._tree(child, scope, after, sure)
             # Only an escalation that a direct child authors stops the other branches.
             for activity in scope[start:] if not _is(child, "SequentialAgent", "ParallelAgent", "LoopAgent") else ():
                 for use in [use for use in activity.uses if use.path == ESCALATES]:
                     activity.uses.append(anything("it may escalate, which cancels the other branches", use.location))
+        if len(starts) > 1:
+            self.fan_outs.append((agent.name, scope, starts[0], len(scope)))
         return tuple(dict.fromkeys(ends)) or after
 
     def _activity(self, name: str, work: Work) -> Activity:
@@ -135,14 +180,14 @@ class _Reader:
 
     def _function(self, node: Any, source: str | None) -> Behaviour:
         """Parameters other than the context and the input come from the state."""
-        given: dict[str, Value] = {}
+        given: dict[str, Shared] = {}
         for name in (each.name for each in parameters_of(node._func)):
             if name == node._context_param_name:
-                given[name] = shared((), CONTEXT)
+                given[name] = Shared((), CONTEXT)
             elif name == "node_input" or node.parameter_binding != "state":
-                given[name] = shared(output_of(source or f"the step before {node.name}"))
+                given[name] = Shared(output_of(source or f"the step before {node.name}"))
             else:
-                given[name] = shared(("state", name))
+                given[name] = Shared(("state", name))
         return self.code.read(node.name, node._func, given)
 
     def _workflow(self, workflow: Any) -> list[Activity]:
@@ -166,15 +211,12 @@ class _Reader:
             listeners[node.name] = Listener(activity, [], self._outcomes(labels, edges))
         for node in nodes:
             listeners[node.name].triggers = _triggers(node, graph.edges, listeners)
-        self.outline.assumptions.append(_HISTORY)
+        self._share_history(workflow, nodes, listeners)
         return arranged(self.outline, list(listeners.values()), (), self.cautious)
 
     @staticmethod
     def _routes_of(behaviour: Behaviour) -> Labels:
-        sets = {
-            use: values for use, values in behaviour.raw.items() if use.path[-1:] == ("route",) and use.kind != "reads"
-        }
-        found = labels_in([value for values in sets.values() for value in values])
+        found = behaviour.route
         return replace(found, several=found.several or any(use.doubt and not use.path for use in behaviour.uses))
 
     def _outcomes(self, labels: Labels, edges: Sequence[Any]) -> list[frozenset[str]]:
@@ -187,6 +229,11 @@ class _Reader:
         sets += [frozenset(heard)] if labels.several and self.cautious else []
         chosen = (frozenset(str(route) for route in heard if route in each) or frozenset([_DEFAULT]) for each in sets)
         return list(dict.fromkeys(chosen))
+
+
+def _follows(activity: Activity, names: set[str], scope: Sequence[Activity]) -> bool:
+    earlier = (each for each in scope if each.name in activity.after)
+    return not names.isdisjoint(activity.after) or any(_follows(each, names, scope) for each in earlier)
 
 
 def _routes(edge: Any) -> list[Any]:

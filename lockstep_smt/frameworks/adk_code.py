@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lockstep_smt.frameworks.code import SPAWNS, Behaviour, CodeReader, parameters_of
-from lockstep_smt.frameworks.outline import Outline, anything, is_output, overlapping, sometimes
+from lockstep_smt.effects.domain.loaded import path_of_class, with_fields
+from lockstep_smt.effects.entry import location_of
+from lockstep_smt.frameworks.code import Behaviour, CodeReader, parameters_of
+from lockstep_smt.frameworks.host import Records
+from lockstep_smt.frameworks.outline import Outline, Use, anything, is_output, overlapping, sometimes
+from lockstep_smt.frameworks.places import Shared
 from lockstep_smt.frontends.frameworks import is_a
-from lockstep_smt.inference.entry import innermost
-from lockstep_smt.inference.shared_state import Path, Use, shared
-from lockstep_smt.inference.volatility import is_installed
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Location
 from lockstep_smt.model.wording import quoted
-from lockstep_smt.symbolic.values import Value
 
 ADK = "google.adk"
 _PLACEHOLDER = re.compile(r"(?<![${\\])\{+([^{}]*)\}+")
@@ -43,12 +43,16 @@ _CALLS = "the tool calls of one turn run together, and may overlap where they aw
 ESCALATES = ("<escalates>",)
 
 
-def _record(**fields: types.Type) -> types.Type:
-    return types.Record(object, "dataclass", tuple(fields.items()))
-
-
 _STATE = types.DictOf(types.STR, types.ANY)
-CONTEXT = _record(state=_STATE, session=_record(state=_STATE), actions=_record(state_delta=_STATE))
+CONTEXT = with_fields(
+    object,
+    state=_STATE,
+    session=with_fields(object, state=_STATE),
+    actions=with_fields(object, state_delta=_STATE),
+    agent_name=types.STR,
+    invocation_id=types.STR,
+    user_id=types.STR,
+)
 
 
 def placed(use: Use) -> list[Use]:
@@ -73,14 +77,14 @@ def placed(use: Use) -> list[Use]:
     return overlapping(unread, used) if path in ((), ("_invocation_context",)) else unread
 
 
-def _records() -> dict[type, tuple[Path, Mapping[str, Path]]]:
+def _records() -> Records:
     from google.adk.events import Event, EventActions
 
     actions = ("event", "actions")
     keys = {"state": "state_delta", "route": "route", "actions": None}
     return {
-        Event: (("event",), {name: (*actions, key) if key else actions for name, key in keys.items()}),
-        EventActions: (actions, {name: (*actions, name) for name in EventActions.model_fields}),
+        path_of_class(Event): (("event",), {name: (*actions, key) if key else actions for name, key in keys.items()}),
+        path_of_class(EventActions): (actions, {name: (*actions, name) for name in EventActions.model_fields}),
     }
 
 
@@ -100,7 +104,7 @@ class Work:
 
     def add(self, behaviour: Behaviour, always: bool = False) -> None:
         self.uses += behaviour.uses if always else sometimes(behaviour.uses)
-        self.nested += [(program, SPAWNS if behaviour.spawns else None) for program in behaviour.programs]
+        self.nested += behaviour.programs
         self.location = self.location or behaviour.location
 
 
@@ -108,7 +112,7 @@ class AgentCode:
     def __init__(self, outline: Outline, code: CodeReader) -> None:
         self._outline, self._code = outline, code
 
-    def read(self, name: str, function: Any, given: Mapping[str, Value]) -> Behaviour:
+    def read(self, name: str, function: Any, given: Mapping[str, Shared]) -> Behaviour:
         behaviour = self._code.read(name, function, given, placed, records=_records())
         self._outline.links |= behaviour.links
         return behaviour
@@ -117,7 +121,7 @@ class AgentCode:
         """By default the context is the parameter that is named as one, or else the first."""
         names = [each.name for each in parameters_of(function)]
         named = [each for each in names if each in ("callback_context", "tool_context")]
-        return self.read(name, function, {parameter or next(iter([*named, *names]), "context"): shared((), CONTEXT)})
+        return self.read(name, function, {parameter or next(iter([*named, *names]), "context"): Shared((), CONTEXT)})
 
     def callbacks(self, agent: Any, names: tuple[str, ...]) -> list[Behaviour]:
         found = []
@@ -170,14 +174,13 @@ class AgentCode:
         if not is_a(tool, ADK, "BaseTool", "BaseToolset"):
             tool = FunctionTool(tool)
         runner = getattr(tool, "run_async", None) or tool.get_tools
-        if not is_installed(innermost(runner).__code__.co_filename):
+        if location_of(runner) is not None:
             if is_a(tool, ADK, "BaseToolset"):
                 return [Behaviour([anything(f"the tools of {quoted(type(tool).__name__)} are chosen at run time")])]
             return [self.with_context(tool.name, runner)]
         if not is_a(tool, ADK, "FunctionTool"):
-            self._outline.assumptions.append("tools from installed packages leave the session's state alone")
-            return [Behaviour(pauses=True)]
+            return [self._code.library_tool(tool)]
         takes_context = any(each.name == tool._context_param_name for each in parameters_of(tool.func))
         return [
-            self.read(tool.name, tool.func, {tool._context_param_name: shared((), CONTEXT)} if takes_context else {})
+            self.read(tool.name, tool.func, {tool._context_param_name: Shared((), CONTEXT)} if takes_context else {})
         ]

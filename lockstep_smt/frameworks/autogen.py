@@ -1,35 +1,32 @@
 """AutoGen GraphFlow: the ready agents speak together, and their replies join one thread as they arrive."""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
+from lockstep_smt.effects.domain.guards import ALWAYS, NEVER, Guard
+from lockstep_smt.effects.domain.loaded import with_fields
+from lockstep_smt.effects.domain.values import constant
+from lockstep_smt.effects.entry import innermost, location_of
+from lockstep_smt.effects.python.arguments import given
+from lockstep_smt.effects.python.conditions import contains, guards_of, truth
 from lockstep_smt.frameworks.code import CodeReader
-from lockstep_smt.frameworks.outline import Activity, Outline
+from lockstep_smt.frameworks.outline import Activity, Outline, Use, overlapping, sometimes
 from lockstep_smt.frontends.frameworks import framework_of, is_a
-from lockstep_smt.inference.entry import innermost, result_of
-from lockstep_smt.inference.formulas import Formulas
-from lockstep_smt.inference.machine import NodeMachine
-from lockstep_smt.inference.shared_state import Use
-from lockstep_smt.inference.unknowns import Unknown
-from lockstep_smt.inference.volatility import Volatile, package_of
-from lockstep_smt.model import conditions as c
 from lockstep_smt.model import types
-from lockstep_smt.model.conditions import Condition
 from lockstep_smt.model.errors import InputError, Undecided
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.wording import listed, quoted
 from lockstep_smt.replay.folds import ReducerFailed, guarded_call
-from lockstep_smt.symbolic.values import Const, Value
 
 _ADVICE = (
     "add an edge between the agents; where conditions lead to them, make sure that no reply meets two "
     "(a text condition holds whenever the reply contains it)"
 )
-_ASSUMPTION = "agents share only the thread, each reply bears its agent's name, and an edge's condition only tests it"
 _BOTH_MAY_HOLD = "the conditions that lead to it and to another agent were not proved to exclude each other"
 _MOST_TURNS = 500
 _MOST_CONDITIONS = 8
@@ -46,12 +43,10 @@ class _Turn:
     waiting: tuple[int, ...]
 
 
-@dataclass
 class _Reply:
     """Stands for a message while a condition is read."""
 
     content: str
-    source: str
 
     def to_text(self) -> str:
         return self.content
@@ -61,7 +56,7 @@ class _Reply:
 
 
 def outline_of(team: Any, code: CodeReader, cautious: bool) -> Outline:
-    outline = Outline("AutoGen", _ADVICE, [_ASSUMPTION])
+    outline = Outline("AutoGen", _ADVICE)
     for flow in (each for each in _within(team) if framework_of(each) == "autogen"):
         try:
             graph = flow.build() if is_a(flow, "autogen_agentchat", "DiGraphBuilder") else getattr(flow, "_graph", flow)
@@ -69,7 +64,10 @@ def outline_of(team: Any, code: CodeReader, cautious: bool) -> Outline:
         except ValueError as error:
             raise InputError(f"AutoGen refuses this graph: {error}") from None
         outline.iterates |= graph.get_has_cycles()
-        _Turns(graph, outline, cautious).unfold(getattr(flow, "_max_turns", None))
+        agents = getattr(flow, "_participants", None) or getattr(flow, "get_participants", list)()
+        _Turns(graph, {agent.name: _code_of(agent, code) for agent in agents}, outline, code, cautious).unfold(
+            getattr(flow, "_max_turns", None)
+        )
     return outline
 
 
@@ -121,36 +119,52 @@ def _seen(node: Any) -> list[tuple[bool, ...]]:
     return list(dict.fromkeys(found))
 
 
-def _possible(node: Any) -> list[tuple[bool, ...]]:
+def _possible(node: Any, code: CodeReader) -> list[tuple[bool, ...]]:
     """Every combination of edges that their conditions, read from source, do not rule out."""
     if sum(map(_is_conditional, node.edges)) > _MOST_CONDITIONS:
         raise Undecided(f"{quoted(node.name)} has more than {_MOST_CONDITIONS} conditional edges")
-    functions = [edge.condition_function for edge in node.edges]
-    packages = frozenset([package_of(_Reply), *(package_of(innermost(each)) for each in functions if each)])
-    vm = NodeMachine(Volatile(), packages, thrifty=False)
-    fields = (("content", types.STR), ("source", types.STR))
-    reply = Unknown(types.Record(_Reply, "dataclass", fields), subject=("reply", "{}"))
-    text = vm.attribute(reply, "content")
-    formulas = Formulas(vm.atoms)
+    vm, site = code.vm, code.vm.names.site(None, ("reply of", node.name), "task")
+    with vm.starting(site, None, 0):
+        reply = vm.answer(with_fields(_Reply, content=types.STR, source=types.STR))
 
-    def holds(edge: Any) -> Condition:
-        if edge.condition_function is None and edge.condition is None:
-            return True
-        function = edge.condition_function
-        result: Value = (
-            result_of(vm, function, [reply], {}) if function else vm.compare("in", Const(edge.condition), text)
-        )
-        return formulas.condition(vm.truth(result))
+        def holds(edge: Any) -> tuple[Guard, Guard]:
+            if (function := edge.condition_function) is not None:
+                result = vm.sometimes(lambda: vm.call(vm.world.adopt(function), given(reply)))
+            else:
+                result = (
+                    constant(True)
+                    if edge.condition is None
+                    else contains(vm, constant(edge.condition), vm.attribute(reply, "content").present)
+                )
+            return guards_of(vm, truth(vm, vm.surely(result)))
 
-    conditions = list(map(holds, node.edges))
-    choices = [(True,) if condition is True else (True, False) for condition in conditions]
+        answers = [dict(zip((True, False), holds(edge), strict=True)) for edge in node.edges]
     return [
         taken
-        for taken in itertools.product(*choices)
-        if c.can_hold(
-            c.all_of(each if held else c.negation(each) for each, held in zip(conditions, taken, strict=True))
-        )
+        for taken in itertools.product((True, False), repeat=len(answers))
+        if functools.reduce(vm.guards.exactly_both, map(dict.__getitem__, answers, taken), ALWAYS) != NEVER
     ]
+
+
+def _code_of(agent: Any, code: CodeReader) -> list[Use]:
+    """Its tools, which one turn may call together, and its own way of replying, if the project wrote one."""
+    uses = []
+    for tool in getattr(agent, "_tools", ()):
+        function = getattr(tool, "_func", None) or tool.run
+        if not is_a(tool, "autogen_agentchat", "TaskRunnerTool"):
+            found = code.read(tool.name, function, {}, _unshared) if location_of(function) else code.library_tool(tool)
+            uses += (
+                overlapping(found.uses, "the tool calls of one turn run together")
+                if found.pauses or not found.is_async
+                else found.uses
+            )
+    for method in (getattr(agent, name, None) for name in ("on_messages", "on_messages_stream")):
+        uses += code.read(agent.name, method, {}, _unshared).uses if location_of(method) else []
+    return sometimes(uses)
+
+
+def _unshared(use: Use) -> list[Use]:
+    return []
 
 
 def _is_conditional(edge: Any) -> bool:
@@ -160,9 +174,12 @@ def _is_conditional(edge: Any) -> bool:
 class _Turns:
     """The states of the group's manager. One is active at a time, so a way back to one is a loop of the model."""
 
-    def __init__(self, graph: Any, outline: Outline, cautious: bool) -> None:
+    def __init__(
+        self, graph: Any, uses: dict[str, list[Use]], outline: Outline, code: CodeReader, cautious: bool
+    ) -> None:
+        self.uses = uses
         self.nodes, self.outline, self.cautious = graph.nodes, outline, cautious
-        self.outcomes = {name: (_possible if cautious else _seen)(node) for name, node in graph.nodes.items()}
+        self.outcomes = {name: _possible(node, code) if cautious else _seen(node) for name, node in graph.nodes.items()}
         self.joins: dict[Group, list[str]] = {}
         for name, node in graph.nodes.items():
             for edge in (edge for edge in node.edges if edge.activation_condition == "all"):
@@ -214,7 +231,10 @@ class _Turns:
     def _speakers(self, turn: _Turn) -> list[Activity]:
         doubt = _BOTH_MAY_HOLD if self.cautious and len(turn.speakers) > 1 else None
         speaks = [Use("appends", ("messages",), always=True)]
-        return [Activity(self.outline.unique(name), speaks, doubt=doubt) for name in turn.speakers]
+        return [
+            Activity(self.outline.unique(name), [*speaks, *self.uses.get(name, ())], doubt=doubt)
+            for name in turn.speakers
+        ]
 
     def _warn_of_joins(self) -> None:
         for (name, group), sources in self.joins.items():

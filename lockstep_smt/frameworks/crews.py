@@ -2,21 +2,21 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from lockstep_smt.frameworks.code import CodeReader
-from lockstep_smt.frameworks.outline import Activity, Outline, output_of
+from lockstep_smt.effects.entry import location_of
+from lockstep_smt.frameworks.code import Behaviour, CodeReader
+from lockstep_smt.frameworks.outline import Activity, Outline, Use, output_of, sometimes
 from lockstep_smt.frontends.frameworks import is_a
-from lockstep_smt.inference.shared_state import Use
 
 _ADVICE = "drop `async_execution` from the earlier task, or give each task a file and an agent of its own"
-_ASSUMPTION = "tools, callbacks and guardrails of tasks that run together share no files or objects"
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _NAME_WORDS = 5
 
 
 def outline_of(crew: Any, code: CodeReader, cautious: bool) -> Outline:
-    outline = Outline("CrewAI", _ADVICE, [_ASSUMPTION])
+    outline = Outline("CrewAI", _ADVICE)
     names = {id(task): outline.unique(_name_of(task)) for task in crew.tasks}
     scope: list[Activity] = []
     last: tuple[str, ...] = ()
@@ -36,15 +36,35 @@ def outline_of(crew: Any, code: CodeReader, cautious: bool) -> Outline:
         # Without a context, a task is given the outputs of earlier ones, in the order of the list.
         earlier = [] if isinstance(task.context, list) or not task.context else last
         uses += [Use("reads", output_of(other)) for other in earlier]
+        uses += sometimes(use for behaviour in _code_of(task, crew, code) for use in behaviour.uses)
         scope.append(Activity(name, uses, after=last, sure=not conditional))
         if task.async_execution:
             running.append(name)
         else:
             last = (name,)
-        for tool in [*(task.tools or ()), *(getattr(task.agent, "tools", None) or ())]:
-            code.read(tool.name, getattr(tool, "func", None) or tool._run, {}, lambda _: [])
     outline.scopes.append(scope)
     return outline
+
+
+def _code_of(task: Any, crew: Any, code: CodeReader) -> Iterator[Behaviour]:
+    """Its tools, callbacks and guardrails."""
+    for tool in [*(task.tools or ()), *(getattr(task.agent, "tools", None) or ())]:
+        function = getattr(tool, "func", None) or tool._run
+        yield code.read(tool.name, function, {}, _unshared) if location_of(function) else code.library_tool(tool)
+    guardrails = getattr(task, "guardrails", None) or []
+    hooks = [task.callback, task.guardrail, *(guardrails if isinstance(guardrails, list | tuple) else [guardrails])]
+    hooks += [
+        getattr(task, "condition", None),
+        crew.task_callback,
+        crew.step_callback,
+        getattr(task.agent, "step_callback", None),
+    ]
+    for hook in (hook for hook in hooks if callable(hook) and location_of(hook)):
+        yield code.read(getattr(hook, "__name__", "a callback"), hook, {}, _unshared)
+
+
+def _unshared(use: Use) -> list[Use]:
+    return []
 
 
 def _name_of(task: Any) -> str:

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.frameworks.code import Behaviour, CodeReader, labels_in, parameters_of, type_from
+from lockstep_smt.effects.domain.loaded import with_fields
+from lockstep_smt.frameworks.code import Behaviour, CodeReader, parameters_of, type_from
 from lockstep_smt.frameworks.listeners import Event, Listener, Trigger, arranged
-from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, output_of
-from lockstep_smt.inference.shared_state import Path, Use, shared
+from lockstep_smt.frameworks.outline import Activity, Outline, Path, Use, anything, is_output, output_of
+from lockstep_smt.frameworks.places import Shared
 from lockstep_smt.model import types
 from lockstep_smt.model.errors import Undecided
+from lockstep_smt.model.graph import OPAQUE
 from lockstep_smt.model.wording import listed
 from lockstep_smt.symbolic import classes
 
 _ADVICE = "let one method listen to the other, or give each a field of its own and combine them after `and_`"
-_ASSUMPTIONS = (
-    "a Flow's result is its state: `kickoff` returns the output of whichever method ends last",
-    "the crews and flows that a method runs have no races of their own; prove them as targets too",
-)
+# `kickoff` returns the output of whichever method ends last.
+_RESULT = ("what kickoff returns",)
 # The runtime appends each method's result to this as the method ends.
 _OUTPUTS = ("self", "method_outputs")
 _MOST_TRIGGERS = 64
@@ -30,7 +30,7 @@ def outline_of(flow: Any, code: CodeReader, cautious: bool) -> Outline:
     definition = cls.flow_definition() if flow is cls else flow._definition
     if getattr(definition, "conversational", None):
         raise Undecided("a conversational Flow is not modelled")
-    outline = Outline("CrewAI", _ADVICE, list(_ASSUMPTIONS))
+    outline = Outline("CrewAI", _ADVICE)
     outline.scopes.append(_Flow(cls, definition.methods, code, outline, cautious).activities())
     return outline
 
@@ -80,8 +80,8 @@ class _Flow:
         declared = getattr(self.cls, "_initial_state_t", None), self.cls.model_fields["initial_state"].default
         models = [cls for each in declared if classes.is_model(cls := each if isinstance(each, type) else type(each))]
         state = type_from(models[-1], function) if models else types.DictOf(types.STR, types.ANY)
-        values = [shared((), types.Record(self.cls, "dataclass", (("state", state),)))]
-        values += [shared(self._input(name))] if self.methods[name].listen else []
+        values = [Shared((), with_fields(self.cls, state=state))]
+        values += [Shared(self._input(name))] if self.methods[name].listen else []
         names = [each.name for each in parameters_of(function)]
         takes_any = any(each.kind is each.VAR_POSITIONAL for each in inspect.signature(function).parameters.values())
         given = dict(zip([*names, *["*self", "*input"][len(names) :] * takes_any], values, strict=False))
@@ -89,7 +89,7 @@ class _Flow:
 
     def _outcomes(self) -> dict[str, list[frozenset[str]]]:
         routers = {name: method for name, method in self.methods.items() if method.router}
-        found = {name: labels_in([self.behaviours[name].result]) for name in routers}
+        found = {name: self.behaviours[name].result for name in routers}
         heard = {each for m in self.methods.values() for each in (*_names_in(m.listen), *_names_in(m.start))}
         claimed = {str(label) for labels in found.values() for each in labels.known for label in each}
         outcomes = {}
@@ -129,7 +129,14 @@ class _Flow:
         once = len(_alternatives(method.listen)) > 1 and not method.router and not starts
         once &= all(label is None for trigger in triggers for _, label in trigger)
         self.outline.links |= behaviour.links
-        activity = Activity(self.outline.unique(name), list(behaviour.uses), behaviour.location)
+        ends = Use(
+            "replaces",
+            _RESULT,
+            behaviour.location,
+            True,
+            behaviour.constant if type(behaviour.constant) in (str, int, bool, type(None)) else OPAQUE,
+        )
+        activity = Activity(self.outline.unique(name), [*behaviour.uses, ends], behaviour.location)
         return Listener(activity, triggers, self.outcomes.get(name) or [frozenset()], once)
 
     def activities(self) -> list[Activity]:

@@ -8,19 +8,13 @@ Whatever reads anything also writes an output, so no read that could go two ways
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lockstep_smt.frameworks.outline import Activity, Link, Outline, is_output, output_of, overlap
-from lockstep_smt.inference.shared_state import Path, Use
+from lockstep_smt.frameworks.outline import Activity, Link, Outline, Path, Use, output_of, overlap
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.native import ADDED, Native
-from lockstep_smt.model.wording import ignores_key_order, quoted
+from lockstep_smt.model.wording import quoted
 
-ASSUMPTIONS = (
-    "agents affect each other only through the shared state, and library calls do not change what they are given",
-    "only runs that end without an exception are compared",
-    "different keys hold different objects, except where the code that was read makes them share one",
-)
 _VERBS = {"reads": "read", "replaces": "written", "appends": "appended to", "adds": "added to", "changes": "changed"}
 _MAY_NOT_HAPPEN = "it may not write it, or may write it more than once"
 
@@ -129,16 +123,8 @@ class _Lowering:
             orderings=tuple((first, each.name) for each in self._activities for first in each.waits),
             name=name,
             dependencies="explicit",
-            assumptions=tuple(dict.fromkeys([*self._key_orders(), *self._outline.assumptions, *ASSUMPTIONS])),
+            assumptions=tuple(dict.fromkeys(self._outline.assumptions)),
         )
-
-    def _key_orders(self) -> Iterator[str]:
-        """States are compared with ==, but whoever reads a whole dict or set can also see its order."""
-        for reader, uses in self._uses.items():
-            for path in dict.fromkeys(use.path for use in uses if use.kind == "reads" and not is_output(use.path)):
-                writers = [name for name, own in self._uses.items() if any(_adds_a_key(use, path) for use in own)]
-                if len(writers) > 1:
-                    yield ignores_key_order(reader, _name_of(path))
 
     def _agent(self, activity: Activity) -> Agent:
         reads: dict[str, None] = {}
@@ -194,10 +180,6 @@ class _Lowering:
         site = use.location or activity.location
         if site and (key not in self.sites or (use.kind != "reads" and self.sites[key][1].startswith("read"))):
             self.sites[key] = site, f"{_VERBS[use.kind]} by {quoted(activity.name)}"
-
-
-def _adds_a_key(use: Use, path: Path) -> bool:
-    return use.kind != "reads" and use.path[: len(path)] == path and (use.path != path or use.kind == "adds")
 
 
 def _agree(uses: Sequence[Use]) -> bool:

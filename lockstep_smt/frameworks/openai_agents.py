@@ -6,22 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
+from lockstep_smt.effects.assumptions import WIRING
+from lockstep_smt.effects.domain.loaded import with_fields
+from lockstep_smt.effects.entry import location_of
 from lockstep_smt.frameworks.code import Behaviour, CodeReader, hints_of, parameters_of, type_from
-from lockstep_smt.frameworks.outline import Activity, Outline, anything, is_output, overlapping, sometimes
+from lockstep_smt.frameworks.outline import Activity, Outline, Use, anything, is_output, overlap, overlapping, sometimes
+from lockstep_smt.frameworks.places import Shared
 from lockstep_smt.frontends.frameworks import is_a
-from lockstep_smt.inference.entry import innermost, location_of
-from lockstep_smt.inference.shared_state import Use, shared
-from lockstep_smt.inference.volatility import is_installed, package_of
-from lockstep_smt.model import types
 from lockstep_smt.model.errors import Undecided
 from lockstep_smt.model.wording import quoted
 
 _ADVICE = "set `ModelSettings(parallel_tool_calls=False)` on the agent, or have the tools return what they store"
-_ASSUMPTIONS = [
-    "hooks and settings given to `Runner.run` neither use the context nor turn parallel tool calls back on",
-    "a turn calls a tool without arguments at most once, and repeated calls of an async tool that never awaits run in "
-    "the model's order",
-]
+_WIRING = f"{WIRING}, with no hooks or settings that are given only to `Runner.run`"
+_ONE_CALL = "a model's answer has its declared form: one tool call, where `parallel_tool_calls` is False"
 _HOSTED = (
     *("FileSearchTool", "WebSearchTool", "HostedMCPTool", "ImageGenerationTool", "CodeInterpreterTool"),
     *("ToolSearchTool", "ProgrammaticToolCallingTool"),
@@ -30,7 +27,7 @@ _CONTEXTS = ("RunContextWrapper", "ToolContext")
 
 
 def outline_of(root: Any, code: CodeReader, cautious: bool) -> Outline:
-    reader = _Reader(Outline("OpenAI Agents", _ADVICE, list(_ASSUMPTIONS)), code)
+    reader = _Reader(Outline("OpenAI Agents", _ADVICE, _WIRING), code)
     for agent in _reachable(root):
         reader.add_turn(agent, root)
     return reader.outline
@@ -70,6 +67,17 @@ def _placed(use: Use) -> list[Use]:
     return [] if use.path else [replace(use, doubt=use.doubt or "it changes the context's wrapper")]
 
 
+def _placed_inside(use: Use) -> list[Use]:
+    return _placed(replace(use, path=use.path[1:])) if use.path[:1] in ((), ("context",)) else []
+
+
+def _is_idempotent(uses: list[Use]) -> bool:
+    """Whether two calls with the same arguments only store the same values."""
+    changes = [use for use in uses if use.kind != "reads"]
+    reads_back = any(overlap(use.path, each.path) for use in uses if use.kind == "reads" for each in changes)
+    return not reads_back and all(use.kind == "replaces" for use in changes)
+
+
 class _Reader:
     def __init__(self, outline: Outline, code: CodeReader) -> None:
         self.outline, self.code = outline, code
@@ -81,16 +89,14 @@ class _Reader:
         given = {}
         if always_given or any(name in str(hint) for name in _CONTEXTS):
             context = type_from(next(iter(get_args(hint)), Any), function)
-            given[first.name if first else "context"] = shared(
-                (), types.Record(object, "dataclass", (("context", context),))
-            )
+            given[first.name if first else "context"] = Shared((), with_fields(object, context=context))
         behaviour = self.code.read(name, function, given, _placed, cooperative=True)
         self.outline.links |= behaviour.links
         return behaviour
 
     def _hooks(self, agent: Any, *names: str) -> list[Use]:
         own = [getattr(agent.hooks, name) for name in names] if agent.hooks else []
-        own = [hook for hook in own if not is_installed(innermost(hook).__code__.co_filename)]
+        own = [hook for hook in own if location_of(hook) is not None]
         return sometimes(use for hook in own for use in self._read(hook.__name__, hook).uses)
 
     def _tool(self, tool: Any) -> tuple[Behaviour, bool]:
@@ -108,7 +114,9 @@ class _Reader:
         others += self._callbacks(tool, "_failure_error_function", "timeout_error_function", "needs_approval")
         pauses = not found.is_async or any(each.pauses for each in (found, *others))
         uses = [*found.uses, *sometimes(use for each in others for use in each.uses)]
-        return replace(found, uses=uses), bool(tool.params_json_schema.get("properties")) and pauses
+        return replace(found, uses=uses), pauses and (
+            bool(tool.params_json_schema.get("properties")) or not _is_idempotent(uses)
+        )
 
     def _callbacks(self, holder: Any, *names: str) -> list[Behaviour]:
         """The project's functions that these attributes hold, also inside the SDK's own closures."""
@@ -116,7 +124,7 @@ class _Reader:
         for each in found:
             if isinstance(each, functools.partial):
                 found += [each.func, *each.args]
-            elif inspect.isfunction(each) and package_of(each) == "agents":
+            elif inspect.isfunction(each) and each.__module__.partition(".")[0] == "agents":
                 inner = inspect.getclosurevars(each).nonlocals.values()
                 found += [part for part in inner if inspect.isroutine(part) and part not in found]
         own = [each for each in found if inspect.isroutine(each) and location_of(each) is not None]
@@ -125,11 +133,8 @@ class _Reader:
     def _tool_guardrail(self, function: Any) -> Behaviour:
         """Its argument has the context's wrapper in `context`."""
 
-        def placed(use: Use) -> list[Use]:
-            return _placed(replace(use, path=use.path[1:])) if use.path[:1] in ((), ("context",)) else []
-
-        given = {each.name: shared(()) for each in parameters_of(function)[:1]}
-        return self.code.read(function.__name__, function, given, placed)
+        given = {each.name: Shared(()) for each in parameters_of(function)[:1]}
+        return self.code.read(function.__name__, function, given, _placed_inside)
 
     def _own_uses(self, agent: Any) -> list[Use]:
         """What runs in a turn, other than beside its tool calls."""
@@ -163,7 +168,7 @@ class _Reader:
         scope = [*blocking, turn, *self._guardrails([each for each in guardrails if each.run_in_parallel], start)]
         serial, last = agent.model_settings.parallel_tool_calls is False, turn.name
         if serial:
-            outline.assumptions.append("the model honours `parallel_tool_calls=False`")
+            outline.assumptions.append(_ONE_CALL)
         hooks = self._hooks(agent, "on_tool_start", "on_tool_end")
         for tool in agent.tools:
             found, overlaps = self._tool(tool)

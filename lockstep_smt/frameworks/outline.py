@@ -2,12 +2,32 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
-from lockstep_smt.inference.shared_state import Path, Use
-from lockstep_smt.model.graph import Location
+from lockstep_smt.effects.assumptions import WIRING
+from lockstep_smt.model.graph import OPAQUE, Location
 from lockstep_smt.model.results import Finding
 
+Path = tuple[str, ...]
 Link = tuple[Path, Path, bool]
+# "adds" commutes with other "adds": a set gains items, a counter is stepped in one move, or a key gets its default.
+Kind = Literal["reads", "replaces", "appends", "adds", "changes"]
+
+
+@dataclass(frozen=True)
+class Use:
+    """`always` says that every run of the code does it. With a `doubt` it may not happen at all, or not at this key.
+
+    `concurrent` says why it may happen at the same time as the code's own other uses.
+    """
+
+    kind: Kind
+    path: Path
+    location: Location | None = None
+    always: bool = False
+    literal: Any = OPAQUE
+    doubt: str | None = None
+    concurrent: str | None = None
 
 
 @dataclass
@@ -35,6 +55,7 @@ class Outline:
 
     framework: str
     advice: str
+    wiring: str = WIRING
     assumptions: list[str] = field(default_factory=list)
     scopes: list[list[Activity]] = field(default_factory=list)
     links: set[Link] = field(default_factory=set)

@@ -28,6 +28,7 @@ _VALUE_CLASSES = (
     *(datetime.datetime, datetime.date, datetime.time, datetime.timedelta, datetime.timezone, decimal.Decimal),
     *(fractions.Fraction, uuid.UUID, re.Pattern, re.Match, complex, bytes, slice),
 )
+_OPEN = "<others>"
 _NAMESPACES = (runtime.ModuleType, type, runtime.FunctionType)
 # The key of a message's field that says whether its id is made for it alone, and so is no other message's.
 OWN_ID = ("own", "id")
@@ -132,10 +133,15 @@ class Factory(Enum):
     KEY = "default_factory"
 
 
+def with_fields(cls: type, **fields: Type) -> Type:
+    """An object that has these attributes, and any others. The class `object` stands for one that is not known."""
+    return types.Record(cls, "dataclass", tuple(fields.items()), frozenset([_OPEN]))
+
+
 def class_of(type_: Type) -> Any:
     """None if it could be anything."""
     if isinstance(type_, types.Record):
-        return dict if type_.kind == "typeddict" else type_.cls
+        return dict if type_.kind == "typeddict" else None if type_.cls is object else type_.cls
     if isinstance(type_, types.Foreign):
         cls = typing.get_origin(type_.hint) or type_.hint
         return cls if isinstance(cls, type) and not getattr(cls, "_is_protocol", False) else None
@@ -170,7 +176,7 @@ def _declared_fields(cls: type) -> dict[str, Type]:
 def field_names(type_: Type) -> list[Hashable] | None:
     """All the keys that a value of the type can have, if they are fixed."""
     if isinstance(type_, types.Record):
-        return [name for name, _ in type_.fields]
+        return None if _OPEN in type_.optional else [name for name, _ in type_.fields]
     if isinstance(type_, types.TupleOf):
         return list(range(len(type_.items)))
     cls = class_of(type_)
@@ -192,7 +198,7 @@ def part_type(type_: Type, key: Hashable) -> Type | None:
         case types.Record(_, kind, fields):
             if kind == "namedtuple" and type(key) is int and -len(fields) <= key < len(fields):
                 return fields[key][1]
-            return dict(fields).get(str(key), ANY if kind == "typeddict" else None)
+            return dict(fields).get(str(key), ANY if kind == "typeddict" or _OPEN in type_.optional else None)
         case types.Foreign(_, hint) if (cls := class_of(type_)) is not None:
             if is_subclass(cls, dict, *SEQUENCES) and typing.get_args(hint):
                 return from_annotation(typing.get_args(hint)[-1])
@@ -206,5 +212,9 @@ def key_type(type_: Type) -> Type:
 
 def always_has(type_: Type, key: Hashable) -> bool:
     optional = getattr(type_, "optional", ())
-    known = key in (field_names(type_) or ()) or (is_message(class_of(type_)) and key in _MESSAGE_FIELDS)
+    known = (
+        key in dict(getattr(type_, "fields", ()))
+        or key in (field_names(type_) or ())
+        or (is_message(class_of(type_)) and key in _MESSAGE_FIELDS)
+    )
     return known and key not in optional

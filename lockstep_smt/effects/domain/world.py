@@ -55,6 +55,7 @@ class World:
         self.changed: dict[Obj, set[Hashable]] = {}
         self.removed: set[Obj] = set()
         self.exposed: set[Obj] = set()
+        self.watched: set[Obj] = set()
         self.memos: dict[Obj, dict[Hashable, set[Term | None]]] = {}
         # The constants that each term has been compared with.
         self.compared: dict[Term, list[Any]] = {}
@@ -73,6 +74,11 @@ class World:
         if member not in members:
             members.add(member)
             self.grow(obj)
+
+    def watch(self, obj: Obj) -> None:
+        """Every read of this given object, and of its parts, is logged, as a framework may change it."""
+        self.watched.add(obj)
+        self.changed.setdefault(obj, set()).add(ANY_KEY)
 
     def cell(self, obj: Obj) -> Cell:
         """The children of given data are not in it, as they are made on demand."""
@@ -177,6 +183,8 @@ class World:
             parent.children[key, type_] = self.names.obj(
                 identity, "given", type=type_, parent=parent, key=key, **details
             )
+            if parent in self.watched:
+                self.watch(parent.children[key, type_])
             # Whoever took this key for one of the others must look again.
             self.grow(parent)
         return parent.children[key, type_]

@@ -32,12 +32,6 @@ def declared_for(name: str, function: Any, settings: Mapping[str, Declaration], 
     return declared
 
 
-def in_words(name: str, declared: Declaration) -> str:
-    parts = {"reads": declared.reads, "writes": declared.writes, "goes to": declared.goto}
-    said = (f"{verb} only {list(names)}" for verb, names in parts.items() if names is not None)
-    return f"{quoted(name)} {' and '.join(said)}"
-
-
 def follow_routes(vm: Machine, reader: Reader, declared: Declaration, when: Guard, deps: int) -> None:
     from langgraph.types import Send
 

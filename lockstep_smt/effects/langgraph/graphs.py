@@ -1,7 +1,7 @@
 """Infer the graph of a LangGraph wiring."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from lockstep_smt.effects import assumptions
@@ -18,8 +18,6 @@ from lockstep_smt.frontends.langgraph.channel_rules import with_channel_rules
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Wiring
 from lockstep_smt.model.graph import Graph
 
-HostMaker = Callable[[World, Mapping[str, Declaration]], LangGraphHost]
-
 
 def _packages(wiring: Wiring) -> Iterator[str | None]:
     routers = (router.function for routers in wiring.routers.values() for router in routers)
@@ -31,14 +29,14 @@ def interpreted(
     wiring: Wiring,
     declarations: Mapping[str, Declaration],
     libraries: Mapping[str, str],
-    host_for: HostMaker = LangGraphHost,
+    machine: type[Interpreter] = Interpreter,
 ) -> Run:
     """`libraries` has the project's own rows for the table."""
     table = Table(libraries, frozenset(filter(None, _packages(wiring))))
 
     def analyse(distrusted: frozenset[ast.expr]) -> tuple[Interpreter, Run]:
-        host = host_for(world := World(is_secret), declarations)
-        vm = Interpreter(world, table, host, distrusted)
+        host = LangGraphHost(world := World(is_secret), declarations)
+        vm = machine(world, table, host, distrusted)
         return vm, host.start(vm, wiring)
 
     return with_every_path(analyse)

@@ -82,7 +82,7 @@ class Run:
                 if route.send is None:
                     continue
                 payload = task.sent[route.send]
-                if payload.label is None or len(found) >= _MOST_PAYLOADS and (task.site, route.send) not in found:
+                if payload.label is None or (len(found) >= _MOST_PAYLOADS and (task.site, route.send) not in found):
                     pooled.append(payload)
                 else:
                     # Two tasks of the sender may each make this Send.

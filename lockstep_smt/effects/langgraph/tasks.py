@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from lockstep_smt.effects.assumptions import in_words
 from lockstep_smt.effects.conditions import exclusive, only_tests
 from lockstep_smt.effects.domain import cells
 from lockstep_smt.effects.domain.events import EVENT_LOOP, Event, Log, record
@@ -45,8 +46,8 @@ class Task:
     """What a task did. It `completes` unless it raises, and `live` are the child tasks that it left running.
 
     `sinks` is what its writes depend on, and `decisions` what its Sends, and whether it raises, do; `choices` decide
-    which writes and routes it makes. `orders` has, for each channel, what the order of the keys that it wrote depends on.
-    `reducing` are the changes that its routers make by running reducers.
+    which writes and routes it makes. For each channel, `carries` has what the values that it wrote depend on, and
+    `orders` what the order of their keys does. `reducing` are the changes that its routers make by running reducers.
     """
 
     node: Node
@@ -64,6 +65,7 @@ class Task:
     decisions: int = 0
     choices: int = 0
     failure: int = 0
+    carries: dict[str, int] = field(default_factory=dict)
     orders: dict[str, int] = field(default_factory=dict)
     reducing: set[Event] = field(default_factory=set)
     declared_reads: tuple[str, ...] | None = None
@@ -122,7 +124,7 @@ class Performance:
     def _declared(self, name: str, body: Any) -> Declaration:
         declared = declarations.declared_for(name, getattr(body, "function", None), self._run.settings, self._wiring)
         if declared != Declaration():
-            self._vm.note("declared", declarations.in_words(name, declared))
+            self._vm.note("declared", in_words(name, declared))
         return declared
 
     def _invoked(
@@ -270,6 +272,7 @@ class Performance:
                 vm.line = written.line
                 seen = inspect(vm, value, mode="kept")
                 task.sinks |= seen.deps
+                task.carries[written.channel] = task.carries.get(written.channel, 0) | seen.deps
                 task.orders[written.channel] = task.orders.get(written.channel, 0) | seen.order
                 task.writes += writer.modelled(written, value, when, overwrite, seen)
                 kept = writer.settle(run.channels, copier, written.channel, value, overwrite)

@@ -130,7 +130,7 @@ class Writer:
         keys = self._keys(value, seen) if isinstance(shape, Hole) and channel.reducer != "last" else None
         formula = (
             None
-            if isinstance(shape, Echo) or channel.function is None and channel.reducer != "last"
+            if isinstance(shape, Echo) or (channel.function is None and channel.reducer != "last")
             else templates.formula_of(vm, value)
         )
         yield (

@@ -232,6 +232,8 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
         vm.table.is_record(base) or loaded.is_model(cls) or stub_behind(cls) or vm.table.row_of_class(cls)
     ):
         return objects.initialise(vm, receiver, cls, args)
+    if base is None and obj in vm.world.watched and is_container(obj):
+        return vm.host.call(vm, own, receiver, args, lambda: _unlisted(vm, own, [receiver, *args.values()]))
     if base is None and (vm.table.is_record(cls) or is_container(obj)):
         # What `vars` gave stands for the object itself.
         return (
@@ -320,6 +322,8 @@ def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
             lookup(vm, owner, constant(name)) if name in vm.open(obj)[1].fields else MISSING,
             lambda: reference(obj if deep else part, owner.deps | read(vm, owner.refs[0], ANY_KEY, "value")),
         )
+    if obj in vm.world.watched:
+        return lookup(vm, owner, constant(name))
     if loaded.is_message(obj.cls) or (loaded.is_model(obj.cls) and vm.table.is_record(obj.cls)):
         return rows.pure(vm, Row("formats", "", "str" if name == "text" else ""), f"attribute.{name}", owner, Args())
     row = vm.table.row_of_class(obj.cls)
@@ -447,6 +451,9 @@ def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value
         if name in runnables.RUNS or name == "__call__":
             vm.note("unknown", f"it calls `{name}` on a value whose type is not declared, which may be a graph")
         return vm.fallback(f"it calls `{name}` on a value whose type is not declared", [receiver, *args.values()])
+
+    if obj in vm.world.watched and own is None:
+        return vm.host.call(vm, f"untyped.{name}", receiver, args, usual)
 
     return _of_any_class(vm, receiver, name, args, usual) if obj.kind == "given" and not obj.path else usual()
 

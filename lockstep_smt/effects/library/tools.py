@@ -106,7 +106,7 @@ def run_tool(vm: Machine, tool: Value, arguments: Value | None, state: Value | N
             if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
                 hint = hints.get(each.name, Any)
                 if (value := _injected(vm, each.name, hint, state)) is None:
-                    value = vm.host.model_argument(vm, classes.validated(vm, from_annotation(hint), deps))
+                    value = vm.model_argument(classes.validated(vm, from_annotation(hint), deps))
                     own = (
                         BOTTOM
                         if arguments is None

@@ -189,6 +189,11 @@ def store(vm: Machine, holder: Value, key: Value, value: Value, kind: ChangeKind
             and (obj := vm.resolve(holder.refs[0].obj)).age == "shared"
         ):
             vm.state.facts |= {("has", obj, term)}
+        if len(key.options) == len(holder.options) == 1 and kind == "sets" and holder.refs[0].obj in vm.world.watched:
+            vm.state.facts |= {("stored", holder.refs[0].obj, place)}
+            if place == "route":
+                vm.escape(value)
+                vm.note("stores route", vm.published(value))
 
 
 def _added_under_a_lock(vm: Machine, holder: Value, key: Value, value: Value) -> Value | None:

@@ -160,7 +160,7 @@ def _narrow(vm: Machine, test: ast.expr, holds: bool) -> None:
         case ast.Compare(ast.Name(name), [op], [right]) if isinstance(op, ast.Eq | ast.In) == holds:
             if isinstance(op, ast.Eq | ast.In | ast.NotEq | ast.NotIn) and variables.is_plain_local(vm, name):
                 _narrow_to(vm, name, right, isinstance(op, ast.In | ast.NotIn))
-    vm.host.assumed(vm, test, holds)
+    vm.assumed(test, holds)
 
 
 def _narrow_to(vm: Machine, name: str, right: ast.expr, among: bool) -> None:
@@ -389,6 +389,7 @@ def _arguments(vm: Machine, node: ast.Call) -> Args:
         )
         if not cell.is_closed:
             unknown = vm.join(unknown, mapping)
+    vm.calling(node)
     return Args(tuple(positional), keywords, tuple(spread), more, unknown)
 
 

@@ -34,24 +34,11 @@ class NotUnderstood(Exception):
 
 
 class Host:
-    """What the program runs in. A framework, and the audit, override what they know of."""
+    """What the program runs in. A framework overrides what it knows of."""
 
     def call(self, vm: Machine, path: str, receiver: Value | None, args: Args, usual: Callable[[], Value]) -> Value:
         """Every call of a library's function or method passes here."""
         return usual()
-
-    def returned(self, vm: Machine, code: Code, result: Value) -> Value:
-        return result
-
-    def assigned(self, vm: Machine, value: Value) -> Value:
-        return value
-
-    def model_argument(self, vm: Machine, value: Value) -> Value:
-        """An argument that a model chose for a tool."""
-        return value
-
-    def assumed(self, vm: Machine, test: ast.expr, holds: bool) -> None:
-        """The code that follows runs only if the test came out this way."""
 
     def run_graph(self, vm: Machine, graph: Any, given: Value) -> Value:
         raise NotUnderstood("it runs a graph")
@@ -148,6 +135,18 @@ class Machine(abc.ABC):
 
     @abc.abstractmethod
     def fallback(self, reason: str, reached: Sequence[Value], package: str = "", unread: bool = False) -> Value: ...
+
+    def model_argument(self, value: Value) -> Value:
+        """An argument that a model chose for a tool."""
+        return value
+
+    def calling(self, node: ast.Call) -> None:
+        """The call's arguments have been evaluated, and it is about to be made."""
+        return
+
+    def assumed(self, test: ast.expr, holds: bool) -> None:
+        """The code that follows runs only if the test came out this way."""
+        return
 
     @property
     def is_exhausted(self) -> bool:

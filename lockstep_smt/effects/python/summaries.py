@@ -57,7 +57,7 @@ def _compute(vm: Machine, code: Code, bindings: dict[str, Value], heap: dict[Obj
             for state in (returns := vm.frame.exits.get("return", [])):
                 state.variables = {RETURNED: state.variables[RETURNED]}
             vm.state = end = vm.joined(returns)
-            result = vm.host.returned(vm, code, without_probes(vm, end.variables.get(RETURNED, BOTTOM), 0))
+            result = without_probes(vm, end.variables.get(RETURNED, BOTTOM), 0)
         for state in (end, vm.frame.raised):
             state.variables = {RETURNED: result} if state is end else {}
             state.heap = cells.reachable(state.heap, [*state.variables.values(), *map(values.reference, heap)])

@@ -211,6 +211,11 @@ def result_of(vm: Machine, handle: Value) -> Value:
 
 def awaited(vm: Machine, value: Value) -> Value:
     vm.note("awaits")
+    return resumed(vm, value)
+
+
+def resumed(vm: Machine, value: Value) -> Value:
+    """What it comes to, if it is a coroutine or a handle."""
 
     def one(part: Value) -> Value:
         obj = part.refs[0].obj if part.refs else None

@@ -73,7 +73,6 @@ def load(vm: Machine, name: str) -> Value:
 
 
 def assign(vm: Machine, name: str, value: Value) -> None:
-    value = vm.host.assigned(vm, value)
     if (holder := holder_of(vm, name)) is None:
         vm.state.variables[name] = value.on(vm.state.control)
     elif not vm.ended:

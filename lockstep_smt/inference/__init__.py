@@ -1,1 +1,0 @@
-"""Infer what LangGraph nodes read, write, change and lead to, from their source. No node is run."""
