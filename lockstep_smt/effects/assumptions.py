@@ -12,7 +12,7 @@ from lockstep_smt.model.wording import quoted
 WIRING = "the wiring is the one that loading built"
 TYPES = "inputs and services' answers have their declared types, and are not NaN"
 _NOTED = {
-    "service": "`{}` is a service: it answers as an unknown function of its request, and changes nothing in the process",
+    "service": "`{}` is a service: it answers as an unknown function of its request and changes nothing in the process",
     "declared": "as the project declares, {}",
 }
 

@@ -11,6 +11,7 @@ from lockstep_smt.effects.domain.cells import State
 from lockstep_smt.effects.domain.events import Log
 from lockstep_smt.effects.domain.names import Site
 from lockstep_smt.effects.domain.values import BOTTOM, Value
+from lockstep_smt.effects.library import dispatch  # noqa: F401  # It registers the libraries' rules.
 from lockstep_smt.effects.python import (
     attributes,
     calls,

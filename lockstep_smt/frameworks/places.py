@@ -111,7 +111,7 @@ class Places:
         if found.aspect == "order":
             if not is_sequence(obj) and event.kind != "appends" and (obj.cls is None or is_container(obj)):
                 for use in place.placed(Use("changes", place.path)):
-                    path = (f"the order of {'.'.join(use.path) or 'the state'}",)
+                    path: Path = (f"the order of {'.'.join(use.path) or 'the state'}",)
                     kind: Kind = "reads" if event.kind == "reads" else "appends"
                     yield Place(path, None), Use(kind, path, location, doubt=doubt), False
             return

@@ -105,7 +105,8 @@ class _Tracer(Observer):
         self._settle(None)
         if len(TASKS.get()) > 1:
             return
-        # LangGraph copies the state for each task, but hands on a Send's payload as it is. Of that, what two Sends have is shared.
+        # LangGraph copies the state for each task, but hands on a Send's payload as it is.
+        # Of that, what two Sends have is shared.
         sent = id(task.input) in self._payloads
         state = list(_values_of(task.input).values())
         if sent:

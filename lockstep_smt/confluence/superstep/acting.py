@@ -145,7 +145,7 @@ class _Acting:
     def _as_it_goes(self, planned: Planned) -> Planned:
         """After the race, a task may make other writes than were planned, as long as it takes the same routes."""
         agent, actual = self._graph.agents[planned.slot[0]], self._answers(planned.answers)
-        routing = (agent.completes, *(part.when for part in (*agent.jumps, *agent.accesses)))
+        routing = (agent.completes, *(jump.when for jump in agent.jumps), *(each.when for each in agent.accesses))
         if any(holds(when, actual) != holds(when, planned.answers) for when in routing):
             return planned
         writes = tuple(write for write in agent.writes if holds(write.when, actual))

@@ -29,7 +29,7 @@ class State:
     """What a step starts with. An entry that is missing is false.
 
     A sent agent is `exact` if it has no more tasks than are shown. A first step has `values`: what a channel is known
-    to hold, and when. If an agent has `offers`, each of its sent tasks satisfies one of the conditions that is on offer.
+    to hold, and when. If an agent has `offers`, each of its sent tasks satisfies a condition that is on offer.
     """
 
     tasks: dict[Slot, Term] = field(default_factory=dict)

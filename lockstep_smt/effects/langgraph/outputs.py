@@ -22,7 +22,7 @@ from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel
 
 
 class Outputs:
-    """A test of a channel that the graph never writes is a test of the caller's snapshot, if that is what it was given."""
+    """A test of a channel that the graph never writes is a test of the caller's snapshot, if it was given that."""
 
     def __init__(self, vm: Machine, run: Run, inputs: Mapping[str, Value]) -> None:
         self._vm, self._run, self._inputs = vm, run, inputs

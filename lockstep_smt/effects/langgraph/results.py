@@ -212,7 +212,7 @@ class Reader:
             is_open = obj.kind == "given" or not cell.is_closed
             if is_open or known.keys() - self._wiring.channels.keys():
                 self._results.dropped.append(data)
-            for name in {**known, **(self._wiring.channels if is_open else {})}:
+            for name in dict.fromkeys([*known, *(self._wiring.channels if is_open else ())]):
                 if isinstance(name, str) and name in self._wiring.channels:
                     line = cell.fields.get(name, MISSING).line
                     self._entry(name, self._field(data, name), when, line, name in known)

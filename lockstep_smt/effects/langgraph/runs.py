@@ -24,7 +24,7 @@ _MOST_PAYLOADS = 128
 
 
 class Run:
-    """`tasks` has each node's, one for the snapshot and one for each payload; `handlers` those of their error handlers."""
+    """`tasks` has each node's, one for the snapshot and one for each payload; `handlers` has their error handlers'."""
 
     def __init__(self, vm: Interpreter, site: Site, wiring: Wiring, settings: Mapping[str, Declaration]) -> None:
         self.vm, self.site, self.wiring, self.settings = vm, site, wiring, settings

@@ -54,7 +54,8 @@ class Sinks:
             self.sure = closed(self._vm.world, logs, sinks)
             self.possible = closed(self._vm.world, logs, sinks | risks)
             self._index(self.possible)
-            if not any([self._extend(run, task) for run, task in tasks]):
+            extended = [self._extend(run, task) for run, task in tasks]
+            if not any(extended):
                 break
         self.uses = Uses(self._vm.world, logs, self.sure, self.possible)
 
@@ -76,10 +77,10 @@ class Sinks:
             if self.shows_order(run.site, channel) or self.shows_order(run.output, channel):
                 task.sinks |= order
         for sent_at in {payload.sent_at for payload in task.sent.values()}:
-            for (site, channel), facets in self.wanted.items():
+            for (site, key), facets in self.wanted.items():
                 for facet in facets if site == sent_at else ():
-                    task.decisions |= self._vm.source("state", run.site, channel, facet)
-        for inner in (each for inner in inner_runs(task) for each in inner.all_tasks()):
+                    task.decisions |= self._vm.source("state", run.site, key, facet)
+        for inner in (each for nested in inner_runs(task) for each in nested.all_tasks()):
             task.sinks |= inner.sinks
             task.decisions |= inner.decisions | inner.choices
         return before != (task.sinks, task.decisions)

@@ -123,7 +123,7 @@ def state_of(
     if schema.cls is not None:
         return _instance(vm, schema.cls, fields)
     for data in extra:
-        obj, cell = vm.open(data.refs[0].obj)
+        _, cell = vm.open(data.refs[0].obj)
         others = {k: vm.join(v, MISSING).on(data.deps) for k, v in cell.fields.items() if k not in fields}
         fields |= {key: vm.join(held, fields.get(key, MISSING)) for key, held in others.items()}  # type: ignore[misc, call-overload]
     opened = [each for data in extra if not (each := vm.open(data.refs[0].obj))[1].is_closed or each[0].kind == "given"]

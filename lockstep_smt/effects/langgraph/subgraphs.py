@@ -1,4 +1,4 @@
-"""A graph that runs inside a task. Its channels hold the caller's own objects, so what it does to them, the caller does."""
+"""A graph that runs inside a task. Its channels hold the caller's objects, so the caller does what it does to them."""
 
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell

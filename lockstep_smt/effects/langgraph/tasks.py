@@ -20,7 +20,7 @@ from lockstep_smt.effects.langgraph.snapshots import snapshot_of, state_of
 from lockstep_smt.effects.langgraph.writes import Writer
 from lockstep_smt.effects.library import runnables
 from lockstep_smt.effects.python.lifetimes import Copier
-from lockstep_smt.effects.python.machine import NotUnderstood
+from lockstep_smt.effects.python.machine import Machine, NotUnderstood
 from lockstep_smt.effects.python.reading import inspect
 from lockstep_smt.frontends.langgraph.wiring import Code, Declaration, Foreign, Node, Router, Wiring
 from lockstep_smt.model.graph import START, Write

@@ -203,7 +203,7 @@ class Messages:
         if not cell.is_closed:
             return [Hole()]
         fields = dict(zip(("role", "content"), cell.fields.values(), strict=False)) if obj.cls is tuple else cell.fields
-        id_ = NONE if fields.get(OWN_ID, NONE).constant is True else fields.get("id", NONE)
+        id_ = NONE if cell.fields.get(OWN_ID, NONE).constant is True else fields.get("id", NONE)
         role = "remove" if is_removal(obj) else _ROLES.get(obj.cls.__name__) or fields.get("role", NONE).constant
         message: dict[str, Any] = {"role": role if role in ("human", "user", "system", "remove") else "ai"}
         if role != "remove":

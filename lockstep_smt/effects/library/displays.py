@@ -41,7 +41,8 @@ def _outlets(vm: Machine, roots: list[Any]) -> Iterator[Any]:
         if type(function) is runtime.FunctionType:
             yield from [thing] if vm.table.wraps_users(function) else ()
             continue
-        if (isinstance(thing, runtime.BuiltinMethodType) and isinstance(thing.__self__, list | dict | set)) or vm.table.is_users(type(thing)) or isinstance(thing, (*_BUFFERS, logging.FileHandler)):
+        collects = isinstance(thing, runtime.BuiltinMethodType) and isinstance(thing.__self__, list | dict | set)
+        if collects or vm.table.is_users(type(thing)) or isinstance(thing, (*_BUFFERS, logging.FileHandler)):
             yield thing
         elif isinstance(thing, logging.Handler) and isinstance(getattr(thing, "buffer", None), list):
             yield thing.buffer.append  # type: ignore[attr-defined]
