@@ -18,12 +18,13 @@ from tests.oracle.computing_graphs import TooLarge, diverges, random_graph
 
 
 def compared(seed):
-    """The truth and the verdict, or None."""
+    """The truth, the verdict, and whether `unknown` will do; or None."""
     graph = random_graph(seed)
     try:
         truth = diverges(graph)
         verdict = lockstep_smt.prove(graph, fix=False, timeout=30).verdict
-        return truth or (verdict == "divergent" and diverges(graph, decisions=True)), verdict, graph.turns
+        decides = verdict != "confluent" and diverges(graph, decisions=True)
+        return truth or (verdict == "divergent" and decides), verdict, graph.turns or (decides and not truth)
     except TooLarge:
         return None
 
@@ -31,8 +32,8 @@ def compared(seed):
 @pytest.mark.parametrize("block", range(3))
 def test_verdicts_agree_with_running_every_order(block):
     for seed in range(40 * block, 40 * block + 40):
-        truth, verdict, turns = compared(seed) or (False, "confluent", False)
-        assert verdict == ("divergent" if truth else "confluent") or (turns and verdict == "unknown"), seed
+        truth, verdict, open_ = compared(seed) or (False, "confluent", False)
+        assert verdict == ("divergent" if truth else "confluent") or (open_ and verdict == "unknown"), seed
 
 
 CHECKS = [

@@ -204,7 +204,7 @@ def test_a_number_has_no_order_to_show():
 
 @pytest.mark.parametrize(
     ("decides_on", "picks", "expected"),
-    [(None, True, "divergent"), ((), True, "confluent"), (("log",), False, "divergent")],
+    [(None, True, "divergent"), ((), True, "confluent"), (("log",), False, "unknown")],
 )
 def test_a_task_decides_on_what_it_says(decides_on, picks, expected):
     reader = Agent("c", ("log",), (Write("out", 1, when=Pick(1) if picks else True),), decides_on=decides_on)

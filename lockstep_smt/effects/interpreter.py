@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from lockstep_smt.effects.domain.cells import State
 from lockstep_smt.effects.domain.events import Log
-from lockstep_smt.effects.domain.names import Site
+from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.values import BOTTOM, Value
 from lockstep_smt.effects.library import dispatch  # noqa: F401  # It registers the libraries' rules.
 from lockstep_smt.effects.python import (
@@ -23,6 +23,7 @@ from lockstep_smt.effects.python import (
     variables,
 )
 from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.code import Code
 from lockstep_smt.effects.python.machine import Frame, Machine, NotUnderstood
 from lockstep_smt.model.limits import deep_recursion
 
@@ -73,6 +74,9 @@ class Interpreter(Machine):
 
     def call(self, function: Value, args: Args) -> Value:
         return calls.call(self, function, args)
+
+    def resume(self, pending: Obj, code: Code, bindings: dict[str, Value]) -> Value:
+        return calls.resume(self, pending, code, bindings)
 
     def call_method(self, receiver: Value, name: str, args: Args) -> Value:
         return BOTTOM if self.ended else attributes.call_method(self, receiver, name, args)

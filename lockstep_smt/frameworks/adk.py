@@ -12,7 +12,9 @@ from lockstep_smt.frameworks.code import Behaviour, CodeReader, Labels, paramete
 from lockstep_smt.frameworks.listeners import Event, Listener, Trigger, arranged
 from lockstep_smt.frameworks.outline import (
     Activity,
+    Kind,
     Outline,
+    Outside,
     Use,
     anything,
     is_output,
@@ -56,32 +58,35 @@ class _Reader:
     def __init__(self, outline: Outline, code: AgentCode, cautious: bool) -> None:
         self.outline, self.code, self.cautious = outline, code, cautious
         self._scopes: dict[int, list[Activity]] = {}
-        # Each ParallelAgent with its scope and its span there, and the activities that ask a model.
+        # Each ParallelAgent with its scope and its span there.
         self.fan_outs: list[tuple[str, list[Activity], int, int]] = []
-        self._asking: set[str] = set()
+        # The activities that ask a model, each with whether it is shown earlier turns.
+        self._asking: dict[str, bool] = {}
+        self._nested: dict[str, list[str]] = {}
 
     def share_histories(self) -> None:
         """The events of parallel branches enter the history as they arrive, and a model that is asked afterwards sees
         them. Even with `include_contents="none"` it sees the last.
         """
-        everywhere = [each for scope in self.outline.scopes for each in scope]
         for name, scope, start, end in self.fan_outs:
-            inside = {each.name for each in scope[start:end]}
-            others = [each for each in everywhere if each.name not in inside and each.name in self._asking]
-            earlier = set() if self.outline.iterates else {each.name for each in scope[:start]}
-            later = [each for each in others if each.name not in earlier]
-            beside = {
-                each.name
-                for _, own, first, last in self.fan_outs
-                if own is scope and first <= start and end <= last
-                for each in own[first:last]
-            }
-            path = (f"the history of {name}",)
-            if readers := [each for each in later if each.name not in beside or _follows(each, inside, scope)]:
-                for each in scope[start:end]:
-                    each.uses.append(Use("appends", path, each.location, always=True))
-                for each in readers:
-                    each.uses.append(Use("reads", path, each.location))
+            path, branches = (Outside(f"the history of {name}"),), scope[start:end]
+            inside = {each.name for each in branches}
+            later = [each for each in scope[end:] if each.name in self._asking and _follows(each, inside, scope)]
+            for each in later:
+                each.uses.append(Use("reads", path, each.location))
+            around = (
+                own[first:last] for _, own, first, last in self.fan_outs if own is scope and first <= start < last
+            )
+            unaffected = {inner for span in around for each in span for inner in self._with_nested(each.name)}
+            if not self.outline.iterates:
+                unaffected |= {each.name for each in scope[:start] if not self._asking.get(each.name)}
+            other = next((each for each in self._asking if each not in unaffected), None)
+            doubt = None if later or not other else f"{quoted(other)} may be shown it, if only on a later turn"
+            for each in branches if later or other else ():
+                each.uses.append(Use("appends", path, each.location, always=True, doubt=doubt))
+
+    def _with_nested(self, name: str) -> list[str]:
+        return [name, *(inner for each in self._nested.get(name, ()) for inner in self._with_nested(each))]
 
     def _share_history(self, workflow: Any, nodes: Sequence[Any], listeners: dict[str, Listener]) -> None:
         """A node in single-turn mode is shown only its input."""
@@ -92,8 +97,10 @@ class _Reader:
             and (n.mode != "single_turn" or ("include_contents" in n.model_fields_set and n.include_contents != "none"))
         ]
         for node in nodes if readers else ():
-            kinds = ["reads"] * any(node is reader for reader in readers) + ["appends"] * (not _is(node, "JoinNode"))
-            listeners[node.name].activity.uses += [Use(kind, (f"the history of {workflow.name}",)) for kind in kinds]  # type: ignore[arg-type]
+            path = (Outside(f"the history of {workflow.name}"),)
+            kinds: list[Kind] = ["reads"] if any(node is reader for reader in readers) else []
+            kinds += [] if _is(node, "JoinNode") else ["appends"]
+            listeners[node.name].activity.uses += [Use(kind, path) for kind in kinds]
 
     def scope(self, node: Any) -> list[Activity]:
         """Something that runs inside another agent is checked on its own, and is one activity to the rest."""
@@ -110,7 +117,8 @@ class _Reader:
         """Adds the agent's activities, and returns those that end it."""
         if not _is(agent, "SequentialAgent", "ParallelAgent", "LoopAgent"):
             scope.append(replace(self._activity(agent.name, self._work(agent)), after=after, sure=sure))
-            self._asking.update([scope[-1].name] if is_a(agent, ADK, "LlmAgent") else [])
+            if is_a(agent, ADK, "LlmAgent"):
+                self._asking[scope[-1].name] = agent.include_contents != "none"
             return (scope[-1].name,)
         after = self._callbacks(agent, "before_agent_callback", scope, after)
         sure &= not agent.before_agent_callback
@@ -151,6 +159,7 @@ class _Reader:
         uses = list(work.uses)
         for nested, reason in work.nested:
             inner = sometimes(use for each in self.scope(nested) for use in each.uses if not is_output(use.path))
+            self._nested.setdefault(name, []).extend(each.name for each in self.scope(nested))
             uses += overlapping(inner, reason) if reason else inner
         return Activity(name, uses, work.location)
 

@@ -12,7 +12,7 @@ from lockstep_smt.effects import assumptions
 from lockstep_smt.effects.domain.events import EVENT_LOOP, Log
 from lockstep_smt.effects.domain.loaded import path_of_class
 from lockstep_smt.effects.domain.names import Obj, Site
-from lockstep_smt.effects.domain.values import Const, Opaque, Ref, Value, reference
+from lockstep_smt.effects.domain.values import Const, Opaque, Ref, Value, constant, reference
 from lockstep_smt.effects.domain.world import FILES, World
 from lockstep_smt.effects.entry import innermost, location_of, package_of
 from lockstep_smt.effects.interpreter import Interpreter
@@ -20,6 +20,7 @@ from lockstep_smt.effects.library.table import Table
 from lockstep_smt.effects.python import changes, classes, tasks
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.iteration import elements
+from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import inspect as read_whole
 from lockstep_smt.effects.python.reading import is_sequence
@@ -201,9 +202,16 @@ class CodeReader:
             self.roots.setdefault(ref.obj, Place(shared.path, placing))
         return value
 
+    def _fetched(self, shared: Shared, placing: Placing) -> Value:
+        """To be given a part of the state is to read it."""
+        if not shared.path:
+            return self._root(shared, placing)
+        holder = self._fetched(Shared(shared.path[:-1]), placing)
+        return self.vm.surely(lookup(self.vm, holder, constant(str(shared.path[-1]))))
+
     def _arguments(self, function: Any, given: Mapping[str, Shared], placing: Placing) -> Args:
         vm, hints = self.vm, hints_of(function)
-        values = {name: self._root(shared, placing) for name, shared in given.items()}
+        values = {name: self._fetched(shared, placing) for name, shared in given.items()}
         own = [each for each in parameters_of(function) if each.name not in getattr(function, "keywords", {})]
         # What is given under a name that no parameter has goes to `*args`.
         extra = [value for name, value in values.items() if name not in {each.name for each in own}]
@@ -248,7 +256,7 @@ class CodeReader:
         if result.refs:
             outer, vm.log = vm.log, Log()
             changes.set_field(
-                vm, self._root(Shared(()), _as_it_is), output_of(name)[0], result.where(lambda a: type(a) is Ref)
+                vm, self._root(Shared(()), _as_it_is), str(output_of(name)[0]), result.where(lambda a: type(a) is Ref)
             )
             vm.log = outer
 
@@ -273,7 +281,7 @@ class CodeReader:
         declared = self._declarations.get(own_name) or Declaration(**(marked if isinstance(marked, dict) else {}))
         uses = found.uses
         if declared.writes is not None:
-            uses = [use for use in uses if use.kind == "reads" and (use.path or not use.doubt)]
+            uses = [use for use in uses if use.kind == "reads" and not use.doubt]
             uses += [Use("replaces", tuple(key.split(".")), found.location) for key in declared.writes]
         if declared.reads is not None:
             uses = [use for use in uses if use.kind != "reads"]

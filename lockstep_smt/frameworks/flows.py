@@ -9,7 +9,7 @@ from typing import Any
 from lockstep_smt.effects.domain.loaded import with_fields
 from lockstep_smt.frameworks.code import Behaviour, CodeReader, parameters_of, type_from
 from lockstep_smt.frameworks.listeners import Event, Listener, Trigger, arranged
-from lockstep_smt.frameworks.outline import Activity, Outline, Path, Use, anything, is_output, output_of
+from lockstep_smt.frameworks.outline import Activity, Outline, Outside, Path, Use, anything, is_output, output_of
 from lockstep_smt.frameworks.places import Shared
 from lockstep_smt.model import types
 from lockstep_smt.model.errors import Undecided
@@ -19,7 +19,7 @@ from lockstep_smt.symbolic import classes
 
 _ADVICE = "let one method listen to the other, or give each a field of its own and combine them after `and_`"
 # `kickoff` returns the output of whichever method ends last.
-_RESULT = ("what kickoff returns",)
+_RESULT = (Outside("what kickoff returns"),)
 # The runtime appends each method's result to this as the method ends.
 _OUTPUTS = ("self", "method_outputs")
 _MOST_TRIGGERS = 64

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.values import NONE, NOTHING, Ref, Value
+from lockstep_smt.effects.domain.values import NONE, NOTHING, Value
 from lockstep_smt.effects.python import changes, containers
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.machine import Host, Machine
@@ -26,17 +26,17 @@ class FrameworkHost(Host):
 
     def call(self, vm: Machine, path: str, receiver: Value | None, args: Args, usual: Callable[[], Value]) -> Value:
         name = path.rpartition(".")[2]
-        real: Any = receiver.only.obj.real if receiver is not None and type(receiver.only) is Ref else None
         if path in self.records and args.is_exact and not args.positional:
             return self._record(vm, *self.records[path], args)
         if name in ("run_async", "run_node") and (ran := self._program(vm, name, receiver, args)) is not None:
             return ran
-        if name == "__call__" and callable(method := getattr(real, "_meth", None)) and path.startswith("crewai."):
-            return vm.call(vm.world.adopt(method), args)
         if name == "to_dict" and receiver is not None and all(r.obj in vm.world.watched for r in receiver.refs):
             containers.update(vm, copy := vm.new(dict), receiver)
             return copy
         return usual()
+
+    def method_behind(self, member: Any) -> Any:
+        return vars(member).get("_meth", member) if type(member).__module__.startswith("crewai.flow.") else member
 
     def _program(self, vm: Machine, name: str, receiver: Value | None, args: Args) -> Value | None:
         """`agent.run_async(ctx)` and `ctx.run_node(node)` run something known on the same state."""

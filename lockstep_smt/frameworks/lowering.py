@@ -8,7 +8,18 @@ Whatever reads anything also writes an output, so no read that could go two ways
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lockstep_smt.frameworks.outline import Activity, Link, Outline, Path, Use, output_of, overlap
+from lockstep_smt.frameworks.outline import (
+    Activity,
+    Link,
+    Order,
+    Outline,
+    Outside,
+    Path,
+    Use,
+    is_output,
+    output_of,
+    overlap,
+)
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Location, Write
@@ -34,6 +45,10 @@ def graph_of(seen: Outline, widened: Outline, name: str) -> Graph:
         widened.iterates,
     )
     return replace(refuting, native=native)
+
+
+def _starts_with(path: Path, cls: type) -> bool:
+    return bool(path) and isinstance(path[0], cls)
 
 
 def _name_of(path: Path) -> str:
@@ -71,6 +86,7 @@ class _Lowering:
         self._scopes = [scope for scope in outline.scopes if scope]
         self._scopes += [pair for scope in self._scopes for each in scope if cautious for pair in _apart(outline, each)]
         self._activities = [each for scope in self._scopes for each in scope]
+        self._walked = {use.path for each in self._activities for use in each.uses if use.kind == "reads"}
         self._uses = {each.name: self._relevant(each) for each in self._activities}
         self._paths = sorted({use.path for uses in self._uses.values() for use in uses})
         # For each path, the uses that write it other than by "adds", and whether any adds to it or reads it.
@@ -89,7 +105,7 @@ class _Lowering:
         self.sites: dict[tuple[str, str], tuple[Location, str]] = {}
 
     def _relevant(self, activity: Activity) -> list[Use]:
-        uses = activity.uses
+        uses = [use for use in activity.uses if use.path in self._walked or not _starts_with(use.path, Order)]
         uses = [replace(use, kind="changes") if use.doubt and use.kind != "reads" else use for use in uses]
         if self._cautious:
             return [*uses, *_through_links(uses, self._outline.links)]
@@ -97,7 +113,12 @@ class _Lowering:
 
     def _covered(self, use: Use) -> list[Path]:
         """A use of an object is a use of each of its keys."""
-        return [path for path in self._paths if path[: len(use.path)] == use.path]
+        covered = [path for path in self._paths if path[: len(use.path)] == use.path]
+        return (
+            covered
+            if use.path or use.doubt
+            else [path for path in covered if not (_starts_with(path, Outside) or is_output(path))]
+        )
 
     def _plain(self, path: Path) -> str:
         name, writes = _name_of(path), self._writes[path]

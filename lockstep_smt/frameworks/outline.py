@@ -85,8 +85,16 @@ def sometimes(uses: Iterable[Use]) -> list[Use]:
     return [replace(use, always=False) for use in uses]
 
 
+class Outside(str):
+    """Begins a path that is no key of the state, so a use of the whole state leaves it alone."""
+
+
+class Order(Outside):
+    """Stands for the order of a dict's keys, which is not compared, and so matters only to a reader."""
+
+
 def output_of(name: str) -> Path:
-    return (f"output of {name}",)
+    return (Outside(f"output of {name}"),)
 
 
 def is_output(path: Path) -> bool:

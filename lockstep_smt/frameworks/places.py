@@ -12,7 +12,7 @@ from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import is_sequence, is_set
 from lockstep_smt.effects.races import uses as effects
 from lockstep_smt.effects.races.inner_graphs import name_of
-from lockstep_smt.frameworks.outline import Kind, Link, Path, Use
+from lockstep_smt.frameworks.outline import Kind, Link, Order, Outside, Path, Use
 from lockstep_smt.model.graph import OPAQUE
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, Type
@@ -61,7 +61,7 @@ class Places:
     def _place_of(self, obj: Obj) -> Place:
         if self._places.get(obj) and obj.kind != "live":
             return self._places[obj][0]
-        return Place((name_of(obj),), None)
+        return Place((Outside(name_of(obj)),), None)
 
     def links(self) -> set[Link]:
         """The pairs of paths that may hold one object, with whether it is the whole of the first."""
@@ -111,7 +111,7 @@ class Places:
         if found.aspect == "order":
             if not is_sequence(obj) and event.kind != "appends" and (obj.cls is None or is_container(obj)):
                 for use in place.placed(Use("changes", place.path)):
-                    path: Path = (f"the order of {'.'.join(use.path) or 'the state'}",)
+                    path: Path = (Order(f"the order of {'.'.join(use.path) or 'the state'}"),)
                     kind: Kind = "reads" if event.kind == "reads" else "appends"
                     yield Place(path, None), Use(kind, path, location, doubt=doubt), False
             return

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 SEEDS = range(int(os.environ.get("FIRST_SEED", 0)), int(os.environ.get("LAST_SEED", 25)))
 KEYS = ("x", "y", "z")
-PRELUDE = "import asyncio, random\nCLOCK = random.Random()\nPLAN = {}\n"
+PRELUDE = "import asyncio, random\nCLOCK = random.Random()\nPLAN = {f's{n}': iter([]) for n in range(8)}\n"
 
 
 @dataclass

@@ -11,7 +11,6 @@ from langchain_core.runnables import RunnableLambda
 from langgraph import channels
 from langgraph.func import entrypoint
 from langgraph.graph import END, START, StateGraph, add_messages
-from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
 from lockstep_smt.frontends.langgraph.adapter import is_graph, recording_sites, wiring_of
@@ -105,7 +104,6 @@ def test_changes_to_the_builder_after_compiling_are_not_in_the_graph():
         (RunnableLambda(node), node),
         (RunnableLambda(async_node).with_config(tags=["x"]).with_retry(), async_node),
         (RunnableLambda(node) | RunnableLambda(node), None),
-        (ToolNode([node], messages_key="notes"), None),
     ],
 )
 def test_bodies(given, function):

@@ -239,7 +239,8 @@ def test_stubs_survive_import_time_code():
     nodes = loaded.wiring.nodes
     assert {"absent_sdk", "langgraph.checkpoint.absent", "langgraph.graph.state.CompiledGraph"} < set(loaded.stubbed)
     assert nodes["work"].body.function.__name__ == "step"
-    assert len(nodes["tools"].body.runnable.tools_by_name) == 3
+    tools = vars(nodes["tools"].body.runnable)
+    assert len(tools.get("_tools_by_name") or tools["tools_by_name"]) == 3
     assert nodes["agent"].body == Foreign("the stub absent_sdk.Client()")
 
 

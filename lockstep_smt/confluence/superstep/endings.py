@@ -40,7 +40,8 @@ def _step(graph: Graph, agent: Agent, sent: bool, iteration: int, state: dict[st
     writes = [write for write in agent.writes if holds(write.when, answers)]
     jumps = [jump for jump in agent.jumps if holds(jump.when, answers)]
     repeats = len({write.channel for write in writes}) < len(writes) or any(jump.send == "many" for jump in jumps)
-    if repeats or agent.accesses or agent.routes or agent.pauses_before or agent.pauses_after:
+    steers = agent.routes or any(each.routes for inner in agent.inner for each in inner.agents)
+    if repeats or steers or agent.accesses or agent.pauses_before or agent.pauses_after:
         raise NotARun("a task is not known")
     goto, sends = ([jump.target for jump in jumps if bool(jump.send) == is_send] for is_send in (False, True))
     overwrites = tuple(write.channel for write in writes if write.overwrite)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from lockstep_smt.effects.conditions import Conditions, only_tests
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.langgraph.accesses import Places
+from lockstep_smt.effects.langgraph.channels import gathers_in
 from lockstep_smt.effects.langgraph.runs import Run
 from lockstep_smt.effects.langgraph.sinks import Sinks, inner_runs
 from lockstep_smt.effects.langgraph.tasks import Task
@@ -262,10 +263,12 @@ class Lowering:
         return bool(task.results.for_parent) or any(only_tests(self._vm, guard) != guard for guard in guards)
 
     def _with_reads(self, agent: Agent, tasks: list[Task]) -> Agent:
-        everything = deciding = 0
+        everything = deciding = risks = 0
         for task in tasks:
-            deciding |= task.decisions | task.log.risks | task.failure | (task.choices if self._chooses(task) else 0)
-            everything |= task.sinks | task.choices | deciding
+            deciding |= task.decisions | task.failure | (task.choices if self._chooses(task) else 0)
+            risks |= task.log.risks
+            everything |= task.sinks | task.choices | deciding | risks
+        decided = {*self._channels_in(deciding), *(name for name in self._channels_in(risks) if not self._lasts(name))}
         read = self._channels_in(everything)
         for test in (atom for atom in agent.atoms() if isinstance(atom, c.Test)):
             read.setdefault(test.channel, {"value"})
@@ -284,8 +287,15 @@ class Lowering:
             unordered_reads=tuple(name for name in lists if not read[name] & {"order", "ties"}),
             key_order_reads=walking({"order", "ties"}, keyed),
             nested_order_reads=walking({"nested"}, names),
-            decides_on=tuple(name for name in names if name in self._channels_in(deciding)),
+            decides_on=tuple(name for name in names if name in decided),
         )
+
+    def _lasts(self, name: str) -> bool:
+        """Whether any difference in the channel stays to the end of the run, and so shows whatever else it causes."""
+        channel, tasks = self._wiring.channels[name], self._run.all_tasks()
+        overwritten = any(each.channel == name and each.overwrites for task in tasks for each in task.settled)
+        shown = self._run.is_outermost and name in self._wiring.output_keys
+        return shown and gathers_in(channel) is list and not (channel.ephemeral or overwritten)
 
     def _walked_at(self, tasks: list[Task], name: str) -> Location | None:
         notes = ((note, task.log.notes[note][1]) for task in tasks for note in task.log.noted("walks"))

@@ -325,6 +325,7 @@ def _call_member(vm: Machine, receiver: Value, cls: Any, name: str, args: Args, 
     from lockstep_smt.effects.python import classes
 
     base, held = member(cls, name, after) or (None, None)
+    held = vm.host.method_behind(held)
     function = getattr(held, "wrapped", held) if type(held).__name__ == "PydanticDescriptorProxy" else held
     shadowed = (
         receiver.refs

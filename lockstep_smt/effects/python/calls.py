@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import functools
 import types as runtime
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, constant, reference
-from lockstep_smt.effects.python import classes, functions
+from lockstep_smt.effects.python import classes, functions, summaries
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.attributes import Bound
+from lockstep_smt.effects.python.code import Code
 from lockstep_smt.effects.python.conditions import or_default
 from lockstep_smt.effects.python.iteration import iterate
 from lockstep_smt.effects.python.lookups import field, lookup
@@ -79,12 +82,14 @@ def _call_one(vm: Machine, function: Value, args: Args) -> Value:
     return vm.call_method(function, "__call__", args)
 
 
-def guarded_call(vm: Machine, function: Value, args: Args) -> Value:
-    """A call that is not understood, or whose analysis fails, goes through the fallback from where it began."""
+def guarded(vm: Machine, run: Callable[[], Value], reached: Sequence[Value]) -> Value:
+    """A call that is not understood, or whose analysis fails, goes through the fallback from where it began. The first
+    of `reached` is what is called.
+    """
     state, line = vm.state.copy(), vm.line
     outer = vm.frame.exits.copy(), vm.strand, vm.held, vm.catching, vm.log
     try:
-        return _call_one(vm, function, args)
+        return run()
     except NotUnderstood as problem:
         reason = str(problem)
     except Exception as error:
@@ -96,9 +101,15 @@ def guarded_call(vm: Machine, function: Value, args: Args) -> Value:
     vm.state, vm.line = state, vm.unread_line or line
     vm.unread_line = 0
     try:
-        return vm.fallback(reason, [function, *args.values()], unread=True)
+        return vm.fallback(reason, reached, unread=True)
     finally:
         vm.line = line
+
+
+def resume(vm: Machine, pending: Obj, code: Code, bindings: dict[str, Value]) -> Value:
+    """Run the body of a coroutine or a generator."""
+    body = vm.world.adopt(code.function) if code.function and not code.free else reference(pending)
+    return guarded(vm, lambda: summaries.run(vm, code, bindings), [body, *bindings.values()])
 
 
 def call(vm: Machine, function: Value, args: Args) -> Value:
@@ -107,5 +118,5 @@ def call(vm: Machine, function: Value, args: Args) -> Value:
     return vm.each(
         function,
         lambda atom: type(atom) is Ref and (atom.obj.kind == "wild" or -atom.obj),
-        lambda one: guarded_call(vm, one, args),
+        lambda one: guarded(vm, lambda: _call_one(vm, one, args), [one, *args.values()]),
     )

@@ -22,13 +22,17 @@ _NESTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp, 
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """`free` are the names that it takes from enclosing functions. Lines are shown only for code that `is_users`."""
+    """`free` are the names that it takes from enclosing functions. Lines are shown only for code that `is_users`.
+
+    Code that was loaded has a `function`, one of those that share it.
+    """
 
     node: Scope
     namespace: dict[str, Any]
     file: str
     free: frozenset[str]
     is_users: bool
+    function: FunctionType | None = None
 
     @property
     def name(self) -> str:
@@ -95,7 +99,9 @@ def code_of(vm: Machine, function: FunctionType) -> Code:
             raise NotUnderstood(f"the source of `{function.__name__}` is missing, or changed after import") from None
         own = function.__code__
         is_users = vm.table.is_users(function)
-        vm.codes[key] = Code(node, function.__globals__, own.co_filename, frozenset(own.co_freevars), is_users)
+        vm.codes[key] = Code(
+            node, function.__globals__, own.co_filename, frozenset(own.co_freevars), is_users, function
+        )
     return vm.codes[key]
 
 

@@ -129,7 +129,7 @@ class Generate:
         if not at_once:
             vm.escape(*bindings.values())
         items = new_sequence(vm, list)
-        summaries.run(vm, self.code, {**bindings, YIELDED: items, LAZY: constant(not at_once)})
+        vm.resume(generator.refs[0].obj, self.code, {**bindings, YIELDED: items, LAZY: constant(not at_once)})
         return items
 
     def __call__(self, vm: Machine, generator: Value, at_once: bool) -> Iteration:

@@ -239,6 +239,9 @@ def _over_option(vm: Machine, atom: Atom, value: Value, at_once: bool) -> Iterat
         from lockstep_smt.effects.python.lookups import field as field_of
 
         return iterate(vm, field_of(vm, single, 0), at_once, obj.real)
+    if user_method(vm, obj.cls, "__len__"):
+        # `list` and its like ask for the length, as a hint.
+        vm.sometimes(lambda: vm.call_method(single, "__len__", given()))
     for name in ("__iter__", "__aiter__"):
         if user_method(vm, obj.cls, name) and not user_method(vm, obj.cls, "__next__"):
             return iterate(vm, vm.call_method(single, name, given()), at_once)

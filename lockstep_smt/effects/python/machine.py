@@ -40,6 +40,10 @@ class Host:
         """Every call of a library's function or method passes here."""
         return usual()
 
+    def method_behind(self, member: Any) -> Any:
+        """The function that a framework's decorator left in a class as this member, or else the member."""
+        return member
+
     def run_graph(self, vm: Machine, graph: Any, given: Value) -> Value:
         raise NotUnderstood("it runs a graph")
 
@@ -122,6 +126,9 @@ class Machine(abc.ABC):
 
     @abc.abstractmethod
     def call(self, function: Value, args: Args) -> Value: ...
+
+    @abc.abstractmethod
+    def resume(self, pending: Obj, code: Code, bindings: dict[str, Value]) -> Value: ...
 
     @abc.abstractmethod
     def call_method(self, receiver: Value, name: str, args: Args) -> Value: ...

@@ -10,7 +10,7 @@ from lockstep_smt.effects.domain import loaded, terms
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Event, record
 from lockstep_smt.effects.domain.guards import NEVER
-from lockstep_smt.effects.domain.names import Obj, Term, bits
+from lockstep_smt.effects.domain.names import Obj, Source, Term, bits
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import ABSENT, Atom, Const, Ref, Value, value_of
 from lockstep_smt.effects.python.arguments import given
@@ -55,14 +55,17 @@ def is_changed(vm: Machine, obj: Obj, key: Hashable = ANY_KEY) -> bool:
     return (keys := vm.world.changed.get(obj)) is not None and (key in keys or any(may_be_equal(key, k) for k in keys))
 
 
-def read(vm: Machine, ref: Ref, key: Hashable, facet: str, key_term: Term | None = None) -> int:
+def read(
+    vm: Machine, ref: Ref, key: Hashable, facet: str, key_term: Term | None = None, doubt: str | None = None
+) -> int:
     """The source for this read, or 0 if no code changes what it reads."""
     if not is_changed(vm, obj := vm.resolve(ref.obj), key):
         return 0
-    source = vm.source("read", obj, key, facet, vm.line)
-    event = Event("reads", obj, key, vm.line, source, vm.strand, vm.state.live, vm.held, ref.own, key_term)
+    source = Source("read", obj, key, facet, vm.line)
+    when = vm.strand, vm.state.live, vm.held
+    event = Event("reads", obj, key, vm.line, vm.names.source(source), *when, ref.own, key_term, doubt=doubt)
     record(vm.log.events, event, vm.guards, vm.state.path, 0)
-    return source
+    return vm.source(*source)
 
 
 def nested(vm: Machine, order: int) -> int:
@@ -107,8 +110,10 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
     deps = order = reads = 0
     seen: dict[Obj, Ref] = {}
     pending = list(roots)
-    while pending:
-        value = pending.pop()
+    # What a wild object stands for, which may not be in the values at all.
+    unsure: list[tuple[Value, str | None]] = []
+    while pending or unsure:
+        value, doubt = (pending.pop(), None) if pending else unsure.pop()
         deps |= value.deps
         for ref in value.refs:
             obj, cell = vm.open(ref.obj)
@@ -118,12 +123,16 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
             inner |= own_order(vm, obj, value.order) & ~own
             if obj not in seen:
                 seen[obj] = ref = ref._replace(obj=obj)
-                reads |= (content := read(vm, ref, ANY_KEY, "value"))
-                own |= cell.order | (read(vm, ref, ANY_KEY, "order") if content else 0)
+                reads |= (content := read(vm, ref, ANY_KEY, "value", doubt=doubt))
+                own |= cell.order | (read(vm, ref, ANY_KEY, "order", doubt=doubt) if content else 0)
                 deps |= cell.shape | cell.pending
                 if not _is_opaque(vm, obj):
-                    pending += (_owned(vm, ref, cell, part) for part in cell.values() if part.options)
-                    pending += (value_of(Ref(child, None, ref.own)) for child in obj.children.values())
+                    parts = [_owned(vm, ref, cell, part) for part in cell.values() if part.options]
+                    parts += (value_of(Ref(child, None, ref.own)) for child in obj.children.values())
+                    if reason := doubt or (str(obj.real) if obj.kind == "wild" else None):
+                        unsure += ((part, reason) for part in parts)
+                    else:
+                        pending += parts
             if keyed and not loaded.is_subclass(obj.cls, collections.OrderedDict):
                 order |= own | inner
             else:

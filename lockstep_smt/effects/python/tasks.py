@@ -15,7 +15,7 @@ from lockstep_smt.effects.domain.events import EVENT_LOOP
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, NONE, Atom, Ref, Value, constant, value_of
-from lockstep_smt.effects.python import changes, summaries
+from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.changes import MADE_WHEN
 from lockstep_smt.effects.python.code import Code, user_method
@@ -159,7 +159,7 @@ def spawn_call(vm: Machine, function: Value, args: Args, thread: bool, group: Ob
 
 def _resume(vm: Machine, obj: Obj, fields: dict[Hashable, Value]) -> Value:
     if isinstance(obj.real, Code):
-        return summaries.run(vm, obj.real, {key: value for key, value in fields.items() if type(key) is str})
+        return vm.resume(obj, obj.real, {key: value for key, value in fields.items() if type(key) is str})
     result: Value = obj.real(vm, unpacked(fields))
     return result
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 class Scripted(BaseLlm):
-    """Answers with its instruction, after calling any tool once. It is slow where the instruction has `slow`."""
+    """Answers with its request, after calling any tool once. It is slow where the instruction has `slow`."""
 
     model: str = "scripted"
     slow: str = ""
@@ -23,7 +23,8 @@ class Scripted(BaseLlm):
         await asyncio.sleep(0.2 if self.slow in instruction.splitlines()[0] else 0)
         answered = any(part.function_response for content in llm_request.contents for part in content.parts)
         calls = [types.Part.from_function_call(name=name, args={}) for name in llm_request.tools_dict if not answered]
-        yield LlmResponse(content=types.Content(role="model", parts=calls or [types.Part(text=instruction)]))
+        text = repr([instruction, *(part.text for content in llm_request.contents for part in content.parts)])
+        yield LlmResponse(content=types.Content(role="model", parts=calls or [types.Part(text=text)]))
 
 
 def state_after(root, **state):
@@ -40,15 +41,13 @@ def state_after(root, **state):
 
 
 @pytest.mark.parametrize(
-    ("keys", "found", "count"), [(("notes", "notes"), "divergent, collision notes", 2), (("a", "b"), "confluent", 1)]
+    ("name", "found", "count"),
+    [("racing", "divergent, collision notes, reducer-order the history of reviewers", 2), ("safe", "confluent", 1)],
 )
-def test_the_examples_agree_with_the_runtime(keys, found, count):
-    build = load(EXAMPLES / "adk_review.py").pipeline
-    assert summary(build(*keys)) == found
-    assert (
-        distinct(state_after(build(*keys, Scripted(slow=slow)), draft="text") for slow in ("style of", "facts in"))
-        == count
-    )
+def test_the_examples_agree_with_the_runtime(name, found, count):
+    build = getattr(load(EXAMPLES / "adk_review.py"), name)
+    assert summary(build()) == found
+    assert distinct(state_after(build(Scripted(slow=slow)), draft="text") for slow in ("style of", "facts in")) == count
 
 
 def test_the_command_line_recognises_agents():
@@ -127,12 +126,19 @@ inner = flow(("START", (a, b)), name="inner")
         ("par(llm('a', key='x'), llm('b', 'as JSON: {\"x\": 1} or ${x}'))", "confluent"),
         ("par(llm('a', key='x'), llm('b', from_x))", "divergent, read-write-race x"),
         ("par(seq(llm('a', key='x'), llm('b', '{x}')), llm('c', key='y', tools=[pure, google_search]))", "confluent"),
-        ("seq(par(llm('a', key='x'), llm('b', key='x')), llm('c', key='x'))", "confluent"),
-        ("loop(llm('r', '{x?}'), par(llm('a', key='x'), llm('b', key='x')), llm('c', key='x'))", "unknown"),
+        ("seq(par(llm('a', key='x'), llm('b', key='x')), Sets(name='c'))", "confluent"),
+        ("seq(par(llm('a'), llm('b')), llm('c'))", "divergent, reducer-order the history of par"),
         (
-            "loop(par(llm('a', '{z?}', 'x'), llm('b', key='y')), llm('c', '{x}{y}', 'z', tools=[exit_loop]))",
-            "confluent",
+            "seq(par(llm('a'), llm('b')), llm('c', include_contents='none'))",
+            "divergent, reducer-order the history of par",
         ),
+        ("seq(llm('c'), par(llm('a'), llm('b')))", "unknown"),
+        ("seq(llm('c', include_contents='none'), par(llm('a'), llm('b')))", "confluent"),
+        (
+            "loop(Sets(name='r'), par(llm('a', key='y'), llm('b', key='y')), Unstored(name='c'))",
+            "divergent, collision y",
+        ),
+        ("loop(par(llm('a', '{z?}', 'y'), llm('b', key='w')), Sets(name='c'))", "confluent"),
         ("loop(par(llm('a', key='x', tools=[exit_loop]), llm('b', key='y')))", "unknown"),
         ("par(llm('a', tools=[set_x]), llm('b', tools=[get_x]))", "divergent, read-write-race x"),
         ("par(llm('a', tools=[put_a]), llm('b', tools=[put_b]))", "confluent"),

@@ -93,9 +93,16 @@ def test_a_flow_with_a_dict_for_state_and_one_that_takes_any_arguments():
     assert summary(flow("(self, *given): self.state['c'] = given")) == "divergent, collision input of c"
 
 
-def test_an_assumption_names_the_reader_of_a_dict_whose_order_varies():
-    first = lockstep_smt.prove(load(EXAMPLES / "crewai_flow.py").Safe).assumptions[0]
-    assert first.startswith("`summarise` does not depend on the order of the keys of `by_source`")
+@pytest.mark.parametrize(
+    ("shown", "found"),
+    [
+        ("str(self.state.table)", "divergent, reducer-order the order of table"),
+        ("sorted(self.state.table)", "confluent"),
+    ],
+)
+def test_the_order_of_keys_races_if_it_is_shown(shown, found):
+    writers = (f"listen(go) | def {name}(self) | self.state.table['{name}'] = ''" for name in "ab")
+    assert summary(flow_of(*writers, f"listen(and_(a, b)) | def c(self) | return {shown}")) == found
 
 
 def test_the_command_line_recognises_crews_and_flows(monkeypatch):
@@ -171,10 +178,11 @@ def flow_of(*methods):
         ("self.state.x = 'a'", "self.state.x = 'b'", "divergent, collision x"),
         ("self.state.x = 'a'", "self.state.x = 'a'", "confluent"),
         ("self.state.x = 'a'", "self.state.y = 'b'", "confluent"),
-        ("self.state.x = 'a'", "return self.state.x", "divergent, read-write-race x"),
-        ("self.state.x = 'a'", "return self.state.loud", "divergent, read-write-race x"),
-        ("self.state.x = 'a'", "return self.state.model_dump()", "divergent, read-write-race x"),
-        ("return self.state.model_dump()", "return json.dumps(self.state.log)", "confluent"),
+        ("self.state.x = 'a'", "self.state.y = self.state.x", "divergent, read-write-race x"),
+        ("self.state.x = 'a'", "self.state.y = self.state.loud", "divergent, read-write-race x"),
+        ("self.state.x = 'a'", "self.state.y = str(self.state.model_dump())", "divergent, read-write-race x"),
+        ("self.state.model_dump()", "self.state.y = json.dumps(self.state.log)", "confluent"),
+        ("return 1", "return 2", "divergent, collision what kickoff returns"),
         ("helper(self.state)", "self.own()", "divergent, collision x"),
         ("self.state.note('a')", "log = self.state.log; log.append('b')", "divergent, reducer-order log"),
         ("self.state.seen.add('a')", "self.state.seen.add('b')", "confluent"),
@@ -188,11 +196,11 @@ def flow_of(*methods):
         ("self.state.x = 'a'", "setattr(self.state, 'x', 'b')", "divergent, collision x"),
         ("self.state.x = 'a'", "self.state.__dict__['x'] = 'b'", "divergent, collision x"),
         ("self._cache = 'a'", "self._cache = 'b'", "divergent, collision self._cache"),
-        ("given['k'].append(1)", "given['k'].append(2)", "divergent, reducer-order output of go.k"),
+        ("given['k'].append(1)", "given['k'].append(2)", "divergent, read-write-race output of go.k"),
         ("print(self.state)", "self.state.y = 'b'", "confluent"),
         ("self.state.log = await asyncio.gather(asyncio.sleep(0), asyncio.sleep(0))", "pass", "confluent"),
         ("list(POOL.map(lambda _: self.own(), [1, 2]))", "pass", "unknown"),
-        ("return self.method_outputs", "pass", "divergent, read-write-race self.method_outputs"),
+        ("self.state.x = str(self.method_outputs)", "pass", "divergent, read-write-race self.method_outputs"),
         ("self.a_too()", "self.state.y = 'b'", "confluent"),
         ("await asyncio.gather(asyncio.to_thread(self.own), asyncio.to_thread(self.own))", "pass", "unknown"),
     ],
@@ -238,7 +246,7 @@ CHOOSE = "router(go) | def r(self) | return 'p' if os.getenv('R') else 'q'"
             "confluent, barrier-never-fires c",
         ),
         (
-            [f"start() | def a(self) | {X}", "listen(or_(a, go)) | def c(self) | return self.state.x"],
+            [f"start() | def a(self) | {X}", "listen(or_(a, go)) | def c(self) | self.state.y = self.state.x"],
             "divergent, read-write-race x",
         ),
         (
@@ -283,12 +291,13 @@ CHOOSE = "router(go) | def r(self) | return 'p' if os.getenv('R') else 'q'"
                 "listen(link) | def a(self) | self.state.log.append('a')",
                 "listen(link) | def b(self) | self.state.other.append('b')",
             ],
-            "unknown",
+            "divergent, reducer-order log",
         ),
         (
             [
                 f"listen(go) | def a(self) | {X}",
                 "listen(go); declare(writes=['y']) | def b(self) | setattr(self.state, os.getenv('K'), 1)",
+                "listen(and_(a, b)) | def c(self) | pass",
             ],
             "confluent",
         ),
