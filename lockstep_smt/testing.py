@@ -89,7 +89,7 @@ def assert_confluent(
     """
     __tracebackhide__ = True
     with contextlib.chdir(folder):
-        result = api.prove(target, semantics=semantics, stub_missing=stub_missing, timeout=timeout)
+        result = api.prove(target, semantics=semantics, stub_missing=stub_missing, timeout=timeout, thorough=not strict)
         named = str(target) if isinstance(target, str | Path) else None
         if not strict:
             config = config_of(named) if named else config_for(Path.cwd())

@@ -32,7 +32,7 @@ def names_python(target: Target) -> bool:
     return isinstance(target, str | Path) and is_python_target(str(target))
 
 
-def inferred(loaded: Loaded) -> Graph:
+def inferred(loaded: Loaded, thorough: bool = True) -> Graph:
     stopwatch.enter("inference")
     if isinstance(loaded.wiring, Program):
         from lockstep_smt import frameworks
@@ -41,11 +41,19 @@ def inferred(loaded: Loaded) -> Graph:
     else:
         from lockstep_smt.effects.langgraph.graphs import infer
 
-        graph = infer(loaded.wiring, loaded.declarations, loaded.libraries)
+        graph = infer(loaded.wiring, loaded.declarations, loaded.libraries, thorough)
     stubs = [
         f"as --stub-missing asks, stand-ins replaced {', '.join(loaded.stubbed)}; as decorators they change nothing"
     ]
     return _assuming(graph, stubs) if loaded.stubbed else graph
+
+
+def _read_as_needed(loaded: Loaded, options: Options) -> Graph:
+    """A long program is read in full only if skimming it shows no race."""
+    graph = inferred(loaded, options.thorough)
+    if options.thorough or not graph.skimmed:
+        return graph
+    return graph if next(results(graph, options, True)).verdict == "divergent" else inferred(loaded)
 
 
 def _assuming(graph: Graph, assumptions: Sequence[str]) -> Graph:
@@ -91,6 +99,7 @@ def prove(
     obligations: bool = False,
     requirements: Sequence[Mapping[str, Any]] = (),
     audit: bool = False,
+    thorough: bool = False,
 ) -> Result:
     """Prove that every schedule of the target gives one result, or find two that differ and the smallest fix.
 
@@ -98,12 +107,13 @@ def prove(
     which is imported in a child process. `reduce=False` solves the unreduced encoding, as a cross-check. Past
     `timeout` seconds the verdict is `unknown`, unless it was already found. Raises InputError if it cannot be loaded.
     `requirements` have the form that a spec gives them, and add to the target's own. `audit` adds the code-safety lint.
+    `thorough` reads all of a long program, even when skimming it has shown a race.
     """
     if objective not in ("orderings", "latency"):
         raise InputError(f"objective must be 'orderings' or 'latency', not {objective!r}")
     if semantics not in (None, "interleaving", "superstep"):
         raise InputError(f"semantics must be 'interleaving' or 'superstep', not {semantics!r}")
-    options = Options(reduce, objective if fix else None, semantics, certificate, obligations, audit=audit)
+    options = Options(reduce, objective if fix else None, semantics, certificate, obligations, audit=audit, thorough=thorough)
     return prove_with(target, options, timeout, stub_missing, requirements)
 
 
@@ -121,7 +131,7 @@ def prove_with(
 
             def work(loaded: Loaded) -> Iterator[Release | Result]:
                 yield loaded.framework
-                graph = with_requirements(with_configured(inferred(loaded), str(target)), requirements)
+                graph = with_requirements(with_configured(_read_as_needed(loaded, options), str(target)), requirements)
                 if loaded.stopped_at:
                     built = f"the graph is as it was built by {loaded.stopped_at}, where loading stopped before a run"
                     graph = _assuming(graph, [built])
@@ -139,7 +149,7 @@ def prove_with(
                 framework = loaded.framework if loaded else None
 
                 def read() -> Graph:
-                    return inferred(loaded) if loaded else load_spec(file) if file else load(target)
+                    return _read_as_needed(loaded, options) if loaded else load_spec(file) if file else load(target)
 
                 # An exported spec names reducers in the project, whose imports may need the same stubs.
                 graph = stack.enter_context(with_stubs(read))[0] if stub_missing else read()

@@ -21,6 +21,7 @@ class Options:
     obligations: bool = False
     any_order: frozenset[str] = frozenset()
     audit: bool = False
+    thorough: bool = True
 
 
 def _verdicts(graph: Graph, options: Options, from_source: bool) -> Iterator[Result]:

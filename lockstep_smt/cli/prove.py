@@ -59,6 +59,9 @@ def prove(
     timeout: Timeout = None,
     objective: GoalOption = Goal.ORDERINGS,
     no_fix: Annotated[bool, typer.Option("--no-fix", help="Do not search for a fix.")] = False,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Read all of a long program, even once a race is found.")
+    ] = False,
     no_reduce: Annotated[
         bool, typer.Option("--no-reduce", help="Solve the unreduced encoding, as a cross-check.")
     ] = False,
@@ -93,7 +96,7 @@ def prove(
     statuses = []
     emission = Emission(emit_smt)
 
-    def work(target: str) -> "Result":
+    def work(target: str, thorough: bool = thorough) -> "Result":
         if (problem := expanded[target]) is not None:
             raise problem
         result = api.prove(
@@ -107,8 +110,10 @@ def prove(
             certificate=certificate or form is Format.HTML,
             obligations=emit_smt is not None,
             audit=audit,
+            thorough=thorough,
         )
-        return policy.applied(target, result, semantics is Model.INTERLEAVING, timeout)
+        result = policy.applied(target, result, semantics is Model.INTERLEAVING, timeout)
+        return work(target, True) if result.needs_a_thorough_run and not thorough else result
 
     for target, proved in each(work, list(expanded), jobs):
         try:

@@ -19,6 +19,7 @@ from lockstep_smt.effects.python import (
     expressions,
     fallback,
     loops,
+    skimming,
     statements,
     variables,
 )
@@ -29,6 +30,7 @@ from lockstep_smt.model.limits import deep_recursion
 
 T = TypeVar("T")
 
+_WORK_OF_AN_EXPRESSION, _GUARDS_IN_A_UNIT = 5, 4
 _RULES = {**statements.RULES, **exceptions.RULES}
 
 
@@ -40,6 +42,7 @@ class Interpreter(Machine):
             raise NotUnderstood(f"the expression `{ast.unparse(node)[:40]}` is not understood")
         if node in self.distrusted:
             raise NotUnderstood(f"`{ast.unparse(node)[:40]}` seems to raise whenever it is reached")
+        self.work += _WORK_OF_AN_EXPRESSION
         outer, self.node, self.explained = self.node, node, False
         value = rule(self, node)
         self.node = outer
@@ -66,7 +69,11 @@ class Interpreter(Machine):
                         "it is too long to follow" if self.is_exhausted else "this statement is not understood"
                     )
                 self.checkpoint()
-                rule(self, node)
+                self.is_skimming = self.work + len(self.guards.nodes) // _GUARDS_IN_A_UNIT > self.budget
+                if self.is_skimming:
+                    skimming.skim(self, node, rule)
+                else:
+                    rule(self, node)
             except Exception:
                 self.unread_line = self.unread_line or self.line
                 raise
@@ -88,6 +95,8 @@ class Interpreter(Machine):
         loops.for_each(self, iterable, body)
 
     def fallback(self, reason: str, reached: Sequence[Value], package: str = "", unread: bool = False) -> Value:
+        if self.is_skimming:
+            return skimming.anything(self)
         return BOTTOM if self.ended else fallback.fallback(self, reason, reached, package, unread)
 
     def always_failing(self) -> frozenset[ast.expr]:
@@ -145,6 +154,6 @@ def with_every_path(analyse: Callable[[frozenset[ast.expr]], tuple[Interpreter, 
     distrusted = frozenset[ast.expr]()
     while True:
         vm, result = analyse(distrusted)
-        if not (failing := vm.always_failing() - distrusted):
+        if vm.is_skimming or not (failing := vm.always_failing() - distrusted):
             return result
         distrusted |= failing

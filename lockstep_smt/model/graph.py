@@ -223,4 +223,6 @@ class Graph:
     # For a graph inferred from source: where each (sources, target) edge is added, and what inference took on trust.
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict, compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)
+    # The analysis ran out of its budget, so the graph has an obstacle to any proof, and may lack races.
+    skimmed: bool = field(default=False, compare=False)
     native: Native | None = field(default=None, compare=False, repr=False)

@@ -221,6 +221,11 @@ class Result:
         return self.verdict == "divergent" and bool(errors) and all(finding.accepted for finding in errors)
 
     @property
+    def needs_a_thorough_run(self) -> bool:
+        """Skimming was enough only as long as the races that it showed fail the run."""
+        return self.all_accepted and self.graph is not None and self.graph.skimmed
+
+    @property
     def exit_status(self) -> int:
         return self.proof_status if self.audit is None or self.audit.ok else 1
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
 from lockstep_smt.effects.domain import loaded
@@ -75,6 +75,14 @@ class World:
             members.add(member)
             self.grow(obj)
 
+    def expose(self, objects: Iterable[Obj]) -> None:
+        """What an exposed object holds, now or later, is exposed too."""
+        pending = list(objects)
+        for obj in pending:
+            if obj.site is not None and obj not in self.exposed:
+                self.add_to(self.exposed, obj, obj)
+                pending += (part for _, part in self.parts(obj))
+
     def watch(self, obj: Obj) -> None:
         """Every read of this given object, and of its parts, is logged, as a framework may change it."""
         self.watched.add(obj)
@@ -96,6 +104,8 @@ class World:
         if after != before:
             self.stored[obj] = after
             self.grow(obj)
+            if obj in self.exposed:
+                self.expose(part for _, part in self.parts(obj))
 
     def _loaded_cell(self, obj: Obj) -> Cell:
         if obj.kind == "variable":
@@ -185,6 +195,8 @@ class World:
             )
             if parent in self.watched:
                 self.watch(parent.children[key, type_])
+            if parent in self.exposed:
+                self.expose([parent.children[key, type_]])
             # Whoever took this key for one of the others must look again.
             self.grow(parent)
         return parent.children[key, type_]

@@ -19,6 +19,10 @@ from lockstep_smt.frontends.langgraph.wiring import Declaration, Wiring
 from lockstep_smt.model.graph import Graph
 
 
+# Budgets, in the interpreter's units of work.
+_QUICK, _THOROUGH = 50_000, 10_000_000
+
+
 def _packages(wiring: Wiring) -> Iterator[str | None]:
     routers = (router.function for routers in wiring.routers.values() for router in routers)
     for body in (*(node.body for node in wiring.nodes.values()), *routers):
@@ -30,6 +34,7 @@ def interpreted(
     declarations: Mapping[str, Declaration],
     libraries: Mapping[str, str],
     machine: type[Interpreter] = Interpreter,
+    budget: int = _THOROUGH,
 ) -> Run:
     """`libraries` has the project's own rows for the table."""
     table = Table(libraries, frozenset(filter(None, _packages(wiring))))
@@ -37,13 +42,16 @@ def interpreted(
     def analyse(distrusted: frozenset[ast.expr]) -> tuple[Interpreter, Run]:
         host = LangGraphHost(world := World(is_secret), declarations)
         vm = machine(world, table, host, distrusted)
+        vm.budget = budget
         return vm, host.start(vm, wiring)
 
     return with_every_path(analyse)
 
 
-def infer(wiring: Wiring, declarations: Mapping[str, Declaration], libraries: Mapping[str, str]) -> Graph:
-    run = interpreted(wiring, declarations, libraries)
+def infer(
+    wiring: Wiring, declarations: Mapping[str, Declaration], libraries: Mapping[str, str], thorough: bool = True
+) -> Graph:
+    run = interpreted(wiring, declarations, libraries, budget=_THOROUGH if thorough else _QUICK)
     graph = Lowering(run, Sinks(run)).graph()
     inputs = [channel.location for channel in wiring.channels.values() if channel.takes_input]
     trusted = [
@@ -51,4 +59,4 @@ def infer(wiring: Wiring, declarations: Mapping[str, Declaration], libraries: Ma
         assumptions.at(assumptions.TYPES, *inputs[:1]),
         assumptions.at(assumptions.WIRING, *[node.location for node in wiring.nodes.values()][:1]),
     ]
-    return with_channel_rules(replace(graph, assumptions=tuple(trusted)))
+    return with_channel_rules(replace(graph, assumptions=tuple(trusted), skimmed=run.vm.is_skimming))

@@ -112,6 +112,8 @@ class Lowering:
     def _obstacles(self) -> Iterator[Graph]:
         """What keeps the whole graph from being proved."""
         yield from (unprovable(reason, location) for reason, location in self._wiring.unrecognised)
+        if self._vm.is_skimming and self._run.is_outermost:
+            yield unprovable("the program is long and was only skimmed; `--thorough` reads more of it", None)
         locations = self._vm.names.locations
         for name, log in self._run.channels.reductions.items():
             for event in (
@@ -234,7 +236,7 @@ class Lowering:
     def _inner(self, task: Task) -> Iterator[Graph]:
         vm, node, locations = self._vm, task.node, self._vm.names.locations
         yield from (Lowering(inner, self._sinks).graph() for inner in inner_runs(task))
-        for note in task.log.noted("unknown"):
+        for note in (note for note in task.log.noted("unknown") if not vm.is_skimming):
             yield unprovable(
                 f"{quoted(node.name)} cannot be read: {note.detail}", locations[note.line] or node.location
             )

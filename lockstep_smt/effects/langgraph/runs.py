@@ -116,4 +116,4 @@ class Run:
 
     def _is_current(self, task: Task) -> bool:
         own = (task, *([self.handlers[task.site]] if task.site in self.handlers else []))
-        return all(self.vm.world.is_current(each.log.touched) for each in own)
+        return self.vm.is_skimming or all(self.vm.world.is_current(each.log.touched) for each in own)

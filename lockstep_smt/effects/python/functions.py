@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, Value, constant, reference
-from lockstep_smt.effects.python import changes, containers, summaries, variables
+from lockstep_smt.effects.python import changes, containers, skimming, summaries, variables
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.code import Code, Scope, code_of, enclosed_code, names_in
 from lockstep_smt.effects.python.conditions import or_default
@@ -102,6 +102,8 @@ def _bound(vm: Machine, node: Scope, args: Args, defaults: dict[str, Value]) -> 
 
 
 def call_function(vm: Machine, function: Value, args: Args) -> Value:
+    if vm.is_skimming and not skimming.is_followed(vm):
+        return skimming.anything(vm)
     code, cells, defaults = _environment(vm, function)
     if (bound := _bound(vm, code.node, args, defaults)) is None:
         return vm.fallback(f"the arguments do not seem to fit `{code.name}`", [function, *args.values()])

@@ -230,7 +230,8 @@ def repeat(
         if marks:
             marks.after()
         age(vm, loop)
-        if (head := _widened(vm, loop, start, vm.state, count)) is None:
+        if (head := _widened(vm, loop, start, vm.state, count)) is None or vm.is_skimming:
+            start = head or start
             break
     else:
         raise NotUnderstood("a loop does not settle")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import ast
 import contextlib
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -117,6 +118,9 @@ class Machine(abc.ABC):
         self.strict = bool(os.environ.get("LOCKSTEP_SMT_TRACEBACK"))
         self.imported: dict[ast.AST, dict[str, Any]] = {}
         self.methods: dict[tuple[int, str], bool] = {}
+        # Work is counted in units that do not depend on the machine: about 50,000 to a second.
+        self.work, self.budget, self.is_skimming = 0, math.inf, False
+        self.tail_calls: set[Hashable] = set()
 
     @abc.abstractmethod
     def evaluate(self, node: ast.expr) -> Value: ...
@@ -244,6 +248,7 @@ class Machine(abc.ABC):
 
     def open(self, obj: Obj) -> tuple[Obj, Cell]:
         """The object under its present name, and what it holds. This is no read."""
+        self.work += 1
         if (cell := self.state.heap.get(obj)) is not None:
             return obj, cell
         self.touch(obj := self.resolve(obj))
@@ -275,15 +280,7 @@ class Machine(abc.ABC):
             self.writes += 1
 
     def expose(self, roots: Iterable[Value]) -> None:
-        pending = [self.resolve(ref.obj) for value in roots for ref in value.refs]
-        seen = set(pending)
-        for obj in pending:
-            if obj.site is not None:
-                self.touch(obj)
-                self.world.add_to(self.world.exposed, obj, obj)
-                parts = [part for _, part in self.world.parts(obj) if part not in seen]
-                seen.update(parts)
-                pending += parts
+        self.world.expose(self.resolve(ref.obj) for value in roots for ref in value.refs)
 
     def assume(self, guard: Guard) -> None:
         state = self.state
