@@ -1,6 +1,7 @@
 """Time each tool on the same workloads, and check each answer."""
 
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -46,6 +47,12 @@ CURVES: dict[str, Callable[[int], Workload]] = {
     "Writers of a race that is overwritten": workloads.overwritten,
     "Independent races": workloads.independent,
 }
+PROGRAMS: dict[str, Callable[[], str]] = {
+    "100 parallel writers of distinct dict keys": lambda: workloads.keyed_graph(100),
+    "Two nodes with 200 branches each": lambda: workloads.branching_graph(200),
+}
+# The target for these, in imports of LangGraph.
+IMPORTS = 5
 PEER_SIZES = (2, 4, 8, 12, 16, 20, 24, 32, 100, 300, 1_000)
 OUR_SIZES = (2, 8, 32, 300, 1_000)
 
@@ -102,6 +109,24 @@ def _curves(check: Check, folder: Path, sizes: tuple[int, ...]) -> Record:
     return curves
 
 
+def _against_the_import(folder: Path) -> Record:
+    """PUBLIC names checkouts of racy public projects, each as `folder=target`, with spaces between them."""
+    tool, python, rows = programs(US) / US, programs(US) / "python", {}
+    runs = {}
+    for place, (title, source) in enumerate(PROGRAMS.items()):
+        (folder / f"program_{place}.py").write_text(source())
+        runs[title] = folder, f"program_{place}.py", True
+    for checkout, _, target in (each.partition("=") for each in os.environ.get("PUBLIC", "").split()):
+        runs[Path(checkout).name] = Path(checkout), target, False
+    for title, (place, target, confluent) in runs.items():
+        command: Command = [tool, "prove", target, "--json", "--stub-missing"]
+        ran, baseline = side_by_side(command, [python, "-c", "import langgraph.graph"], place, OUR_CAP, 3)
+        said = {"confluent": True, "divergent": False}.get(ran.json().get("verdict", ""))
+        rows[title] = _judged(ran, said, confluent, OUR_CAP) | {"baseline": baseline.cost, "imports": IMPORTS}
+        print(title, rows[title], flush=True)
+    return rows
+
+
 def ours(folder: Path) -> Record:
     tool, python = programs(US) / US, programs(US) / "python"
     rows = {"help": median([tool, "--help"], folder).cost | {"problem": None}} | _rows(_our_spec, folder)
@@ -115,6 +140,7 @@ def ours(folder: Path) -> Record:
         said = {"confluent": True, "divergent": False}.get(ran.json().get("verdict", ""))
         rows[name] = _judged(ran, said, confluent, OUR_CAP) | {"baseline": baseline.cost}
         print(name, rows[name], flush=True)
+    rows |= _against_the_import(folder)
     curves = _curves(lambda workload, folder: _our_spec(workload, folder, repeats=1), folder, OUR_SIZES)
     return {
         "version": version(US),

@@ -61,6 +61,9 @@ def _targets(ours: Record) -> dict[str, tuple[str, str, bool]]:
     beyond = units(rows["looping"], ours) - units(rows["looping"]["baseline"], ours)
     target = f"{LOOPING_UNITS} beyond building it (is {beyond:.1f})"
     found["looping"] = "1,000 LangGraph nodes, loops and barriers", target, beyond <= LOOPING_UNITS
+    for title, row in ((title, row) for title, row in rows.items() if "imports" in row):
+        ratio = row["cpu"] / row["baseline"]["cpu"]
+        found[title] = title, f"{row['imports']}x importing LangGraph (is {ratio:.1f}x)", ratio <= row["imports"]
     return found
 
 
@@ -69,7 +72,7 @@ def speed(results: Results) -> str:
     for name, (title, target, within) in _targets(ours).items():
         row = ours["rows"][name]
         met = "yes" if within and not row["problem"] else "**no**"
-        peers = (_cell(results.get(peer), name) for peer in PEERS)
+        peers = ("not run" if "imports" in row else _cell(results.get(peer), name) for peer in PEERS)
         costs = f"{row['cpu']:.2f}", f"{row['wall']:.2f}", f"{row['megabytes']:,}"
         lines.append([title, _cell(ours, name), *peers, target, met, *costs])
     header = ["Work", "lockstep-smt", *map(NAMES.__getitem__, PEERS), "Target", "Met"]

@@ -110,3 +110,32 @@ def looping_graph(nodes: int) -> str:
     following = [*(repr(f"plan{i}") for i in range(1, nodes // 4)), "END"]
     stages = (_STAGE.format(i=i, following=name) for i, name in enumerate(following))
     return "".join([_HEADER, *stages, "graph = builder.compile()\n"])
+
+
+_KEYED = """
+import operator
+from typing import Annotated, TypedDict
+from langgraph.graph import START, StateGraph
+class State(TypedDict):
+    n: int
+    found: Annotated[dict[str, str], operator.or_]
+builder = StateGraph(State)
+"""
+
+
+def _fanned_out(bodies: list[str]) -> str:
+    nodes = (
+        f"def w{i}(state):\n{body}\nbuilder.add_node(w{i}).add_edge(START, 'w{i}')\n" for i, body in enumerate(bodies)
+    )
+    return "".join([_KEYED, *nodes, "graph = builder.compile()\n"])
+
+
+def keyed_graph(writers: int) -> str:
+    """Confluent: each parallel node writes a key of its own to one dict."""
+    return _fanned_out([f"    return {{'found': {{'k{i}': str(state['n'])}}}}" for i in range(writers)])
+
+
+def branching_graph(branches: int) -> str:
+    """Confluent: two parallel nodes, each with this many `if`s in a row."""
+    tests = "".join(f"    if state['n'] % {i + 2}:\n        notes.append('{i}')\n" for i in range(branches))
+    return _fanned_out([f"    notes = []\n{tests}    return {{'found': {{'{key}': ' '.join(notes)}}}}" for key in "ab"])

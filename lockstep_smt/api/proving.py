@@ -113,7 +113,9 @@ def prove(
         raise InputError(f"objective must be 'orderings' or 'latency', not {objective!r}")
     if semantics not in (None, "interleaving", "superstep"):
         raise InputError(f"semantics must be 'interleaving' or 'superstep', not {semantics!r}")
-    options = Options(reduce, objective if fix else None, semantics, certificate, obligations, audit=audit, thorough=thorough)
+    options = Options(
+        reduce, objective if fix else None, semantics, certificate, obligations, audit=audit, thorough=thorough
+    )
     return prove_with(target, options, timeout, stub_missing, requirements)
 
 

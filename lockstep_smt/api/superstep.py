@@ -43,7 +43,7 @@ def results(graph: Graph, objective: Objective | None, from_source: bool) -> Ite
             if finding.severity == "error" and len(findings) & (len(findings) - 1) == 0:
                 yield _result(graph, findings, from_source)
     yield (result := replace(_result(graph, findings, from_source), all_listed=True))
-    if objective and result.verdict == "divergent":
+    if objective and result.verdict == "divergent" and not graph.skimmed:
         stopwatch.enter("fixing")
         for fix in fixes(given, findings, objective):
             yield (result := replace(result, fix=fix))

@@ -242,7 +242,9 @@ class _Reader:
         return _Reader(names, inside=(*self.inside, definition), variables=bound)
 
     def _record(self, cls: Any, arguments: Sequence[Any] | None) -> Type | None:
-        inner = self._enter(cls, getattr(cls, "__parameters__", ()), arguments)
+        inner = self._enter(
+            cls, variables if isinstance(variables := getattr(cls, "__parameters__", ()), tuple) else (), arguments
+        )
         if inner is None or any(base.__module__.startswith("langchain") for base in cls.__mro__):
             return None
         if issubclass(cls, dict) and hasattr(cls, "__optional_keys__"):

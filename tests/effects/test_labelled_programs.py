@@ -19,13 +19,25 @@ LABELLED = [
 ]
 
 
-@pytest.mark.parametrize(("file", "label"), LABELLED)
-def test_the_verdict_matches_the_label(file, label, monkeypatch):
+def result_of(file, monkeypatch):
     spec = importlib.util.spec_from_file_location(file.stem, file)
     monkeypatch.setitem(sys.modules, file.stem, module := importlib.util.module_from_spec(spec))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.syspath_prepend(file.parent)
     monkeypatch.setenv("LOCKSTEP_SMT_TRACEBACK", "1")
     spec.loader.exec_module(module)
-    result = lockstep_smt.prove(module.graph, fix=False)
+    return lockstep_smt.prove(module.graph, fix=False)
+
+
+@pytest.mark.parametrize(("file", "label"), LABELLED)
+def test_the_verdict_matches_the_label(file, label, monkeypatch):
+    result = result_of(file, monkeypatch)
     assert result.verdict in (label["verdict"], *label.get("or", ())), [each.message for each in result.findings]
+
+
+@pytest.mark.slow
+def test_everyday_programs_are_never_wrongly_proved(monkeypatch):
+    labels = json.loads((CASES / "everyday" / "labels.json").read_text(encoding="utf-8"))
+    verdicts = {name: result_of(CASES / "everyday" / f"{name}.py", monkeypatch).verdict for name in labels}
+    wrong = {name: verdict for name, verdict in verdicts.items() if verdict != labels[name]["verdict"]}
+    assert "confluent" not in wrong.values() and len(wrong) <= 6, wrong

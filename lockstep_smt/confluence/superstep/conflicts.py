@@ -66,11 +66,27 @@ def find_conflicts(pairs: Pairs, merging: Mapping[str, Merging]) -> list[Conflic
             merging[name], beside, [nested for nested in (False, True) if (name, nested) in walked]
         )
         if any(access.kind != "inspects" for access in accesses.get(name, {}).values()):
-            uses = list(accesses[name].items())
-            masks = [sum(1 << n for n, (_, other) in enumerate(uses) if _interfere(one, other)) for _, one in uses]
-            found.append(_restricted("shared-mutation", name, [use for use, _ in uses], masks, beside))
+            masks = _interfering(list(accesses[name].values()))
+            found.append(_restricted("shared-mutation", name, list(accesses[name]), masks, beside))
     found = [c for c in found if c.kind != "reducer-order" or c.channel not in graph.any_order]
     return [conflict for conflict in found if any(conflict.rivals) or conflict.within]
+
+
+def _interfering(accesses: Sequence[Access]) -> list[int]:
+    """For each access, the mask of those that it interferes with. Alike ones are compared once, object by object."""
+    bare = [Access(each.channel, each.kind, each.path, lasting=each.lasting, apart=each.apart) for each in accesses]
+    masks: dict[Access, int] = {}
+    for number, access in enumerate(bare):
+        masks[access] = masks.get(access, 0) | 1 << number
+    by_object: dict[str | None, list[Access]] = {}
+    for access in masks:
+        first = access.path[0] if access.path else None
+        by_object.setdefault(first if isinstance(first, str) else None, []).append(access)
+    found = {}
+    for name, own in by_object.items():
+        others = list(masks) if name is None else [*own, *by_object.get(None, ())]
+        found |= {one: sum(masks[other] for other in others if _interfere(one, other)) for one in own}
+    return [found[access] for access in bare]
 
 
 def _interfere(one: Access, other: Access) -> bool:

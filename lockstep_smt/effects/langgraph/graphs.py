@@ -18,9 +18,8 @@ from lockstep_smt.frontends.langgraph.channel_rules import with_channel_rules
 from lockstep_smt.frontends.langgraph.wiring import Declaration, Wiring
 from lockstep_smt.model.graph import Graph
 
-
 # Budgets, in the interpreter's units of work.
-_QUICK, _THOROUGH = 50_000, 10_000_000
+_QUICK, _FOR_EACH_NODE, _THOROUGH = 30_000, 300, 10_000_000
 
 
 def _packages(wiring: Wiring) -> Iterator[str | None]:
@@ -51,7 +50,8 @@ def interpreted(
 def infer(
     wiring: Wiring, declarations: Mapping[str, Declaration], libraries: Mapping[str, str], thorough: bool = True
 ) -> Graph:
-    run = interpreted(wiring, declarations, libraries, budget=_THOROUGH if thorough else _QUICK)
+    quick = _QUICK + _FOR_EACH_NODE * len(wiring.nodes)
+    run = interpreted(wiring, declarations, libraries, budget=_THOROUGH if thorough else quick)
     graph = Lowering(run, Sinks(run)).graph()
     inputs = [channel.location for channel in wiring.channels.values() if channel.takes_input]
     trusted = [

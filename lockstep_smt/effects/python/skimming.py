@@ -1,4 +1,4 @@
-"""Past its budget the analysis only looks for what each node returns. That can still show a race, but proves nothing."""
+"""Past its budget the analysis only looks for what each node returns. That can show a race, but proves nothing."""
 
 from __future__ import annotations
 
