@@ -11,10 +11,10 @@ from pathlib import Path
 from unittest import mock
 
 import lockstep_smt
-from lockstep_smt.api.reducers import DEFAULT_TIMEOUT, check
-from lockstep_smt.frontends.reducer_targets import reducer_targets
+from lockstep_smt.load.reducer_targets import reducer_targets
 from lockstep_smt.model.certificate import Obligation
 from lockstep_smt.model.laws import STATEMENTS
+from lockstep_smt.operations.reducers import DEFAULT_TIMEOUT, check
 from lockstep_smt.smt.second_opinion import ask_cvc5
 from tests.laws.labelled import FOLDER, LABELS
 from tests.oracle.labelled import CASES
@@ -38,7 +38,7 @@ def reducers() -> Proofs:
     """Each proved law is a proof. Laws labelled false, and the weakenings of refuted ones, are skipped for time."""
     for name, labels in LABELS.items():
         [target] = reducer_targets(name, FOLDER)
-        with mock.patch("lockstep_smt.laws.conditions.weakenings", return_value=()):
+        with mock.patch("lockstep_smt.algebra.laws.conditions.weakenings", return_value=()):
             report = check(target, None, [law for law in STATEMENTS if labels.get(law, True)], DEFAULT_TIMEOUT, True)
         for law in (law for law, decided in report.laws.items() if decided.status == "proved"):
             yield f"{name} {law}", [each for each in report.obligations if each.claim.startswith(f"{law}:")]

@@ -10,9 +10,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from lockstep_smt.api.reducers import DEFAULT_TIMEOUT, check
-from lockstep_smt.frontends.reducer_targets import reducer_targets
+from lockstep_smt.load.reducer_targets import reducer_targets
 from lockstep_smt.model.laws import STATEMENTS
+from lockstep_smt.operations.reducers import DEFAULT_TIMEOUT, check
 from lockstep_smt.smt.solver import prepare_for_children
 from tests.laws.labelled import FOLDER, LABELS, STATUS, write_stripped
 

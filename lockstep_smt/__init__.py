@@ -7,16 +7,16 @@ from lockstep_smt.version import __version__
 
 if TYPE_CHECKING:
     from lockstep_smt.api import prove
-    from lockstep_smt.api.reducers import prove_reducer
     from lockstep_smt.declarations import declare
     from lockstep_smt.execution.builder import Orchestrator
     from lockstep_smt.execution.calls import BrokenDeclaration
     from lockstep_smt.execution.plan import Plan, analyze, runbook
     from lockstep_smt.execution.running import Execution, NotConfluent, execute, execute_async
-    from lockstep_smt.frontends.spec import Spec
-    from lockstep_smt.model.errors import InputError
+    from lockstep_smt.load.spec import Spec
     from lockstep_smt.model.laws import Law, ReducerReport
     from lockstep_smt.model.results import Counterexample, Finding, Fix, Result
+    from lockstep_smt.operations.reducers import prove_reducer
+    from lockstep_smt.support.errors import InputError
     from lockstep_smt.testing import assert_confluent, assert_order_independent
 
 __all__ = [
@@ -48,15 +48,15 @@ __all__ = [
 # Names load on first use, so that `--help` and `lockstep_smt.reducers` do not pay for the prover.
 _HOMES = {
     "api": ("prove",),
-    "api.reducers": ("prove_reducer",),
+    "operations.reducers": ("prove_reducer",),
     "declarations": ("declare",),
     "execution.builder": ("Orchestrator",),
     "execution.calls": ("BrokenDeclaration",),
     "execution.plan": ("Plan", "analyze", "runbook"),
     "execution.running": ("Execution", "NotConfluent", "execute", "execute_async"),
     "model.laws": ("Law", "ReducerReport"),
-    "frontends.spec": ("Spec",),
-    "model.errors": ("InputError",),
+    "load.spec": ("Spec",),
+    "support.errors": ("InputError",),
     "model.results": ("Counterexample", "Finding", "Fix", "Result"),
     "testing": ("assert_confluent", "assert_order_independent"),
 }

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt import api
-from lockstep_smt.api.accepting import accept, commented, configured
-from lockstep_smt.api.proving import Target
-from lockstep_smt.api.replaying import replay_tasks
-from lockstep_smt.frontends import target_names
-from lockstep_smt.frontends.config import config_for
-from lockstep_smt.frontends.langgraph.loading import config_of
-from lockstep_smt.frontends.recorded_tasks import as_source, task_entry
-from lockstep_smt.model.graph import Semantics
+from lockstep_smt.load.python.loading import config_of
+from lockstep_smt.model.graph import SemanticsName
 from lockstep_smt.model.recording import Origin
-from lockstep_smt.report import law_view, replay_view, terminal
-from lockstep_smt.report.lines import to_string
+from lockstep_smt.operations.proving import Target
+from lockstep_smt.operations.replaying import replay_tasks
+from lockstep_smt.project import target_names
+from lockstep_smt.project.accepting import accept, commented, configured
+from lockstep_smt.project.settings import config_for
+from lockstep_smt.report.terminal import law_view, replay_view, result_view
+from lockstep_smt.report.terminal.lines import to_string
 from lockstep_smt.report.text import escape
+from lockstep_smt.stored.recorded_tasks import as_source, task_entry
 
 __all__ = ["Source", "assert_confluent", "assert_order_independent", "assert_race_is_gone", "task"]
 
@@ -78,7 +78,7 @@ def assert_confluent(
     target: Target,
     *,
     folder: str | Path = ".",
-    semantics: Semantics | None = None,
+    semantics: SemanticsName | None = None,
     stub_missing: bool = False,
     timeout: float | None = None,
     strict: bool = False,
@@ -98,7 +98,7 @@ def assert_confluent(
             result = accept(result, name, acceptances, any_scheduler=semantics == "interleaving", timeout=timeout)
         if not result.ok:
             # Without a name there is no command to paste, so the report shows where one would go.
-            report = to_string(terminal.render(named or "TARGET", result))
+            report = to_string(result_view.render(named or "TARGET", result))
             problems = "".join(f"warning: {escape(problem)}\n" for problem in commented(result)[1])
             raise AssertionError(f"{named or 'the graph'} is {result.verdict}\n\n{report}{problems}")
 
@@ -108,7 +108,7 @@ def assert_order_independent(
 ) -> None:
     """Fail, with the full report, unless `f(f(s, a), b) == f(f(s, b), a)` is proved. `type` overrides annotations."""
     __tracebackhide__ = True
-    from lockstep_smt.api.reducers import prove_reducer
+    from lockstep_smt.operations.reducers import prove_reducer
 
     laws = ("order_independent",)
     report = prove_reducer(reducer, type=type, laws=laws, timeout=timeout)

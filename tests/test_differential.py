@@ -5,11 +5,11 @@ import random
 import pytest
 
 import lockstep_smt
-from lockstep_smt.api.proving import load
-from lockstep_smt.confluence.interleaving.events import Events
-from lockstep_smt.confluence.interleaving.races import Races
-from lockstep_smt.model.order import Order
-from lockstep_smt.repair.bounds import lower_bounds
+from lockstep_smt.flow.order import Order
+from lockstep_smt.interleaving.encode.events import Events
+from lockstep_smt.interleaving.encode.races import Races
+from lockstep_smt.interleaving.repair.bounds import lower_bounds
+from lockstep_smt.operations.proving import load
 from tests.oracle.compare import Referee, modes_for
 from tests.oracle.random_specs import random_spec
 

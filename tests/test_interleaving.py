@@ -6,13 +6,13 @@ from typing import Any
 import pytest
 
 from lockstep_smt import prove
-from lockstep_smt.api.proving import load
-from lockstep_smt.model.literals import conforms
-from lockstep_smt.model.order import Order
+from lockstep_smt.flow.order import Order
+from lockstep_smt.interleaving.repair.hazards import Hazard
+from lockstep_smt.interleaving.repair.maxsat import Extension
 from lockstep_smt.model.recording import RecordedRun, Recording, Replay
 from lockstep_smt.model.results import Fix, Result
-from lockstep_smt.repair.hazards import Hazard
-from lockstep_smt.repair.maxsat import Extension
+from lockstep_smt.notation.literals import conforms
+from lockstep_smt.operations.proving import load
 from lockstep_smt.replay.recorded import replay, runs_differ
 from lockstep_smt.smt.solver import solve
 

@@ -5,15 +5,15 @@ import itertools
 import pytest
 
 import lockstep_smt
-from lockstep_smt.confluence.superstep.unknown_values import unknown_tests
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Not, Pick
 from lockstep_smt.model.conditions import Test as Check
-from lockstep_smt.model.formulas import computed, evaluate
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.templates import Hole
+from lockstep_smt.notation.formulas import computed, evaluate
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
+from lockstep_smt.superstep.encode.unknown_values import unknown_tests
 from tests.oracle.computing_graphs import TooLarge, diverges, random_graph
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import lockstep_smt
-from lockstep_smt.frontends.baseline import read_baseline
+from lockstep_smt.project.baseline import read_baseline
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

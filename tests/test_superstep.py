@@ -8,17 +8,18 @@ from dataclasses import replace
 import pytest
 
 import lockstep_smt
-from lockstep_smt.confluence.superstep import control_states, search
-from lockstep_smt.confluence.superstep.conflicts import find_conflicts, mergings
-from lockstep_smt.confluence.superstep.pairs import Item, Pairs
-from lockstep_smt.confluence.superstep.unrolling import Question
+from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model import conditions, types
 from lockstep_smt.model.conditions import Not, Pick
-from lockstep_smt.model.errors import Undecided
-from lockstep_smt.model.formulas import evaluate
 from lockstep_smt.model.graph import OPAQUE, Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.templates import Echo
-from lockstep_smt.model.triggers import Triggers
+from lockstep_smt.notation.formulas import evaluate
+from lockstep_smt.superstep.decide import search
+from lockstep_smt.superstep.encode import control_states
+from lockstep_smt.superstep.encode.conflicts import find_conflicts, mergings
+from lockstep_smt.superstep.encode.pairs import Item, Pairs
+from lockstep_smt.superstep.encode.unrolling import Question
+from lockstep_smt.support.errors import Undecided
 from tests.oracle.superstep_states import explore, random_wiring
 
 X = (Write("x", 1),)

@@ -9,17 +9,18 @@ import langgraph.types
 import pytest
 
 import lockstep_smt
-from lockstep_smt.api import superstep
-from lockstep_smt.api.replaying import replay
-from lockstep_smt.frontends.counterexample import counterexample_document
-from lockstep_smt.frontends.spec import load_spec, spec_of
+from lockstep_smt.load.spec import load_spec, spec_of
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Not, Pick
 from lockstep_smt.model.conditions import Test as Check
 from lockstep_smt.model.graph import EMPTY, Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.keys import Key, may_be_equal
+from lockstep_smt.model.options import Options
 from lockstep_smt.model.requirements import Provenance
 from lockstep_smt.model.templates import Hole
+from lockstep_smt.operations.replaying import replay
+from lockstep_smt.stored.counterexample import counterexample_document
+from lockstep_smt.superstep import semantics
 
 TEXTS = types.DictOf(types.STR, types.STR)
 LOG = Channel("log", "append", types.ListOf(types.STR), [])
@@ -56,7 +57,7 @@ def graph_of(*agents, edges="", entry="ab", channels=(), **options) -> Graph:
 
 
 def decided(graph):
-    *_, result = superstep.results(graph, None, from_source=True)
+    *_, result = semantics.results(replace(graph, from_source=True), Options(objective=None))
     return result
 
 

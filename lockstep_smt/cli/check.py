@@ -9,8 +9,8 @@ import typer
 
 from lockstep_smt.cli import failures, streams
 from lockstep_smt.cli.options import Json, positive
-from lockstep_smt.model.errors import InputError
 from lockstep_smt.report.text import escape
+from lockstep_smt.support.errors import InputError
 
 if TYPE_CHECKING:
     from lockstep_smt.model.certificate import Obligation
@@ -30,7 +30,7 @@ class Emission:
         self._found: dict[str, Sequence[Obligation]] = {}
         self._unfinished: list[str] = []
         if folder is not None:
-            from lockstep_smt.frontends.query_folder import earlier_files
+            from lockstep_smt.stored.query_folder import earlier_files
 
             # A folder that cannot be used is refused before any time goes into proofs.
             earlier_files(folder)
@@ -48,7 +48,7 @@ class Emission:
         """A folder that cannot be written changes the exit status, but does not cost the user the report."""
         if self._folder is None:
             return failures.PROVED
-        from lockstep_smt.frontends.query_folder import write_queries
+        from lockstep_smt.stored.query_folder import write_queries
 
         try:
             count = write_queries(self._folder, self._found, self._unfinished)
@@ -69,10 +69,10 @@ def check(
 
     Exit status: 0 if it agrees on all, 1 if it disagrees or a file is damaged, 2 bad input, 3 if it has no answer.
     """
-    from lockstep_smt.api.rechecking import EXIT_STATUS, recheck
-    from lockstep_smt.frontends.query_folder import read_manifest
-    from lockstep_smt.report.documents import FORMAT_VERSION, error_document
+    from lockstep_smt.operations.rechecking import EXIT_STATUS, recheck
+    from lockstep_smt.report.json.documents import FORMAT_VERSION, error_document
     from lockstep_smt.smt.second_opinion import load_cvc5
+    from lockstep_smt.stored.query_folder import read_manifest
 
     try:
         solver, manifest = f"cvc5 {load_cvc5().__version__}", read_manifest(folder)

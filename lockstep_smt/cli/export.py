@@ -7,7 +7,7 @@ import typer
 
 from lockstep_smt.cli import streams
 from lockstep_smt.cli.options import StubMissing, Timeout
-from lockstep_smt.model.errors import InputError, Undecided
+from lockstep_smt.support.errors import InputError, Undecided
 
 
 class Form(StrEnum):
@@ -43,7 +43,8 @@ def export(
 
 def _drawing(target: str, form: Form, stub_missing: bool, timeout: float | None) -> str:
     from lockstep_smt import api
-    from lockstep_smt.report import diagram, diagram_text, text
+    from lockstep_smt.report import diagram, text
+    from lockstep_smt.report.terminal import diagram_text
 
     with streams.prints_to_stderr():
         result = api.prove(target, stub_missing=stub_missing, timeout=timeout)

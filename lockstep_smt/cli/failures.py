@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lockstep_smt.cli import streams
-from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
 from lockstep_smt.report.text import cut, escape
+from lockstep_smt.support.errors import InputError, OutOfTime, Undecided
 
 PROVED, REFUTED, BAD_INPUT, UNKNOWN, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -30,7 +30,7 @@ def worst(statuses: Iterable[int]) -> int:
 def report(error: BaseException, target: str | None = None) -> Failure:
     failure = _classify(error, f"{target}: " if target else "")
     if os.environ.get(TRACEBACK_VARIABLE):
-        from lockstep_smt.frontends.redaction import redacted_text
+        from lockstep_smt.load.secrets.redaction import redacted_text
 
         streams.warn(redacted_text("".join(traceback.format_exception(error))))
     # Indenting keeps a newline in a user's name from starting a line that looks like ours.

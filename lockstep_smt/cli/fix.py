@@ -25,7 +25,7 @@ def fix(
     """
     from lockstep_smt import api
     from lockstep_smt.cli.policy import only_target
-    from lockstep_smt.report import fix_view
+    from lockstep_smt.report.terminal import fix_view
 
     target = only_target() if target is None else target
     with streams.prints_to_stderr():

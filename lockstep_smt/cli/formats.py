@@ -39,24 +39,24 @@ class _Full(_Collecting):
     """Prints each target as soon as it is checked."""
 
     def add(self, outcome: "Outcome") -> None:
-        from lockstep_smt.report import terminal
+        from lockstep_smt.report.terminal import result_view
 
         if outcome.result is not None:
             if any(earlier.result is not None for earlier in self.outcomes):
                 streams.write("\n")
-            streams.write_lines(terminal.render(outcome.target, outcome.result, outcome.exported))
+            streams.write_lines(result_view.render(outcome.target, outcome.result, outcome.exported))
         super().add(outcome)
 
     def finish(self) -> None:
-        from lockstep_smt.report import terminal
+        from lockstep_smt.report.terminal import result_view
 
         if self.several:
-            streams.write_lines(terminal.tally(self.outcomes))
+            streams.write_lines(result_view.tally(self.outcomes))
 
 
 class _Json(_Collecting):
     def finish(self) -> None:
-        from lockstep_smt.report.documents import outcome_document
+        from lockstep_smt.report.json.documents import outcome_document
 
         documents = {outcome.target: outcome_document(outcome) for outcome in self.outcomes}
         streams.write_json(documents if self.several else documents[self.outcomes[0].target])
@@ -68,7 +68,7 @@ class _ForTools(_Collecting):
         self.form, self.notices = form, notices
 
     def finish(self) -> None:
-        from lockstep_smt.report import annotations, concise, markdown, sarif
+        from lockstep_smt.report.ci import annotations, concise, markdown, sarif
 
         if self.form is Format.SARIF:
             streams.write_json(sarif.document(self.outcomes, self.notices()))

@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from lockstep_smt.cli import progress, streams
-from lockstep_smt.model import stopwatch
+from lockstep_smt.support import stopwatch
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ def _table(elapsed: float) -> str:
 
 def each(work: Callable[[str], T], targets: Sequence[str], jobs: int) -> Iterator[tuple[str, Callable[[], T]]]:
     """Each target in turn, with a call that returns or raises what `work` does for it."""
-    from lockstep_smt.model.workers import in_order, stay_in_main_process
+    from lockstep_smt.support.workers import in_order, stay_in_main_process
 
     def load_and_work(target: str) -> T:
         if target == "-":  # It can be read only once, so it must not be handed back after that.
@@ -79,6 +79,6 @@ def each(work: Callable[[str], T], targets: Sequence[str], jobs: int) -> Iterato
 
 
 def _dump(item: object) -> bytes:
-    from lockstep_smt.api.plain_data import dumps
+    from lockstep_smt.operations.plain_data import dumps
 
     return dumps(item)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from lockstep_smt.model.graph import Semantics
+    from lockstep_smt.model.graph import SemanticsName
     from lockstep_smt.model.results import Objective
 
 
@@ -25,7 +25,7 @@ class Model(StrEnum):
     SUPERSTEP = "superstep"
 
     @property
-    def semantics(self) -> "Semantics":
+    def semantics(self) -> "SemanticsName":
         return "superstep" if self is Model.SUPERSTEP else "interleaving"
 
 

@@ -4,18 +4,18 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from lockstep_smt.api.accepting import accept, commented, configured
 from lockstep_smt.cli import failures, streams
-from lockstep_smt.frontends import target_names
-from lockstep_smt.frontends.baseline import DEFAULT_REASON, read_baseline, write_baseline
-from lockstep_smt.frontends.config import Config, config_for
-from lockstep_smt.frontends.langgraph.loading import config_of, expand
-from lockstep_smt.frontends.projects import MANIFEST, shown_path
-from lockstep_smt.model.acceptance import AUDITED, Acceptance, FailOn, is_race
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.load.python.loading import config_of, expand
+from lockstep_smt.load.python.projects import MANIFEST, shown_path
 from lockstep_smt.model.results import Result
+from lockstep_smt.project import target_names
+from lockstep_smt.project.acceptance import AUDITED, Acceptance, FailOn, is_race
+from lockstep_smt.project.accepting import accept, commented, configured
+from lockstep_smt.project.baseline import DEFAULT_REASON, read_baseline, write_baseline
+from lockstep_smt.project.settings import Config, config_for
 from lockstep_smt.report import text
 from lockstep_smt.report.places import code
+from lockstep_smt.support.errors import InputError
 
 
 def _named_in(config: Config) -> list[str]:

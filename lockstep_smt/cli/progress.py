@@ -7,8 +7,8 @@ import threading
 import time
 from collections.abc import Iterator
 
-from lockstep_smt.model import stopwatch
 from lockstep_smt.report.text import escape
+from lockstep_smt.support import stopwatch
 
 QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.1

@@ -11,7 +11,7 @@ from lockstep_smt.cli.check import Emission, EmitSmt
 from lockstep_smt.cli.formats import Format, writer_for
 from lockstep_smt.cli.jobs import Jobs, Stats, each
 from lockstep_smt.cli.options import Goal, GoalOption, Json, Model, Threshold, Timeout
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.support.errors import InputError
 
 if TYPE_CHECKING:
     from lockstep_smt.model.results import Result
@@ -144,7 +144,7 @@ def prove(
 
 def _expanded(targets: Sequence[str] | None) -> dict[str, InputError | None]:
     """The graphs to prove. A langgraph.json that cannot be read comes with why, and does not stop the others."""
-    from lockstep_smt.frontends.langgraph.loading import expand
+    from lockstep_smt.load.python.loading import expand
 
     if not targets:
         return dict.fromkeys(expand())
@@ -165,7 +165,7 @@ def _refuse_to_overwrite(option: str, path: str, targets: Sequence[str]) -> None
 
 def _export(option: str, result: "Result", path: str, target: str, stub_missing: bool) -> int:
     """A file that cannot be written changes the exit status, but does not cost the user the report."""
-    from lockstep_smt.api import files
+    from lockstep_smt.operations import files
 
     try:
         with streams.prints_to_stderr():

@@ -45,9 +45,10 @@ def reducer(
 
     Exit status, for order_independent unless --law names others: 0 proved, 1 refuted, 2 bad input, 3 unknown.
     """
-    from lockstep_smt.api.reducers import known_laws, prove_reducers
     from lockstep_smt.model.laws import STATEMENTS, ReducerReport
-    from lockstep_smt.report import law_documents, law_view
+    from lockstep_smt.operations.reducers import known_laws, prove_reducers
+    from lockstep_smt.report.json import law_documents
+    from lockstep_smt.report.terminal import law_view
 
     decided = known_laws([law for option in laws for law in option.split(",")] if laws else tuple(STATEMENTS))
     gate = decided if laws else ("order_independent",)

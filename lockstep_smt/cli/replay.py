@@ -22,7 +22,8 @@ def replay(
     Exit status: 0 if it reproduces, 1 if it does not, 2 bad input.
     """
     from lockstep_smt import api
-    from lockstep_smt.report import documents, replay_view
+    from lockstep_smt.report.json import documents
+    from lockstep_smt.report.terminal import replay_view
 
     try:
         with streams.prints_to_stderr():

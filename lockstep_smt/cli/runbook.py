@@ -15,7 +15,7 @@ def runbook(
     """
     from lockstep_smt import api
     from lockstep_smt.cli.policy import only_target
-    from lockstep_smt.report import runbook_view
+    from lockstep_smt.report.terminal import runbook_view
 
     target = only_target() if target is None else target
     with streams.prints_to_stderr():

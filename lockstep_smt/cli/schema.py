@@ -12,7 +12,7 @@ def schema(
 ) -> int:
     """Print the JSON Schema of a spec, or of a result."""
     from lockstep_smt import api
-    from lockstep_smt.report.result_schema import result_schema
+    from lockstep_smt.report.json.result_schema import result_schema
 
     streams.write_json(result_schema() if result else api.spec_schema())
     return 0

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.support.errors import InputError
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -22,7 +22,7 @@ def prepare() -> None:
 
 def prints_to_stderr() -> contextlib.AbstractContextManager[Any]:
     """Keep what users' code prints out of the report, and the environment's values out of that."""
-    from lockstep_smt.frontends.held_output import filtered_prints
+    from lockstep_smt.load.secrets.held_output import filtered_prints
 
     return filtered_prints()
 
@@ -48,7 +48,7 @@ def write_json(document: Any) -> None:
 
 
 def write_lines(lines: Iterable["Text"]) -> None:
-    from lockstep_smt.report.lines import to_string
+    from lockstep_smt.report.terminal.lines import to_string
 
     write(to_string(lines, colour=_wants_colour()))
 

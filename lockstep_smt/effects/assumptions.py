@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from lockstep_smt.effects.domain.events import Log
 from lockstep_smt.effects.domain.names import Names
-from lockstep_smt.frontends.langgraph.wiring import Declaration
-from lockstep_smt.frontends.projects import shown_path
+from lockstep_smt.load.langgraph.wiring import Declaration
+from lockstep_smt.load.python.projects import shown_path
 from lockstep_smt.model.graph import Location
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.support.wording import quoted
 
 WIRING = "the wiring is the one that loading built"
 TYPES = "inputs and services' answers have their declared types, and are not NaN"

@@ -26,7 +26,7 @@ from lockstep_smt.effects.python import (
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.code import Code
 from lockstep_smt.effects.python.machine import Frame, Machine, NotUnderstood
-from lockstep_smt.model.limits import deep_recursion
+from lockstep_smt.support.limits import deep_recursion
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from lockstep_smt.execution.plan import Plan, analyze
-from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.results import Objective
+from lockstep_smt.support.errors import InputError
 
 
 class BadDeclaration(InputError, ValueError):

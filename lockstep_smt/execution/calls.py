@@ -10,10 +10,10 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from lockstep_smt.model.errors import InputError, did_you_mean
 from lockstep_smt.model.graph import Agent, Graph
-from lockstep_smt.model.literals import conforms
-from lockstep_smt.model.wording import listed, quoted
+from lockstep_smt.notation.literals import conforms
+from lockstep_smt.support.errors import InputError, did_you_mean
+from lockstep_smt.support.wording import listed, quoted
 
 Implementation = Callable[[Mapping[str, Any]], Any]
 

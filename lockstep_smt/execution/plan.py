@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lockstep_smt import api
-from lockstep_smt.api.proving import Target
 from lockstep_smt.model.certificate import Performance, Risk
 from lockstep_smt.model.graph import Ordering
 from lockstep_smt.model.results import Counterexample, Objective, Result, Verdict
-from lockstep_smt.report import runbook_view, terminal
-from lockstep_smt.report.lines import to_string
+from lockstep_smt.operations.proving import Target
+from lockstep_smt.report.terminal import result_view, runbook_view
+from lockstep_smt.report.terminal.lines import to_string
 
 if TYPE_CHECKING:
     from lockstep_smt.execution.builder import Orchestrator
@@ -80,7 +80,7 @@ class Plan:
         return max(map(len, self._performance.waves), default=0)
 
     def certificate(self) -> str:
-        return to_string(terminal.render(self.name, self.result, commands=False))
+        return to_string(result_view.render(self.name, self.result, commands=False))
 
     @property
     def name(self) -> str:

@@ -12,13 +12,13 @@ from lockstep_smt.execution.calls import Act, BrokenDeclaration, Implementation,
 from lockstep_smt.execution.plan import Plan, Plannable, plan_of
 from lockstep_smt.execution.schedules import Exploring, Following
 from lockstep_smt.execution.session import Session
-from lockstep_smt.frontends.counterexample import load_recording
-from lockstep_smt.model.errors import InputError, did_you_mean
+from lockstep_smt.flow.order import Order
 from lockstep_smt.model.graph import OPAQUE, Agent, Graph
-from lockstep_smt.model.literals import conforms
-from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Counterexample, Run
-from lockstep_smt.model.wording import listed, quoted
+from lockstep_smt.notation.literals import conforms
+from lockstep_smt.stored.counterexample import load_recording
+from lockstep_smt.support.errors import InputError, did_you_mean
+from lockstep_smt.support.wording import listed, quoted
 
 MOST_THREADS = 64
 
@@ -140,7 +140,7 @@ async def execute_async(
 
 def _runnable(plan: Plan, apply_fix: bool, watching: bool) -> Graph:
     result, graph = plan.result, plan.result.graph
-    if graph is not None and (graph.semantics != "interleaving" or graph.native):
+    if graph is not None and (graph.semantics != "interleaving" or graph.widening):
         raise InputError("only an interleaving spec can be executed; a framework's graph runs on its own runtime")
     if graph is not None and apply_fix and result.fix is not None:
         return replace(graph, orderings=(*graph.orderings, *result.fix.orderings))

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from lockstep_smt.execution.calls import Act
-from lockstep_smt.model.errors import Undecided
+from lockstep_smt.flow.order import Order
 from lockstep_smt.model.graph import EMPTY, Agent
-from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Run
 from lockstep_smt.replay.interleaving import Machine
+from lockstep_smt.support.errors import Undecided
 
 Caller = Callable[[Agent, Mapping[str, Any]], Awaitable[Act]]
 

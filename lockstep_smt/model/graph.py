@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from lockstep_smt.model.conditions import Atom, Condition, atoms
 from lockstep_smt.model.keys import Key
-from lockstep_smt.model.native import Native
 from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.types import ANY, Type
 from lockstep_smt.model.values import key_order, nested_order
+from lockstep_smt.model.widened import Widening
 
-Semantics = Literal["interleaving", "superstep"]
+SemanticsName = Literal["interleaving", "superstep"]
 Ordering = tuple[str, str]
 START = "__start__"
 # The name of an inner graph that stands for code that could not be read.
@@ -209,7 +209,7 @@ class Graph:
     edges: tuple[Ordering, ...] = ()
     orderings: tuple[Ordering, ...] = ()
     name: str = ""
-    semantics: Semantics = "interleaving"
+    semantics: SemanticsName = "interleaving"
     dependencies: Literal["derived", "explicit"] = "derived"
     # Under superstep: the agents of the first step (by default those that nothing leads to), and the channels whose
     # end values count (by default all).
@@ -223,6 +223,7 @@ class Graph:
     # For a graph inferred from source: where each (sources, target) edge is added, and what inference took on trust.
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict, compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)
+    from_source: bool = field(default=False, compare=False)
     # The analysis ran out of its budget, so the graph has an obstacle to any proof, and may lack races.
     skimmed: bool = field(default=False, compare=False)
-    native: Native | None = field(default=None, compare=False, repr=False)
+    widening: Widening | None = field(default=None, compare=False, repr=False)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lockstep_smt.model.wording import listed, quoted
+from lockstep_smt.support.wording import listed, quoted
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-from lockstep_smt.model.errors import OutOfTime, Undecided
 from lockstep_smt.model.graph import EMPTY, Channel
-from lockstep_smt.model.limits import time_limit
+from lockstep_smt.support.errors import OutOfTime, Undecided
+from lockstep_smt.support.limits import time_limit
 
 SLOWEST_CALL = 2.0
 REMOVE_ALL = "__remove_all__"

@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 
+from lockstep_smt.flow.order import Order
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent
-from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Run, Step
 from lockstep_smt.replay.folds import fold
 

@@ -17,17 +17,17 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send
 from langsmith import tracing_context
 
-from lockstep_smt.model.errors import Undecided
+from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.graph import EMPTY, Graph
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
-from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.values import to_source
 from lockstep_smt.replay.folds import ReducerFailed
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.langgraph_channels import Copying, RealChannel, choosy_barrier
 from lockstep_smt.replay.stand_ins import Adapting, Script, Visit, matched_visits, visits
 from lockstep_smt.replay.superstep import COLLISION, Rejected, diverge, merged
+from lockstep_smt.support.errors import Undecided
 
 _TICKET = "ticket of a Send"
 _ALIKE = "both merge orders reach the same end state, and neither raises"

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, all_of, any_of, can_hold
 from lockstep_smt.model.graph import OPAQUE, Agent, Graph, Write
 from lockstep_smt.model.keys import instance_of, may_be_equal
-from lockstep_smt.model.literals import conforms
 from lockstep_smt.model.results import Run, Step, Task
 from lockstep_smt.model.templates import Echo, Hole, filled, keyed, template_of
-from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.model.values import sample, to_source
+from lockstep_smt.notation.literals import conforms
 
 
 class Visit(NamedTuple):

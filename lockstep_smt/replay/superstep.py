@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import groupby, takewhile
 from typing import Any
 
+from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
-from lockstep_smt.model.triggers import Triggers
 from lockstep_smt.replay.folds import fold_step
 from lockstep_smt.replay.interleaving import NotARun
 

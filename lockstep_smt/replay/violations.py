@@ -10,9 +10,9 @@ from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
 from lockstep_smt.model.requirements import Gate, Provenance, Requirement, Retention, Termination
 from lockstep_smt.model.results import Run, Step
 from lockstep_smt.model.templates import Echo, Hole
-from lockstep_smt.model.wording import listed, quoted
 from lockstep_smt.replay.folds import fold, is_removal
 from lockstep_smt.replay.superstep import COLLISION, Rejected, merged
+from lockstep_smt.support.wording import listed, quoted
 
 
 def _moments(graph: Graph, run: Run) -> Iterator[list[Step]]:

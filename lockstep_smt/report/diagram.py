@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from lockstep_smt.flow.edges import edges_of
+from lockstep_smt.flow.order import Order
 from lockstep_smt.model.graph import START, Graph
-from lockstep_smt.model.order import Order
 from lockstep_smt.model.results import Result
-from lockstep_smt.model.rewiring import edges_of
 
 Shape = Literal["agent", "start", "channel", "hub"]
 Kind = Literal["edge", "route", "derived", "race", "added", "removed"]

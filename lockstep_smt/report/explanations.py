@@ -4,8 +4,8 @@ import functools
 import re
 from importlib import resources
 
-from lockstep_smt.model.errors import InputError, did_you_mean
 from lockstep_smt.report.rules import RULES
+from lockstep_smt.support.errors import InputError, did_you_mean
 
 
 def page() -> str:

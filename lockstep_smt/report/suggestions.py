@@ -6,7 +6,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.laws import Replacement
 from lockstep_smt.model.replacements import replacement_for
 from lockstep_smt.model.results import Finding
-from lockstep_smt.report.lines import labelled
+from lockstep_smt.report.terminal.lines import labelled
 
 
 def suggestion(replacement: Replacement) -> list[Text]:

@@ -9,10 +9,10 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from lockstep_smt.model.errors import Undecided
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Query, Solver, logged, rely_on, solve
 from lockstep_smt.smt.terms import Symbol, Term
+from lockstep_smt.support.errors import Undecided
 
 _ROUNDS = 5
 _MOST_CASES = 24

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from lockstep_smt.model import stopwatch
-from lockstep_smt.model.errors import Undecided
 from lockstep_smt.smt.smtlib import Printer
 from lockstep_smt.smt.terms import FALSE, TRUE, Term
+from lockstep_smt.support import stopwatch
+from lockstep_smt.support.errors import Undecided
 
 RESOURCE_LIMIT = 50_000_000
 # Some theories barely count resources, so a clock stands behind the limit.

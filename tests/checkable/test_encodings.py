@@ -7,7 +7,7 @@ import z3
 
 from benchmarks.encodings import COMMANDS, ROOT, write
 from lockstep_smt.cli import main
-from lockstep_smt.frontends.query_folder import read_manifest
+from lockstep_smt.stored.query_folder import read_manifest
 
 FOLDER = ROOT / "encodings"
 

@@ -4,12 +4,12 @@ import pytest
 
 import lockstep_smt
 from benchmarks.checkable import GRAPHS
-from lockstep_smt.api.reducers import prove_reducers
-from lockstep_smt.confluence.interleaving import decide
-from lockstep_smt.confluence.superstep.pairs import Pairs
-from lockstep_smt.repair import minimal
-from lockstep_smt.repair.bounds import Bounds
+from lockstep_smt.interleaving.decide import verdict
+from lockstep_smt.interleaving.repair import search
+from lockstep_smt.interleaving.repair.bounds import Bounds
+from lockstep_smt.operations.reducers import prove_reducers
 from lockstep_smt.smt.second_opinion import ask_in_process
+from lockstep_smt.superstep.encode.pairs import Pairs
 from tests.laws.labelled import FOLDER
 from tests.oracle.labelled import CASES
 
@@ -42,7 +42,7 @@ def test_labelled_spec(name):
         assert claims == {(result.verdict, "unsat")}
         return
     assert claims >= {("divergent", "sat"), ("confluent after the fix", "unsat")}
-    if len(result.graph.agents) <= minimal.ALWAYS_OPTIMAL:
+    if len(result.graph.agents) <= search.ALWAYS_OPTIMAL:
         assert claims >= {("minimal fix", "sat"), ("minimal fix", "unsat")}
 
 
@@ -82,8 +82,8 @@ def contradicted(spec):
 
 
 def test_an_unsound_reduction_gives_unknown(monkeypatch):
-    monkeypatch.setattr(decide, "probe", lambda *_: None)
-    monkeypatch.setattr(decide, "solve_for_witness", lambda *_: None)
+    monkeypatch.setattr(verdict, "probe", lambda *_: None)
+    monkeypatch.setattr(verdict, "solve_for_witness", lambda *_: None)
     assert contradicted(RACE).verdict == "unknown"
 
 
@@ -93,7 +93,7 @@ def test_an_unsound_pair_invariant_gives_unknown(monkeypatch):
 
 
 def test_a_fix_that_is_not_minimal_is_withdrawn(monkeypatch):
-    monkeypatch.setattr(minimal, "order_every_race", lambda *_: [(0, 1), (1, 2)])
-    monkeypatch.setattr(minimal, "lower_bounds", lambda *_: Bounds(2, 3))
+    monkeypatch.setattr(search, "order_every_race", lambda *_: [(0, 1), (1, 2)])
+    monkeypatch.setattr(search, "lower_bounds", lambda *_: Bounds(2, 3))
     result = contradicted({"agents": [*RACE["agents"], {"name": "c"}]})
     assert (result.verdict, result.fix) == ("divergent", None)

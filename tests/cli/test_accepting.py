@@ -8,10 +8,10 @@ from typing import Annotated, TypedDict
 import pytest
 
 import lockstep_smt
-from lockstep_smt.api.accepting import accept
-from lockstep_smt.frontends.comments import comments_in
-from lockstep_smt.model.acceptance import Acceptance
-from lockstep_smt.report.acceptance_view import COMMENT
+from lockstep_smt.project.acceptance import Acceptance
+from lockstep_smt.project.accepting import accept
+from lockstep_smt.project.comments import comments_in
+from lockstep_smt.report.terminal.acceptance_view import COMMENT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 DESK = "examples/support_desk.json"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from lockstep_smt.api import rechecking
-from lockstep_smt.frontends.query_folder import digest
+from lockstep_smt.operations import rechecking
 from lockstep_smt.smt.second_opinion import Answer
+from lockstep_smt.stored.query_folder import digest
 
 pytest.importorskip("cvc5")
 

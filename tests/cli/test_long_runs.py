@@ -73,7 +73,7 @@ def test_jobs_do_not_change_what_reducer_prints(spawn, targets):
 
 
 def test_a_worker_that_dies_costs_only_its_target(cli, monkeypatch):
-    monkeypatch.setattr("lockstep_smt.api.interleaving.fixes", lambda *_: os._exit(0))
+    monkeypatch.setattr("lockstep_smt.interleaving.semantics.fixes", lambda *_: os._exit(0))
     dying = [race(2, name=name) for name in ("a.json", "b.json")]
     ran = cli("prove", *dying, "examples/research_loop.yaml", "--json", "--jobs", "2")
     assert ran.status == 3
@@ -140,7 +140,7 @@ def test_time_that_runs_out_while_loading_gives_unknown(cli):
 
 
 def test_time_that_runs_out_while_fixing_keeps_the_verdict(cli, monkeypatch):
-    monkeypatch.setattr("lockstep_smt.api.interleaving.fixes", lambda *_: signal.raise_signal(signal.SIGALRM))
+    monkeypatch.setattr("lockstep_smt.interleaving.semantics.fixes", lambda *_: signal.raise_signal(signal.SIGALRM))
     ran = cli("prove", race(3), "--timeout", "500", "--json")
     assert (ran.status, ran.json["verdict"], ran.json["fix"]) == (1, "divergent", None)
     assert ran.json["counterexample"]

@@ -9,12 +9,12 @@ from textwrap import dedent
 import pytest
 
 import lockstep_smt
-from lockstep_smt.api.python_targets import in_child
-from lockstep_smt.frontends.env_sources import RECORD
-from lockstep_smt.frontends.environment import is_secret
-from lockstep_smt.frontends.python_objects import forget
+from lockstep_smt.load.python.objects import forget
+from lockstep_smt.load.secrets.env_sources import RECORD
+from lockstep_smt.load.secrets.environment import is_secret
 from lockstep_smt.model.graph import OPAQUE
-from lockstep_smt.report.documents import result_document
+from lockstep_smt.operations.python_targets import in_child
+from lockstep_smt.report.json.documents import result_document
 
 # This file counts as the project's source, where nothing is secret, so it must not spell the values out.
 TAIL, PASSWORD = "0wTTfh18qZ2pXv7Lm"[::-1], "zyxretnuh"[::-1]

@@ -11,11 +11,11 @@ import pydantic
 import pytest
 import typing_extensions
 
-from lockstep_smt.model.annotations import from_annotation, parameter_types, parse_type
-from lockstep_smt.model.errors import InputError
-from lockstep_smt.model.literals import conforms, from_json, from_source
 from lockstep_smt.model.types import ANY, BOOL, FLOAT, INT, STR, Foreign, ListOf
 from lockstep_smt.model.values import sample, to_json, to_source
+from lockstep_smt.notation.annotations import from_annotation, parameter_types, parse_type
+from lockstep_smt.notation.literals import conforms, from_json, from_source
+from lockstep_smt.support.errors import InputError
 
 T = typing.TypeVar("T")
 Id = typing.NewType("Id", int)

@@ -6,9 +6,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from lockstep_smt.frontends.spec import Spec, load_spec, spec_of, spec_schema
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.load.spec import Spec, load_spec, spec_of, spec_schema
 from lockstep_smt.model.graph import EMPTY, OPAQUE
+from lockstep_smt.support.errors import InputError
 
 ROOT = Path(__file__).parents[2]
 CASES = [json.loads(line)["spec"] for line in (ROOT / "tests/cases/specs.jsonl").read_text().splitlines()]

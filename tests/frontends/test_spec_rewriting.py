@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from lockstep_smt.frontends.files import write_whole
-from lockstep_smt.frontends.spec import load_spec, repaired_spec
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.load.spec import load_spec, repaired_spec
+from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.files import write_whole
 
 JSON = '"agents": [{"name": "a"}, {"name": "b", "cost": 1.50}]'
 YAML = "# top\nagents:\n- name: a  # first\n- name: b\n"

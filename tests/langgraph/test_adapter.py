@@ -13,11 +13,11 @@ from langgraph.func import entrypoint
 from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.types import Command
 
-from lockstep_smt.frontends.langgraph.adapter import is_graph, recording_sites, wiring_of
-from lockstep_smt.frontends.langgraph.channels import why_unknowable
-from lockstep_smt.frontends.langgraph.wiring import Schema
-from lockstep_smt.model.errors import InputError, Undecided
+from lockstep_smt.load.langgraph.adapter import is_graph, recording_sites, wiring_of
+from lockstep_smt.load.langgraph.channels import why_unknowable
+from lockstep_smt.load.langgraph.wiring import Schema
 from lockstep_smt.model.graph import EMPTY, OPAQUE
+from lockstep_smt.support.errors import InputError, Undecided
 
 newer_channels = pytest.mark.skipif(not hasattr(channels, "DeltaChannel"), reason="this LangGraph has no DeltaChannel")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lockstep_smt import api
-from lockstep_smt.api.files import write_result
+from lockstep_smt.operations.files import write_result
 from tests.langgraph.versions import skip_if_unsupported
 
 CASES = Path(__file__).parents[1] / "cases/graphs"

@@ -21,8 +21,8 @@ from langgraph.types import Command, Send
 from pydantic import BaseModel
 
 import lockstep_smt
-from lockstep_smt.api.proving import export
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.operations.proving import export
+from lockstep_smt.support.errors import InputError
 
 
 class State(TypedDict, total=False):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import lockstep_smt
-from lockstep_smt.frontends.spec.superstep_export import superstep_spec
+from lockstep_smt.load.spec.superstep_export import superstep_spec
 
 PROGRAM = """
 import json, operator

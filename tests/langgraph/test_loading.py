@@ -11,13 +11,13 @@ from textwrap import dedent
 import pytest
 
 from lockstep_smt import declare
-from lockstep_smt.api.python_targets import in_child
-from lockstep_smt.frontends.langgraph.channels import why_unknowable
-from lockstep_smt.frontends.langgraph.loading import expand, is_python_target, load_graph
-from lockstep_smt.frontends.langgraph.wiring import Declaration, Foreign
-from lockstep_smt.frontends.python_objects import load_object
-from lockstep_smt.model.errors import InputError, OutOfTime, Undecided
+from lockstep_smt.load.langgraph.channels import why_unknowable
+from lockstep_smt.load.langgraph.wiring import Declaration, Foreign
+from lockstep_smt.load.python.loading import expand, is_python_target, load_graph
+from lockstep_smt.load.python.objects import load_object
 from lockstep_smt.model.values import to_json, to_source
+from lockstep_smt.operations.python_targets import in_child
+from lockstep_smt.support.errors import InputError, OutOfTime, Undecided
 
 PRELUDE = """\
 from typing import Annotated, TypedDict

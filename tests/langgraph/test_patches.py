@@ -16,9 +16,9 @@ from langgraph.errors import InvalidUpdateError
 
 import lockstep_smt
 from lockstep_smt import api
-from lockstep_smt.model.errors import InputError
 from lockstep_smt.model.results import Result
 from lockstep_smt.report.suggestions import replacement_in
+from lockstep_smt.support.errors import InputError
 from tests.langgraph.versions import skip_if_unsupported
 
 CASES = Path(__file__).parents[1] / "cases" / "graphs"

@@ -20,10 +20,10 @@ from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
 from langgraph.types import CachePolicy, RetryPolicy
 
 import lockstep_smt
-from lockstep_smt.frontends.langgraph import known
-from lockstep_smt.frontends.langgraph.adapter import recording_sites, wiring_of
+from lockstep_smt.load.langgraph import known
+from lockstep_smt.load.langgraph.adapter import recording_sites, wiring_of
 from lockstep_smt.model.results import Release
-from lockstep_smt.report.documents import result_document
+from lockstep_smt.report.json.documents import result_document
 
 VERSION = metadata.version("langgraph")
 

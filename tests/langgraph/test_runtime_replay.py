@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from langgraph import types
 
-from lockstep_smt.frontends.spec import load_spec
+from lockstep_smt.load.spec import load_spec
 from lockstep_smt.model.results import Counterexample, Step, Task
 from lockstep_smt.replay.langgraph_runtime import run_on_langgraph
 from lockstep_smt.replay.superstep import run_steps

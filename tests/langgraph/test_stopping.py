@@ -10,10 +10,10 @@ import pytest
 from langgraph.pregel import Pregel
 
 import lockstep_smt
-from lockstep_smt.api.python_targets import in_child
-from lockstep_smt.api.reducers import prove_reducers
-from lockstep_smt.frontends.python_objects import forget
-from lockstep_smt.model.errors import InputError
+from lockstep_smt.load.python.objects import forget
+from lockstep_smt.operations.python_targets import in_child
+from lockstep_smt.operations.reducers import prove_reducers
+from lockstep_smt.support.errors import InputError
 
 PRELUDE = """\
 import asyncio, queue, threading

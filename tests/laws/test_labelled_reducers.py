@@ -5,9 +5,9 @@ import functools
 
 import pytest
 
-from lockstep_smt.frontends.reducer_targets import declared_types, reducer_targets
-from lockstep_smt.laws import conditions
-from lockstep_smt.laws.analysis import reports
+from lockstep_smt.algebra.laws import conditions
+from lockstep_smt.algebra.laws.analysis import reports
+from lockstep_smt.load.reducer_targets import declared_types, reducer_targets
 from lockstep_smt.model.laws import STATEMENTS, ReducerReport
 from tests.laws.labelled import FOLDER, LABELS, STATUS, write_stripped
 

@@ -15,7 +15,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
 
 from lockstep_smt import InputError, prove_reducer
-from lockstep_smt.laws import behaviour, guessing, proving
+from lockstep_smt.algebra.laws import behaviour, guessing, proving
 
 ORDER = "order_independent"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from lockstep_smt.api.reducers import check
-from lockstep_smt.frontends.reducer_targets import reducer_targets
-from lockstep_smt.laws import conditions
+from lockstep_smt.algebra.laws import conditions
+from lockstep_smt.load.reducer_targets import reducer_targets
+from lockstep_smt.operations.reducers import check
 from tests.laws.labelled import STATUS
 
 FOLDER = Path(__file__).parents[1] / "cases" / "reducers_restyled"

@@ -20,12 +20,12 @@ from langgraph.graph.message import add_messages
 from pydantic import BaseModel
 
 import lockstep_smt
-from lockstep_smt.laws import proving
-from lockstep_smt.laws.claims import Claim, law_claim
-from lockstep_smt.model.annotations import from_annotation
+from lockstep_smt.algebra.executor.machine import Machine
+from lockstep_smt.algebra.laws import proving
+from lockstep_smt.algebra.laws.claims import Claim, law_claim
 from lockstep_smt.model.templates import Hole
 from lockstep_smt.model.types import ANY, INT
-from lockstep_smt.symbolic.machine import Machine
+from lockstep_smt.notation.annotations import from_annotation
 
 FALSEHOODS = []
 

@@ -4,8 +4,8 @@ import ast
 from dataclasses import dataclass
 
 from lockstep_smt.effects.langgraph.graphs import interpreted
-from lockstep_smt.frontends.langgraph.adapter import wiring_of
-from lockstep_smt.frontends.langgraph.call_sites import statements_around
+from lockstep_smt.load.langgraph.adapter import wiring_of
+from lockstep_smt.load.langgraph.call_sites import statements_around
 from tests.oracle.traces import Trace
 
 

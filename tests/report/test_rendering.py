@@ -9,12 +9,12 @@ from rich.cells import cell_len
 from lockstep_smt.model.graph import Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Counterexample, Finding, Fix, Result, Run, Step
-from lockstep_smt.report import fix_view, replay_view, terminal
-from lockstep_smt.report.contrast import contrast
-from lockstep_smt.report.documents import result_document
-from lockstep_smt.report.lines import to_string
+from lockstep_smt.report.json.documents import result_document
 from lockstep_smt.report.rules import RULES
-from lockstep_smt.report.source import Sources
+from lockstep_smt.report.terminal import fix_view, replay_view, result_view
+from lockstep_smt.report.terminal.contrast import contrast
+from lockstep_smt.report.terminal.lines import to_string
+from lockstep_smt.report.terminal.source import Sources
 
 
 def append_race(names, swap=0, channel="log"):
@@ -31,7 +31,7 @@ def append_race(names, swap=0, channel="log"):
 
 def report(*findings, fix=None):
     example = findings[0].counterexample
-    return to_string(terminal.render("spec.json", Result("divergent", findings, example, fix, graph=example.graph)))
+    return to_string(result_view.render("spec.json", Result("divergent", findings, example, fix, graph=example.graph)))
 
 
 def fits_a_screen(page, height=45):

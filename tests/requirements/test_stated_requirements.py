@@ -6,9 +6,9 @@ import pytest
 from langgraph.errors import GraphRecursionError
 
 import lockstep_smt
-from lockstep_smt.api.files import replay, write_counterexample
 from lockstep_smt.cli import main
-from lockstep_smt.frontends.spec import load_spec, spec_of
+from lockstep_smt.load.spec import load_spec, spec_of
+from lockstep_smt.operations.files import replay, write_counterexample
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LOOP = {

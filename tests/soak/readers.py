@@ -19,8 +19,8 @@ from pathlib import Path
 import tomlkit
 
 from lockstep_smt.cli import main as run
-from lockstep_smt.frontends.documents import format_of, parse
-from lockstep_smt.frontends.files import read_text
+from lockstep_smt.support.documents import format_of, parse
+from lockstep_smt.support.files import read_text
 from tests.soak.seeds import outcomes, parser_for
 
 ROOT = Path(__file__).parents[2]

@@ -11,11 +11,11 @@ import time
 import typing
 from collections import Counter
 
-from lockstep_smt.laws import proving
-from lockstep_smt.laws.claims import law_claim
-from lockstep_smt.model.annotations import parameter_types
-from lockstep_smt.model.errors import OutOfTime
-from lockstep_smt.model.limits import time_limit
+from lockstep_smt.algebra.laws import proving
+from lockstep_smt.algebra.laws.claims import law_claim
+from lockstep_smt.notation.annotations import parameter_types
+from lockstep_smt.support.errors import OutOfTime
+from lockstep_smt.support.limits import time_limit
 from tests.soak.concrete import LAWS, breach, module_of
 from tests.soak.reducer_programs import generated, mutated
 from tests.soak.seeds import outcomes, parser_for

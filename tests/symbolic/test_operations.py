@@ -15,13 +15,13 @@ from dataclasses import replace
 
 import pytest
 
-from lockstep_smt.model.errors import Undecided
+from lockstep_smt.algebra.executor import keys, mappings, scalars, sequences
+from lockstep_smt.algebra.executor.machine import Machine
+from lockstep_smt.algebra.executor.signals import DeadPath, Raised
+from lockstep_smt.algebra.executor.values import Const, Items, Map, Seq, Sym, Table, options_of, rebuilt
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import solve
-from lockstep_smt.symbolic import keys, mappings, scalars, sequences
-from lockstep_smt.symbolic.machine import Machine
-from lockstep_smt.symbolic.signals import DeadPath, Raised
-from lockstep_smt.symbolic.values import Const, Items, Map, Seq, Sym, Table, options_of, rebuilt
+from lockstep_smt.support.errors import Undecided
 from tests.soak.concrete import module_of, value_of
 
 SAMPLES = 2

@@ -17,9 +17,9 @@ from enum import Enum
 from typing import Any
 
 from lockstep_smt.model import types
-from lockstep_smt.model.annotations import from_annotation
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, INT, STR, Type
+from lockstep_smt.notation.annotations import from_annotation
 
 SEQUENCES = (list, tuple, collections.deque)
 SETS = (set, frozenset)

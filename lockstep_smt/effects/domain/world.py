@@ -28,7 +28,7 @@ from lockstep_smt.effects.domain.values import (
     reference,
     value_of,
 )
-from lockstep_smt.frontends.langgraph.stubs import is_stub
+from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
 

@@ -19,7 +19,7 @@ from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Doubt
 from lockstep_smt.model.graph import Access, Channel
 from lockstep_smt.model.keys import Key
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.support.wording import quoted
 
 _ASPECTS = {"value": "", "keys": "the keys of ", "order": "the order of "}
 # Above the numbers of the doubts that sites give.

@@ -16,8 +16,8 @@ from lockstep_smt.effects.python.iteration import new_sequence
 from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.reading import is_sequence
-from lockstep_smt.frontends.langgraph.channels import why_unknowable
-from lockstep_smt.frontends.langgraph.wiring import Wiring
+from lockstep_smt.load.langgraph.channels import why_unknowable
+from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel
 

@@ -10,9 +10,9 @@ from lockstep_smt.effects.domain.guards import ALWAYS, Guard
 from lockstep_smt.effects.entry import innermost
 from lockstep_smt.effects.langgraph.results import Reader
 from lockstep_smt.effects.python.machine import Machine
-from lockstep_smt.frontends.langgraph.wiring import Declaration, Wiring
-from lockstep_smt.model.errors import InputError
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
+from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.wording import quoted
 
 
 def _check_spelling(owner: str, names: Sequence[str] | None, known: Collection[str]) -> None:

@@ -13,9 +13,9 @@ from lockstep_smt.effects.langgraph.lowering import Lowering
 from lockstep_smt.effects.langgraph.runs import Run
 from lockstep_smt.effects.langgraph.sinks import Sinks
 from lockstep_smt.effects.library.table import Table
-from lockstep_smt.frontends.environment import is_secret
-from lockstep_smt.frontends.langgraph.channel_rules import with_channel_rules
-from lockstep_smt.frontends.langgraph.wiring import Declaration, Wiring
+from lockstep_smt.load.langgraph.channel_rules import with_channel_rules
+from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
+from lockstep_smt.load.secrets.environment import is_secret
 from lockstep_smt.model.graph import Graph
 
 # Budgets, in the interpreter's units of work.

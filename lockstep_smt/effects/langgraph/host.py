@@ -13,11 +13,11 @@ from lockstep_smt.effects.langgraph.runs import Run
 from lockstep_smt.effects.langgraph.subgraphs import run_inside
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Host, Machine
-from lockstep_smt.frontends.langgraph import adapter
-from lockstep_smt.frontends.langgraph.wiring import Declaration, Wiring
+from lockstep_smt.load.langgraph import adapter
+from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
 from lockstep_smt.model import types
-from lockstep_smt.model.annotations import from_annotation
-from lockstep_smt.model.errors import InputError, Undecided
+from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.support.errors import InputError, Undecided
 
 _MAPPING = types.DictOf(types.STR, types.ANY)
 

@@ -12,13 +12,13 @@ from lockstep_smt.effects.langgraph.sinks import Sinks, inner_runs
 from lockstep_smt.effects.langgraph.tasks import Task
 from lockstep_smt.effects.python.reading import is_sequence
 from lockstep_smt.effects.races.inner_graphs import graphs_within, name_of, unprovable
-from lockstep_smt.frontends.langgraph.channels import unknowable
-from lockstep_smt.frontends.langgraph.wiring import Node
+from lockstep_smt.load.langgraph.channels import unknowable
+from lockstep_smt.load.langgraph.wiring import Node
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Pick
 from lockstep_smt.model.graph import START, Access, Agent, Channel, Graph, Jump, Location, Write
 from lockstep_smt.model.values import freeze
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.support.wording import quoted
 
 _LEAVING, _CALLER, _TAKEN = "the Command for the parent graph", "its caller", "what its caller makes of it"
 

@@ -21,10 +21,10 @@ from lockstep_smt.effects.python.lookups import held_under, lookup, shape_of, wi
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.questions import ask
 from lockstep_smt.effects.python.reading import is_sequence, is_set, read
-from lockstep_smt.frontends.langgraph.wiring import Wiring
+from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.keys import Key, may_be_equal
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.support.wording import quoted
 
 COMMAND, SEND = "langgraph.types.Command", "langgraph.types.Send"
 _END, _PARENT = "__end__", "__parent__"
@@ -212,10 +212,10 @@ class Reader:
             is_open = obj.kind == "given" or not cell.is_closed
             if is_open or known.keys() - self._wiring.channels.keys():
                 self._results.dropped.append(data)
-            for name in dict.fromkeys([*known, *(self._wiring.channels if is_open else ())]):
-                if isinstance(name, str) and name in self._wiring.channels:
-                    line = cell.fields.get(name, MISSING).line
-                    self._entry(name, self._field(data, name), when, line, name in known)
+            for key in dict.fromkeys([*known, *(self._wiring.channels if is_open else ())]):
+                if isinstance(key, str) and key in self._wiring.channels:
+                    line = cell.fields.get(key, MISSING).line
+                    self._entry(key, self._field(data, key), when, line, key in known)
         elif loaded.is_model(obj.cls) or dataclasses.is_dataclass(obj.cls) or hasattr(obj.cls, "__annotations__"):
             for name in self._wiring.channels:
                 if obj.kind != "given" or hasattr(obj.cls, name) or name in (loaded.field_names(obj.type) or ()):

@@ -15,9 +15,9 @@ from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.langgraph.channels import Channels
 from lockstep_smt.effects.langgraph.payloads import Payload
 from lockstep_smt.effects.langgraph.tasks import Performance, Task
-from lockstep_smt.frontends.langgraph.wiring import Declaration, Foreign, Node, Schema, Wiring
-from lockstep_smt.model.errors import Undecided
+from lockstep_smt.load.langgraph.wiring import Declaration, Foreign, Node, Schema, Wiring
 from lockstep_smt.model.graph import START
+from lockstep_smt.support.errors import Undecided
 
 _MOST_ROUNDS = 60
 _MOST_PAYLOADS = 128

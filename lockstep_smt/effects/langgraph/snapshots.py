@@ -17,8 +17,8 @@ from lockstep_smt.effects.python.containers import copy_of
 from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import inspect
-from lockstep_smt.frontends.langgraph.channels import why_unknowable
-from lockstep_smt.frontends.langgraph.wiring import Schema, Wiring
+from lockstep_smt.load.langgraph.channels import why_unknowable
+from lockstep_smt.load.langgraph.wiring import Schema, Wiring
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel
 

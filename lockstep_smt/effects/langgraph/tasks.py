@@ -22,7 +22,7 @@ from lockstep_smt.effects.library import runnables
 from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.machine import Machine, NotUnderstood
 from lockstep_smt.effects.python.reading import inspect
-from lockstep_smt.frontends.langgraph.wiring import Code, Declaration, Foreign, Node, Router, Wiring
+from lockstep_smt.load.langgraph.wiring import Code, Declaration, Foreign, Node, Router, Wiring
 from lockstep_smt.model.graph import START, Write
 
 if TYPE_CHECKING:

@@ -15,9 +15,9 @@ from lockstep_smt.effects.python.lookups import held_under, with_bases
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import is_changed, is_sequence, is_set, term_of
 from lockstep_smt.model import types
-from lockstep_smt.model.annotations import from_annotation
 from lockstep_smt.model.templates import Echo, Hole, holes_in
 from lockstep_smt.model.types import ANY, Type
+from lockstep_smt.notation.annotations import from_annotation
 
 _DEEPEST = 4
 _MOST_CHOICES = 8

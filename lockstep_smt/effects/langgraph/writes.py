@@ -17,7 +17,7 @@ from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.lookups import held_under, shape_of
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import CHOICE, Seen, term_of
-from lockstep_smt.frontends.langgraph.wiring import Wiring
+from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model.graph import OPAQUE, Channel, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.templates import Echo, Hole, holes_in

@@ -19,7 +19,7 @@ from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect
 from lockstep_smt.model import types
-from lockstep_smt.model.annotations import from_annotation
+from lockstep_smt.notation.annotations import from_annotation
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

@@ -46,7 +46,7 @@ from lockstep_smt.effects.python.conditions import is_container, or_else
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import read
-from lockstep_smt.frontends.langgraph.stubs import stub_behind
+from lockstep_smt.load.stubs.stand_ins import stub_behind
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.names import Obj
-from lockstep_smt.frontends.langgraph.stubs import stub_behind
-from lockstep_smt.frontends.projects import is_users
+from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.stubs.stand_ins import stub_behind
 
 T = TypeVar("T")
 

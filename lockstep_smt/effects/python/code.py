@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+from lockstep_smt.algebra.executor import source
+from lockstep_smt.algebra.executor.signals import Unsupported
 from lockstep_smt.effects.python.machine import NotUnderstood
-from lockstep_smt.symbolic import source
-from lockstep_smt.symbolic.signals import Unsupported
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

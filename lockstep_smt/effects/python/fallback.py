@@ -25,7 +25,7 @@ from lockstep_smt.effects.python.attributes import Bound, bound, class_variable,
 from lockstep_smt.effects.python.iteration import elements, new_sequence
 from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.reading import inspect, read
-from lockstep_smt.frontends.langgraph.reach import is_runner, names_in
+from lockstep_smt.load.python.reach import is_runner, names_in
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

@@ -6,9 +6,9 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from lockstep_smt.algebra.executor.source import own_nodes
 from lockstep_smt.effects.domain.values import Value, reference
 from lockstep_smt.effects.python import variables
-from lockstep_smt.symbolic.source import own_nodes
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -25,7 +25,7 @@ def anything(vm: Machine) -> Value:
     return reference(vm.names.obj(("wild", site), "wild", site=site, real=REASON))
 
 
-def skim(vm: Machine, node: ast.stmt, rule: Callable[[Machine, Any], None]) -> None:
+def skim(vm: Machine, node: ast.stmt, rule: Callable[[Machine, Any], object]) -> None:
     """Loops are left out, and so are blocks that do not return."""
     if isinstance(node, ast.Return) and len(vm.active) < _DEEPEST:
         vm.tail_calls.add(node.value.value if isinstance(node.value, ast.Await) else node.value)

@@ -17,7 +17,7 @@ from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.loops import RETURNED, for_each, repeat
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import is_sequence
-from lockstep_smt.frontends.python_objects import running
+from lockstep_smt.load.python.objects import running
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

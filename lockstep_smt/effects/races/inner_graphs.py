@@ -12,7 +12,7 @@ from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.graph import UNREAD, Access, Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, ListOf
-from lockstep_smt.model.wording import quoted
+from lockstep_smt.support.wording import quoted
 
 _TIMED = {
     "value": "the order in which its child tasks end",

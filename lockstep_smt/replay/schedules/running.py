@@ -15,7 +15,6 @@ from typing import Any
 from langgraph.graph import StateGraph
 from langsmith import tracing_context
 
-from lockstep_smt.model.errors import Undecided
 from lockstep_smt.replay.schedules.event_loop import loop_patches
 from lockstep_smt.replay.schedules.observer import Observer
 from lockstep_smt.replay.schedules.outcomes import Outcome, folder_contents, plain, store_contents
@@ -24,6 +23,7 @@ from lockstep_smt.replay.schedules.scheduler import Abandoned, Scheduler
 from lockstep_smt.replay.schedules.steps import Steps
 from lockstep_smt.replay.schedules.strategies import Schedule
 from lockstep_smt.replay.schedules.threads import Patch, thread_patches
+from lockstep_smt.support.errors import Undecided
 
 DEADLOCK = "deadlock"
 _ASYNC_ONLY = (

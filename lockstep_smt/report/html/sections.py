@@ -7,11 +7,12 @@ from rich.text import Text
 from lockstep_smt.model.certificate import Performance
 from lockstep_smt.model.graph import START
 from lockstep_smt.model.results import Finding, Result
-from lockstep_smt.report import fix_view, text
+from lockstep_smt.report import text
 from lockstep_smt.report.html.markup import Html, card, joined, prose, table, tag
 from lockstep_smt.report.rules import code_of
-from lockstep_smt.report.source import Sources
 from lockstep_smt.report.suggestions import replacement_in
+from lockstep_smt.report.terminal import fix_view
+from lockstep_smt.report.terminal.source import Sources
 
 MOST_FINDINGS = 200
 MOST_OPEN = 3

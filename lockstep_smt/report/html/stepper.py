@@ -7,9 +7,9 @@ from typing import Any
 from lockstep_smt.model.graph import EMPTY, OPAQUE, START
 from lockstep_smt.model.results import Counterexample, Finding, Result, Step, Task
 from lockstep_smt.report import text
-from lockstep_smt.report.comparison import Comparison, State
-from lockstep_smt.report.contrast import brief, contrast
 from lockstep_smt.report.html.markup import Html, card, tag
+from lockstep_smt.report.terminal.comparison import Comparison, State
+from lockstep_smt.report.terminal.contrast import brief, contrast
 
 MOST_EXAMPLES = 8
 MOST_CHANNELS = 8

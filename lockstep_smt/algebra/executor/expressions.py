@@ -1,0 +1,243 @@
+"""Evaluate expressions."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from lockstep_smt.algebra.executor import dicts, lists
+from lockstep_smt.algebra.executor.callables import UNBOUND, Closure, Missing, Scope, Visitor
+from lockstep_smt.algebra.executor.signals import Raised, Unsupported
+from lockstep_smt.algebra.executor.source import FunctionNode
+from lockstep_smt.algebra.executor.values import NONE, Const, Items, Table, Value, boolean, options_of
+from lockstep_smt.smt import terms as t
+
+if TYPE_CHECKING:
+    from lockstep_smt.algebra.executor.machine import Machine
+
+OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.BitOr: "or",
+    ast.BitAnd: "and",
+    ast.BitXor: "xor",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.MatMult: "matmul",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Is: "is",
+    ast.IsNot: "is not",
+    ast.In: "in",
+    ast.NotIn: "not in",
+}
+
+
+def evaluate(vm: Machine, node: ast.expr, scope: Scope) -> Value:
+    def value(part: ast.expr | None) -> Value:
+        return NONE if part is None else vm.evaluate(part, scope)
+
+    match node:
+        case ast.Constant(constant):
+            return Const(constant)
+        case ast.Name(name):
+            return _variable(vm, name, scope)
+        case ast.Attribute(owner, name):
+            return vm.attribute(value(owner), name)
+        case ast.Subscript(container, ast.Slice(lower, upper, step)):
+            return vm.slice(value(container), [value(lower), value(upper), value(step)])
+        case ast.Subscript(container, key):
+            return vm.item(value(container), value(key))
+        case ast.BinOp(left, op, right):
+            operands = value(left), value(right)
+            return vm.merged(lambda: vm.binary(OPERATORS[type(op)], *operands))
+        case ast.UnaryOp(ast.Not(), operand):
+            return boolean(~condition(vm, operand, scope))
+        case ast.UnaryOp(unary, operand):
+            return vm.unary(OPERATORS[type(unary)], value(operand))
+        case ast.BoolOp(junction, parts):
+            return _short_circuit(vm, isinstance(junction, ast.Or), parts, scope)
+        case ast.Compare(left, ops, others):
+            return _chain(vm, value(left), list(zip(ops, others, strict=True)), scope)
+        case ast.IfExp(test, then, otherwise):
+            holds = condition(vm, test, scope)
+            return vm.merged(lambda: value(then if vm.branch(holds) else otherwise))
+        case ast.NamedExpr(target, assigned):
+            bind(vm, target, result := value(assigned), scope)
+            return result
+        case ast.Call():
+            return _call(vm, node, scope)
+        case ast.Lambda():
+            return closure(vm, node, scope)
+        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
+            return _display(vm, parts, {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)], scope)
+        case ast.Dict(keys, values):
+            built = vm.new(Table())
+            for key_node, value_node in zip(keys, values, strict=True):
+                entry = value(key_node), value(value_node)
+                vm.merged(lambda: dicts.spread(vm, built, entry[1]) if key_node is None else vm.set_item(built, *entry))  # noqa: B023
+            return built
+        case ast.GeneratorExp() | ast.ListComp() | ast.SetComp() | ast.DictComp():
+            return _comprehension(vm, node, scope)
+        case ast.JoinedStr(parts):
+            text: Value = Const("")
+            for piece in map(value, parts):
+                text = vm.merged(lambda: vm.binary("add", text, piece))  # noqa: B023
+            return text
+        case ast.FormattedValue(inner, conversion, spec):
+            shown = value(inner)
+            return vm.merged(lambda: vm.text_of(shown, "format" if spec or conversion not in (-1, ord("s")) else ""))
+    raise Unsupported(f"`{type(node).__name__.lower()}` expressions")
+
+
+def condition(vm: Machine, node: ast.expr, scope: Scope) -> t.Term:
+    """The expression's truth, without building the value that `and` and `or` would give."""
+    if not isinstance(node, ast.BoolOp):
+        return vm.truth(vm.evaluate(node, scope))
+    first, *rest = node.values
+    held = condition(vm, first, scope)
+    tail = rest[0] if len(rest) == 1 else ast.BoolOp(node.op, rest)
+    stops = isinstance(node.op, ast.Or)
+    return vm.truth(
+        vm.merged(lambda: Const(stops) if vm.branch(held) == stops else boolean(condition(vm, tail, scope)))
+    )
+
+
+def _variable(vm: Machine, name: str, scope: Scope) -> Value:
+    variable = scope.find(name)
+    if variable is None:
+        for namespace in (scope.module, vars(builtins)):
+            if name in namespace:
+                return vm.adopt(namespace[name])
+        raise Raised(NameError)
+    value = vm.recall(variable)
+    if any(isinstance(option, Missing) for _, option in options_of(value)):
+        value = vm.pick(value)
+        if isinstance(value, Missing):
+            raise Unsupported(f"{value.reason}: `{name}`")
+    return value
+
+
+def _short_circuit(vm: Machine, stops_if: bool, parts: Sequence[ast.expr], scope: Scope) -> Value:
+    first = vm.evaluate(parts[0], scope)
+    if len(parts) == 1:
+        return first
+
+    def either() -> Value:
+        picked = vm.pick(first)
+        return picked if vm.holds(picked) == stops_if else _short_circuit(vm, stops_if, parts[1:], scope)
+
+    return vm.merged(either)
+
+
+def _chain(vm: Machine, left: Value, rest: Sequence[tuple[ast.cmpop, ast.expr]], scope: Scope) -> Value:
+    right = vm.evaluate(rest[0][1], scope)
+    result = vm.merged(lambda: vm.compare(OPERATORS[type(rest[0][0])], left, right))
+    return (
+        result
+        if len(rest) == 1
+        else vm.merged(lambda: _chain(vm, right, rest[1:], scope) if vm.holds(result) else result)
+    )
+
+
+def _display(vm: Machine, parts: Sequence[ast.expr], cls: type, scope: Scope) -> Value:
+    built = vm.new(Items(()))
+    for part in parts:
+        if isinstance(part, ast.Starred):
+            spread = vm.evaluate(part.value, scope)
+            vm.merged(lambda: lists.extend(vm, built, spread))  # noqa: B023
+        else:
+            lists.append(vm, built, vm.evaluate(part, scope))
+    return built if cls is list else vm.call(Const(cls), [built])
+
+
+def _call(vm: Machine, node: ast.Call, scope: Scope) -> Value:
+    function = vm.evaluate(node.func, scope)
+    arguments: list[Value] = []
+    for argument in node.args:
+        if isinstance(argument, ast.Starred):
+            arguments += vm.unpack(vm.evaluate(argument.value, scope))
+        else:
+            arguments.append(vm.evaluate(argument, scope))
+    keywords: dict[str, Value] = {}
+    for keyword in node.keywords:
+        given = vm.evaluate(keyword.value, scope)
+        named = dicts.as_keywords(vm, given) if keyword.arg is None else {keyword.arg: given}
+        if not keywords.keys().isdisjoint(named):
+            raise Raised(TypeError)
+        keywords.update(named)
+    return vm.merged(lambda: vm.call(function, arguments, keywords))
+
+
+def closure(vm: Machine, node: FunctionNode, scope: Scope) -> Closure:
+    named = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
+    defaults = [vm.evaluate(default, scope) for default in node.args.defaults]
+    return Closure(node, scope, defaults, {arg.arg: vm.evaluate(d, scope) for arg, d in named if d is not None})
+
+
+def _comprehension(
+    vm: Machine, node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp, outer: Scope
+) -> Value:
+    source = vm.evaluate(node.generators[0].iter, outer)
+    names = (n.id for clause in node.generators for n in ast.walk(clause.target) if isinstance(n, ast.Name))
+    scope = Scope({name: vm.new(UNBOUND, is_variable=True) for name in names}, outer, outer.module, outer.file)
+
+    def run(depth: int, emit: Visitor) -> None:
+        clause = node.generators[depth]
+
+        def visit(item: Value) -> None:
+            bind(vm, clause.target, item, scope)
+            if not all(vm.branch(condition(vm, test, scope)) for test in clause.ifs):
+                return
+            if depth + 1 < len(node.generators):
+                run(depth + 1, emit)
+            elif isinstance(node, ast.DictComp):
+                emit(Items((vm.evaluate(node.key, scope), vm.evaluate(node.value, scope)), tuple))
+            else:
+                emit(vm.evaluate(node.elt, scope))
+
+        vm.for_each(vm.evaluate(clause.iter, scope) if depth else source, visit)
+
+    items = vm.iterator(lambda emit: run(0, emit), [source])
+    cls = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}.get(type(node))
+    return items if cls is None else vm.merged(lambda: vm.call(Const(cls), [items]))
+
+
+def bind(vm: Machine, target: ast.expr, value: Value, scope: Scope) -> None:
+    """Assign the value to a target."""
+    evaluated: Callable[[ast.expr], Value] = lambda part: vm.evaluate(part, scope)  # noqa: E731
+    match target:
+        case ast.Name(name) if (variable := scope.find(name)) is not None:
+            vm.assign(variable, value)
+        case ast.Attribute(owner, name):
+            vm.set_attribute(evaluated(owner), name, value)
+        case ast.Subscript(container, ast.Slice(None, None, None)):
+            lists.replace_all(vm, evaluated(container), value)
+        case ast.Subscript(container, key) if not isinstance(key, ast.Slice):
+            vm.set_item(evaluated(container), evaluated(key), value)
+        case ast.Tuple(parts) | ast.List(parts):
+            star = next((place for place, part in enumerate(parts) if isinstance(part, ast.Starred)), None)
+            items = list(vm.unpack(value, len(parts) if star is None else None))
+            if star is not None and len(items) >= len(parts) - 1:
+                stop = len(items) - (len(parts) - star - 1)
+                items[star:stop] = [vm.new(Items(tuple(items[star:stop])))]
+            if len(items) != len(parts):
+                raise Raised(ValueError)
+            for part, item in zip(parts, items, strict=True):
+                bind(vm, part.value if isinstance(part, ast.Starred) else part, item, scope)
+        case _:
+            raise Unsupported(f"assigning to `{ast.unparse(target)}`")

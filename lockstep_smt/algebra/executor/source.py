@@ -1,0 +1,147 @@
+"""Find the syntax tree of a function from its code object."""
+
+import ast
+import contextlib
+import functools
+import itertools
+import linecache
+import warnings
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+
+from lockstep_smt.algebra.executor.signals import Unsupported
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(file: str, text: str) -> tuple[dict[int, list[FunctionNode]], dict[int, list[CodeType]]]:
+    """A file's functions and their compiled code, by first line."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(text)
+        module = compile(tree, file, "exec", dont_inherit=True, flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    nodes: dict[int, list[FunctionNode]] = {}
+    codes: dict[int, list[CodeType]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, FunctionNode):
+            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
+            nodes.setdefault(first, []).append(node)
+    for code in _codes(module):
+        codes.setdefault(code.co_firstlineno, []).append(code)
+    return nodes, codes
+
+
+def _behaviour(code: CodeType) -> tuple[object, ...]:
+    constants = tuple(_behaviour(c) if isinstance(c, CodeType) else (type(c), c) for c in code.co_consts)
+    signature = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_varnames)
+    return code.co_code, constants, code.co_names, code.co_freevars, signature, tuple(code.co_positions())
+
+
+_found: dict[tuple[str, CodeType], FunctionNode] = {}
+
+
+def definition(function: FunctionType) -> FunctionNode:
+    """The source is compiled and compared with the running code, so a file edited since import is not trusted."""
+    code = function.__code__
+    key = (code.co_filename, code)
+    if key not in _found:
+        for _ in range(2):
+            text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+            if (node := _locate(code, text)) is not None:
+                _mangle(node, code)
+                _found[key] = node
+                break
+            linecache.checkcache(code.co_filename)
+        else:
+            raise Unsupported(f"`{function.__name__}`, whose source is missing or has changed since it was imported")
+    return _found[key]
+
+
+def parse_ahead(function: object) -> None:
+    """So that the children which check the reducers of one file do not each parse it."""
+    if isinstance(function, FunctionType):
+        with contextlib.suppress(Unsupported):
+            definition(function)
+
+
+def _mangle(function: FunctionNode, code: CodeType) -> None:
+    """Inside a class Python renames `__x` to `_Class__x`, so the tree must use the names that the code does."""
+    parts = code.co_qualname.split(".")
+    owners = [part for part, following in itertools.pairwise(parts) if "<locals>" not in (part, following)]
+    prefix = f"_{owners[-1].lstrip('_')}" if owners and owners[-1].strip("_") else ""
+    for node in ast.walk(function) if prefix else ():
+        for field in (
+            ("id", "attr") if isinstance(node, ast.Name | ast.Attribute) else ("arg",) * isinstance(node, ast.arg)
+        ):
+            name = getattr(node, field, "")
+            if name.startswith("__") and not name.endswith("__"):
+                setattr(node, field, prefix + name)
+
+
+def _locate(code: CodeType, text: str) -> FunctionNode | None:
+    try:
+        nodes, codes = _parsed(code.co_filename, text)
+    except (SyntaxError, ValueError):
+        return None
+    if not any(_behaviour(other) == _behaviour(code) for other in codes.get(code.co_firstlineno, ())):
+        return None
+    named = [n for n in nodes.get(code.co_firstlineno, ()) if getattr(n, "name", "<lambda>") == code.co_name]
+    if len(named) < 2:
+        return next(iter(named), None)
+    # Several lambdas start on this line: take the innermost whose body holds all of the code's instructions.
+    spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if a and b and d and c is not None]
+    holding = [
+        node
+        for node in named
+        if isinstance(node, ast.Lambda)
+        and spans
+        and all(
+            (node.body.lineno, node.body.col_offset) <= start
+            and end <= (node.body.end_lineno, node.body.end_col_offset)
+            for start, end in spans
+        )
+    ]
+    return max(holding, key=lambda node: node.col_offset, default=None)
+
+
+def own_nodes(node: ast.AST, into_comprehensions: bool = True) -> Iterator[ast.AST]:
+    """The nodes of a function's body, without the bodies of functions and classes inside it."""
+    for child in ast.iter_child_nodes(node):
+        yield child
+        if not isinstance(child, _SCOPES) and (into_comprehensions or not isinstance(child, _COMPREHENSIONS)):
+            yield from own_nodes(child, into_comprehensions)
+
+
+@functools.cache
+def local_names(function: FunctionNode) -> tuple[str, ...]:
+    names: dict[str, None] = {}
+    foreign: set[str] = set()
+    for node in own_nodes(function, into_comprehensions=False):
+        match node:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
+                names[name] = None
+            case ast.alias(name, alias):
+                names[alias or name.partition(".")[0]] = None
+            case ast.Nonlocal(declared) | ast.Global(declared):
+                foreign.update(declared)
+            case ast.MatchMapping(rest=str(name)):
+                names[name] = None
+            case _ if isinstance(getattr(node, "name", None), str):
+                names[node.name] = None  # type: ignore[attr-defined]
+    names.update({node.target.id: None for node in own_nodes(function) if isinstance(node, ast.NamedExpr)})
+    return tuple(name for name in names if name not in foreign)
+
+
+@functools.cache
+def is_generator(function: FunctionNode) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))

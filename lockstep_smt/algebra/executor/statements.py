@@ -1,0 +1,238 @@
+"""Execute statements. Each runs on all its paths, which are then merged."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from lockstep_smt.algebra.executor import classes, lists, patterns
+from lockstep_smt.algebra.executor.callables import UNBOUND, Scope
+from lockstep_smt.algebra.executor.expressions import OPERATORS, bind, closure, condition
+from lockstep_smt.algebra.executor.signals import BREAK, CONTINUE, RETURN, Exit, Impure, Raised, Unsupported
+from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value, options_of
+from lockstep_smt.model.graph import Location
+
+if TYPE_CHECKING:
+    from lockstep_smt.algebra.executor.machine import Machine
+
+MOST_WHILE_ITERATIONS = 12
+
+_SIMPLE_CONSTRUCTORS = {
+    vars(cls).get("__init__")
+    for cls in (
+        Exception,
+        ValueError,
+        TypeError,
+        KeyError,
+        IndexError,
+        LookupError,
+        RuntimeError,
+        ArithmeticError,
+        ZeroDivisionError,
+        AssertionError,
+        NotImplementedError,
+        OverflowError,
+    )
+}
+
+
+def run_block(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
+    for node in body:
+        vm.location = Location(scope.file, node.lineno, node.col_offset + 1)
+        vm.merged(lambda: vm.execute(node, scope))  # noqa: B023
+
+
+def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
+    match node:
+        case ast.Expr(value):
+            vm.evaluate(value, scope)
+        case ast.Assign(targets, value):
+            result = vm.evaluate(value, scope)
+            for target in targets:
+                bind(vm, target, result, scope)
+        case ast.AnnAssign(target, _, ast.expr() as value):
+            bind(vm, target, vm.evaluate(value, scope), scope)
+        case ast.AugAssign():
+            _augment(vm, node, scope)
+        case ast.Return(returned):
+            raise Exit(RETURN, NONE if returned is None else vm.evaluate(returned, scope))
+        case ast.If(test, body, orelse):
+            run_block(vm, body if vm.branch(condition(vm, test, scope)) else orelse, scope)
+        case ast.For() | ast.While():
+            loop(vm, node, scope)
+        case ast.Break() | ast.Continue():
+            raise Exit(BREAK if isinstance(node, ast.Break) else CONTINUE)
+        case ast.Raise(ast.expr() as raised):
+            if node.cause is not None and vm.catching:
+                vm.evaluate(node.cause, scope)
+            raise Raised(_exception_class(vm, raised, scope))
+        case ast.Assert(test, message):
+            if not vm.branch(condition(vm, test, scope)):
+                if message is not None and vm.catching:
+                    vm.evaluate(message, scope)
+                raise Raised(AssertionError)
+        case ast.Delete(targets):
+            for target in targets:
+                _delete(vm, target, scope)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            decorators = [vm.evaluate(decorator, scope) for decorator in node.decorator_list]
+            function: Value = closure(vm, node, scope)
+            for decorator in reversed(decorators):
+                function = vm.call(decorator, [function])
+            bind(vm, ast.Name(node.name), function, scope)
+        case ast.Try():
+            _try(vm, node, scope)
+        case ast.Match(subject, cases):
+            matched = vm.evaluate(subject, scope)
+            for case in cases:
+                if patterns.matches(vm, case.pattern, matched, scope) and (
+                    case.guard is None or vm.branch(condition(vm, case.guard, scope))
+                ):
+                    return run_block(vm, case.body, scope)
+        case ast.Import() | ast.ImportFrom():
+            _import(vm, node, scope)
+        case ast.Global():
+            raise Impure("the `global` statement")
+        case ast.Pass() | ast.AnnAssign() | ast.Nonlocal():
+            pass
+        case _:
+            raise Unsupported(f"the `{ast.unparse(node).split()[0]}` statement")
+    return None
+
+
+def _delete(vm: Machine, target: ast.expr, scope: Scope) -> None:
+    match target:
+        case ast.Subscript(container, ast.Slice(lower, upper, None)) if (lower is None) != (upper is None):
+            owner = vm.evaluate(container, scope)
+            bound = vm.look(vm.evaluate(lower or upper or target, scope))
+            kept = [NONE, Const(0) if bound == NONE else bound, NONE] if lower or bound == NONE else [bound, NONE, NONE]
+            lists.replace_all(vm, owner, vm.slice(owner, kept))
+        case ast.Subscript(container, key):
+            vm.delete_item(vm.evaluate(container, scope), vm.evaluate(key, scope))
+        case ast.Name():
+            vm.evaluate(target, scope)
+            bind(vm, target, UNBOUND, scope)
+        case _:
+            raise Unsupported(f"deleting `{ast.unparse(target)}`")
+
+
+def _augment(vm: Machine, node: ast.AugAssign, scope: Scope) -> None:
+    def combined(old: Value) -> Value:
+        return vm.binary(OPERATORS[type(node.op)], old, vm.evaluate(node.value, scope), in_place=True)
+
+    target = node.target
+    if isinstance(target, ast.Name):
+        bind(vm, target, combined(vm.evaluate(ast.Name(target.id), scope)), scope)
+        return
+    owner = vm.pick(vm.evaluate(target.value, scope))
+    if isinstance(target, ast.Attribute):
+        vm.set_attribute(owner, target.attr, combined(vm.attribute(owner, target.attr)))
+        return
+    key = vm.evaluate(target.slice, scope)
+    old = vm.pick(vm.item(owner, key))
+    if (new := combined(old)) is not old or getattr(old, "view", None) is None:
+        vm.set_item(owner, key, new)
+
+
+def run_iteration(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
+    try:
+        run_block(vm, body, scope)
+    except Exit as jump:
+        if jump.kind != CONTINUE:
+            raise
+
+
+def loop(vm: Machine, node: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> None:
+    def visit(item: Value) -> None:
+        assert not isinstance(node, ast.While)
+        bind(vm, node.target, item, scope)
+        run_iteration(vm, node.body, scope)
+
+    try:
+        if isinstance(node, ast.While):
+            for _ in range(MOST_WHILE_ITERATIONS):
+                if not vm.branch(condition(vm, node.test, scope)):
+                    break
+                vm.merged(lambda: run_iteration(vm, node.body, scope))
+            else:
+                raise Unsupported(f"a `while` loop that may run {MOST_WHILE_ITERATIONS} times or more")
+        else:
+            _settle_views(vm, node, scope)
+            vm.for_each(vm.evaluate(node.iter, scope), visit)
+    except Exit as jump:
+        if jump.kind != BREAK:
+            raise
+    else:
+        run_block(vm, node.orelse, scope)
+
+
+def _settle_views(vm: Machine, node: ast.AST, scope: Scope) -> None:
+    """A loop writes back each view that it changed, so which one a variable holds is decided before it starts."""
+    for name in (part.id for part in ast.walk(node) if isinstance(part, ast.Name)):
+        variable = scope.find(name)
+        if variable and any(getattr(option, "view", None) for _, option in options_of(variable.data)):
+            vm.pick(variable.data)
+
+
+def _exception_class(vm: Machine, node: ast.expr, scope: Scope) -> type:
+    """Only the class matters, so the arguments of `raise Error(...)` are not evaluated unless it may be caught."""
+    raised = vm.look(vm.evaluate(node.func if isinstance(node, ast.Call) else node, scope))
+    given = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
+    for argument in given if vm.catching else ():
+        vm.evaluate(argument, scope)
+    cls = raised.cls if isinstance(raised, Obj) else getattr(raised, "value", None)
+    if not isinstance(cls, type):
+        raise Unsupported("raising something other than an exception class")
+    # A constructor may do anything, reject its arguments or, like OSError's, give another class.
+    is_simple = cls.__init__ in _SIMPLE_CONSTRUCTORS and not getattr(node, "keywords", None)  # type: ignore[misc]
+    if vm.catching and not (is_simple and classes.own_method(cls, "__new__") is None):
+        raise Unsupported(f"catching a `{cls.__name__}` that is built in this way")
+    return cls
+
+
+def _try(vm: Machine, node: ast.Try, scope: Scope) -> None:
+    if node.finalbody:
+        raise Unsupported("`finally`")
+    try:
+        vm.catching += 1
+        try:
+            run_block(vm, node.body, scope)
+        finally:
+            vm.catching -= 1
+    except Raised as raised:
+        assert isinstance(raised.kind, type)
+        for handler in node.handlers:
+            caught = Const(BaseException) if handler.type is None else vm.look(vm.evaluate(handler.type, scope))
+            classes = caught.items if isinstance(caught, Items) else (caught,)
+            if not all(isinstance(cls, Const) for cls in classes):
+                raise Unsupported("catching a class that is not a constant") from None
+            if any(isinstance(cls, Const) and issubclass(raised.kind, cls.value) for cls in classes):
+                if handler.name:
+                    bind(vm, ast.Name(handler.name), UNBOUND, scope)
+                return run_block(vm, handler.body, scope)
+        raise
+    return run_block(vm, node.orelse, scope)
+
+
+def _import(vm: Machine, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    """Importing runs code, so only modules that are already loaded, or standard ones, are bound."""
+
+    def module(name: str) -> Value:
+        if name not in sys.modules and name in ("copy", "heapq", "itertools", "math", "operator"):
+            importlib.import_module(name)
+        if name not in sys.modules:
+            raise Unsupported(f"importing `{name}` inside the function")
+        return Const(sys.modules[name])
+
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            name = alias.name if alias.asname else alias.name.partition(".")[0]
+            bind(vm, ast.Name(alias.asname or name), module(name), scope)
+        else:
+            source = importlib.util.resolve_name(
+                "." * node.level + (node.module or ""), scope.module.get("__package__")
+            )
+            bind(vm, ast.Name(alias.asname or alias.name), vm.attribute(module(source), alias.name), scope)

@@ -1,0 +1,1 @@
+"""Proofs, witnesses and conditions for the laws of one reducer."""

@@ -1,1 +1,0 @@
-"""Count end states, measure parallelism and judge retries, route by route."""

@@ -1,0 +1,1 @@
+"""End states, waves, the critical path and retry safety."""

@@ -1,0 +1,1 @@
+"""Gates, provenance, retention and termination."""

@@ -1,1 +1,0 @@
-"""Decide whether every schedule of a graph gives one result."""

@@ -1,0 +1,1 @@
+"""Patches to users' Python files and specs."""

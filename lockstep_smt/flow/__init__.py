@@ -1,0 +1,1 @@
+"""Who runs when: orders, loops, routes and triggers, worked out from a graph."""

@@ -1,1 +1,0 @@
-"""Turn users' files and objects into the model."""

@@ -1,1 +1,0 @@
-"""Load LangGraph graphs and describe their wiring."""

@@ -1,0 +1,1 @@
+"""Prove that no race shows, or find one that does."""

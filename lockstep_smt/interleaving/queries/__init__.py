@@ -1,0 +1,1 @@
+"""The further queries that let a second solver check a result."""

@@ -1,1 +1,0 @@
-"""Prove or refute the laws of Python reducers."""

@@ -1,0 +1,1 @@
+"""From a target to a graph's wiring: specs, Python projects and each framework's objects."""

@@ -1,0 +1,1 @@
+"""Read a LangGraph graph's wiring."""

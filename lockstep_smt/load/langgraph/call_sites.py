@@ -1,0 +1,115 @@
+"""Where in users' files the parts of a graph are declared."""
+
+import ast
+import functools
+import inspect
+import linecache
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from types import CodeType, FrameType
+
+from lockstep_smt.load.python.projects import shown_path
+from lockstep_smt.model.graph import Location
+
+_LIBRARIES = ("langgraph", "lockstep_smt")
+_trees: dict[str, tuple[list[str], ast.Module]] = {}
+_positions: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
+
+
+def caller() -> Location | None:
+    """The call in progress in the nearest frame that is neither LangGraph's nor ours."""
+    frame: FrameType | None = sys._getframe()
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    if frame is None:
+        return None
+    # A module that adds thousands of edges would otherwise scan its code once for each. Hashing code scans it too.
+    if id(code := frame.f_code) not in _positions:
+        _positions[id(code)] = code, list(code.co_positions())
+    line, _, offset, _ = _positions[id(code)][1][frame.f_lasti // 2]
+    return _location(frame.f_code.co_filename, line or frame.f_lineno, offset or 0)
+
+
+def field_location(schema: type, name: str) -> Location | None:
+    """Where the schema, or a class of the user's that it inherits from, declares the field."""
+    module = sys.modules.get(schema.__module__)
+    file = getattr(module, "__file__", None)
+    if file is None or schema.__module__.partition(".")[0] in _LIBRARIES:
+        return None
+    tree = _syntax_tree(file)
+    definitions = list(_definitions(tree, schema))
+    for definition in definitions:
+        for node in _fields(definition, name):
+            return _location(file, node.lineno, node.col_offset)
+    for base in _bases(schema, definitions):
+        if name in inspect.get_annotations(base) and (found := field_location(base, name)):
+            return found
+    return _location(file, definitions[0].lineno, definitions[0].col_offset) if definitions else None
+
+
+def shown(location: Location | None) -> Location | None:
+    """Kept apart from finding it, since the current folder can be another while the graph is built."""
+    return location and replace(location, file=shown_path(location.file))
+
+
+def statements_around(file: str, line: int) -> list[ast.stmt]:
+    """The statements that span the line, outermost first."""
+    statements = (node for node in ast.walk(_syntax_tree(file)) if isinstance(node, ast.stmt))
+    return [node for node in statements if node.lineno <= line <= (node.end_lineno or node.lineno)]
+
+
+def _syntax_tree(file: str) -> ast.Module:
+    linecache.checkcache(file)
+    lines = linecache.getlines(file)
+    if file not in _trees or _trees[file][0] is not lines:
+        try:
+            _trees[file] = lines, ast.parse("".join(lines))
+        except (SyntaxError, ValueError):
+            return ast.Module([], [])
+    return _trees[file][1]
+
+
+@functools.lru_cache(maxsize=16)
+def _classes_in(tree: ast.Module) -> list[ast.ClassDef]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+
+
+def _definitions(tree: ast.Module, schema: type) -> Iterator[ast.ClassDef | ast.Call]:
+    """A name can be defined twice in a file, so those whose annotations the class has come first."""
+    named = [node for node in _classes_in(tree) if node.name == schema.__name__]
+    known = set(inspect.get_annotations(schema))
+
+    is_latest = getattr(sys.modules.get(schema.__module__), schema.__name__, schema) is schema
+
+    def distance(node: ast.ClassDef) -> tuple[int, int]:
+        declared = {ast.unparse(line.target) for line in node.body if isinstance(line, ast.AnnAssign)}
+        return len(declared ^ known), -node.lineno if is_latest else node.lineno
+
+    yield from sorted(named, key=distance)[:1]
+    for node in () if named else ast.walk(tree):
+        match node:
+            case ast.Call(_, [ast.Constant(name), ast.Dict(), *_]) if name == schema.__name__:
+                yield node
+
+
+def _fields(definition: ast.ClassDef | ast.Call, name: str) -> Iterator[ast.expr]:
+    if isinstance(definition, ast.ClassDef):
+        targets = (line.target for line in definition.body if isinstance(line, ast.AnnAssign))
+        yield from (target for target in targets if ast.unparse(target) == name)
+    elif isinstance(fields := definition.args[1], ast.Dict):
+        yield from (key for key in fields.keys if isinstance(key, ast.Constant) and key.value == name)
+
+
+def _bases(schema: type, definitions: list[ast.ClassDef | ast.Call]) -> list[type]:
+    """Before Python 3.12 a TypedDict forgets its bases, so they are looked up by the names in its source."""
+    names = vars(sys.modules[schema.__module__])
+    written = [names.get(ast.unparse(base)) for node in definitions for base in getattr(node, "bases", ())]
+    bases = [*schema.__bases__, *vars(schema).get("__orig_bases__", ()), *written]
+    return [base for base in bases if isinstance(base, type) and base.__qualname__ != schema.__qualname__]
+
+
+def _location(file: str, line: int, offset: int) -> Location:
+    """Python counts columns in bytes, and editors in characters."""
+    before = linecache.getline(file, line).encode()[:offset].decode(errors="ignore")
+    return Location(file, line, len(before) + 1)

@@ -1,0 +1,1 @@
+"""Import a project's code, and find the objects that a target names."""

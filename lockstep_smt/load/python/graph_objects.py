@@ -1,0 +1,171 @@
+"""Get from a loaded module to its graph, through attributes, factories, classes and context managers."""
+
+import asyncio
+import contextlib
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from types import ModuleType
+from typing import Any
+
+from lockstep_smt.load import frameworks
+from lockstep_smt.load.langgraph import adapter
+from lockstep_smt.load.langgraph.adapter import SEPARATOR, wiring_of
+from lockstep_smt.load.langgraph.wiring import Wiring
+from lockstep_smt.load.python import started
+from lockstep_smt.load.python.objects import attribute_of, running, start_in
+from lockstep_smt.load.python.stopping import Start, Stopped, too_late
+from lockstep_smt.load.stubs.stand_ins import is_stub
+from lockstep_smt.support.errors import InputError, Undecided, did_you_mean
+
+_MAX_FACTORY_DEPTH = 5
+# The name of a graph that a file starts without binding it.
+_STARTED = "__started__"
+
+
+def is_graph(obj: Any) -> bool:
+    return adapter.is_graph(obj) or frameworks.framework_of(obj) is not None
+
+
+def parts_of(graph: Any) -> Iterable[Any]:
+    return adapter.parts_of(graph) if adapter.is_graph(graph) else frameworks.parts_of(graph)
+
+
+def graph_in(module: ModuleType, source: str, attributes: str) -> tuple[Any, str, Start | None]:
+    """The graph, its full target, and where loading stopped. With no `attributes`, the module must have just one."""
+    names = vars(module)
+    if start := start_in(module):
+        names = {**names, **_about_to_start(start, names, source, attributes)}
+    attributes = attributes or _only_graph(names, source, f"{source}:")
+    target = f"{source}:{attributes}"
+    found: Any = module
+    try:
+        with running(f"cannot build {target}"):
+            for name in attributes.split("."):
+                if _needs_instance(found, name):
+                    found = _called(found, target)
+                known = found is module and name in names
+                found = names[name] if known else attribute_of(found, name, f"{source} has no {attributes!r}")
+            return _built(found, target), target, start
+    except Stopped as stop:
+        if not started.would_give(stop.start.calls, _forms(stop.start.subject)):
+            raise
+        return stop.start.subject, target, stop.start
+
+
+def _about_to_start(start: Start, names: Mapping[str, Any], source: str, attributes: str) -> dict[str, Any]:
+    """The graph that the module was starting, under the name that it was going to have, if it has none yet."""
+    imports = [index for index, call in enumerate(start.calls) if call.code.co_name == "<module>"]
+    own = bool(imports) and start.calls[imports[-1]].globals is names
+    forms = _forms(start.subject)
+    if attributes not in ("", _STARTED):
+        awaited = own and attributes not in names and started.assigns(start.calls[imports[-1]], attributes)
+        builds = awaited and started.would_give(start.calls[imports[-1] + 1 :], forms)
+        return {attributes: start.subject} if builds else {}
+    graphs = list(filter(is_graph, names.values()))
+    # A graph that is given a config is copied, and only its builder shows which one it was.
+    if any(each is form for graph in graphs for each in (graph, *parts_of(graph)) for form in forms):
+        return {}
+    if not own and any(call.globals is names for call in start.calls):
+        raise too_late(start, f"cannot find the graph of {source}")
+    return {_STARTED: start.subject} if own else {}
+
+
+def _forms(graph: Any) -> list[Any]:
+    return [graph, *adapter.builders_of(graph)]
+
+
+def wiring_for(graph: Any, target: str) -> Wiring:
+    try:
+        return wiring_of(graph, target)
+    except InputError as refusal:
+        raise InputError(f"{target}: {refusal}") from None
+
+
+def reducer_in(module: ModuleType, source: str, attributes: str, path: str) -> Callable[[Any, Any], Any]:
+    """`path` is a channel's name, after the names of the nodes whose subgraph has it."""
+    graph, target, _ = graph_in(module, source, attributes)
+    wiring = wiring_for(graph, target)
+    while path not in wiring.channels and SEPARATOR in path:
+        name, _, path = path.partition(SEPARATOR)
+        if name not in wiring.nodes or not isinstance(inner := wiring.nodes[name].body, Wiring):
+            raise InputError(f"{target} has no subgraph {name!r}{did_you_mean(name, wiring.nodes)}")
+        wiring = inner
+    if path not in wiring.channels:
+        raise InputError(f"{target} has no channel {path!r}{did_you_mean(path, wiring.channels)}")
+    if (function := wiring.channels[path].function) is None:
+        raise InputError(f"the channel {path!r} of {target} has the built-in reducer {wiring.channels[path].reducer!r}")
+    return function
+
+
+def _only_graph(names: Mapping[str, Any], holder: str, prefix: str) -> str:
+    """Builders and subgraphs of another graph do not count, nor does a second name for one."""
+    graphs = {name: obj for name, obj in names.items() if is_graph(obj)}
+    # A module may hold the agents of another framework that a LangGraph graph's nodes call.
+    graphs = {name: obj for name, obj in graphs.items() if adapter.is_graph(obj)} or graphs
+    # ADK's own tools look for this name, and a Workflow holds copies of its agents.
+    if "root_agent" in graphs:
+        return "root_agent"
+    inner = {id(part) for graph in graphs.values() for part in parts_of(graph)}
+    outer = sorted({id(graph): name for name, graph in graphs.items() if id(graph) not in inner}.values())
+    if not outer:
+        raise InputError(f"{holder} holds no graph; name the graph or the function that builds it, as {prefix}NAME")
+    if len(outer) > 1:
+        raise InputError(f"{holder} holds several graphs; name one: {', '.join(prefix + name for name in outer)}")
+    return outer[0]
+
+
+def _needs_instance(holder: Any, name: str) -> bool:
+    """A class that keeps its graph in an attribute, or makes it in a property or method."""
+    if not isinstance(holder, type):
+        return False
+    member = inspect.getattr_static(holder, name, None)
+    return member is None or inspect.isfunction(member) or not (is_graph(member) or callable(getattr(holder, name)))
+
+
+def _built(found: Any, target: str) -> Any:
+    for _ in range(_MAX_FACTORY_DEPTH):
+        if is_stub(found):
+            raise Undecided(f"the graph comes from the stub {found!r}; install its package")
+        if is_graph(found):
+            break
+        if inspect.isawaitable(found) or isinstance(found, contextlib.AbstractAsyncContextManager):
+            found = asyncio.run(_awaited(found))
+        elif isinstance(found, contextlib.AbstractContextManager):
+            with found as entered:
+                found = entered
+        elif getattr(found, "is_crew_class", False) is True and not isinstance(found, type):
+            found = found.crew
+        elif any(map(adapter.is_graph, (held := getattr(found, "__dict__", {})).values())):
+            found = held[_only_graph(held, target, f"{target}.")]
+        elif callable(found):
+            found = _called(found, target)
+        elif any(map(is_graph, held.values())):
+            found = held[_only_graph(held, target, f"{target}.")]
+    return found
+
+
+async def _awaited(pending: Any) -> Any:
+    if inspect.isawaitable(pending):
+        return await pending
+    async with pending as entered:
+        return entered
+
+
+def _called(factory: Any, target: str) -> Any:
+    """Like LangGraph's server, give a config to a factory that asks for one."""
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    for name, parameter in inspect.signature(factory).parameters.items():
+        if parameter.default is not parameter.empty or parameter.kind in (
+            parameter.VAR_POSITIONAL,
+            parameter.VAR_KEYWORD,
+        ):
+            continue
+        if name.lstrip("_") not in ("config", "cfg", "") and "RunnableConfig" not in str(parameter.annotation):
+            advice = "name a graph, or a function that builds one from no arguments or from a config"
+            raise InputError(f"{target} needs the argument {name!r}; {advice}")
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            kwargs[name] = {"configurable": {}}
+        else:
+            args.append({"configurable": {}})
+    return factory(*args, **kwargs)

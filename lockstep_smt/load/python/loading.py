@@ -1,0 +1,195 @@
+"""Load the graph that a target names. This runs the user's imports, in the current process."""
+
+import contextlib
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from lockstep_smt.load.frameworks import Program, extra_for, framework_of, release_of
+from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
+from lockstep_smt.load.python.manifest import targets_in
+from lockstep_smt.load.python.objects import forget, load_module, split_reference
+from lockstep_smt.load.python.projects import MANIFEST, is_users, newer_python_needed
+from lockstep_smt.load.python.surroundings import as_a_script, network_off
+from lockstep_smt.load.stubs.missing_imports import MissingImports
+from lockstep_smt.load.stubs.missing_keys import Placeholders
+from lockstep_smt.model.results import Release
+from lockstep_smt.project.settings import Config, config_for
+from lockstep_smt.support.errors import InputError, Undecided
+
+T = TypeVar("T")
+
+_MAX_PLACEHOLDER_ROUNDS = 20
+_SPEC_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
+# The project's modules that hold stubs. The graph's analysis needs them, but a later load must not reuse them.
+_stubbed_modules: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`stubbed` has the missing modules and names, then `$NAME` for each variable that got a placeholder."""
+
+    wiring: Wiring | Program
+    stubbed: tuple[str, ...] = ()
+    declarations: Mapping[str, Declaration] = field(default_factory=dict)
+    sanitizers: tuple[str, ...] = ()
+    # The file and line at which a graph would have started to run.
+    stopped_at: str | None = None
+    # The project's own rows for the table of libraries.
+    libraries: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def framework(self) -> Release:
+        return release_of(self.wiring.framework if isinstance(self.wiring, Program) else "langgraph")
+
+
+def is_python_target(text: str) -> bool:
+    """Whether it names a graph, or a langgraph.json, rather than a spec."""
+    if _is_manifest(text) or text.endswith(".py"):
+        return True
+    source, attributes, _ = split_reference(text)
+    if text.lower().endswith(_SPEC_SUFFIXES) and not source.endswith(".py"):
+        return False
+    dotted = bool(attributes) and all(part.isidentifier() for part in source.split("."))
+    return (source.endswith(".py") or dotted) and not os.path.isfile(text)
+
+
+def expand(target: str | None = None) -> list[str]:
+    """The graphs of a langgraph.json, by default the current folder's. Any other target stands for itself."""
+    if target is None and not os.path.isfile(MANIFEST):
+        raise InputError(f"there is no {MANIFEST} in this folder; name a target, such as spec.json or agent.py:graph")
+    target = MANIFEST if target is None else target
+    return targets_in(target) if _is_manifest(target) else [target]
+
+
+def config_of(target: str) -> Config:
+    return config_for(_folder_of(target))
+
+
+def load_graph(target: str, stub_missing: bool = False) -> Loaded:
+    """Raises InputError if it does not load, and Undecided if its schema or wiring comes from a stub."""
+    with loaded_graph(target, stub_missing) as loaded:
+        return loaded
+
+
+@contextlib.contextmanager
+def loaded_graph(target: str, stub_missing: bool = False) -> Iterator[Loaded]:
+    """The same, with stubs still given and the network still off in the block, for imports inside functions."""
+    # Imported here so that telling a target's kind does not pay for LangGraph.
+    from lockstep_smt.load.langgraph.adapter import recording_sites
+    from lockstep_smt.load.python.graph_objects import graph_in, wiring_for
+
+    target = _single(target)
+    source, attributes, channel = split_reference(target)
+    if channel:
+        raise InputError(f"{target} names a reducer, not a graph; leave out #{channel}")
+    config = config_of(target)
+    here = Path.cwd()
+
+    def load() -> Loaded:
+        with as_a_script(source), recording_sites():
+            graph, name, start = graph_in(load_module(source, here), source, attributes)
+            framework = framework_of(graph)
+            wiring = wiring_for(graph, name) if framework is None else Program(framework, graph, name)
+            stopped_at = start.place if start else None
+            return Loaded(wiring, (), config.declarations, tuple(config.sanitizers), stopped_at, config.libraries)
+
+    with contextlib.ExitStack() as stack:
+        try:
+            if stub_missing:
+                loaded, stubbed = stack.enter_context(with_stubs(load))
+            else:
+                _forget_stubbed()
+                loaded, stubbed = load(), ()
+        except InputError as error:
+            raise InputError(f"{error}{_advice(error.__cause__, target, stub_missing)}") from error.__cause__
+        yield replace(loaded, stubbed=stubbed)
+
+
+@contextlib.contextmanager
+def with_stubs(load: Callable[[], T]) -> Iterator[tuple[T, tuple[str, ...]]]:
+    """The result of anything that imports a project's code, and what had to be stubbed for it."""
+    from lockstep_smt.load.stubs.langgraph_support import lenient_langgraph
+
+    _forget_stubbed()
+    known = set(sys.modules)
+    placeholders = Placeholders()
+    imports = MissingImports(placeholders)
+
+    def attempt(rounds: int) -> T:
+        try:
+            with lenient_langgraph():
+                return load()
+        except InputError as error:
+            if not rounds or error.__cause__ is None or not placeholders.supply_for(error.__cause__):
+                raise
+        # A module that did load may have kept the `None` that it read.
+        forget(_own_modules() - known)
+        return attempt(rounds - 1)
+
+    with network_off(), placeholders.installed(), imports.installed():
+        try:
+            result = attempt(_MAX_PLACEHOLDER_ROUNDS)
+            if reason := imports.wiring_decided_by_stub():
+                raise Undecided(f"{reason}; install its package")
+            yield result, (*sorted(imports.stubbed), *sorted(f"${name}" for name in placeholders.supplied))
+        finally:
+            _stubbed_modules.update(_own_modules() - known)
+
+
+def _own_modules() -> set[str]:
+    """With the packages above them, which may have no file of their own."""
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
+    tops = {name.partition(".")[0] for name, file in files.items() if isinstance(file, str) and is_users(file)}
+    return {name for name in files if name.partition(".")[0] in tops}
+
+
+def _forget_stubbed() -> None:
+    forget(_stubbed_modules)
+    _stubbed_modules.clear()
+
+
+def _is_manifest(target: str) -> bool:
+    return re.fullmatch(r"langgraph(\.[\w-]+)?\.json", os.path.basename(target)) is not None
+
+
+def _single(target: str) -> str:
+    first, *others = expand(target)
+    if others:
+        raise InputError(f"{target} lists several graphs; name one: {', '.join([first, *others])}")
+    return first
+
+
+def _folder_of(target: str) -> Path:
+    source = split_reference(target)[0]
+    return Path(source).parent if source.endswith(".py") or _is_manifest(source) else Path.cwd()
+
+
+def _advice(cause: BaseException | None, target: str, stub_missing: bool) -> str:
+    if cause is None:
+        return ""
+    python = f"this is Python {platform.python_version()}"
+    if needed := newer_python_needed(_folder_of(target)):
+        return f"\nThe project needs Python {needed}, and {python}."
+    if isinstance(cause, SyntaxError):
+        return f"\nIf that is newer syntax, run lockstep-smt on a newer Python: {python}."
+    if stub_missing:
+        run_time = 'Code that uses the network belongs under `if __name__ == "__main__":`.'
+        return "" if isinstance(cause, ImportError) else f"\nIf a stub is the cause, install its package. {run_time}"
+    if isinstance(cause, ImportError):
+        missing = cause.name or ""
+        top = sys.modules.get(missing.partition(".")[0])
+        own = is_users(getattr(top, "__file__", None)) or f"{split_reference(target)[0]}.".startswith(f"{missing}.")
+        if own or missing.partition(".")[0] in sys.stdlib_module_names:
+            return ""
+        if extra := extra_for(missing):
+            return f"\nThe framework itself must be installed; this package's extra `{extra}` does that."
+        return "\nInstall the project's dependencies, or pass --stub-missing to stand in for them."
+    if re.search(r"(?i:api.?key|token|credential|environment|field required)|\b[A-Z]+_[A-Z_]+\b", str(cause)):
+        return "\nIf a key or setting is missing, set it, or pass --stub-missing to use a placeholder."
+    return ""

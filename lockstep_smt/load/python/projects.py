@@ -1,0 +1,153 @@
+"""The layout of a user's project: where its imports start from, and which modules are its own."""
+
+import ast
+import contextlib
+import itertools
+import json
+import os
+import re
+import sys
+import sysconfig
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+MANIFEST = "langgraph.json"
+_MARKERS = (MANIFEST, "pyproject.toml", "setup.py", "requirements.txt", ".git")
+_STANDARD_LIBRARY = (os.path.join(sysconfig.get_path("stdlib"), ""), "<frozen ")
+_THIS_TOOL = os.path.join(Path(__file__).parents[2], "")
+_MAX_FOLDERS_SEARCHED = 5_000
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(_STANDARD_LIBRARY) and not _is_third_party(file)
+
+
+def is_users(file: str | None) -> bool:
+    """Whether a source file is neither Python's, nor an installed package's, nor this tool's."""
+    return file is not None and not (_is_third_party(file) or file.startswith((*_STANDARD_LIBRARY, _THIS_TOOL, "<")))
+
+
+def _is_third_party(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file
+
+
+def shown_path(file: str | Path) -> str:
+    """Relative to the current folder if it is inside it, so that reports are the same in every checkout."""
+    return os.path.abspath(file).removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def folders_above(folder: Path) -> Iterator[Path]:
+    """The folder and its parents, as far as the top of its repository."""
+    folder = Path(os.path.realpath(folder))
+    for parent in (folder, *folder.parents):
+        yield parent
+        if os.path.exists(parent / ".git"):
+            return
+
+
+def project_roots(folder: Path) -> list[Path]:
+    """Nearest first. A repository can have a project inside another."""
+    return [parent for parent in folders_above(folder) if any(os.path.exists(parent / name) for name in _MARKERS)]
+
+
+def search_path(folder: Path) -> list[Path]:
+    """The folders that imports may start from, for code in this one."""
+    found = []
+    for root in project_roots(folder):
+        for base in (root, *_local_dependencies(root)):
+            found += [base, base / "src"]
+    return [path for path in dict.fromkeys(found) if os.path.isdir(path)]
+
+
+def import_root(file: Path) -> Path:
+    """The folder that the file's dotted name starts from. Its imports show that where `__init__.py` is missing."""
+    root = file.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    absolute, levels = _imports_of(file)
+    packages = list(itertools.takewhile(lambda folder: folder.name.isidentifier(), file.parents))
+    for package in packages:
+        for name, child in absolute:
+            if name == package.name and provides(package, child) and not provides(package / name, child):
+                return package.parent
+    needed = packages[levels - 1].parent if 0 < levels <= len(packages) else root
+    return needed if root.is_relative_to(needed) else root
+
+
+def provides(folder: Path, name: str) -> bool:
+    return os.path.isfile(folder / f"{name}.py") or os.path.isdir(folder / name)
+
+
+def own_module(importer: Path, module: str, names: Sequence[str]) -> Path | None:
+    """The project's file or folder that a failed `from module import names` may well have meant."""
+    top, _, rest = module.partition(".")
+    roots = project_roots(importer.parent) or [import_root(importer)]
+    if any(top.lower() in _words_of_dependencies(root) for root in roots):
+        return None
+    for folder, children, files in itertools.islice(os.walk(roots[-1]), _MAX_FOLDERS_SEARCHED):
+        children[:] = sorted(name for name in children if _may_hold_source(Path(folder, name)))
+        package, file = Path(folder, top), Path(folder, f"{top}.py")
+        if top in children and (provides(package, rest.partition(".")[0]) if rest else any(package.glob("*.py"))):
+            return package
+        if file.name in files and not rest and file != importer:
+            with contextlib.suppress(OSError):
+                if all(name == "*" or name.encode() in file.read_bytes() for name in names):
+                    return file
+    return None
+
+
+def newer_python_needed(folder: Path) -> str | None:
+    """The project's `requires-python`, if this interpreter is too old for it."""
+    for root in project_roots(folder):
+        wanted = str(_project_table(root).get("requires-python"))
+        if (least := re.search(r"(?:>=|~=|==)\s*3\.(\d+)", wanted)) and int(least[1]) > sys.version_info.minor:
+            return wanted
+    return None
+
+
+def _may_hold_source(folder: Path) -> bool:
+    hidden = folder.name.startswith(".") or folder.name in ("node_modules", "site-packages", "__pycache__")
+    return not hidden and not os.path.exists(folder / "pyvenv.cfg")
+
+
+def _imports_of(file: Path) -> tuple[set[tuple[str, str]], int]:
+    """The first two parts of each absolute import, and how far up the relative ones reach."""
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return set(), 0
+    names, levels = [], 0
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            levels = max(levels, node.level)
+            names += [f"{node.module}.{alias.name}" for alias in node.names if not node.level]
+    return {(parts[0], parts[1]) for name in names if len(parts := name.split(".")) > 1}, levels
+
+
+def _local_dependencies(root: Path) -> list[Path]:
+    try:
+        listed = json.loads((root / MANIFEST).read_bytes())["dependencies"]
+        return [Path(os.path.realpath(root / entry)) for entry in listed if entry.startswith(".")]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []
+
+
+def _project_table(root: Path) -> dict[str, Any]:
+    try:
+        return dict(tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+
+
+def _words_of_dependencies(root: Path) -> set[str]:
+    """`python-dotenv` is imported as `dotenv`, so a distribution counts by its whole name and by each word."""
+    lines = _project_table(root).get("dependencies")
+    lines = list(map(str, lines)) if isinstance(lines, list) else []
+    with contextlib.suppress(OSError, ValueError):
+        lines += (root / "requirements.txt").read_text("utf-8").splitlines()
+    names = {found[0].lower().replace("-", "_") for line in lines if (found := re.match(r"\w[\w-]*", line))}
+    return names | {word for name in names for word in name.split("_")}

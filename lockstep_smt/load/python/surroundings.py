@@ -1,0 +1,41 @@
+"""What a project's code finds around it while it loads."""
+
+import contextlib
+import socket
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from lockstep_smt.support.monkeypatch import patched
+
+
+class NetworkOff(OSError):
+    """The project's code tried to use the network under --stub-missing."""
+
+
+@contextlib.contextmanager
+def network_off() -> Iterator[None]:
+    """A guard against accidents, not a sandbox: it covers Python's `socket` module only."""
+
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise NetworkOff("the network is off under --stub-missing")
+
+    with contextlib.ExitStack() as stack:
+        for name in ("connect", "connect_ex", "sendto"):
+            stack.enter_context(patched(socket.socket, name, refuse))
+        for name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"):
+            stack.enter_context(patched(socket, name, refuse))
+        yield
+
+
+@contextlib.contextmanager
+def as_a_script(name: str) -> Iterator[None]:
+    """No arguments and no warnings."""
+    with (
+        patched(sys, "argv", [name]),
+        warnings.catch_warnings(action="ignore"),
+        # Importing LangChain puts filters of its own first.
+        patched(warnings, "showwarning", lambda *_, **__: None),
+    ):
+        yield

@@ -1,0 +1,1 @@
+"""Keep the environment's values out of every output."""

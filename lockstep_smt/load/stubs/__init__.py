@@ -1,0 +1,1 @@
+"""What `--stub-missing` puts in place of uninstalled packages and missing keys."""

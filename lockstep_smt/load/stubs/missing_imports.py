@@ -1,0 +1,146 @@
+"""Answer a project's failed imports of third-party code with stubs.
+
+Stubs stay out of `sys.modules`, so that installed libraries which probe for an optional package do not find one.
+"""
+
+import ast
+import builtins
+import contextlib
+import importlib
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from lockstep_smt.load.langgraph.call_sites import statements_around
+from lockstep_smt.load.python.projects import is_users, own_module, shown_path
+from lockstep_smt.load.stubs.missing_keys import Placeholders
+from lockstep_smt.load.stubs.stand_ins import Stub
+from lockstep_smt.support.monkeypatch import patched
+
+# Missing modules whose names have a real home in something that LangGraph installs.
+_MOVED = {
+    "langchain_core.pydantic_v1": ("pydantic",),
+    "langchain.pydantic_v1": ("pydantic",),
+    "langchain.messages": ("langchain_core.messages",),
+    "langchain.prompts": ("langchain_core.prompts",),
+    "langchain.schema": ("langchain_core.messages", "langchain_core.documents"),
+    "langchain.tools": ("langchain_core.tools",),
+}
+_WIRING_METHODS = ("add_node", "add_edge", "add_conditional_edges", "add_sequence", "set_entry_point")
+
+
+class MissingImports:
+    def __init__(self, placeholders: Placeholders) -> None:
+        self.stubbed: set[str] = set()
+        self._placeholders = placeholders
+        self._modules: dict[str, Stub] = {}
+        self._uses: dict[tuple[str, int], str] = {}
+        self._import, self._import_module = builtins.__import__, importlib.import_module
+        self._patches = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def installed(self) -> Iterator[None]:
+        with self._patches:
+            self._patches.enter_context(patched(builtins, "__import__", self._statement))
+            self._patches.enter_context(patched(importlib, "import_module", self._by_name))
+            yield
+
+    def wiring_decided_by_stub(self) -> str | None:
+        """Describes a test or loop over a stub that has nodes or edges added under it."""
+        for (file, line), name in sorted(self._uses.items()):
+            statement = statements_around(file, line)[-1:] if is_users(file) else []
+            for node in (node for outer in statement for node in ast.walk(outer)):
+                if isinstance(node, ast.Attribute) and node.attr in _WIRING_METHODS:
+                    return f"the wiring at {shown_path(file)}:{line} depends on the stub {name}"
+        return None
+
+    def _statement(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
+    ) -> Any:
+        frame = sys._getframe(1)
+        if level or not is_users(frame.f_code.co_filename) or name.partition(".")[0] in sys.stdlib_module_names:
+            return self._import(name, globals, locals, fromlist, level)
+        try:
+            module = self._import(name, globals, locals, fromlist, level)
+        except ModuleNotFoundError as error:
+            self._admit(error, name, fromlist or (), frame)
+            stub = self._stub(name)
+            return stub if fromlist else sys.modules.get(top := name.partition(".")[0]) or self._stub(top)
+        if not fromlist or _is_own(module):
+            return module
+        absent = [part for part in fromlist if part != "*" and not _has(module, part)]
+        if not absent or _is_optional(frame):
+            return module
+        self.stubbed.update(f"{name}.{part}" for part in absent)
+        found = {part: self._stub(f"{name}.{part}") if part in absent else getattr(module, part) for part in fromlist}
+        return types.SimpleNamespace(**found)
+
+    def _by_name(self, name: str, package: str | None = None) -> Any:
+        frame = sys._getframe(1)
+        try:
+            return self._import_module(name, package)
+        except ModuleNotFoundError as error:
+            if not is_users(frame.f_code.co_filename) or name.partition(".")[0] in ("", *sys.stdlib_module_names):
+                raise
+            self._admit(error, name, (), frame)
+            return self._stub(name)
+
+    def _admit(self, error: ModuleNotFoundError, name: str, names: Sequence[str], frame: types.FrameType) -> None:
+        """Raises the error again unless a stub may stand in."""
+        missing = error.name or ""
+        if not f"{name}.".startswith(f"{missing}.") or _is_optional(frame):
+            raise error
+        if "." in missing and _is_own(sys.modules.get(missing.rpartition(".")[0])):
+            raise error
+        if "." not in missing and (own := own_module(Path(frame.f_code.co_filename), name, names)):
+            cause = f"{shown_path(own)} is the project's own, so it gets no stub"
+            raise ImportError(f"{error}; {cause}. Add {own.parent} to PYTHONPATH") from None
+        self.stubbed.add(missing)
+
+    def _stub(self, name: str) -> Stub:
+        if name not in self._modules:
+            stub = self._modules[name] = Stub(name, self._uses)
+            vars(stub).update(self._working_parts(name))
+            parent, _, child = name.rpartition(".")
+            if parent in sys.modules:
+                self._patches.enter_context(patched(sys.modules[parent], child, stub))
+            elif parent:
+                setattr(self._stub(parent), child, stub)
+        return self._modules[name]
+
+    def _working_parts(self, name: str) -> dict[str, Any]:
+        if name == "pydantic_settings":
+            return {"BaseSettings": self._placeholders.settings_class(), "SettingsConfigDict": dict}
+        homes = map(self._import_module, _MOVED.get(name, ()))
+        return {part: getattr(home, part) for home in homes for part in home.__all__ if _has(home, part)}
+
+
+def _has(module: Any, name: str) -> bool:
+    try:
+        return hasattr(module, name)
+    except ImportError:  # Lazy modules raise it for a name that has moved.
+        return False
+
+
+def _is_own(module: Any) -> bool:
+    """A folder with no Python in it, such as `redis/` with a Dockerfile, also imports as a package."""
+    if file := getattr(module, "__file__", None):
+        return is_users(file)
+    return any(is_users(place) and any(Path(place).rglob("*.py")) for place in getattr(module, "__path__", ()))
+
+
+def _is_optional(frame: types.FrameType) -> bool:
+    """Whether the project catches this import's failure and carries on, as it then would without us."""
+    for statement in statements_around(frame.f_code.co_filename, frame.f_lineno):
+        if isinstance(statement, ast.Try) and frame.f_lineno <= (statement.body[-1].end_lineno or 0):
+            for handler in statement.handlers:
+                caught = ast.unparse(handler.type) if handler.type else ""
+                if "ImportError" in caught or "ModuleNotFoundError" in caught:
+                    return not any(map(_gives_up, ast.walk(handler)))
+    return False
+
+
+def _gives_up(node: ast.AST) -> bool:
+    return isinstance(node, ast.Raise) or (isinstance(node, ast.Call) and ast.unparse(node.func).endswith("exit"))

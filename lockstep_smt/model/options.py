@@ -1,0 +1,20 @@
+"""What a caller asks of one proof."""
+
+from dataclasses import dataclass
+
+from lockstep_smt.model.graph import SemanticsName
+from lockstep_smt.model.results import Objective
+
+
+@dataclass(frozen=True)
+class Options:
+    """With no `objective` there is no search for a fix. `any_order` has the channels whose merge order is accepted."""
+
+    reduce: bool = True
+    objective: Objective | None = "orderings"
+    semantics: SemanticsName | None = None
+    certificate: bool = False
+    obligations: bool = False
+    any_order: frozenset[str] = frozenset()
+    audit: bool = False
+    thorough: bool = True

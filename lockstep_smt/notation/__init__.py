@@ -1,0 +1,1 @@
+"""Types, values and formulas, read from Python text without running it."""

@@ -1,0 +1,1 @@
+"""One file for each thing that a command or the Python API does."""

@@ -1,0 +1,84 @@
+"""Load a Python target in a child process, and work on it there."""
+
+import contextlib
+import importlib
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from typing import TypeVar, cast
+
+from lockstep_smt.load.langgraph.known import reading_langgraph
+from lockstep_smt.load.python.loading import Loaded, config_of, loaded_graph
+from lockstep_smt.load.secrets.held_output import held_output
+from lockstep_smt.load.secrets.redaction import redacted_each, redacting_errors
+from lockstep_smt.operations.plain_data import dumps
+from lockstep_smt.support.errors import InputError, OutOfTime, SlowToLoad, Undecided
+from lockstep_smt.support.isolation import ChildFailed, isolated
+from lockstep_smt.support.limits import time_limit
+
+T = TypeVar("T")
+
+# The child has limits of its own, a little later than its parent's, so that it ends even if the parent is killed.
+_GRACE_SECONDS = 1
+_SLOWEST_IMPORT = 5
+
+
+def _import_langgraph() -> None:
+    """Some versions warn on import."""
+    with warnings.catch_warnings(record=True), reading_langgraph():
+        importlib.import_module("lockstep_smt.load.python.graph_objects")
+
+
+def in_child(
+    target: str, stub_missing: bool, timeout: float | None, work: Callable[[Loaded], Iterator[T]]
+) -> Iterator[T]:
+    """What `work` yields, with inert stand-ins (see `plain_data`) for the user's functions, classes and values.
+    Neither that, nor an error, nor what the child prints has the environment's values.
+
+    Raises InputError if the target does not load within its `load_timeout`. `timeout` covers loading and work
+    together: it raises SlowToLoad during the first and OutOfTime during the second.
+    """
+    started = time.monotonic()
+    load_timeout = config_of(target).load_timeout
+    # Before the fork, several targets pay for LangGraph once. But only in the child can a short limit stop the import.
+    if timeout is None or timeout > _SLOWEST_IMPORT:
+        _import_langgraph()
+    left = timeout and timeout - (time.monotonic() - started)
+    too_slow = SlowToLoad(f"the time limit of {timeout or 0:g} s ran out while it was loading")
+    if left is not None and left <= 0:
+        raise too_slow
+
+    def produce() -> Iterator[T | None]:
+        with (
+            time_limit(left and left + _GRACE_SECONDS),
+            redacting_errors(),
+            held_output(),
+            contextlib.ExitStack() as stack,
+        ):
+            try:
+                _import_langgraph()
+                with time_limit(load_timeout + _GRACE_SECONDS):
+                    loaded = stack.enter_context(loaded_graph(target, stub_missing))
+                yield None
+                yield from redacted_each(work(loaded))
+            except Exception as error:
+                # A traceback does not survive pickling.
+                error.add_note("In the child process:\n" + "".join(traceback.format_exception(error)))
+                raise
+
+    with contextlib.closing(items := isolated(produce, left, dump=dumps)):  # type: ignore[type-var]
+        try:
+            with time_limit(load_timeout):
+                next(items)
+        except OutOfTime:
+            if left is not None and left < load_timeout:
+                raise too_slow from None
+            advice = "if it does finish, raise load_timeout under [tool.lockstep-smt] in pyproject.toml"
+            raise InputError(f"cannot load {target}: it took more than {load_timeout:g} s; {advice}") from None
+        except ChildFailed as failure:
+            raise InputError(f"cannot load {target}: {failure}") from None
+        try:
+            yield from cast(Iterator[T], items)
+        except ChildFailed as failure:
+            raise Undecided(f"the analysis stopped: {failure}") from None

@@ -1,0 +1,129 @@
+"""Decide the laws of reducers."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lockstep_smt.algebra.executor.source import parse_ahead
+from lockstep_smt.algebra.laws.analysis import location_of, reports
+from lockstep_smt.load.reducer_targets import ReducerTarget, declared_types, reducer_targets, takes_two_arguments
+from lockstep_smt.load.secrets.held_output import held_output
+from lockstep_smt.load.secrets.redaction import Redactor, redacted_each, redacted_text, redacting_errors
+from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
+from lockstep_smt.smt.solver import prepare_for_children
+from lockstep_smt.support import stopwatch
+from lockstep_smt.support.errors import InputError, OutOfTime, Undecided, did_you_mean
+from lockstep_smt.support.isolation import ChildFailed, isolated
+from lockstep_smt.support.limits import time_limit
+from lockstep_smt.support.workers import in_order
+
+DEFAULT_TIMEOUT = 60.0
+
+
+def prove_reducer(
+    function: Callable[[Any, Any], Any],
+    *,
+    type: Any = None,
+    laws: Sequence[str] = tuple(STATEMENTS),
+    timeout: float | None = DEFAULT_TIMEOUT,
+    obligations: bool = False,
+    conditions: bool = True,
+) -> ReducerReport:
+    """Prove or refute the laws of a two-argument function. It is also run, many times, in a child process.
+
+    `type` is an annotation or its text, for both parameters, or a pair of them. It overrides the function's own.
+    With `obligations`, the report has the queries that its proofs rest on. Without `conditions`, it does not say
+    when a refuted law holds, which is quicker.
+    """
+    if not callable(function) or not takes_two_arguments(function):
+        shown = redacted_text(repr(function))
+        raise InputError(f"{shown} is not a function of two arguments: the held value and the update")
+    module = sys.modules.get(getattr(inspect.unwrap(getattr(function, "func", function)), "__module__", None) or "")
+    name = getattr(function, "__name__", None) or redacted_text(repr(function))
+    target = ReducerTarget(name, function, vars(module) if module else {})
+    return check(target, type, laws, timeout, obligations, conditions)
+
+
+def prove_reducers(
+    target: str,
+    *,
+    type: Any = None,
+    laws: Sequence[str] = tuple(STATEMENTS),
+    timeout: float | None = DEFAULT_TIMEOUT,
+    jobs: int = 1,
+    obligations: bool = False,
+    conditions: bool = True,
+) -> Iterator[ReducerReport]:
+    """The same for `file.py:function`, or for each public two-argument function of `file.py`.
+
+    The file is imported in a child process too. `timeout` applies to the import, and then to each reducer.
+    `jobs` of its reducers are decided at a time.
+    """
+
+    def produce() -> Iterator[ReducerReport | None]:
+        with redacting_errors(), held_output():
+            found = reducer_targets(target, Path.cwd())
+            yield None
+            calls = in_order(lambda reducer: check(reducer, type, laws, timeout, obligations, conditions), found, jobs)
+            yield from (call() for call in calls)
+
+    prepare_for_children()
+    results = isolated(produce, None)
+    try:
+        with time_limit(timeout):
+            next(results)
+    except OutOfTime:
+        raise Undecided(f"importing it took more than {timeout:g} s; raise --timeout, if it finishes") from None
+    except ChildFailed as failure:
+        raise InputError(f"cannot import {target}: {failure}") from None
+    yield from filter(None, results)
+
+
+def known_laws(laws: Sequence[str]) -> tuple[str, ...]:
+    """Each once, in the usual order."""
+    for law in laws:
+        if law not in STATEMENTS:
+            hint = did_you_mean(law, STATEMENTS) or f"; the laws are {', '.join(STATEMENTS)}"
+            raise InputError(f"unknown law {law!r}{hint}")
+    return tuple(law for law in STATEMENTS if law in laws)
+
+
+def check(
+    target: ReducerTarget,
+    type_: Any,
+    laws: Sequence[str],
+    timeout: float | None,
+    obligations: bool = False,
+    conditions: bool = True,
+) -> ReducerReport:
+    laws = known_laws([laws] if isinstance(laws, str) else laws)
+    stopwatch.enter("deciding")
+    declared, source = declared_types(target, type_)
+    types = (str(declared[0]), str(declared[1]))
+    report = start = ReducerReport(target.name, {}, types, source, location=location_of(target.function))
+
+    def produce() -> Iterator[ReducerReport]:
+        # The child has a limit of its own, so that it ends even if its parent is killed.
+        with time_limit(timeout and timeout + 1), redacting_errors():
+            found = reports(target.function, start, declared, target.namespace, laws, obligations, conditions)
+            yield from redacted_each(found)
+
+    prepare_for_children()
+    parse_ahead(target.function)
+    try:
+        for latest in isolated(produce, timeout, quiet=True):
+            report = latest
+    except OutOfTime:
+        reason = f"the time limit of {timeout:g} s ran out"
+        return _unfinished(report, laws, reason, "raise --timeout, if it terminates")
+    except ChildFailed as failure:
+        return _unfinished(report, laws, str(failure), "a reducer must return a value")
+    return report
+
+
+def _unfinished(report: ReducerReport, laws: Sequence[str], reason: str, advice: str) -> ReducerReport:
+    decided: Mapping[str, Law] = {law: report.laws.get(law, Law("unknown", reason=reason, help=advice)) for law in laws}
+    return Redactor().value(replace(report, laws=decided))

@@ -1,1 +1,0 @@
-"""Find the fewest orderings that make a graph confluent."""

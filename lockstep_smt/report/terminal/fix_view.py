@@ -1,0 +1,88 @@
+"""A fix with its cost, and what the `fix` command did."""
+
+import json
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from rich.text import Text
+
+from lockstep_smt.flow.edges import Edge
+from lockstep_smt.model.graph import START
+from lockstep_smt.model.results import Fix, Result
+from lockstep_smt.report import text
+from lockstep_smt.report.terminal import findings
+from lockstep_smt.report.terminal.lines import BAD, GOOD, indented, labelled, paragraphs
+
+MAX_ORDERINGS = 6
+MAX_EDGES = 8
+
+_NO_REPAIR = {
+    "confluent": "is already confluent",
+    "deadlock": "deadlocks, and adding orderings cannot break a cycle",
+    "divergent": "diverges, and no orderings were found that are proved to make it confluent",
+    "unknown": "was neither proved nor refuted",
+}
+
+
+def output_name(target: str) -> str:
+    """A file for `fix -o` to write."""
+    name = PurePath(target).name
+    suffix = PurePath(target).suffix
+    is_spec = suffix.lower() in (".json", ".yaml", ".yml", ".toml") or ":" not in name
+    if not is_spec or suffix == ".py" or (name.startswith("langgraph.") and suffix == ".json"):
+        return "fix.patch"
+    return "fixed" + (suffix or ".json")
+
+
+def _call(edge: Edge) -> str:
+    *sources, target = ("START" if n == START else json.dumps(n, ensure_ascii=False) for n in (*edge[0], edge[1]))
+    listed = sources[0] if len(sources) == 1 else f"[{', '.join(sources)}]"
+    return text.escape(f"add_edge({listed}, {target})")
+
+
+def _edge_lines(sign: str, edges: Sequence[Edge], style: str, most: int | None) -> list[Text]:
+    lines = [indented(f"{sign} {_call(edge)}", style) for edge in edges[:most]]
+    hidden = len(edges) - len(lines)
+    return lines + ([indented(f"{sign} ... and {hidden:,} more, which --json lists")] if hidden else [])
+
+
+def describe(fix: Fix, most_edges: int | None = MAX_EDGES) -> list[Text]:
+    rewires = bool(fix.removed or fix.added)
+    sign, style = ("", "") if rewires else ("+ ", "green")
+    lines = labelled("fix", f"add {text.count(len(fix.orderings), 'ordering')} ({_quality(fix)})", GOOD)
+    for first, second in fix.orderings[:MAX_ORDERINGS]:
+        lines.append(indented(f"{sign}{text.name(first)} before {text.name(second)}", style))
+    if len(fix.orderings) > MAX_ORDERINGS:
+        lines.append(indented(f"{sign}... and {len(fix.orderings) - MAX_ORDERINGS:,} more"))
+    lines += [*_edge_lines("-", fix.removed, "red", most_edges), *_edge_lines("+", fix.added, "green", most_edges)]
+    before, after = (f"{cost:,.10g}" for cost in (fix.critical_path_before, fix.critical_path_after))
+    cost = f"stays at {before}" if before == after else f"goes from {before} to {after}"
+    apart = f", apart from the accepted order of {', '.join(map(text.name, fix.leaves))}" if fix.leaves else ""
+    return [*lines, indented(f"with this change the graph is proved confluent{apart}; its critical path {cost}")]
+
+
+def _quality(fix: Fix) -> str:
+    if fix.objective == "latency":
+        if not fix.optimal:
+            return f"the critical path is not proved shortest; any fix needs at least {fix.lower_bound:,}"
+        tie = "and the fewest orderings for it" if fix.tie_break_optimal else "though fewer orderings may give it"
+        return f"the shortest critical path possible, {tie}"
+    if not fix.optimal:
+        return f"not proved the fewest; any fix needs at least {fix.lower_bound:,}"
+    return "the fewest possible" + ("" if fix.tie_break_optimal else "; as few may give a shorter critical path")
+
+
+def render(target: str, result: Result, output: str) -> list[Text]:
+    if result.fix is not None and result.fix.unwritten:
+        reason = f"{result.fix.unwritten}; make the edits above yourself, then prove the graph again"
+        return [*describe(result.fix, None), *labelled("nothing written", reason, BAD)]
+    if result.fix is not None:
+        return [*describe(result.fix), Text.assemble(("wrote: ", GOOD), text.escape(output))]
+    reason = f"{text.escape(target)} {_NO_REPAIR[result.verdict]}"
+    last = [Text.assemble(("nothing written: ", BAD), reason)]
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    stuck = [f.channel for f in errors if f.channel and (f.within or any(n.startswith("no edge can") for n in f.notes))]
+    if stuck and len(stuck) < len(errors):
+        names = text.listing([f"`{text.name(name)}`" for name in dict.fromkeys(stuck)], MAX_ORDERINGS)
+        last += labelled("help", f"no edge here can fix {names}; change its reducer or accept it, then run `fix` again")
+    return paragraphs([findings.render(result.findings), last])

@@ -1,0 +1,1 @@
+"""The files that users keep: counterexamples, generated tests and query folders."""

@@ -1,0 +1,1 @@
+"""What could race, and runs as SMT terms."""

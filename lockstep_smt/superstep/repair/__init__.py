@@ -1,0 +1,1 @@
+"""The fewest orderings that remove every race."""

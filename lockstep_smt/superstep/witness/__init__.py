@@ -1,0 +1,1 @@
+"""Give a race concrete values, and run it both ways."""
