@@ -31,7 +31,7 @@ $(VENV)-langgraph-0.6/.installed: pyproject.toml
 	touch $@
 
 test-langgraph-0.6: $(VENV)-langgraph-0.6/.installed
-	$(<D)/bin/python -m pytest -q -n auto -rs tests/langgraph
+	$(<D)/bin/python -m pytest -q -n auto -rs $$(grep -rl pytest.mark.langgraph tests --include='test_*.py')
 
 # The frameworks are large and their pins conflict, so each gets an environment of its own.
 FRAMEWORKS ?= adk autogen crewai openai-agents

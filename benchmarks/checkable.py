@@ -16,7 +16,7 @@ from lockstep_smt.model.certificate import Obligation
 from lockstep_smt.model.laws import STATEMENTS
 from lockstep_smt.operations.reducers import DEFAULT_TIMEOUT, check
 from lockstep_smt.smt.second_opinion import ask_cvc5
-from tests.laws.labelled import FOLDER, LABELS
+from tests.algebra.labelled import FOLDER, LABELS
 from tests.oracle.labelled import CASES
 
 # The name of each proof, and its queries.

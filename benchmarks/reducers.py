@@ -14,7 +14,7 @@ from lockstep_smt.load.reducer_targets import reducer_targets
 from lockstep_smt.model.laws import STATEMENTS
 from lockstep_smt.operations.reducers import DEFAULT_TIMEOUT, check
 from lockstep_smt.smt.solver import prepare_for_children
-from tests.laws.labelled import FOLDER, LABELS, STATUS, write_stripped
+from tests.algebra.labelled import FOLDER, LABELS, STATUS, write_stripped
 
 
 def measure(folder: Path, names: list[str], laws: list[str]) -> int:

@@ -4,7 +4,6 @@ import contextlib
 
 from lockstep_smt.flow.order import Order
 from lockstep_smt.interleaving.decide.verdict import find_divergence
-from lockstep_smt.interleaving.queries.reductions import SMALL_LIMIT, Unjustified, require_impossible
 from lockstep_smt.interleaving.repair.hazards import hazard_of
 from lockstep_smt.interleaving.repair.maxsat import Extension
 from lockstep_smt.interleaving.repair.search import ALWAYS_OPTIMAL

@@ -7,7 +7,9 @@ import pytest
 
 from lockstep_smt import api
 from lockstep_smt.operations.files import write_result
-from tests.langgraph.versions import skip_if_unsupported
+from tests.oracle.versions import skip_if_unsupported
+
+pytestmark = pytest.mark.langgraph
 
 CASES = Path(__file__).parents[1] / "cases/graphs"
 

@@ -14,7 +14,7 @@ from lockstep_smt.model.values import sample
 from lockstep_smt.support.errors import Undecided
 from tests.oracle.labelled import CASES
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def research():

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 import lockstep_smt
-from tests.langgraph.versions import skip_if_unsupported
+from tests.oracle.versions import skip_if_unsupported
+
+pytestmark = pytest.mark.langgraph
 
 FOLDER = Path(__file__).parents[1] / "cases" / "graphs"
 LABELS = json.loads((FOLDER / "labels.json").read_text())

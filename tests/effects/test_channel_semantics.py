@@ -10,7 +10,9 @@ from langgraph import channels
 from langgraph.graph import START, StateGraph
 
 import lockstep_smt
-from tests.langgraph.versions import skip_if_unsupported
+from tests.oracle.versions import skip_if_unsupported
+
+pytestmark = pytest.mark.langgraph
 
 CASES = Path(__file__).parents[1] / "cases"
 newer_channels = pytest.mark.skipif(not hasattr(channels, "DeltaChannel"), reason="this LangGraph has no DeltaChannel")

@@ -8,7 +8,7 @@ import pytest
 from lockstep_smt.algebra.laws import conditions
 from lockstep_smt.load.reducer_targets import reducer_targets
 from lockstep_smt.operations.reducers import check
-from tests.laws.labelled import STATUS
+from tests.algebra.labelled import STATUS
 
 FOLDER = Path(__file__).parents[1] / "cases" / "reducers_restyled"
 CASES = json.loads((FOLDER / "labels.json").read_text())

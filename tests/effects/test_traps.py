@@ -13,7 +13,7 @@ from langgraph.errors import InvalidUpdateError
 
 import lockstep_smt
 
-TRAPS = Path(__file__).parent / "cases" / "traps"
+TRAPS = Path(__file__).parents[1] / "cases" / "traps"
 
 
 def cases(file):

@@ -10,7 +10,7 @@ from lockstep_smt.interleaving.repair.bounds import Bounds
 from lockstep_smt.operations.reducers import prove_reducers
 from lockstep_smt.smt.second_opinion import ask_in_process
 from lockstep_smt.superstep.encode.pairs import Pairs
-from tests.laws.labelled import FOLDER
+from tests.algebra.labelled import FOLDER
 from tests.oracle.labelled import CASES
 
 pytest.importorskip("cvc5")

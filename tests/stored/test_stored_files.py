@@ -7,7 +7,7 @@ import pytest
 import lockstep_smt
 from lockstep_smt.project.baseline import read_baseline
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.mark.parametrize(("name", "channel"), [("spec-v1.json", "notes"), ("superstep-spec-v1.json", "warnings")])

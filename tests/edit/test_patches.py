@@ -19,7 +19,7 @@ from lockstep_smt import api
 from lockstep_smt.model.results import Result
 from lockstep_smt.report.suggestions import replacement_in
 from lockstep_smt.support.errors import InputError
-from tests.langgraph.versions import skip_if_unsupported
+from tests.oracle.versions import skip_if_unsupported
 
 CASES = Path(__file__).parents[1] / "cases" / "graphs"
 LABELS = json.loads((CASES / "labels.json").read_text())
@@ -42,7 +42,7 @@ g = StateGraph(State).add_node(a).add_node(b).add_node(j)
 """
 TAIL = "graph = g.compile()\n"
 
-pytestmark = pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
+pytestmark = [pytest.mark.langgraph, pytest.mark.skipif(shutil.which("git") is None, reason="needs git")]
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from lockstep_smt.algebra.laws import conditions
 from lockstep_smt.algebra.laws.analysis import reports
 from lockstep_smt.load.reducer_targets import declared_types, reducer_targets
 from lockstep_smt.model.laws import STATEMENTS, ReducerReport
-from tests.laws.labelled import FOLDER, LABELS, STATUS, write_stripped
+from tests.algebra.labelled import FOLDER, LABELS, STATUS, write_stripped
 
 # These true laws are slow to prove or to give up on. They count as undecided here; the benchmark runs them.
 SLOW = {
