@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt import api
-from lockstep_smt.load.python.loading import config_of
+from lockstep_smt.load.targets import Target
 from lockstep_smt.model.graph import SemanticsName
 from lockstep_smt.model.recording import Origin
-from lockstep_smt.operations.proving import Target
+from lockstep_smt.operations.accepting import accept, commented, configured
+from lockstep_smt.operations.proving import Provable
 from lockstep_smt.operations.replaying import replay_tasks
-from lockstep_smt.project import target_names
-from lockstep_smt.project.accepting import accept, commented, configured
 from lockstep_smt.project.settings import config_for
 from lockstep_smt.report.terminal import law_view, replay_view, result_view
 from lockstep_smt.report.terminal.lines import to_string
@@ -75,7 +74,7 @@ def assert_race_is_gone(
 
 
 def assert_confluent(
-    target: Target,
+    target: Provable,
     *,
     folder: str | Path = ".",
     semantics: SemanticsName | None = None,
@@ -92,9 +91,9 @@ def assert_confluent(
         result = api.prove(target, semantics=semantics, stub_missing=stub_missing, timeout=timeout, thorough=not strict)
         named = str(target) if isinstance(target, str | Path) else None
         if not strict:
-            config = config_of(named) if named else config_for(Path.cwd())
+            config = Target.parse(named).config if named else config_for(Path.cwd())
             acceptances = [*commented(result)[0], *configured(config)]
-            name = named and target_names.absolute(named)
+            name = named and Target.parse(named).absolute()
             result = accept(result, name, acceptances, any_scheduler=semantics == "interleaving", timeout=timeout)
         if not result.ok:
             # Without a name there is no command to paste, so the report shows where one would go.

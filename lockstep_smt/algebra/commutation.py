@@ -5,23 +5,22 @@ from typing import Any
 
 from lockstep_smt.algebra.lemmas import writes_commute
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import OPAQUE, Channel, Marker, Write
+from lockstep_smt.model.graph import Channel, Write
+from lockstep_smt.model.messages import has_id
 from lockstep_smt.model.templates import Echo, Hole
-from lockstep_smt.model.values import freeze
+from lockstep_smt.model.values import OPAQUE, Marker, freeze
 from lockstep_smt.notation.literals import conforms
-from lockstep_smt.replay.folds import has_id
 
-WORDS = ("append", "concat", "add_messages")
 _NUMBERS: set[type] = {bool, int, float}
 
 
 def has_closed_form(channel: Channel, writes: Iterable[Write]) -> bool:
     """False for custom reducers, sums that round, messages that replace others by id, and writes of another kind."""
-    if channel.reducer == "add_messages":
+    if channel.builtin.by_id:
         return not message_ids(channel, writes)
-    if channel.function is not None or (channel.reducer == "sum" and channel.type != types.INT):
+    if channel.function is not None or (channel.builtin.sums and channel.type != types.INT):
         return False
-    if channel.reducer == "last":
+    if channel.is_plain:
         return True
     templates = [Hole(channel.held), Hole(channel.written), *(w.shape if w.opaque else w.value for w in writes)]
     return all(_is_usual(channel, template) for template in templates)
@@ -33,12 +32,12 @@ def _is_usual(channel: Channel, template: Any) -> bool:
         return template.extra is None or _is_usual(channel, template.extra)
     if template is OPAQUE or (isinstance(template, Hole) and template.type in (types.ANY, channel.type)):
         return True
-    compares, usual = channel.reducer in ("max", "min"), _classes_of(Hole(channel.type))
+    compares, usual = channel.builtin.selects, _classes_of(Hole(channel.type))
     if compares and not usual <= _NUMBERS | {str}:
         return conforms(template, channel.type)
     if usual <= _NUMBERS:
         usual = _NUMBERS if compares else usual | {bool}
-    return _classes_of(template) <= (usual | {set, frozenset} if channel.reducer == "union" else usual)
+    return _classes_of(template) <= (usual | {set, frozenset} if channel.builtin.unites else usual)
 
 
 def _classes_of(template: Any) -> set[type]:
@@ -64,9 +63,9 @@ def message_ids(channel: Channel, writes: Iterable[Write]) -> list[Any]:
 
 
 def changes_nothing(channel: Channel, write: Write) -> bool:
-    if write.opaque or channel.function is not None or channel.reducer in ("last", "max", "min"):
+    if write.opaque or channel.function is not None or channel.builtin.neutral is None:
         return False
-    return bool(write.value) == (channel.reducer == "all")
+    return bool(write.value) == channel.builtin.neutral
 
 
 def clashes(channel: Channel, writes: Mapping[int, Write], from_start: bool) -> dict[int, int]:
@@ -75,11 +74,11 @@ def clashes(channel: Channel, writes: Mapping[int, Write], from_start: bool) -> 
         from lockstep_smt.algebra.custom import Commutation
 
         return Commutation(channel, writes, from_start).clashes()
-    if channel.reducer != "last" and writes_commute(channel.reducer):
+    if not channel.is_plain and writes_commute(channel.builtin):
         return dict.fromkeys(writes, 0)
-    if channel.reducer == "merge" and writes_commute("merge", agreeing=True):
+    if channel.builtin.by_key and writes_commute(channel.builtin, agreeing=True):
         return _clashes_by_key(writes)
-    classes = _classes(writes, channel.reducer in WORDS)
+    classes = _classes(writes, channel.builtin.is_word)
     everything = sum(classes)
     return {number: everything & ~mask for mask, numbers in classes.items() for number in numbers}
 

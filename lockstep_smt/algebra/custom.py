@@ -13,9 +13,9 @@ from lockstep_smt.algebra.laws.clues import clues_in
 from lockstep_smt.algebra.laws.merges import deep_merge_claim, shallow_merge_claim
 from lockstep_smt.algebra.laws.sampling import Sampler
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.templates import Hole, holes_in, template_of
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import EMPTY, OPAQUE, to_source
 from lockstep_smt.notation.literals import conforms
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.smt.solver import Query, logged, rely_on
@@ -32,7 +32,7 @@ def start_of(channel: Channel) -> list[Any]:
 
 
 def reducer_of(channel: Channel) -> Callable[[Any, Any], Any]:
-    return channel.function or (operator.add if channel.reducer == "sum" else lambda s, a: fold(channel, s, [a]))
+    return channel.function or (operator.add if channel.builtin.sums else lambda s, a: fold(channel, s, [a]))
 
 
 def _folding(channel: Channel, templates: Sequence[Any], *orders: Sequence[int], closed: bool = False) -> Claim:
@@ -199,7 +199,7 @@ class Commutation:
         return all(self._swap_after([*start_of(self.channel), *history], *pair) for history in histories)
 
     def commute(self, first: int, second: int) -> bool:
-        if self.channel.reducer == "add_messages":
+        if self.channel.builtin.by_id:
             return False
         pair = self.templates[first], self.templates[second]
         by_history = self.from_start and len(self.templates) == 2
@@ -286,7 +286,7 @@ class Commutation:
         everything = sum(1 << number for number in self.templates)
         masks = {number: everything & ~(1 << number) for number in self.templates}
         anything = Hole(self.channel.written)
-        general = len(classes) > 2 and self.channel.reducer != "add_messages"
+        general = len(classes) > 2 and not self.channel.builtin.by_id
         if general and self._from_any_state(anything, anything) and self._respects_equality:
             return dict.fromkeys(masks, 0)
         pairs = itertools.combinations_with_replacement(classes.values(), 2)

@@ -6,8 +6,8 @@ from typing import Any
 
 from lockstep_smt.algebra.commutation import clashes, has_closed_form
 from lockstep_smt.algebra.theories import START, Extreme, IntegerSum, Keyed, Register, Theory, View, Word
-from lockstep_smt.model.graph import Channel, Marker, Write
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.graph import Channel, Write
+from lockstep_smt.model.values import Marker, to_source
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
@@ -79,18 +79,15 @@ def theory_for(channel: Channel, writes: Mapping[int, Write], from_start: bool) 
         if len(writes) <= _MOST_TABULATED_WRITES and Commutation(channel, writes, from_start).can_be_run():
             return Tabulated(channel, writes)
         return Uninterpreted(channel, lambda: clashes(channel, writes, from_start))
-    if channel.reducer in ("max", "min", "any", "all"):
+    if channel.builtin.theory == "extreme":
         values = [channel.initial, *(write.value for write in writes.values())]
         return Extreme(channel, (value for value in values if not isinstance(value, Marker)))
-    return _CLOSED_FORMS[channel.reducer](channel)
+    return _CLOSED_FORMS[channel.builtin.theory](channel)
 
 
-_CLOSED_FORMS: dict[str, Callable[[Channel], Theory]] = {
-    "last": Register,
+_CLOSED_FORMS: dict[str | None, Callable[[Channel], Theory]] = {
+    "register": Register,
     "sum": IntegerSum,
-    "union": Keyed,
-    "merge": Keyed,
-    "append": Word,
-    "concat": Word,
-    "add_messages": Word,
+    "keyed": Keyed,
+    "word": Word,
 }

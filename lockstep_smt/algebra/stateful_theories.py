@@ -10,9 +10,10 @@ from lockstep_smt.algebra.general_theories import Uninterpreted, theory_for
 from lockstep_smt.algebra.theories import ABSENT, LENGTH, START, Codebook, Entry, Item, Theory, View, latest
 from lockstep_smt.flow import dag
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import OPAQUE, Channel, Write
-from lockstep_smt.model.values import freeze
-from lockstep_smt.replay.folds import fold, has_id
+from lockstep_smt.model.graph import Channel, Write
+from lockstep_smt.model.messages import has_id
+from lockstep_smt.model.values import OPAQUE, freeze
+from lockstep_smt.replay.folds import fold
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
 from lockstep_smt.smt.terms import Term
@@ -23,14 +24,14 @@ _KEPT = t.integer(-2)
 
 
 def rounds(channel: Channel) -> bool:
-    return channel.reducer == "sum" and channel.type == types.FLOAT
+    return channel.builtin.sums and channel.type == types.FLOAT
 
 
 def theory_of(channel: Channel, writes: Mapping[int, Write], from_start: bool) -> Theory:
     """`writes` has every write to the channel, by event. Unless `from_start`, the channel begins in any state."""
     if rounds(channel):
         return RoundedSum(channel, writes, from_start)
-    only_edits = channel.reducer == "add_messages" and not removes_messages(channel, writes.values())
+    only_edits = channel.builtin.by_id and not removes_messages(channel, writes.values())
     if only_edits and (ids := message_ids(channel, writes.values())):
         return Messages(channel, ids)
     return theory_for(channel, writes, from_start)

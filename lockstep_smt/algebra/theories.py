@@ -198,7 +198,7 @@ class Extreme(Theory):
 
     def differ(self, first: View, second: View) -> Term:
         threshold = t.fresh("threshold", self._sort)
-        rising = self.channel.reducer in ("max", "any")
+        rising = self.channel.builtin.rises
 
         def passed(view: View) -> Term:
             pairs = ((entry.seen, entry.item(t.ZERO)) for entry in view.entries)
@@ -270,7 +270,7 @@ class Keyed(Theory):
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
         type_ = channel.type
-        self._is_set = channel.reducer == "union"
+        self._is_set = channel.builtin.unites
         key = type_.key if isinstance(type_, types.DictOf) else getattr(type_, "item", types.ANY)
         self._keys = Codebook(key, "item" if self._is_set else "key")
         self._values = Codebook(types.NONE if self._is_set else getattr(type_, "value", types.ANY), "value")
@@ -315,7 +315,7 @@ class Word(Theory):
 
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
-        self._is_text = channel.reducer == "concat"
+        self._is_text = channel.builtin.joins_text
         self._letters = Codebook(getattr(channel.type, "item", types.ANY), "" if self._is_text else "item")
 
     def literal(self, value: Any) -> Item:

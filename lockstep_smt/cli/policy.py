@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from lockstep_smt.cli import failures, streams
-from lockstep_smt.load.python.loading import config_of, expand
 from lockstep_smt.load.python.projects import MANIFEST, shown_path
+from lockstep_smt.load.targets import Target, default_target
 from lockstep_smt.model.results import Result
-from lockstep_smt.project import target_names
+from lockstep_smt.operations.accepting import accept, commented, configured
 from lockstep_smt.project.acceptance import AUDITED, Acceptance, FailOn, is_race
-from lockstep_smt.project.accepting import accept, commented, configured
 from lockstep_smt.project.baseline import DEFAULT_REASON, read_baseline, write_baseline
 from lockstep_smt.project.settings import Config, config_for
 from lockstep_smt.report import text
@@ -19,12 +18,12 @@ from lockstep_smt.support.errors import InputError
 
 
 def _named_in(config: Config) -> list[str]:
-    return [target_names.relative(target_names.absolute(each, Path(config.file).parent)) for each in config.targets]
+    return [Target.parse(Target.parse(each).absolute(Path(config.file).parent)).relative() for each in config.targets]
 
 
 def only_target() -> str:
     """What `prove` checks by default, for the commands that take one target."""
-    first, *others = _named_in(config_for(Path.cwd())) or expand()
+    first, *others = _named_in(config_for(Path.cwd())) or map(str, default_target().graphs())
     if others:
         raise InputError(f"the project has several targets; name one: {', '.join([first, *others])}")
     return first
@@ -62,7 +61,7 @@ class Policy:
         """Keeps no state, since it may run in a worker."""
         if self._strict:
             return result
-        name = target_names.absolute(target)
+        name = Target.parse(target).absolute()
         baseline = self._entries(name, result) if self._write else self._baseline
         acceptances = [*commented(result)[0], *self._configured(target), *baseline]
         return accept(result, name, acceptances, fail_on=self._fail_on, any_scheduler=any_scheduler, timeout=timeout)
@@ -70,7 +69,7 @@ class Policy:
     def record(self, target: str, result: Result) -> None:
         if self._strict:
             return
-        self._results[name := target_names.absolute(target)] = result
+        self._results[name := Target.parse(target).absolute()] = result
         comments, problems = commented(result)
         self._problems += problems
         for each in (*comments, *self._configured(target), *(() if self._write else self._baseline)):
@@ -109,7 +108,7 @@ class Policy:
         return failures.PROVED
 
     def _configured(self, target: str) -> list[Acceptance]:
-        return [*configured(config_of(target)), *configured(self.config)]
+        return [*configured(Target.parse(target).config), *configured(self.config)]
 
     def _entries(self, name: str, result: Result) -> list[Acceptance]:
         """A baseline for the races that no comment or setting accepts."""
@@ -136,6 +135,6 @@ def _stale(each: Acceptance) -> str:
         return (
             f"{each.origin}: stale acceptance: it matches no {each.code}; remove it, or move it to the channel's line"
         )
-    graph = f" in {target_names.relative(each.target)}" if each.target else ""
+    graph = f" in {Target.parse(each.target).relative()}" if each.target else ""
     advice = "run --write-baseline again" if each.source == "baseline" else "remove it"
     return f"{each.origin}: stale acceptance: it matches no {each.code} on `{each.channel}`{graph}; {advice}"

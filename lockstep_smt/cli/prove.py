@@ -144,14 +144,14 @@ def prove(
 
 def _expanded(targets: Sequence[str] | None) -> dict[str, InputError | None]:
     """The graphs to prove. A langgraph.json that cannot be read comes with why, and does not stop the others."""
-    from lockstep_smt.load.python.loading import expand
+    from lockstep_smt.load.targets import Target, default_target
 
     if not targets:
-        return dict.fromkeys(expand())
+        return dict.fromkeys(map(str, default_target().graphs()))
     expanded: dict[str, InputError | None] = {}
     for target in targets:
         try:
-            expanded |= dict.fromkeys(expand(target))
+            expanded |= dict.fromkeys(map(str, Target.parse(target).graphs()))
         except InputError as error:
             expanded[target] = error
     return expanded

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lockstep_smt.edit.python_source import Source, Unpatchable
-from lockstep_smt.flow.edges import Edge, identity, without
+from lockstep_smt.flow.edges import identity, without
 from lockstep_smt.load.python.projects import is_users
-from lockstep_smt.model.graph import START, Graph, Location
+from lockstep_smt.model.graph import START, Edge, Graph, Location
 
 _PARAMETERS = {"add_edge": ("start_key", "end_key"), "set_entry_point": ("key",)}
 

@@ -127,7 +127,7 @@ def _act(graph: Graph, agent: Agent, result: Any) -> Act:
         raise BrokenDeclaration(f"must return a dict of its writes, not a {type(writes).__name__}")
     declared = [write.channel for write in agent.writes]
     # A spec writes sets as lists, so an agent may too.
-    unions = (name for name in declared if graph.channels[name].reducer == "union" and type(writes.get(name)) is list)
+    unions = (name for name in declared if graph.channels[name].builtin.unites and type(writes.get(name)) is list)
     writes = {**writes, **{name: getattr(graph.channels[name].type, "cls", set)(writes[name]) for name in unions}}
     for name, value in writes.items():
         if name not in declared:

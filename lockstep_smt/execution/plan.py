@@ -7,14 +7,14 @@ from lockstep_smt import api
 from lockstep_smt.model.certificate import Performance, Risk
 from lockstep_smt.model.graph import Ordering
 from lockstep_smt.model.results import Counterexample, Objective, Result, Verdict
-from lockstep_smt.operations.proving import Target
+from lockstep_smt.operations.proving import Provable
 from lockstep_smt.report.terminal import result_view, runbook_view
 from lockstep_smt.report.terminal.lines import to_string
 
 if TYPE_CHECKING:
     from lockstep_smt.execution.builder import Orchestrator
 
-Plannable: TypeAlias = "Plan | Orchestrator | Target"
+Plannable: TypeAlias = "Plan | Orchestrator | Provable"
 _NO_SCHEDULE = Performance((), (), 0, 1.0)
 
 
@@ -99,7 +99,7 @@ class Plan:
 
 
 def analyze(
-    target: Target, *, objective: Objective = "orderings", timeout: float | None = None, stub_missing: bool = False
+    target: Provable, *, objective: Objective = "orderings", timeout: float | None = None, stub_missing: bool = False
 ) -> Plan:
     """The plan of anything that `prove` takes."""
     return Plan(api.prove(target, objective=objective, timeout=timeout, stub_missing=stub_missing, certificate=True))

@@ -13,8 +13,9 @@ from lockstep_smt.execution.plan import Plan, Plannable, plan_of
 from lockstep_smt.execution.schedules import Exploring, Following
 from lockstep_smt.execution.session import Session
 from lockstep_smt.flow.order import Order
-from lockstep_smt.model.graph import OPAQUE, Agent, Graph
+from lockstep_smt.model.graph import Agent, Graph
 from lockstep_smt.model.results import Counterexample, Run
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.literals import conforms
 from lockstep_smt.stored.counterexample import load_recording
 from lockstep_smt.support.errors import InputError, did_you_mean

@@ -7,8 +7,9 @@ from typing import Any
 
 from lockstep_smt.execution.calls import Act
 from lockstep_smt.flow.order import Order
-from lockstep_smt.model.graph import EMPTY, Agent
+from lockstep_smt.model.graph import Agent
 from lockstep_smt.model.results import Run
+from lockstep_smt.model.values import EMPTY
 from lockstep_smt.replay.interleaving import Machine
 from lockstep_smt.support.errors import Undecided
 

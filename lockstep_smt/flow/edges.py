@@ -4,10 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lockstep_smt.flow.triggers import Triggers
-from lockstep_smt.model.graph import START, Graph
-
-# Sources and a target. With several sources it is a list edge, which waits for all of them.
-Edge = tuple[tuple[str, ...], str]
+from lockstep_smt.model.graph import START, Edge, Graph
 
 
 def identity(edge: Edge) -> tuple[frozenset[str], str]:

@@ -25,9 +25,9 @@ ASSUMPTIONS = (
 
 def assumptions_of(graph: Graph) -> tuple[str, ...]:
     unknown = dict.fromkeys(write.channel for agent in graph.agents for write in agent.writes if write.opaque)
-    messages = (name for name in unknown if graph.channels[name].reducer == "add_messages")
+    messages = (name for name in unknown if graph.channels[name].builtin.by_id)
     writers = Counter(write.channel for agent in graph.agents for write in agent.writes)
-    merged = {name for name, count in writers.items() if count > 1 and graph.channels[name].reducer == "merge"}
+    merged = {name for name, count in writers.items() if count > 1 and graph.channels[name].builtin.by_key}
     key_orders = (
         ignores_key_order(agent.name, name) for agent in graph.agents for name in agent.reads if name in merged
     )

@@ -1,39 +1,135 @@
-"""Recognise the objects of frameworks other than LangGraph, without importing any of them."""
+"""The frameworks, one row each, and how to recognise their objects without importing any of them."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from lockstep_smt.model.results import Release
 
-Framework = Literal["adk", "autogen", "crew", "flow", "openai"]
 
-_BASES: dict[tuple[str, str], Framework] = {
-    ("google.adk", "BaseAgent"): "adk",
-    ("google.adk", "BaseNode"): "adk",
-    ("google.adk", "App"): "adk",
-    ("autogen_agentchat", "GraphFlow"): "autogen",
-    ("autogen_agentchat", "DiGraph"): "autogen",
-    ("autogen_agentchat", "DiGraphBuilder"): "autogen",
-    ("crewai", "Crew"): "crew",
-    ("crewai", "Flow"): "flow",
-    ("agents.agent", "Agent"): "openai",
-}
-_EXTRAS = {"google.adk": "adk", "crewai": "crewai", "autogen_agentchat": "autogen", "agents": "openai-agents"}
-_DISTRIBUTIONS = {
-    "langgraph": "langgraph",
-    "adk": "google-adk",
-    "autogen": "autogen-agentchat",
-    "crew": "crewai",
-    "flow": "crewai",
-    "openai": "openai-agents",
-}
+@dataclass(frozen=True)
+class Framework:
+    """A target is an object whose class descends from one of `classes`, in `package`.
+
+    `reader` is the module of `effects.frameworks` that outlines it. `entry_points` has, by module and class, a pattern
+    for the methods that start a run; `subject` tells what such a call starts, from its arguments. With `reads_classes`,
+    a user's subclass is a target too.
+    """
+
+    distribution: str
+    package: str
+    classes: tuple[str, ...]
+    entry_points: Mapping[str, Mapping[str, str]]
+    reader: str = ""
+    extra: str = ""
+    # The classes' own module, where a project may well have a package of the framework's name.
+    home: str = ""
+    reads_classes: bool = False
+    subject: Callable[[Sequence[Any], Mapping[str, Any]], Any] = lambda args, _: args[0]
+
+    @property
+    def release(self) -> Release:
+        from importlib import metadata
+
+        try:
+            return Release(self.distribution, metadata.version(self.distribution))
+        except metadata.PackageNotFoundError:
+            return Release(self.distribution, "unknown")
+
+
+def _started_by_adk(args: Sequence[Any], _: Mapping[str, Any]) -> Any:
+    return getattr(args[0], "app", None) or args[0].agent if is_a(args[0], "google.adk", "Runner") else args[0]
+
+
+def _started_by_openai(args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    if is_a(args[0], "agents", "RealtimeRunner"):
+        return args[0]
+    return args[1] if len(args) > 1 else keywords.get("starting_agent")
+
+
+_KICKOFF = r"a?kickoff\w*"
+# `invoke` goes through `stream`, and is left as it is because graphs keep it as a node.
+LANGGRAPH = Framework(
+    "langgraph",
+    "langgraph",
+    (),
+    {"langgraph.pregel": {"Pregel": r"a?(stream(_events|_log)?|batch(_as_completed)?|bulk_update_state)"}},
+)
+FRAMEWORKS = (
+    LANGGRAPH,
+    Framework(
+        "google-adk",
+        "google.adk",
+        ("BaseAgent", "BaseNode", "App"),
+        {
+            "google.adk.runners": {"Runner": r"run(_\w+)?"},
+            "google.adk.agents.base_agent": {"BaseAgent": r"run_(async|live)"},
+        },
+        reader="adk",
+        extra="adk",
+        subject=_started_by_adk,
+    ),
+    Framework(
+        "autogen-agentchat",
+        "autogen_agentchat",
+        ("GraphFlow", "DiGraph", "DiGraphBuilder"),
+        {
+            "autogen_agentchat.teams": {"BaseGroupChat": r"run(_stream)?"},
+            "autogen_agentchat.agents": {"BaseChatAgent": r"run(_stream)?", "AssistantAgent": r"on_messages(_stream)?"},
+        },
+        reader="autogen",
+        extra="autogen",
+    ),
+    Framework(
+        "crewai",
+        "crewai",
+        ("Crew",),
+        {
+            "crewai.crew": {"Crew": rf"{_KICKOFF}|train|test|replay"},
+            "crewai.agent": {"Agent": rf"{_KICKOFF}|a?execute_task"},
+            "crewai.lite_agent": {"LiteAgent": _KICKOFF},
+            "crewai.task": {"Task": r"a?execute_a?sync"},
+        },
+        reader="crews",
+        extra="crewai",
+    ),
+    Framework(
+        "crewai",
+        "crewai",
+        ("Flow",),
+        {"crewai.flow.flow": {"Flow": rf"{_KICKOFF}|resume(_async)?|astream|stream_(events|turn)"}},
+        reader="flows",
+        extra="crewai",
+        reads_classes=True,
+    ),
+    Framework(
+        "openai-agents",
+        "agents",
+        ("Agent",),
+        {
+            "agents.run": {"Runner": r"run(_\w+)?", "AgentRunner": r"run(_\w+)?"},
+            "agents.realtime.runner": {"RealtimeRunner": "run"},
+        },
+        reader="openai_agents",
+        extra="openai-agents",
+        home="agents.agent",
+        subject=_started_by_openai,
+    ),
+)
 
 
 @dataclass(frozen=True)
 class Program:
-    framework: Framework
+    """The root object of a framework other than LangGraph."""
+
     root: Any
     name: str = ""
+
+    @property
+    def framework(self) -> Framework:
+        found = framework_of(self.root)
+        assert found is not None
+        return found
 
 
 def is_a(obj: Any, package: str, *names: str) -> bool:
@@ -47,26 +143,15 @@ def _within(module: str, package: str) -> bool:
 
 
 def framework_of(obj: Any) -> Framework | None:
-    """A Flow is read from its class, if that is a user's."""
-    found = next((framework for base, framework in _BASES.items() if is_a(obj, *base)), None)
-    if isinstance(obj, type):
-        return found if found == "flow" and not _within(obj.__module__, "crewai") else None
+    found = next((row for row in FRAMEWORKS if is_a(obj, row.home or row.package, *row.classes)), None)
+    if found is not None and isinstance(obj, type):
+        return found if found.reads_classes and not _within(obj.__module__, found.package) else None
     return found
-
-
-def release_of(framework: Framework | Literal["langgraph"]) -> Release:
-    from importlib import metadata
-
-    name = _DISTRIBUTIONS[framework]
-    try:
-        return Release(name, metadata.version(name))
-    except metadata.PackageNotFoundError:
-        return Release(name, "unknown")
 
 
 def extra_for(module: str) -> str | None:
     """The optional extra that installs this module."""
-    return next((extra for package, extra in _EXTRAS.items() if _within(module, package)), None)
+    return next((row.extra for row in FRAMEWORKS if row.extra and _within(module, row.package)), None)
 
 
 def parts_of(obj: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.requirements import Gate, Provenance, Requirement, Retention, Termination, kind_of
-from lockstep_smt.notation.literals import Misfit
+from lockstep_smt.support.misfits import Misfit
 from lockstep_smt.support.validation import FileModel, Name, Text, suggest, validate
 
 # The key that names each kind, with the keys that it needs and those that it allows.

@@ -2,32 +2,23 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import Any, Literal
 
 from lockstep_smt.model.conditions import Atom, Condition, atoms
 from lockstep_smt.model.keys import Key
+from lockstep_smt.model.reducers import BUILT_IN, CUSTOM, LAST, Reducer
 from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.types import ANY, Type
-from lockstep_smt.model.values import key_order, nested_order
+from lockstep_smt.model.values import OPAQUE, key_order, nested_order
 from lockstep_smt.model.widened import Widening
 
 SemanticsName = Literal["interleaving", "superstep"]
 Ordering = tuple[str, str]
+# Sources and a target. With several sources it is a list edge, which waits for all of them.
+Edge = tuple[tuple[str, ...], str]
 START = "__start__"
 # The name of an inner graph that stands for code that could not be read.
 UNREAD = "unread"
-
-BUILT_IN_REDUCERS = ("last", "append", "concat", "sum", "max", "min", "union", "merge", "any", "all", "add_messages")
-
-
-class Marker(Enum):
-    OPAQUE = "any value of the channel's type"
-    EMPTY = "no value yet: the first write skips the reducer"
-
-
-OPAQUE = Marker.OPAQUE
-EMPTY = Marker.EMPTY
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +56,15 @@ class Channel:
     outside: bool = False
     # `add_messages` with a `format` drops the ids of its result, so nothing that it holds can be replaced.
     keeps_ids: bool = True
+
+    @property
+    def builtin(self) -> Reducer:
+        return BUILT_IN.get(self.reducer, CUSTOM)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a write replaces the value."""
+        return self.reducer == LAST.name
 
     @property
     def batch(self) -> Callable[[Any, list[Any]], Any] | None:

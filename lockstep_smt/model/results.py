@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from lockstep_smt.flow.edges import Edge
 from lockstep_smt.model.certificate import Certificate, Obligation
-from lockstep_smt.model.graph import EMPTY, Graph, Location, Ordering
+from lockstep_smt.model.graph import Edge, Graph, Location, Ordering
 from lockstep_smt.model.requirements import Checked, Requirement
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import EMPTY, to_source
 
 Verdict = Literal["confluent", "divergent", "deadlock", "unknown"]
 Impact = Literal["raises", "varies with timing", "depends on merge order"]

@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from lockstep_smt.model.graph import OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, DictOf, Record, Type, members_of
+from lockstep_smt.model.values import OPAQUE
 
 
 @dataclass(frozen=True)

@@ -144,3 +144,24 @@ def one_of(*types: Type) -> Type:
     if ANY in members:
         return ANY
     return members[0] if len(members) == 1 else OneOf(members)
+
+
+def is_ordered(type_: Type) -> bool:
+    match type_:
+        case ListOf(item):
+            return is_ordered(item)
+        case TupleOf(items):
+            return all(map(is_ordered, items))
+    classes = _scalar_classes(type_)
+    return classes <= {int, float, bool} or classes == {str}
+
+
+def _scalar_classes(type_: Type) -> set[type]:
+    match type_:
+        case Scalar(cls):
+            return {cls}
+        case Choice(values):
+            return set(map(type, values))
+        case OneOf(members):
+            return set().union(*map(_scalar_classes, members))
+    return {object}

@@ -26,6 +26,15 @@ from lockstep_smt.model.types import (
 MAX_FINITE_DOMAIN = 256
 
 
+class Marker(Enum):
+    OPAQUE = "any value of the channel's type"
+    EMPTY = "no value yet: the first write skips the reducer"
+
+
+OPAQUE = Marker.OPAQUE
+EMPTY = Marker.EMPTY
+
+
 def fields_of(value: Any) -> dict[str, Any] | None:
     """The fields of a dataclass, named tuple or pydantic model."""
     cls = type(value)

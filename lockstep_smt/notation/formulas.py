@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import OPAQUE, Marker
+from lockstep_smt.model.values import OPAQUE, Marker
 
 _HELD = "held"
 _SCALARS = (type(None), bool, int, float, str, bytes)

@@ -4,8 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from lockstep_smt.load.python.loading import is_python_target
-from lockstep_smt.load.spec import load_spec, read_spec, repaired_spec
+from lockstep_smt.edit.spec_orderings import repaired_spec
+from lockstep_smt.load.spec import load_spec, read_spec
+from lockstep_smt.load.targets import Target
 from lockstep_smt.model.recording import Origin
 from lockstep_smt.model.results import Counterexample, Finding, Objective, Result
 from lockstep_smt.operations.proving import prove
@@ -27,7 +28,7 @@ def write_counterexample(
 def write_result(result: Result, path: str | Path, target: str, stub_missing: bool = False) -> None:
     """Export the counterexample of a result that `prove` gave for the target."""
     counterexample, finding = _evidence(result)
-    origin = Origin(target, stub_missing) if is_python_target(target) else None
+    origin = Origin(target, stub_missing) if Target.parse(target).is_python else None
     write_counterexample(counterexample, path, origin, finding.within if finding else ())
 
 
@@ -57,10 +58,10 @@ def write_fix(
     stub_missing: bool = False,
 ) -> Result:
     """Prove the target, and write its fix if it has one: the repaired spec, or a patch for a Python target."""
-    if is_python_target(str(target)):
+    if (named := Target.parse(target)).is_python:
         from lockstep_smt.operations.patching import write_patch
 
-        return write_patch(str(target), output, objective, timeout, stub_missing)
+        return write_patch(named, output, objective, timeout, stub_missing)
     spec = read_spec(target)
     result = prove(load_spec(spec), objective=objective, timeout=timeout)
     if result.fix is not None:

@@ -10,17 +10,17 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.load.python.loading import config_of, expand
-from lockstep_smt.load.python.objects import split_reference
+from lockstep_smt.load.references import split_reference
 from lockstep_smt.load.requirements import requirement_of, requirements_of
 from lockstep_smt.load.spec import SpecFile, spec_of
+from lockstep_smt.load.targets import Target
 from lockstep_smt.model.certificate import Stamp
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.requirements import Termination
 from lockstep_smt.model.results import Result
-from lockstep_smt.notation.literals import Misfit
 from lockstep_smt.project.settings import Config
 from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.misfits import Misfit
 from lockstep_smt.support.validation import in_file
 from lockstep_smt.version import __version__
 
@@ -34,9 +34,9 @@ def with_requirements(graph: Graph, entries: Sequence[Mapping[str, Any]]) -> Gra
         )
 
 
-def with_configured(graph: Graph, target: str) -> Graph:
+def with_configured(graph: Graph, target: Target) -> Graph:
     """Adds what pyproject.toml requires of a Python target, which has been imported."""
-    config, found = config_of(target), []
+    config, found = target.config, []
     for index, entry in enumerate(config.requirements):
         with in_file(config.file):
             try:
@@ -54,10 +54,10 @@ def _file_of(source: str, folder: Path) -> Path | None:
     return Path(os.path.realpath(file)) if file else None
 
 
-def _is_about(named: str, config: Config, target: str) -> bool:
+def _is_about(named: str, config: Config, target: Target) -> bool:
     """A misspelt target is an error, as it would otherwise switch its requirement off."""
     source, attributes, _ = split_reference(named)
-    own_source, own_attributes, _ = split_reference(expand(target)[0])
+    own_source, own_attributes = target.graphs()[0].source, target.graphs()[0].attributes
     file = _file_of(source, Path(config.file).parent) if source.endswith(".py") else None
     if file is None or not file.is_file():
         raise Misfit(f"expected file.py or file.py:graph, relative to this file; there is no {source!r}", "target")
@@ -71,7 +71,7 @@ def _content(source: object) -> bytes | None:
     if isinstance(source, SpecFile):
         path = source.file.path
         return path.read_bytes() if path and path.is_file() else source.file.text.encode(errors="surrogatepass")
-    file = _file_of(split_reference(expand(source)[0])[0], Path.cwd()) if isinstance(source, str) else None
+    file = _file_of(source.graphs()[0].source, Path.cwd()) if isinstance(source, Target) else None
     return file.read_bytes() if file else None
 
 
@@ -87,7 +87,7 @@ def _model(graph: Graph) -> bytes | None:
 
 
 def stamped(results: Iterator[Result], graph: Graph, source: object) -> Iterator[Result]:
-    """`source` is a spec's file or a Python target's name. Anything else has no file to hash."""
+    """`source` is a spec's file or a Python target. Anything else has no file to hash."""
     for result in results:
         if result.certificate is None:
             yield result

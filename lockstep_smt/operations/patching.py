@@ -9,19 +9,18 @@ from lockstep_smt.edit.python_edges import patched_sources
 from lockstep_smt.edit.python_files import overlaid, unified_diff
 from lockstep_smt.edit.python_source import Unpatchable
 from lockstep_smt.flow.edges import edges_of, identity, without
-from lockstep_smt.load.python.loading import config_of
+from lockstep_smt.load.targets import Target
 from lockstep_smt.model.options import Options
 from lockstep_smt.model.results import Objective, Result
+from lockstep_smt.operations.accepting import accept, commented, configured
 from lockstep_smt.operations.proving import prove_with
-from lockstep_smt.project.accepting import accept, commented, configured
-from lockstep_smt.project.target_names import absolute
 from lockstep_smt.superstep.repair.search import warnings_among
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.files import write_whole
 
 
 def write_patch(
-    target: str, output: str | Path, objective: Objective, timeout: float | None, stub_missing: bool
+    target: Target, output: str | Path, objective: Objective, timeout: float | None, stub_missing: bool
 ) -> Result:
     """If the fix cannot be written as a patch, its `unwritten` says why."""
     if Path(os.path.realpath(output)).suffix == ".py":
@@ -59,10 +58,10 @@ def write_patch(
     return result
 
 
-def _accepted_orders(result: Result, target: str) -> frozenset[str]:
+def _accepted_orders(result: Result, target: Target) -> frozenset[str]:
     """The channels whose merge order is accepted, if some other race is not. Only that one needs a patch."""
-    acceptances = [*configured(config_of(target)), *commented(result)[0]]
-    errors = [f for f in accept(result, absolute(target), acceptances).findings if f.severity == "error"]
+    acceptances = [*configured(target.config), *commented(result)[0]]
+    errors = [f for f in accept(result, target.absolute(), acceptances).findings if f.severity == "error"]
     accepted = {f.channel for f in errors if f.accepted and f.kind == "reducer-order" and f.channel and not f.within}
     return frozenset(() if all(finding.accepted for finding in errors) else accepted)
 

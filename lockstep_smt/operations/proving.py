@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.inference import inferred
-from lockstep_smt.load.frameworks import Program, framework_of, release_of
+from lockstep_smt.load.frameworks import LANGGRAPH, Program, framework_of
 from lockstep_smt.load.langgraph.known import reading_langgraph
-from lockstep_smt.load.python.loading import Loaded, is_python_target, with_stubs
+from lockstep_smt.load.python.loading import Loaded, with_stubs
 from lockstep_smt.load.secrets.redaction import Redactor, redacted_each, redacting_errors
 from lockstep_smt.load.spec import Spec, load_spec, read_spec, spec_of
+from lockstep_smt.load.targets import Target
 from lockstep_smt.model.graph import Graph, SemanticsName
 from lockstep_smt.model.options import Options
 from lockstep_smt.model.results import Audit, Finding, Objective, Release, Result
@@ -24,13 +25,15 @@ if TYPE_CHECKING:
     from langgraph.graph import StateGraph
     from langgraph.pregel import Pregel
 
-    Target = str | Path | Mapping[str, Any] | Spec | Graph | StateGraph[Any] | Pregel[Any]
+    Provable = str | Path | Target | Mapping[str, Any] | Spec | Graph | StateGraph[Any] | Pregel[Any]
 else:
-    Target = Any
+    Provable = Any
 
 
-def names_python(target: Target) -> bool:
-    return isinstance(target, str | Path) and is_python_target(str(target))
+def python_target(target: Provable) -> Target | None:
+    """If it names a graph in a project's code, and is neither a spec nor a live object."""
+    named = Target.parse(target) if isinstance(target, str | Path | Target) else None
+    return named if named and named.is_python else None
 
 
 def live(target: Any) -> Loaded:
@@ -51,7 +54,7 @@ def has_code(graph: Graph) -> bool:
     return any(channel.function for channel in graph.channels.values())
 
 
-def load(target: Target) -> Graph:
+def load(target: Provable) -> Graph:
     """The graph of a spec, or of a framework's live object."""
     if isinstance(target, Graph):
         return target
@@ -59,7 +62,7 @@ def load(target: Target) -> Graph:
 
 
 def prove(
-    target: Target,
+    target: Provable,
     *,
     reduce: bool = True,
     objective: Objective = "orderings",
@@ -92,7 +95,7 @@ def prove(
 
 
 def prove_with(
-    target: Target,
+    target: Provable,
     options: Options,
     timeout: float | None,
     stub_missing: bool,
@@ -100,15 +103,15 @@ def prove_with(
 ) -> Result:
     graph, result, framework = None, None, None
     try:
-        if names_python(target):
+        if named := python_target(target):
             from lockstep_smt.operations.python_targets import in_child
 
             def work(loaded: Loaded) -> Iterator[Release | Result]:
                 yield loaded.framework
-                graph = with_requirements(with_configured(graph_of(loaded, options), str(target)), requirements)
-                yield from _audited(stamped(results(graph, options), graph, str(target)), graph, options, loaded)
+                graph = with_requirements(with_configured(graph_of(loaded, options), named), requirements)
+                yield from _audited(stamped(results(graph, options), graph, named), graph, options, loaded)
 
-            for found in in_child(str(target), stub_missing, timeout, work):
+            for found in in_child(named, stub_missing, timeout, work):
                 if isinstance(found, Release):
                     framework = found
                 else:
@@ -138,7 +141,7 @@ def prove_with(
     except SlowToLoad as error:
         result = _cut_short(result, graph, str(error), "raise --timeout")
     except Unrecognised as error:
-        framework = release_of("langgraph")
+        framework = LANGGRAPH.release
         advice = "unless your code changes the compiled graph, upgrade lockstep-smt or pin an older LangGraph"
         result = _cut_short(result, graph, str(error), advice)
     except Undecided as error:
@@ -158,19 +161,19 @@ def _audited(stages: Iterator[Result], graph: Graph, options: Options, loaded: L
     return (replace(result, audit=found) for result in stages)
 
 
-def export(target: Target, stub_missing: bool = False) -> dict[str, Any]:
+def export(target: Provable, stub_missing: bool = False) -> dict[str, Any]:
     """The spec of a target; for a framework's graph, the one inferred from its source."""
-    if not names_python(target):
+    if (named := python_target(target)) is None:
         with redacting_errors():
             spec = _exported(load(target))
         return spec if isinstance(target, str | Path | Mapping | Spec | Graph) else Redactor().value(spec)
     from lockstep_smt.operations.python_targets import in_child
 
     [spec] = in_child(
-        str(target),
+        named,
         stub_missing,
         None,
-        lambda loaded: iter([_exported(with_configured(inferred(loaded), str(target)))]),
+        lambda loaded: iter([_exported(with_configured(inferred(loaded), named))]),
     )
     return spec
 

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
 
 from lockstep_smt.load.langgraph.known import reading_langgraph
-from lockstep_smt.load.python.loading import Loaded, config_of, loaded_graph
+from lockstep_smt.load.python.loading import Loaded, loaded_graph
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import redacted_each, redacting_errors
+from lockstep_smt.load.targets import Target
 from lockstep_smt.operations.plain_data import dumps
 from lockstep_smt.support.errors import InputError, OutOfTime, SlowToLoad, Undecided
 from lockstep_smt.support.isolation import ChildFailed, isolated
@@ -31,7 +32,7 @@ def _import_langgraph() -> None:
 
 
 def in_child(
-    target: str, stub_missing: bool, timeout: float | None, work: Callable[[Loaded], Iterator[T]]
+    target: Target, stub_missing: bool, timeout: float | None, work: Callable[[Loaded], Iterator[T]]
 ) -> Iterator[T]:
     """What `work` yields, with inert stand-ins (see `plain_data`) for the user's functions, classes and values.
     Neither that, nor an error, nor what the child prints has the environment's values.
@@ -40,7 +41,7 @@ def in_child(
     together: it raises SlowToLoad during the first and OutOfTime during the second.
     """
     started = time.monotonic()
-    load_timeout = config_of(target).load_timeout
+    load_timeout = target.config.load_timeout
     # Before the fork, several targets pay for LangGraph once. But only in the child can a short limit stop the import.
     if timeout is None or timeout > _SLOWEST_IMPORT:
         _import_langgraph()

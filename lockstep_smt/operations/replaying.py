@@ -10,7 +10,7 @@ from lockstep_smt.load.python.loading import Loaded
 from lockstep_smt.load.secrets.redaction import Redactor, as_reported, redacting_errors
 from lockstep_smt.model.graph import Graph, SemanticsName
 from lockstep_smt.model.recording import Origin, Replay
-from lockstep_smt.operations.proving import Target, has_code, load, names_python
+from lockstep_smt.operations.proving import Provable, has_code, load, python_target
 from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.replay import recorded
 from lockstep_smt.stored.counterexample import CounterexampleFile, recording_of_tasks
@@ -19,7 +19,7 @@ from lockstep_smt.support.limits import time_limit
 
 
 def replay(
-    file: str | Path, *, against: Target | None = None, stub_missing: bool = False, timeout: float | None = None
+    file: str | Path, *, against: Provable | None = None, stub_missing: bool = False, timeout: float | None = None
 ) -> Replay:
     """Run an exported counterexample again, on its own graph or `against` a changed one."""
     stored = CounterexampleFile(file)
@@ -59,13 +59,13 @@ def replay_tasks(
     return _with_graph(origin.reference, origin.stub_missing, None, play)
 
 
-def _with_graph(target: Target, stub_missing: bool, timeout: float | None, play: Callable[[Graph], Replay]) -> Replay:
-    if names_python(target):
+def _with_graph(target: Provable, stub_missing: bool, timeout: float | None, play: Callable[[Graph], Replay]) -> Replay:
+    if named := python_target(target):
 
         def work(loaded: Loaded) -> Iterator[Replay]:
             yield play(as_reported(inferred(loaded)))
 
-        [outcome] = in_child(str(target), stub_missing, timeout, work)
+        [outcome] = in_child(named, stub_missing, timeout, work)
         return outcome
     with time_limit(timeout), redacting_errors():
         graph = load(target)

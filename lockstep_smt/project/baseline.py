@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from lockstep_smt.project import target_names
+from lockstep_smt.load.targets import Target
 from lockstep_smt.project.acceptance import Acceptance
 from lockstep_smt.support.documents import parse
 from lockstep_smt.support.errors import InputError
@@ -48,7 +48,7 @@ def read_baseline(path: str) -> list[Acceptance]:
             entry.rule,
             entry.reason,
             entry.channel,
-            target_names.absolute(entry.graph, Path(path).parent),
+            Target.parse(entry.graph).absolute(Path(path).parent),
             frozenset(entry.nodes),
             tuple(entry.within),
         )
@@ -60,7 +60,7 @@ def write_baseline(path: str, acceptances: Iterable[Acceptance]) -> int:
     """Sorted, and with paths from the file's folder, so that every checkout writes the same bytes."""
     entries = [
         {
-            "graph": target_names.relative(each.target or "", Path(path).parent),
+            "graph": Target.parse(each.target or "").relative(Path(path).parent),
             "within": list(each.within or ()),
             "channel": each.channel,
             "rule": each.code,

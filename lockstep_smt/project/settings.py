@@ -8,10 +8,10 @@ from pydantic import Field, PrivateAttr
 from lockstep_smt.load.langgraph.wiring import Declaration
 from lockstep_smt.load.python.projects import folders_above, shown_path
 from lockstep_smt.load.requirements import RequirementSpec
-from lockstep_smt.notation.literals import Misfit
 from lockstep_smt.project.acceptance import FailOn
 from lockstep_smt.support.documents import parse
 from lockstep_smt.support.files import read_text
+from lockstep_smt.support.misfits import Misfit
 from lockstep_smt.support.validation import FileModel, Name, in_file, validate
 
 _TABLE = "lockstep-smt"

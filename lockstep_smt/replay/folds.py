@@ -2,67 +2,18 @@
 
 import copy
 import functools
-import operator
 import os
 import time
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-from lockstep_smt.model.graph import EMPTY, Channel
+from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.messages import has_id
+from lockstep_smt.model.values import EMPTY
 from lockstep_smt.support.errors import OutOfTime, Undecided
 from lockstep_smt.support.limits import time_limit
 
 SLOWEST_CALL = 2.0
-REMOVE_ALL = "__remove_all__"
-
-
-def _add_messages(held: list[Any], update: list[Any]) -> list[Any]:
-    """A message is any value. An object with an "id" replaces the held message with that id."""
-    if any(map(is_removal, update)):
-        return _with_removals(held, update)
-    merged = list(held)
-    places = {message["id"]: place for place, message in enumerate(merged) if has_id(message)}
-    for message in update:
-        if has_id(message) and places.setdefault(message["id"], len(merged)) < len(merged):
-            merged[places[message["id"]]] = message
-        else:
-            merged.append(message)
-    return merged
-
-
-def _with_removals(held: list[Any], update: list[Any]) -> list[Any]:
-    removed = [message["id"] for message in update if is_removal(message)]
-    if REMOVE_ALL in removed:
-        last = max(place for place, message in enumerate(update) if is_removal(message) and message["id"] == REMOVE_ALL)
-        return update[last + 1 :]
-    merged = _add_messages(held, [message for message in update if not is_removal(message)])
-    if missing := set(removed).difference(message["id"] for message in merged if has_id(message)):
-        raise ValueError(f"there is no message with the id {min(missing)!r} to remove")
-    return [message for message in merged if not (has_id(message) and message["id"] in removed)]
-
-
-def is_removal(message: Any) -> bool:
-    return has_id(message) and message.get("role") == "remove"
-
-
-def has_id(message: Any) -> bool:
-    return isinstance(message, dict) and isinstance(message.get("id"), str | int)
-
-
-# These may update their left argument, which `fold` owns, so that a long fold takes linear time.
-_BUILT_IN: dict[str, Callable[[Any, Any], Any]] = {
-    "last": lambda _, update: update,
-    "append": operator.iadd,
-    "concat": operator.add,
-    "sum": operator.add,
-    "max": max,
-    "min": min,
-    "union": operator.ior,
-    "merge": operator.ior,
-    "any": lambda held, update: held or update,
-    "all": lambda held, update: held and update,
-    "add_messages": _add_messages,
-}
 
 
 class ReducerFailed(Exception):
@@ -106,7 +57,7 @@ def fold(channel: Channel, held: Any, updates: Iterable[Any]) -> Any:
         reducer: Callable[[Any, Any], Any] = functools.partial(_custom, channel.function)
         held, updates = copy.deepcopy(held), map(copy.deepcopy, updates)
     else:
-        reducer, held = _BUILT_IN[channel.reducer], copy.copy(held)
+        reducer, held = channel.builtin.fold, copy.copy(held)
     for update in updates:
         held = copy.copy(update) if held is EMPTY else reducer(held, update)
     return held

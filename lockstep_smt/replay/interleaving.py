@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 from lockstep_smt.flow.order import Order
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent
+from lockstep_smt.model.graph import Agent
 from lockstep_smt.model.results import Run, Step
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.replay.folds import fold
 
 

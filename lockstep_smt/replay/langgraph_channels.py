@@ -10,8 +10,10 @@ from langgraph import types
 from langgraph.channels import BinaryOperatorAggregate, EphemeralValue, LastValue, Topic, UntrackedValue
 from langgraph.graph.message import add_messages
 
-from lockstep_smt.model.graph import EMPTY, Channel, Marker
-from lockstep_smt.replay.folds import fold, fold_step, guarded_call, has_id, is_removal
+from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.messages import has_id, is_removal
+from lockstep_smt.model.values import EMPTY, Marker
+from lockstep_smt.replay.folds import fold, fold_step, guarded_call
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import marked
 
@@ -30,7 +32,7 @@ class RealChannel:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._messages = channel.reducer == "add_messages" and channel.function is None and channel.keeps_ids
+        self._messages = channel.builtin.by_id and channel.function is None and channel.keeps_ids
         self._live: Any = None
         base, arguments = _kind(channel)
         owner = self
@@ -53,7 +55,7 @@ class RealChannel:
 
     def write(self, value: Any, rank: int, overwrite: bool = False) -> _Ranked:
         value = self._to_real(value)
-        if not overwrite or self._channel.reducer == "last":
+        if not overwrite or self._channel.is_plain:
             return _Ranked(rank, value)
         if _OVERWRITE is None:
             raise NotARun("the installed LangGraph has no Overwrite; it needs version 1.0 or later")
@@ -84,12 +86,12 @@ class RealChannel:
 
 def _kind(channel: Channel) -> tuple[Any, tuple[Any, ...]]:
     """A type that cannot be called leaves a reducer channel empty, so that its first write sets it."""
-    if channel.reducer == "last":
+    if channel.is_plain:
         if channel.ephemeral:
             return EphemeralValue, (Any, channel.guarded)
         return (LastValue, (Any,)) if channel.guarded else (UntrackedValue, (Any, False))
     if channel.ephemeral:
-        if channel.reducer != "append":
+        if not channel.builtin.appends:
             raise NotARun(f"LangGraph has no ephemeral channel with the reducer of {channel.name!r}")
         return Topic, (Any,)
     return BinaryOperatorAggregate, (Any, _reducer(channel))
@@ -104,7 +106,7 @@ def _reducer(channel: Channel) -> Callable[[Any, Any], Any]:
         return lambda held, updates: fold_step(channel, held, updates)
     if (function := channel.function) is not None:
         return lambda held, update: guarded_call(function, held, update)
-    if channel.reducer == "add_messages":
+    if channel.builtin.by_id:
         return add_messages
     return lambda held, update: fold(channel, held, [update])
 

@@ -18,10 +18,10 @@ from langgraph.types import Command, Send
 from langsmith import tracing_context
 
 from lockstep_smt.flow.triggers import Triggers
-from lockstep_smt.model.graph import EMPTY, Graph
+from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import EMPTY, to_source
 from lockstep_smt.replay.folds import ReducerFailed
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.langgraph_channels import Copying, RealChannel, choosy_barrier

@@ -6,14 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from lockstep_smt.flow.order import Order
-from lockstep_smt.model.graph import OPAQUE, Agent, Graph
+from lockstep_smt.model.graph import Agent, Graph
 from lockstep_smt.model.recording import RecordedRun, Recording, Replay
 from lockstep_smt.model.results import Counterexample, Run, Step
-from lockstep_smt.model.values import freeze, sample, to_json
-from lockstep_smt.notation.literals import Misfit, from_json
+from lockstep_smt.model.values import OPAQUE, freeze, sample, to_json
+from lockstep_smt.notation.literals import from_json
 from lockstep_smt.replay.interleaving import NotARun, run_schedule
 from lockstep_smt.replay.superstep import run_steps
 from lockstep_smt.replay.violations import violation
+from lockstep_smt.support.misfits import Misfit
 
 
 class _Recorded:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, all_of, any_of, can_hold
-from lockstep_smt.model.graph import OPAQUE, Agent, Graph, Write
+from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.keys import instance_of, may_be_equal
 from lockstep_smt.model.results import Run, Step, Task
 from lockstep_smt.model.templates import Echo, Hole, filled, keyed, template_of
-from lockstep_smt.model.values import sample, to_source
+from lockstep_smt.model.values import OPAQUE, sample, to_source
 from lockstep_smt.notation.literals import conforms
 
 
@@ -144,11 +144,11 @@ class Adapting(Script):
 
         if not values:
             # A new write that replaces the value may be the fix. Others could only add to what was recorded.
-            certain = [w for w in possible if w.when is True and (w.overwrite or channel.reducer == "last")]
+            certain = [w for w in possible if w.when is True and (w.overwrite or channel.is_plain)]
             yield from ((write, invented(write)) for write in certain[:1] if not isinstance(write.shape, Echo))
         for value in values[: len(possible)]:
             # A plain channel that was given a list reducer takes a list.
-            fits = channel.reducer == "last" or conforms(value, channel.written)
+            fits = channel.is_plain or conforms(value, channel.written)
             value = value if fits or not conforms([value], channel.written) else [value]
             write = next((write for write in possible if _could_write(write, value)), None)
             yield (write, value) if write else (possible[0], invented(possible[0]))

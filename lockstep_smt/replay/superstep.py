@@ -8,8 +8,9 @@ from itertools import groupby, takewhile
 from typing import Any
 
 from lockstep_smt.flow.triggers import Triggers
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
+from lockstep_smt.model.graph import START, Channel, Graph
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.replay.folds import fold_step
 from lockstep_smt.replay.interleaving import NotARun
 
@@ -37,8 +38,8 @@ def marked(value: Any, mark: Any) -> Any:
 def merged(channel: Channel, held: Any, writes: Sequence[tuple[Any, bool]]) -> Any:
     """The channel after one step's writes, each a value and whether it is an Overwrite. Raises Rejected."""
     if channel.ephemeral:
-        held = [] if channel.reducer == "append" else EMPTY
-    if channel.reducer == "last":
+        held = [] if channel.builtin.appends else EMPTY
+    if channel.is_plain:
         if channel.guarded and len(writes) > 1:
             raise Rejected(f"{COLLISION}: {channel.name!r} can receive only one value per step")
         return writes[-1][0] if writes else held

@@ -6,11 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph
+from lockstep_smt.model.graph import START, Channel, Graph
+from lockstep_smt.model.messages import is_removal
 from lockstep_smt.model.requirements import Gate, Provenance, Requirement, Retention, Termination
 from lockstep_smt.model.results import Run, Step
 from lockstep_smt.model.templates import Echo, Hole
-from lockstep_smt.replay.folds import fold, is_removal
+from lockstep_smt.model.values import EMPTY, OPAQUE
+from lockstep_smt.replay.folds import fold
 from lockstep_smt.replay.superstep import COLLISION, Rejected, merged
 from lockstep_smt.support.wording import listed, quoted
 
@@ -75,7 +77,7 @@ def _leak(graph: Graph, rule: Provenance, run: Run) -> str | None:
             for name in step.writes:
                 if name in held and any(isinstance(w.shape, Echo) for w in agent.writes if w.channel == name):
                     landed.setdefault(name, held[name])
-                elif graph.channels[name].reducer == "last" or (step.task and name in step.task.overwrites):
+                elif graph.channels[name].is_plain or (step.task and name in step.task.overwrites):
                     replaced.add(name)
                 if chain and (step.agent in rule.untrusted or any(w.opaque for w in agent.writes if w.channel == name)):
                     landed[name] = [*chain, name]
@@ -91,13 +93,13 @@ def _reached(chain: Sequence[str]) -> str:
 
 def _survives(channel: Channel, value: Any, written: Any, added: bool) -> bool:
     """Whether a write is still to be found in the channel's value. If `added`, numbers and text keep every write."""
-    if channel.reducer in ("any", "all"):
+    if channel.builtin.is_flag:
         return True
-    if channel.reducer == "add_messages":
+    if channel.builtin.by_id:
         return all(message in value for message in written if not is_removal(message))
     if isinstance(value, dict) and isinstance(written, dict):
         return all(key in value and _survives(channel, value[key], item, added) for key, item in written.items())
-    if isinstance(value, list | tuple | set | frozenset) and channel.reducer not in ("last", "max", "min"):
+    if isinstance(value, list | tuple | set | frozenset) and not (channel.is_plain or channel.builtin.selects):
         return all(
             item in value for item in (written if isinstance(written, list | tuple | set | frozenset) else [written])
         )
@@ -106,7 +108,11 @@ def _survives(channel: Channel, value: Any, written: Any, added: bool) -> bool:
 
 def _is_sum(channel: Channel, held: Any, update: Any, result: Any) -> bool:
     try:
-        return channel.reducer in ("sum", "concat") or (channel.function is not None and bool(held + update == result))
+        return (
+            channel.builtin.sums
+            or channel.builtin.joins_text
+            or (channel.function is not None and bool(held + update == result))
+        )
     except TypeError:
         return False
 
@@ -147,7 +153,7 @@ def _loss(graph: Graph, channel: Channel, run: Run) -> str | None:
         if channel.ephemeral:
             return f"the write of {quoted(made[0][0])} to {quoted(name)} is lost: the channel is cleared after a step"
         winner = next((agent for agent, _, wrapped in made if wrapped), made[-1][0])
-        replaced = channel.reducer == "last" or any(wrapped for *_, wrapped in made)
+        replaced = channel.is_plain or any(wrapped for *_, wrapped in made)
         echoes = all(isinstance(write.shape, Echo) for write in agents[winner].writes if write.channel == name)
         if replaced and echoes and not isinstance(value, dict):
             kept = [(author, value) for author, _ in kept]

@@ -17,7 +17,7 @@ def replacement_in(finding: Finding) -> Replacement | None:
     if finding.kind != "reducer-order" or finding.counterexample is None or finding.help:
         return None
     channel = finding.counterexample.graph.channels.get(finding.channel or "")
-    if channel is None or (channel.function is None and channel.reducer not in ("append", "sum")):
+    if channel is None or (channel.function is None and not (channel.builtin.appends or channel.builtin.sums)):
         return None
     if channel.held in (types.ANY, types.ListOf(types.ANY)):
         # With no item type to go by, the values show whether they could be sorted.

@@ -9,20 +9,21 @@ from typing import Any, Literal
 
 from pydantic import Field, StrictBool
 
-from lockstep_smt.load.python.objects import split_reference
+from lockstep_smt.load.references import split_reference
 from lockstep_smt.load.requirements import RequirementSpec, requirement_entry, requirement_of
 from lockstep_smt.load.spec.export import spec_of
 from lockstep_smt.load.spec.loading import graph_of
 from lockstep_smt.load.spec.widening import nameable
-from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, SemanticsName
+from lockstep_smt.model.graph import Agent, Channel, Graph, SemanticsName
 from lockstep_smt.model.recording import Origin, RecordedRun, Recording
 from lockstep_smt.model.requirements import Requirement
 from lockstep_smt.model.results import Counterexample, Run, Step
-from lockstep_smt.model.values import to_json
-from lockstep_smt.notation.literals import Misfit, conforms, describe, from_source
+from lockstep_smt.model.values import OPAQUE, to_json
+from lockstep_smt.notation.literals import conforms, from_source
 from lockstep_smt.stored.recorded_tasks import TaskEntry, TaskReader, as_source, task_entry, task_fields, types_of
 from lockstep_smt.support.documents import MAX_DEPTH, collector_paused, parse
 from lockstep_smt.support.files import folder_of, read_text
+from lockstep_smt.support.misfits import Misfit, describe
 from lockstep_smt.support.validation import FileModel, Name, Text, check_version, in_file, suggest, validate
 
 FORMAT_VERSION = 1
@@ -268,7 +269,7 @@ class _Reader:
             except Misfit as misfit:
                 raise misfit.within(*place, name) from None
             channel = self.channels[name]
-            folded = channel.function is None and channel.reducer != "last"
+            folded = channel.function is None and not channel.is_plain
             if typed and folded and not conforms(values[name], channel.type):
                 raise Misfit(f"expected {channel.type}, found {describe(text)}", *place, name)
         return values

@@ -9,8 +9,9 @@ from typing import Any
 from lockstep_smt.model.recording import Origin
 from lockstep_smt.model.results import Counterexample, Finding, Run
 from lockstep_smt.model.values import to_source
-from lockstep_smt.notation.literals import Misfit, from_source
+from lockstep_smt.notation.literals import from_source
 from lockstep_smt.stored.recorded_tasks import task_fields
+from lockstep_smt.support.misfits import Misfit
 
 _WIDTH = 100
 

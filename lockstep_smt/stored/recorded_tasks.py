@@ -8,12 +8,13 @@ from typing import Any
 
 from pydantic import Field, StrictBool
 
-from lockstep_smt.model.graph import EMPTY, Channel, Graph
+from lockstep_smt.model.graph import Channel, Graph
 from lockstep_smt.model.results import Step, Task
 from lockstep_smt.model.types import Choice, Type
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import EMPTY, to_source
 from lockstep_smt.notation.annotations import parameter_types
-from lockstep_smt.notation.literals import Misfit, classes_in, from_source
+from lockstep_smt.notation.literals import classes_in, from_source
+from lockstep_smt.support.misfits import Misfit
 from lockstep_smt.support.validation import FileModel, Name, Text, suggest
 
 _VALUED = ("writes", "second_writes", "changes", "turn_input")

@@ -11,8 +11,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lockstep_smt.notation.literals import Misfit, Place, describe
 from lockstep_smt.support.errors import InputError, did_you_mean
+from lockstep_smt.support.misfits import Misfit, Place, describe
 
 Name = Annotated[str, Field(strict=True, min_length=1)]
 # Any length constraint makes pydantic refuse half of a surrogate pair, which could not be printed.

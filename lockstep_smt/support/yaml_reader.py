@@ -12,9 +12,9 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
-from lockstep_smt.notation.literals import Place
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.files import TextFile
+from lockstep_smt.support.misfits import Place
 
 MAX_CHARACTERS = 32 * 2**20
 MAX_ALIASED_VALUES = 5_000_000

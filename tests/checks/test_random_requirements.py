@@ -11,8 +11,9 @@ from lockstep_smt.checks.requirements.checking import check
 from lockstep_smt.flow.order import Order
 from lockstep_smt.load.spec import load_spec
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.requirements import Gate, Provenance, Retention, Termination
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from tests.oracle import requirements as oracle
 from tests.oracle.random_specs import random_spec
 from tests.oracle.superstep_states import random_wiring

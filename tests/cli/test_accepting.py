@@ -8,8 +8,8 @@ from typing import Annotated, TypedDict
 import pytest
 
 import lockstep_smt
+from lockstep_smt.operations.accepting import accept
 from lockstep_smt.project.acceptance import Acceptance
-from lockstep_smt.project.accepting import accept
 from lockstep_smt.project.comments import comments_in
 from lockstep_smt.report.terminal.acceptance_view import COMMENT
 

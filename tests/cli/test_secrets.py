@@ -12,7 +12,8 @@ import lockstep_smt
 from lockstep_smt.load.python.objects import forget
 from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.load.secrets.environment import is_secret
-from lockstep_smt.model.graph import OPAQUE
+from lockstep_smt.load.targets import Target
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.report.json.documents import result_document
 
@@ -78,7 +79,7 @@ def assert_clean(text):
 
 
 def ask(question):
-    [answer] = in_child("app.py:graph", False, None, lambda loaded: iter([question(loaded)]))
+    [answer] = in_child(Target.parse("app.py:graph"), False, None, lambda loaded: iter([question(loaded)]))
     return answer
 
 

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from lockstep_smt.load.spec import load_spec, repaired_spec
+from lockstep_smt.edit.spec_orderings import repaired_spec
+from lockstep_smt.load.spec import load_spec
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.files import write_whole
 

@@ -9,8 +9,7 @@ import pytest
 
 import lockstep_smt
 from lockstep_smt import BrokenDeclaration, InputError, NotConfluent, Orchestrator, analyze, execute, execute_async
-from lockstep_smt.model.graph import OPAQUE
-from lockstep_smt.model.values import sample
+from lockstep_smt.model.values import OPAQUE, sample
 from lockstep_smt.support.errors import Undecided
 from tests.oracle.labelled import CASES
 

@@ -16,7 +16,7 @@ from langgraph.types import Command
 from lockstep_smt.load.langgraph.adapter import is_graph, recording_sites, wiring_of
 from lockstep_smt.load.langgraph.channels import why_unknowable
 from lockstep_smt.load.langgraph.wiring import Schema
-from lockstep_smt.model.graph import EMPTY, OPAQUE
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.support.errors import InputError, Undecided
 
 pytestmark = pytest.mark.langgraph

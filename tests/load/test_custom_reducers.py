@@ -4,8 +4,8 @@ import pytest
 
 from lockstep_smt.load.python.objects import load_object
 from lockstep_smt.load.spec import load_spec, spec_of
-from lockstep_smt.model.graph import EMPTY
 from lockstep_smt.model.results import Counterexample, Run, Step
+from lockstep_smt.model.values import EMPTY
 from lockstep_smt.stored.counterexample import counterexample_document, load_recording
 from lockstep_smt.support.errors import InputError
 

@@ -13,8 +13,9 @@ import pytest
 from lockstep_smt import declare
 from lockstep_smt.load.langgraph.channels import why_unknowable
 from lockstep_smt.load.langgraph.wiring import Declaration, Foreign
-from lockstep_smt.load.python.loading import expand, is_python_target, load_graph
+from lockstep_smt.load.python.loading import loaded_graph
 from lockstep_smt.load.python.objects import load_object
+from lockstep_smt.load.targets import Target, default_target
 from lockstep_smt.model.values import to_json, to_source
 from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.support.errors import InputError, OutOfTime, Undecided
@@ -39,6 +40,19 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def is_python(text):
+    return Target.parse(text).is_python
+
+
+def expand(text=None):
+    return list(map(str, (Target.parse(text) if text else default_target()).graphs()))
+
+
+def load_graph(text, stub):
+    with loaded_graph(Target.parse(text), stub) as loaded:
+        return loaded
+
+
 def write(files):
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +65,7 @@ def app(code):
 
 
 def ask(question, target="app.py:graph", stub=False, timeout=None):
-    (answer,) = in_child(target, stub, timeout, lambda loaded: iter([question(loaded)]))
+    (answer,) = in_child(Target.parse(target), stub, timeout, lambda loaded: iter([question(loaded)]))
     return answer
 
 
@@ -66,8 +80,8 @@ def refusal(target="app.py:graph", stub=False, kind=InputError):
 
 
 def test_kinds_of_target():
-    assert all(map(is_python_target, ["a.py", "a/b.py:c.d", "a.b:c", "x/langgraph.json", "C:\\a.py:g", "a.py:g.json"]))
-    assert not any(map(is_python_target, ["-", "spec.json", "spec", "a:b.yaml", "C:\\spec", "my spec:1"]))
+    assert all(map(is_python, ["a.py", "a/b.py:c.d", "a.b:c", "x/langgraph.json", "C:\\a.py:g", "a.py:g.json"]))
+    assert not any(map(is_python, ["-", "spec.json", "spec", "a:b.yaml", "C:\\spec", "my spec:1"]))
 
 
 @pytest.mark.parametrize(
@@ -131,14 +145,14 @@ def test_a_module_whose_package_imports_it():
 
 def test_langgraph_json(monkeypatch):
     with pytest.raises(InputError, match="name a target"):
-        expand(None)
+        expand()
     graphs = {"a": "./src/a.py:graph", "b": {"path": "b:graph"}}
     write({"api/langgraph.json": json.dumps({"graphs": graphs, "dependencies": [".", "../lib"]}), "lib/shared.py": ""})
     write({"api/src/b.py": f"import shared\n{PRELUDE}{GRAPH}"})
     assert expand("api/langgraph.json") == ["api/src/a.py:graph", "api/src/b.py:graph"]
     assert "several graphs" in refusal("api/langgraph.json")
     monkeypatch.chdir("api")
-    assert expand(None) == ["src/a.py:graph", "b:graph"]
+    assert expand() == ["src/a.py:graph", "b:graph"]
     assert load("b:graph").wiring.nodes
 
 
@@ -149,7 +163,7 @@ def test_langgraph_json(monkeypatch):
 def test_a_bad_langgraph_json(text, cause):
     write({"langgraph.json": text})
     with pytest.raises(InputError, match=cause):
-        expand(None)
+        expand()
 
 
 @pytest.mark.parametrize(
@@ -241,8 +255,7 @@ def test_stubs_survive_import_time_code():
     nodes = loaded.wiring.nodes
     assert {"absent_sdk", "langgraph.checkpoint.absent", "langgraph.graph.state.CompiledGraph"} < set(loaded.stubbed)
     assert nodes["work"].body.function.__name__ == "step"
-    tools = vars(nodes["tools"].body.runnable)
-    assert len(tools.get("_tools_by_name") or tools["tools_by_name"]) == 3
+    assert repr(nodes["tools"].body.runnable).count("StructuredTool(") == 3
     assert nodes["agent"].body == Foreign("the stub absent_sdk.Client()")
 
 
@@ -365,7 +378,7 @@ def test_results_cross_as_plain_data(monkeypatch):
         module = sys.modules["app"]
         yield from (shown(module.VALUES, loaded.wiring), module.VALUES, module.VALUES, loaded, module.UNPICKLABLE)
 
-    expected, values, again, loaded, _ = in_child("app.py:graph", False, None, work)
+    expected, values, again, loaded, _ = in_child(Target.parse("app.py:graph"), False, None, work)
     assert shown(values, loaded.wiring) == expected
     assert values == again
     assert "app" not in sys.modules

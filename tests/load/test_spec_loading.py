@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from lockstep_smt.load.spec import Spec, load_spec, spec_of, spec_schema
-from lockstep_smt.model.graph import EMPTY, OPAQUE
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.support.errors import InputError
 
 ROOT = Path(__file__).parents[2]

@@ -11,6 +11,7 @@ from langgraph.pregel import Pregel
 
 import lockstep_smt
 from lockstep_smt.load.python.objects import forget
+from lockstep_smt.load.targets import Target
 from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.operations.reducers import prove_reducers
 from lockstep_smt.support.errors import InputError
@@ -54,7 +55,7 @@ def app(code, name="app.py"):
 
 
 def nodes(target="app.py:graph", stub=False):
-    [found] = in_child(target, stub, 20, lambda loaded: iter([sorted(loaded.wiring.nodes)]))
+    [found] = in_child(Target.parse(target), stub, 20, lambda loaded: iter([sorted(loaded.wiring.nodes)]))
     return found
 
 
@@ -87,7 +88,7 @@ def test_nothing_runs_from_the_start_on(start):
 
 def test_a_thread_cannot_start_it_after_loading():
     app(GRAPH + "threading.Timer(0.1, graph.invoke, [{}]).start()\n")
-    assert list(in_child("app.py:graph", False, 20, lambda _: iter([time.sleep(0.6)]))) == [None]
+    assert list(in_child(Target.parse("app.py:graph"), False, 20, lambda _: iter([time.sleep(0.6)]))) == [None]
 
 
 @pytest.mark.parametrize("target", ["app.py", "app.py:graph", "app:graph"])

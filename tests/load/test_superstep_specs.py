@@ -9,9 +9,10 @@ import pytest
 from lockstep_smt.load.spec import load_spec, spec_of, spec_schema
 from lockstep_smt.load.spec.conditions import parse_condition, spell_condition
 from lockstep_smt.model import conditions as c
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Access, Agent, Channel, Graph, Jump, Write
+from lockstep_smt.model.graph import Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.templates import Echo, Hole
 from lockstep_smt.model.types import ANY, INT, STR, DictOf, ListOf
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.annotations import from_annotation
 from lockstep_smt.support.errors import InputError
 

@@ -15,7 +15,6 @@ from lockstep_smt.model import types
 from lockstep_smt.model.graph import Channel
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.report.diagram import Arrow, Box, Diagram
-from lockstep_smt.report.html.laws import built_in_laws
 from lockstep_smt.report.html.layout import layout
 
 ROOT = Path(__file__).parents[2]
@@ -230,4 +229,4 @@ def test_the_laws_shown_for_built_in_reducers(reducer, type_, values):
         (f(s, a, b) == f(s, b, a), f(a, b) == f(b, a), f(s, a, b) == f(s, f(a, b)), f(s, a, a) == f(s, a))
         for s, a, b in itertools.product(values, repeat=3)
     ]
-    assert built_in_laws(channel) == tuple(map(all, zip(*outcomes, strict=True)))
+    assert channel.builtin.laws(channel.held) == tuple(map(all, zip(*outcomes, strict=True)))

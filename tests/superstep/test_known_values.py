@@ -8,8 +8,9 @@ import lockstep_smt
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Not, Pick
 from lockstep_smt.model.conditions import Test as Check
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Channel, Graph, Jump, Write
+from lockstep_smt.model.graph import Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.templates import Hole
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.formulas import computed, evaluate
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver

@@ -11,8 +11,9 @@ import lockstep_smt
 from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model import conditions, types
 from lockstep_smt.model.conditions import Not, Pick
-from lockstep_smt.model.graph import OPAQUE, Access, Agent, Channel, Graph, Jump, Write
+from lockstep_smt.model.graph import Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.formulas import evaluate
 from lockstep_smt.superstep.decide import search
 from lockstep_smt.superstep.encode import control_states

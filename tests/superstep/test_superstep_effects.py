@@ -13,11 +13,12 @@ from lockstep_smt.load.spec import load_spec, spec_of
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Not, Pick
 from lockstep_smt.model.conditions import Test as Check
-from lockstep_smt.model.graph import EMPTY, Access, Agent, Channel, Graph, Jump, Write
+from lockstep_smt.model.graph import Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.keys import Key, may_be_equal
 from lockstep_smt.model.options import Options
 from lockstep_smt.model.requirements import Provenance
 from lockstep_smt.model.templates import Hole
+from lockstep_smt.model.values import EMPTY
 from lockstep_smt.operations.replaying import replay
 from lockstep_smt.stored.counterexample import counterexample_document
 from lockstep_smt.superstep import semantics

@@ -163,7 +163,7 @@ class _Tracer:
         graph = self._graph
         entry = tuple(graph.agents[number].name for number in Triggers(graph).entry)
         opening = Agent(_INPUT, writes=(Write(_TAINT),) * (writer == _INPUT))
-        taint = Channel(_TAINT, "last" if graph.channels[channel].reducer == "last" else "append", guarded=False)
+        taint = Channel(_TAINT, "last" if graph.channels[channel].is_plain else "append", guarded=False)
         return replace(
             graph,
             agents=(opening, *map(reduced, graph.agents)),

@@ -69,7 +69,7 @@ def _not_counted(graph: Graph, result: Result, all_paths: bool) -> str | None:
     ):
         return "a task can decide on a value that varies"
     if any(raced.intersection(a.reads) and any(w.opaque for w in a.writes) for a in graph.agents) and any(
-        graph.channels[name].reducer not in ("append", "concat") for name in raced if name
+        not (each.is_word and each.lossless) for each in (graph.channels[name].builtin for name in raced if name)
     ):
         return "a later task can keep a difference that the channel itself loses" if _rewritten(graph, result) else None
     return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import networkx
 
-from lockstep_smt.algebra.commutation import WORDS, changes_nothing, has_closed_form
+from lockstep_smt.algebra.commutation import changes_nothing, has_closed_form
 from lockstep_smt.checks.certificate.extensions import linear_extensions
 from lockstep_smt.checks.certificate.scenarios import Scenario
 from lockstep_smt.flow.order import Order
@@ -16,9 +16,9 @@ from lockstep_smt.interleaving.encode.races import Races
 from lockstep_smt.interleaving.repair.hazards import is_roomy
 from lockstep_smt.model import types
 from lockstep_smt.model.certificate import LockedGroup, Risk
-from lockstep_smt.model.graph import OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.templates import Hole, filled, holes_in, template_of
-from lockstep_smt.model.values import finite_domain, freeze, sample
+from lockstep_smt.model.values import OPAQUE, finite_domain, freeze, sample
 from lockstep_smt.notation.literals import conforms
 from lockstep_smt.replay.folds import fold
 
@@ -103,7 +103,7 @@ class _Group:
         )
         if not self.reads and len(self.channels) == 1 and self._is_generic():
             [(name, channel)] = self.channels.items()
-            if channel.reducer == "last":
+            if channel.is_plain:
                 last = {freeze(self._value(event, name, ())) for event in reach.latest(everyone)}
                 return len(last), len(last), None
         if not self.reads and self._tells_every_order():
@@ -138,15 +138,15 @@ class _Group:
     def _has_generic_values(self, channel: Channel) -> bool:
         writes = self._writes_to(channel.name).values()
         is_read = any(channel.name in names for names in self.reads.values())
-        starts_unknown = channel.initial is OPAQUE and (is_read or channel.reducer != "last")
+        starts_unknown = channel.initial is OPAQUE and (is_read or not channel.is_plain)
         holes = [hole for write in writes for hole in holes_in(template_of(channel, write))]
         if not holes and not starts_unknown:
             return True
-        if channel.reducer in ("max", "min", "any", "all") or not is_roomy(self.events, channel.name):
+        if channel.builtin.theory == "extreme" or not is_roomy(self.events, channel.name):
             return False
         # Which of a literal's keys an unknown dict had best overwrite is a search of its own.
         whole = [isinstance(template_of(channel, write), Hole) for write in writes]
-        if channel.reducer == "merge" and any(whole):
+        if channel.builtin.by_key and any(whole):
             return all(whole) and len(whole) <= _MOST_PAIRED_KEYS
         return all(_has_ample_samples(hole.type) for hole in [*holes, *[Hole(channel.type)] * starts_unknown])
 
@@ -156,7 +156,7 @@ class _Group:
             writes = list(self._writes_to(name).values())
             # Whole lists of any two items can always differ, if only in where those stand.
             free = all(write.shape is OPAQUE for write in writes) and is_roomy(self.events, name)
-            appends = channel.reducer in WORDS and has_closed_form(channel, writes)
+            appends = channel.builtin.is_word and has_closed_form(channel, writes)
             appends = appends and (free or self._has_generic_values(channel))
             firsts = (
                 {(OPAQUE, place) if w.opaque else freeze(w.value[0]) for place, w in enumerate(writes)}
@@ -173,7 +173,7 @@ class _Group:
             return write.value
         number = self._numbers.setdefault((event, name, seen), len(self._numbers) + 1)
         channel = self.channels[name]
-        if channel.reducer == "merge" and isinstance(template_of(channel, write), Hole) and is_roomy(self.events, name):
+        if channel.builtin.by_key and isinstance(template_of(channel, write), Hole) and is_roomy(self.events, name):
             return self._generic_dict(name, event, number)
         return _generic(channel, write, number)
 
@@ -220,7 +220,7 @@ def _has_ample_samples(type_: types.Type) -> bool:
 
 def _generic(channel: Channel, write: Write, number: int) -> Any:
     """A value that no literal has, and that no sum of others can imitate, as far as its type has one."""
-    if channel.reducer == "sum" and channel.type == types.INT:
+    if channel.builtin.sums and channel.type == types.INT:
         return 1 << (256 + 24 * number)
     unusual = number if channel.function is not None else _UNUSUAL + number
     return filled(template_of(channel, write), lambda hole: sample(hole.type, unusual, f"\x00{number}\x00"))

@@ -3,9 +3,10 @@
 from lockstep_smt.algebra.commutation import changes_nothing
 from lockstep_smt.algebra.lemmas import is_idempotent
 from lockstep_smt.model.certificate import Safety
-from lockstep_smt.model.graph import EMPTY, START, Channel, Graph, Write
+from lockstep_smt.model.graph import START, Channel, Graph, Write
+from lockstep_smt.model.messages import REMOVE_ALL, is_removal
 from lockstep_smt.model.templates import Echo, Hole, template_of
-from lockstep_smt.replay.folds import REMOVE_ALL, is_removal
+from lockstep_smt.model.values import EMPTY
 
 _UNDER_SUPERSTEPS = (
     "LangGraph's own retries, resumes and cache hits merge a write only once. This applies to input that is resent "
@@ -16,7 +17,7 @@ _UNDER_SUPERSTEPS = (
 def _is_safe(channel: Channel, write: Write) -> bool | None:
     if write.overwrite or changes_nothing(channel, write):
         return True
-    if channel.reducer == "add_messages":
+    if channel.builtin.by_id:
         messages = write.shape if write.opaque else write.value
         if not isinstance(messages, list):
             return bool(messages == Echo())
@@ -24,7 +25,7 @@ def _is_safe(channel: Channel, write: Write) -> bool | None:
             return True
         return all(isinstance(m, dict) and m.get("id") is not None and m.get("role") != "remove" for m in messages)
     if channel.function is None:
-        return is_idempotent(channel.reducer)
+        return is_idempotent(channel.builtin)
     from lockstep_smt.algebra.laws import proving, refuting
     from lockstep_smt.algebra.laws.claims import Claim
     from lockstep_smt.algebra.laws.clues import clues_in

@@ -10,8 +10,9 @@ from lockstep_smt.flow.order import Order
 from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.interleaving.encode.events import Events
 from lockstep_smt.model.conditions import Pick
-from lockstep_smt.model.graph import OPAQUE, START, Agent, Graph, Write
+from lockstep_smt.model.graph import START, Agent, Graph, Write
 from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
 from lockstep_smt.superstep.encode.system import System
@@ -159,7 +160,7 @@ def _superstep_scenario(
 ) -> Scenario:
     """Reads are left out: what a later task makes of a raced value adds no end states while that value lasts."""
     graph = triggers.graph
-    channels = {name: replace(c, initial=OPAQUE) if c.reducer == "last" else c for name, c in graph.channels.items()}
+    channels = {name: replace(c, initial=OPAQUE) if c.is_plain else c for name, c in graph.channels.items()}
     uncounted = _uncounted(graph, running, made)
     plain, names, routes = [], {}, dict[str, str]()
     partial = "each further iteration can add end states" if triggers.looping else next(iter(uncounted.values()), None)

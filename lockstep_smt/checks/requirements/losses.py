@@ -11,17 +11,15 @@ from lockstep_smt.algebra.laws.claims import Claim, law_claim
 from lockstep_smt.algebra.laws.clues import clues_in
 from lockstep_smt.algebra.laws.sampling import Sampler
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
+from lockstep_smt.model.messages import is_removal
 from lockstep_smt.model.templates import Echo, Hole, added_by, echoed, holes_in
-from lockstep_smt.model.values import sample
-from lockstep_smt.replay.folds import is_removal
+from lockstep_smt.model.values import EMPTY, OPAQUE, sample
 from lockstep_smt.replay.violations import extends, keeps_both
 
 # The value of the nth opaque write to the channel in a run.
 Values = Callable[[int], Any]
 
-_LOSSLESS = ("append", "concat", "union", "sum", "any", "all")
-_ADD_UP = ("append", "concat", "sum", "add_messages")
 _MOST_TURNS = 8
 
 
@@ -59,32 +57,32 @@ class Losses:
             return False
         if channel.function is not None:
             return not self._is_lossless(write) and not self._merges()
-        if channel.reducer in ("max", "min"):
+        if channel.builtin.selects:
             if channel.takes_input or channel.initial is OPAQUE:
                 return True
             return channel.initial is not EMPTY and (write.opaque or not keeps_both(channel, write.value, write.value))
-        return channel.reducer == "add_messages" and write.shape != Echo() and _by_id(added_by(channel, write)) is None
+        return channel.builtin.by_id and write.shape != Echo() and _by_id(added_by(channel, write)) is None
 
     def can_lose(self, earlier: Write, later: Write, same_step: bool) -> bool:
         """In the `same_step` the later write was made without seeing the earlier, so an echo does not carry it."""
         channel = self._channel
-        if later.overwrite or channel.reducer == "last":
-            if same_step and (earlier.overwrite or (channel.reducer == "last" and channel.guarded)):
+        if later.overwrite or channel.is_plain:
+            if same_step and (earlier.overwrite or (channel.is_plain and channel.guarded)):
                 return True
             if changes_nothing(channel, earlier) and not earlier.overwrite:
                 return False
             if isinstance(later.shape, Echo) and not same_step:
                 return not extends(channel, later.shape) and not self._apart(earlier, later)
             # An Overwrite that repeats one write still drops a second like it, unless two are the same as one.
-            adds_up = not earlier.overwrite and (channel.function is not None or channel.reducer in _ADD_UP)
+            adds_up = not earlier.overwrite and (channel.function is not None or channel.builtin.adds_up)
             return adds_up or earlier.opaque or later.opaque or bool(earlier.value != later.value)
         if channel.function is not None:
             return not self._is_lossless(later) and not (self._merges() and self._apart(earlier, later, same_step))
-        if channel.reducer in _LOSSLESS or changes_nothing(channel, later) or changes_nothing(channel, earlier):
+        if channel.builtin.lossless or changes_nothing(channel, later) or changes_nothing(channel, earlier):
             return False
-        if channel.reducer in ("max", "min"):
+        if channel.builtin.selects:
             return earlier.opaque or later.opaque or bool(earlier.value != later.value)
-        if channel.reducer == "merge" and not (earlier.opaque or later.opaque):
+        if channel.builtin.by_key and not (earlier.opaque or later.opaque):
             return not keeps_both(channel, earlier.value, later.value)
         return not self._apart(earlier, later, same_step)
 
@@ -96,7 +94,7 @@ class Losses:
         if later.shape == Echo() or earlier.shape == Echo():
             return True
         one, other = added_by(channel, earlier), added_by(channel, later)
-        if channel.reducer == "add_messages":
+        if channel.builtin.by_id:
             return _by_id(other) == {} or _agree(_by_id(one), _by_id(other))
         return _agree(one, other)
 
@@ -134,7 +132,7 @@ class Losses:
         templates = [added_by(channel, write) for write in writes]
         yield lambda n: sample(channel.written, 1000 + n, f"value {n}")
         yield lambda n: sample(channel.written, -1001 - n, f"value {n}")
-        if channel.reducer == "add_messages":
+        if channel.builtin.by_id:
             ids = dict.fromkeys(["1", *(id_ for template in templates for id_ in _by_id(template) or ())])
             yield lambda n: [{"role": "ai", "content": f"value {n}", "id": id_} for id_ in ids]
         if isinstance(written := channel.written, types.DictOf):

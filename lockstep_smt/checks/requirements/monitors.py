@@ -69,7 +69,7 @@ def provenance_monitor(round_: Round, rule: Provenance) -> Monitor:
         replacing = [
             (each, term)
             for each, write, term in seen
-            if (channel.reducer == "last" or write.overwrite) and not isinstance(write.shape, Echo)
+            if (channel.is_plain or write.overwrite) and not isinstance(write.shape, Echo)
         ]
         held = monitor.bit(name, f"untrusted_{name}")
         kept = held & ~t.any_of(term for _, term in replacing) & t.boolean(not (channel.ephemeral and reader is None))

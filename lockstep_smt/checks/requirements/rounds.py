@@ -13,10 +13,10 @@ from lockstep_smt.interleaving.encode.events import Events
 from lockstep_smt.interleaving.witness.stand_ins import Script
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Pick
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Graph, Write
+from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.results import Counterexample, Step, Task
 from lockstep_smt.model.templates import Echo, echoed, filled
-from lockstep_smt.model.values import sample
+from lockstep_smt.model.values import EMPTY, OPAQUE, sample
 from lockstep_smt.replay.interleaving import NotARun, run_by_priority
 from lockstep_smt.replay.superstep import Stepper
 from lockstep_smt.smt import terms as t

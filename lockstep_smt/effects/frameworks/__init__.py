@@ -14,12 +14,11 @@ from lockstep_smt.load.langgraph.wiring import Declaration
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.support.errors import Undecided
 
-_READERS = {"adk": "adk", "autogen": "autogen", "crew": "crews", "flow": "flows", "openai": "openai_agents"}
 _MOST_ROUNDS = 60
 
 
 def _outline_of(program: Program, code: CodeReader, cautious: bool) -> Outline:
-    reader = importlib.import_module(f"{__name__}.{_READERS[program.framework]}")
+    reader = importlib.import_module(f"{__name__}.{program.framework.reader}")
     try:
         outline: Outline = reader.outline_of(program.root, code, cautious)
     except (AttributeError, ImportError) as error:

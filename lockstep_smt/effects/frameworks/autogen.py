@@ -16,7 +16,7 @@ from lockstep_smt.effects.frameworks.code import CodeReader
 from lockstep_smt.effects.frameworks.outline import Activity, Outline, Use, overlapping, sometimes
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.conditions import contains, guards_of, truth
-from lockstep_smt.load.frameworks import framework_of, is_a
+from lockstep_smt.load.frameworks import is_a
 from lockstep_smt.model import types
 from lockstep_smt.model.results import Finding
 from lockstep_smt.replay.folds import ReducerFailed, guarded_call
@@ -57,7 +57,9 @@ class _Reply:
 
 def outline_of(team: Any, code: CodeReader, cautious: bool) -> Outline:
     outline = Outline("AutoGen", _ADVICE)
-    for flow in (each for each in _within(team) if framework_of(each) == "autogen"):
+    for flow in (
+        each for each in _within(team) if is_a(each, "autogen_agentchat", "GraphFlow", "DiGraph", "DiGraphBuilder")
+    ):
         try:
             graph = flow.build() if is_a(flow, "autogen_agentchat", "DiGraphBuilder") else getattr(flow, "_graph", flow)
             graph.graph_validate()

@@ -34,7 +34,8 @@ from lockstep_smt.load.langgraph.wiring import Declaration
 from lockstep_smt.load.secrets.environment import is_secret
 from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import OPAQUE, Location
+from lockstep_smt.model.graph import Location
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.annotations import from_annotation
 
 SPAWNS = "it starts tasks or threads of its own"

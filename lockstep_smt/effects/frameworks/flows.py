@@ -22,7 +22,7 @@ from lockstep_smt.effects.frameworks.outline import (
 )
 from lockstep_smt.effects.frameworks.places import Shared
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import OPAQUE
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.support.errors import Undecided
 from lockstep_smt.support.wording import listed
 

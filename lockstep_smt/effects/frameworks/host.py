@@ -11,7 +11,7 @@ from lockstep_smt.effects.python import changes, containers
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.machine import Host, Machine
 from lockstep_smt.effects.python.reading import inspect
-from lockstep_smt.load.frameworks import framework_of
+from lockstep_smt.load.frameworks import is_a
 
 # For a class's import path: the shared path that its instances stand for, and each keyword's own.
 Records = Mapping[str, tuple[Path, Mapping[str, Path]]]
@@ -42,7 +42,7 @@ class FrameworkHost(Host):
         """`agent.run_async(ctx)` and `ctx.run_node(node)` run something known on the same state."""
         program = receiver if name == "run_async" else args.get(0, "node")
         reals = [ref.obj.real for ref in program.refs] if program is not None else []
-        if not reals or not all(framework_of(real) == "adk" for real in reals):
+        if not reals or not all(is_a(real, "google.adk", "BaseAgent", "BaseNode") for real in reals):
             return None
         deps = inspect(vm, *args.values()[1:]).deps
         for ref in program.refs if program else ():

@@ -22,7 +22,8 @@ from lockstep_smt.effects.frameworks.outline import (
 )
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Doubt
-from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Location, Write
+from lockstep_smt.model.graph import Agent, Channel, Graph, Location, Write
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.model.widened import ADDED, Widening
 from lockstep_smt.support.wording import quoted
 
@@ -182,7 +183,7 @@ class _Lowering:
         name, first = self._plain(path), uses[0]
         for use in uses:
             self._cite(activity, name, use)
-        if self._channels[name].reducer == "append":
+        if self._channels[name].builtin.appends:
             return Write(name, location=first.location), False
         if any(use.kind != "replaces" for use in uses):
             return Write(name, location=first.location), True

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from lockstep_smt.effects.assumptions import WIRING
-from lockstep_smt.model.graph import OPAQUE, Location
+from lockstep_smt.model.graph import Location
 from lockstep_smt.model.results import Finding
+from lockstep_smt.model.values import OPAQUE
 
 Path = tuple[str, ...]
 Link = tuple[Path, Path, bool]

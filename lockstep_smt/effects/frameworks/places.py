@@ -13,9 +13,9 @@ from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import is_sequence, is_set
 from lockstep_smt.effects.races import uses as effects
 from lockstep_smt.effects.races.inner_graphs import name_of
-from lockstep_smt.model.graph import OPAQUE
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, Type
+from lockstep_smt.model.values import OPAQUE
 
 # Takes a use of what the function was given to the uses of the state that it amounts to.
 Placing = Callable[[Use], Sequence[Use]]

@@ -120,7 +120,7 @@ class Places:
                 )
                 # What a reducer is proved to do with the value that it holds must allow for the change.
                 for other in self.holders.get(obj, ()) if use.kind != "inspects" else ():
-                    if other.channel != place.channel and self._run.wiring.channels[other.channel].reducer != "last":
+                    if other.channel != place.channel and not self._run.wiring.channels[other.channel].is_plain:
                         yield Access(other.channel, "adds", (f"also {label}",), holds, location=location)
 
     def _apart(self, task: Task, use: Use) -> str | None:

@@ -19,7 +19,8 @@ from lockstep_smt.effects.python.reading import is_sequence
 from lockstep_smt.load.langgraph.channels import why_unknowable
 from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel
+from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.values import EMPTY, OPAQUE
 
 _MOST_TEXTS = 12
 _GATHERING = ((operator.add, list), (operator.concat, list), (operator.or_, dict), (operator.or_, set))
@@ -28,7 +29,7 @@ _GATHERING = ((operator.add, list), (operator.concat, list), (operator.or_, dict
 def gathers_in(channel: Channel) -> type | None:
     """The class of its value, if its reducer is known to make a new one with what the old one and the write hold."""
     if channel.function is None:
-        return None if channel.reducer == "last" else list
+        return None if channel.is_plain else list
     cls = type(channel.initial)
     return cls if any(channel.function is function and cls is own for function, own in _GATHERING) else None
 
@@ -61,7 +62,7 @@ class Channels:
         return self._vm.world.stored[place].fields[VALUE] if place in self._vm.world.stored else BOTTOM
 
     def _any_value(self, channel: Channel) -> Value:
-        type_ = types.ListOf(loaded.message_type()) if channel.reducer == "add_messages" else channel.type
+        type_ = types.ListOf(loaded.message_type()) if channel.builtin.by_id else channel.type
         return self._vm.world.given((self._site, channel.name), type_, self._site, channel.name)
 
     def _initial(self, channel: Channel) -> Value:
@@ -105,7 +106,7 @@ class Channels:
         return not (self.written(name).options or channel.ephemeral or self._wiring.checkpointed)
 
     def _is_plain(self, name: str) -> bool:
-        return self._wiring.channels[name].reducer == "last"
+        return self._wiring.channels[name].is_plain
 
     def _hold(self, name: str, value: Value) -> None:
         self._put("held", name, self._vm.mapped(value, _uncounted))
@@ -128,11 +129,11 @@ class Channels:
         """`value` is in the shared heap. With `repeats`, one of its items may be in the channel already."""
         channel = self._wiring.channels[name]
         if by_a_task:
-            self._put("written", name, value if channel.reducer != "last" else NONE)
-        if channel.reducer == "last" or overwrite:
+            self._put("written", name, value if not channel.is_plain else NONE)
+        if channel.is_plain or overwrite:
             self._hold(name, value)
         elif channel.function is None:
-            items = self.messages_in(value) if channel.reducer == "add_messages" else self.items_in(value)
+            items = self.messages_in(value) if channel.builtin.by_id else self.items_in(value)
             self._gather(name, Cell(rest=items, repeats=repeats), value)
         elif gathers_in(channel) is not None:
             self._take(name, value, repeats)

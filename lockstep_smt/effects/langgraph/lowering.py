@@ -77,7 +77,7 @@ class Lowering:
             {n: None for n, seen in facets.items() if seen & kinds} for kinds in ({"order", "ties"}, {"nested"})
         )
         top = {name: None for name in top if not self._holds_lists(name)}
-        walked = [name for name in {**top, **nested} if graph.channels[name].reducer != "last"]
+        walked = [name for name in {**top, **nested} if not graph.channels[name].is_plain]
         if not walked:
             return graph
         caller = Agent(_CALLER, tuple(walked), (Write(_TAKEN),), defer=True, decides_on=())

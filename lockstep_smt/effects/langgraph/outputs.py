@@ -18,7 +18,8 @@ from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import term_of
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel
+from lockstep_smt.model.graph import START, Channel
+from lockstep_smt.model.values import EMPTY, OPAQUE
 
 
 class Outputs:
@@ -31,7 +32,7 @@ class Outputs:
             name: term.args[1]
             for name, term in terms.items()
             if term is not None and term.op == "state" and term.args[0] == vm.graph and run.channels.is_constant(name)
-            if run.wiring.channels[name].reducer == "last" and self._is_as_present(inputs[name], term.args[1])
+            if run.wiring.channels[name].is_plain and self._is_as_present(inputs[name], term.args[1])
         }
         self._may_run, self._must_run = self._reached(False), self._reached(True)
 
@@ -139,7 +140,7 @@ class Outputs:
             if given.may_be_absent and given.present.options:
                 changes.remove(vm, built)
             written = channels.written(channel.name)
-            items = channels.messages_in(written) if channel.reducer == "add_messages" else channels.items_in(written)
+            items = channels.messages_in(written) if channel.builtin.by_id else channels.items_in(written)
             if items.options:
                 changes.append(vm, built, items, many=True)
             return built

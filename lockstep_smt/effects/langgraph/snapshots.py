@@ -20,7 +20,8 @@ from lockstep_smt.effects.python.reading import inspect
 from lockstep_smt.load.langgraph.channels import why_unknowable
 from lockstep_smt.load.langgraph.wiring import Schema, Wiring
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel
+from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.values import EMPTY, OPAQUE
 
 
 def _held(vm: Machine, channels: Channels, name: str) -> Value:
@@ -57,14 +58,14 @@ def merged(vm: Machine, channel: Channel, held: Value, update: Value) -> Value:
             lambda: part,
         )
 
-    if channel.reducer == "last":
+    if channel.is_plain:
         return update
     return vm.each(update, lambda atom: overwritten(vm, atom) is not None and atom, reduced)
 
 
 def can_merge(channel: Channel) -> bool:
     if channel.function is None:
-        return channel.reducer == "last"
+        return channel.is_plain
     return not (channel.batch or why_unknowable(channel.function))
 
 

@@ -18,10 +18,11 @@ from lockstep_smt.effects.python.lookups import held_under, shape_of
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import CHOICE, Seen, term_of
 from lockstep_smt.load.langgraph.wiring import Wiring
-from lockstep_smt.model.graph import OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.templates import Echo, Hole, holes_in
 from lockstep_smt.model.types import ANY
+from lockstep_smt.model.values import OPAQUE
 
 _MOST_CASES, _MOST_DISPLAYS = 4, 12
 
@@ -53,7 +54,7 @@ class Writer:
     def cases(self, written: Written) -> Iterator[tuple[Guard, Value, bool]]:
         """Each is one value, and whether it overwrites. Few constants and displays are told apart."""
         vm, value = self._vm, written.value
-        reduced = self._wiring.channels[written.channel].reducer != "last"
+        reduced = not self._wiring.channels[written.channel].is_plain
 
         def kind_of(atom: Atom) -> Hashable:
             if reduced and overwritten(vm, atom) is not None:
@@ -127,10 +128,10 @@ class Writer:
         if not isinstance(shape, Echo) and not any(holes_in(shape)):
             yield replace(write, value=shape), when
             return
-        keys = self._keys(value, seen) if isinstance(shape, Hole) and channel.reducer != "last" else None
+        keys = self._keys(value, seen) if isinstance(shape, Hole) and not channel.is_plain else None
         formula = (
             None
-            if isinstance(shape, Echo) or (channel.function is None and channel.reducer != "last")
+            if isinstance(shape, Echo) or (channel.function is None and not channel.is_plain)
             else templates.formula_of(vm, value)
         )
         yield (
@@ -147,7 +148,7 @@ class Writer:
 
     def _plain_template(self, channel: Channel, value: Value, expected: Any) -> Any:
         vm = self._vm
-        if channel.reducer == "add_messages":
+        if channel.builtin.by_id:
             return templates.Messages(vm).of(value)
         if channel.name in self._wiring.flattening and not all(
             type(a) is Ref and a.obj.cls is list for a in value.atoms
@@ -172,7 +173,7 @@ class Writer:
         holders = [vm.open(ref.obj) for ref in value.refs]
         items = [ref.obj for obj, cell in holders for ref in held_under(vm, obj, cell, ANY_KEY).refs]
         repeats = any(cell.repeats for _, cell in holders) or not all(map(vm.is_private, items))
-        unchanged = self._wiring.channels[name].reducer == "last" and term_of(vm, value) == vm.names.term(
+        unchanged = self._wiring.channels[name].is_plain and term_of(vm, value) == vm.names.term(
             "state", vm.graph, name
         )
         channels.write(name, kept := copier.value(value), overwrite, repeats, by_a_task=not unchanged)

@@ -88,19 +88,19 @@ def _race_finding(name: str, agents: tuple[str, ...], readers: Sequence[str], sh
     writers = [a.name for a in graph.agents if a.name in members and any(w.channel == name for w in a.writes)] \
         if readers else list(agents)  # fmt: skip
     readers = list(dict.fromkeys(readers))
-    reducer = graph.channels[name].reducer
+    channel = graph.channels[name]
     if readers and len(set(readers) & set(writers)) > 1:
         kind, message = "read-write-race", f"{listed(writers)} update {quoted(name)} from values that may be stale"
     elif readers:
         kind = "read-write-race"
         others = [writer for writer in writers if [writer] != readers]
         message = f"{listed(readers)} may read {quoted(name)} before or after it is written by {listed(others)}"
-    elif reducer == "last":
+    elif channel.is_plain:
         kind, message = "collision", f"{quoted(name)} keeps whichever of {len(agents)} parallel writes comes last"
     else:
         kind = "reducer-order"
         message = f"{quoted(name)} depends on the order in which {len(agents)} parallel writes are merged"
-    notes = (f"the reducer {quoted(reducer)} is sensitive to order",) if kind == "reducer-order" else ()
+    notes = (f"the reducer {quoted(channel.reducer)} is sensitive to order",) if kind == "reducer-order" else ()
     return Finding(kind, "error", message, name, agents, notes, counterexample=shown)
 
 

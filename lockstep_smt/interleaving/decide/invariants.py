@@ -10,9 +10,8 @@ from lockstep_smt.flow.order import Order
 from lockstep_smt.interleaving.encode.events import Absorbs, Accompanies, Events, Fact
 from lockstep_smt.interleaving.encode.races import Races
 from lockstep_smt.interleaving.encode.runs import Encoding
-from lockstep_smt.model.graph import Channel, Marker
-from lockstep_smt.model.values import to_source
-from lockstep_smt.replay.folds import has_id
+from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.values import Marker, to_source
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import solve
 
@@ -43,7 +42,7 @@ def _guesses(order: Order, channels: Iterable[str]) -> Iterator[Fact]:
     for name in channels:
         channel, agents = order.graph.channels[name], map(order.graph.agents.__getitem__, order.writers[name])
         writes = [write for agent in agents for write in agent.writes if write.channel == name]
-        if channel.reducer == "add_messages" and removes_messages(channel, writes):
+        if channel.builtin.by_id and removes_messages(channel, writes):
             continue
         values = [channel.initial, *(write.value for write in writes)]
         parts = {to_source(p): p for value in values if not isinstance(value, Marker) for p in _parts(channel, value)}
@@ -54,13 +53,5 @@ def _guesses(order: Order, channels: Iterable[str]) -> Iterator[Fact]:
 
 def _parts(channel: Channel, value: Any) -> list[Any]:
     """The smallest writes that this one is made of, if writing them twice is the same as once."""
-    match channel.reducer:
-        case "last" | "max" | "min" | "any" | "all":
-            return [value]
-        case "union":
-            return [{item} for item in sorted(value, key=to_source)]
-        case "merge":
-            return [{key: item} for key, item in value.items()]
-        case "add_messages":
-            return [part for message in filter(has_id, value) for part in ([message], Holds(message["id"]))]
-    return []
+    parts = channel.builtin.parts(value)
+    return [each for part in parts for each in (part, Holds(part[0]["id"]))] if channel.builtin.by_id else parts

@@ -24,7 +24,7 @@ _DRAWS_FOR_PROBES, _DRAWS_FOR_MODELS = 8, 200
 def racing_pairs(races: Races, race: Race, rivals: Mapping[int, int]) -> Iterator[tuple[int, int]]:
     """Pairs of the race. For a plain channel the latest come first, as nothing overwrites them."""
     members = races.reach.members(race.members)
-    backwards = races.events.graph.channels[race.channel].reducer == "last" and len(members) > 2
+    backwards = races.events.graph.channels[race.channel].is_plain and len(members) > 2
     for event in reversed(members) if backwards else members:
         others = races.reach.members(rivals.get(event, 0))
         for other in reversed(others) if backwards else others:

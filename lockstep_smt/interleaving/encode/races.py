@@ -96,7 +96,7 @@ class Races:
         visible = self.writers[name] & ~(reach.below[observer] | self._exclusive[guard])
         if observer in reach.position:
             visible &= ~reach.bit(observer)
-        if events.graph.channels[name].reducer == "last":
+        if events.graph.channels[name].is_plain:
             certain = self._guarded.get(ALWAYS, 0) | self._guarded.get(guard, 0)
             for overwriter in reach.latest(visible & reach.above[observer] & certain):
                 visible &= ~reach.above[overwriter]

@@ -10,7 +10,7 @@ from lockstep_smt.flow.guards import Option
 from lockstep_smt.interleaving.encode.events import Absorbs, Accompanies, Condition, Events, Fact
 from lockstep_smt.interleaving.encode.races import Observation, Races
 from lockstep_smt.interleaving.witness.stand_ins import Script
-from lockstep_smt.model.graph import EMPTY, OPAQUE
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
 from lockstep_smt.smt.terms import Term

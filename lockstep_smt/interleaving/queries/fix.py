@@ -7,6 +7,7 @@ from lockstep_smt.interleaving.decide.verdict import find_divergence
 from lockstep_smt.interleaving.repair.hazards import hazard_of
 from lockstep_smt.interleaving.repair.maxsat import Extension
 from lockstep_smt.interleaving.repair.search import ALWAYS_OPTIMAL
+from lockstep_smt.smt.justifying import SMALL_LIMIT, require_impossible
 from lockstep_smt.smt.solver import Solver, logged, solve
 from lockstep_smt.smt.terms import Term
 from lockstep_smt.support.errors import Undecided, Unjustified

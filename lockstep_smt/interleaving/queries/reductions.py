@@ -10,30 +10,15 @@ from lockstep_smt.interleaving.encode.events import Events
 from lockstep_smt.interleaving.encode.races import Races
 from lockstep_smt.interleaving.encode.runs import Encoding
 from lockstep_smt.smt import terms as t
+from lockstep_smt.smt.justifying import SMALL_LIMIT, offer, require_impossible
 from lockstep_smt.smt.smtlib import verbatim
-from lockstep_smt.smt.solver import logged, rely_on, solve
+from lockstep_smt.smt.solver import logged, rely_on
 from lockstep_smt.smt.terms import Term
-from lockstep_smt.support.errors import Undecided, Unjustified
+from lockstep_smt.support.errors import Undecided
 
-LIMIT = 50_000_000
-# For the queries that are only a further check, and are left out if they are hard.
-SMALL_LIMIT, SMALL_SECONDS = 500_000, 10
 _MOST_PAIRS = 200_000
 _MOST_EVENTS_IN_FULL = 40
 _DIVERGES = "two schedules take different routes or reach different end states"
-
-
-def require_impossible(question: str, assertions: list[Term], limit: int = LIMIT) -> None:
-    if solve(question, assertions, limit) is not None:
-        raise Unjustified(question)
-
-
-def offer(question: str, assertions: list[Term], satisfiable: bool) -> bool:
-    """Log the query only if it soon has this answer."""
-    with contextlib.suppress(Undecided), logged() as queries:
-        solve(question, assertions, SMALL_LIMIT, SMALL_SECONDS)
-    rely_on(wanted := [query for query in queries if query.satisfiable == satisfiable])
-    return bool(wanted)
 
 
 class _Unreduced(Encoding):

@@ -11,15 +11,13 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lockstep_smt.algebra.commutation import WORDS
 from lockstep_smt.flow import dag
 from lockstep_smt.flow.guards import ALWAYS
 from lockstep_smt.flow.order import Cost
 from lockstep_smt.interleaving.decide.search import racing_pairs
 from lockstep_smt.interleaving.encode.races import Race, Races
 from lockstep_smt.interleaving.repair.hazards import Hazard, is_roomy, passes_differences_on
-from lockstep_smt.model.graph import OPAQUE
-from lockstep_smt.model.values import freeze
+from lockstep_smt.model.values import OPAQUE, freeze
 
 # Descendant masks over all agents take quadratic memory.
 _MOST_AGENTS = 20_000
@@ -71,13 +69,15 @@ class _Demands:
             if any(holds[guard] for guard in events.restarts.values()):
                 return
             writers = [writer for writer in writers if holds[events.guard[writer]]]
-        reducer = events.graph.channels[name].reducer
+        channel = events.graph.channels[name]
         values = {writer: events.write(writer, name).value for writer in writers}
-        if reducer in WORDS or (reducer == "last" and all(passes_differences_on(events, w, name) for w in writers)):
+        if channel.builtin.is_word or (
+            channel.is_plain and all(passes_differences_on(events, w, name) for w in writers)
+        ):
             yield self.chain(self._clashing_antichain(name, [w for w in writers if race.members & reach.bit(w)]))
-        elif reducer == "last":
+        elif channel.is_plain:
             yield self._one_last({w: (OPAQUE, w) if v is OPAQUE else freeze(v) for w, v in values.items()})
-        elif reducer == "merge":
+        elif channel.builtin.by_key:
             keys = Counter(key for value in values.values() if value is not OPAQUE for key in value)
             for key in [OPAQUE, *(key for key, _ in keys.most_common(_MOST_KEYS))]:
                 setters: dict[int, Any] = {w: v for w, v in values.items() if v is OPAQUE or key in v}

@@ -45,7 +45,7 @@ def _next_edges(races: Races) -> Iterator[Edge]:
     """A star for a plain channel, a chain for any other, and each reader between its neighbouring writers."""
     events, reach = races.events, races.reach
     for name, group in dict.fromkeys((name, group) for (name, _), group in races.contests.items()):
-        to_last = events.graph.channels[name].reducer == "last"
+        to_last = events.graph.channels[name].is_plain
         for event in reach.members(group):
             if later := races.clashing[name][event] & group & -reach.bit(event):
                 other = reach.nodes[(later if to_last else later & -later).bit_length() - 1]

@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from lockstep_smt.algebra.commutation import WORDS, changes_nothing, has_closed_form
+from lockstep_smt.algebra.commutation import changes_nothing, has_closed_form
 from lockstep_smt.algebra.stateful_theories import rounds
 from lockstep_smt.interleaving.encode.events import Events
 from lockstep_smt.interleaving.repair.observed import Observed
 from lockstep_smt.interleaving.witness.runs import Witness
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Marker, Write
-from lockstep_smt.model.values import finite_domain
+from lockstep_smt.model.graph import Write
+from lockstep_smt.model.values import EMPTY, OPAQUE, Marker, finite_domain
 from lockstep_smt.replay.folds import fold
 
 Facts = frozenset[tuple[int, int]]
@@ -46,18 +46,18 @@ def is_roomy(events: Events, name: str) -> bool:
     channel = events.graph.channels[name]
     if not has_closed_form(channel, (events.write(event, name) for event in events.writers[name])):
         return False
-    match channel.reducer, channel.type:
-        case "last", type_:
+    match channel.builtin.theory, channel.type:
+        case "register", type_:
             return _has_values(type_, endless=False)
-        case "append" | "add_messages", types.ListOf(item):
+        case "word", types.ListOf(item):
             return _has_values(item, endless=False)
-        case "union", types.SetOf(item):
+        case "keyed", types.SetOf(item):
             return _has_values(item, endless=True)
-        case "merge", types.DictOf(key, value):
+        case "keyed", types.DictOf(key, value):
             return _has_values(key, endless=True) and _has_values(value, endless=False)
-        case "max" | "min", type_:
+        case "extreme", type_ if channel.builtin.selects:
             return _can_be_passed(type_, _literals(events, name))
-    return channel.reducer in ("concat", "sum")
+    return channel.builtin.joins_text or channel.builtin.sums
 
 
 def _literals(events: Events, name: str) -> list[Any]:
@@ -185,11 +185,11 @@ class _Chain:
         if changes_nothing(channel, one) or changes_nothing(channel, other):
             return
         literals = [write.value for write in (one, other) if not write.opaque]
-        if channel.reducer == "last" and (len(literals) < 2 or one.value != other.value):
+        if channel.is_plain and (len(literals) < 2 or one.value != other.value):
             yield from self._carried(name, self.first, lambda z: not passes_differences_on(self.events, z, name))
-        elif channel.reducer in WORDS and (len(literals) < 2 or one.value + other.value != other.value + one.value):
+        elif channel.builtin.is_word and (len(literals) < 2 or one.value + other.value != other.value + one.value):
             yield from self._carried(name, self.first, lambda _: False)
-        elif channel.reducer == "merge":
+        elif channel.builtin.by_key:
             for key in literals[0] if literals else [OPAQUE]:
                 if len(literals) < 2 or (key in other.value and one.value[key] != other.value[key]):
                     setters = [z for z in self._writers(name) if self._literal_part(z, name, key) is not OPAQUE]
@@ -202,7 +202,7 @@ class _Chain:
             name = write.channel
             if not write.opaque or not is_roomy(events, name):
                 continue
-            if events.graph.channels[name].reducer != "last":
+            if not events.graph.channels[name].is_plain:
                 yield from self._carried(name, reader, lambda _: False)
             elif partner is None or name not in self.steps[partner].writes:
                 yield from self._carried(name, reader, lambda z, c=name: not passes_differences_on(events, z, c))  # type: ignore[misc]
@@ -210,7 +210,7 @@ class _Chain:
     def _carried(self, name: str, source: int, erases: Callable[[int], bool]) -> Iterator[Arrival]:
         """Where a difference that `source` leaves in the channel is seen, before a writer `erases` it."""
         erasers = [z for z in self._writers(name) if z != source and erases(z)]
-        if source not in (self.first, self.second) and self.events.graph.channels[name].reducer == "last":
+        if source not in (self.first, self.second) and self.events.graph.channels[name].is_plain:
             erasers += [z for z in (self.first, self.second) if name in self.steps[z].writes]
         earlier = [(z, source) for z in erasers if self.place[z] < self.place[source]]
         later = [z for z in erasers if self.place[z] > self.place[source]]
@@ -231,13 +231,13 @@ class _Chain:
         channel, swap = self.events.graph.channels[name], self.first
         if changes_nothing(channel, write):
             return
-        if write.opaque or channel.reducer in (*WORDS, "sum"):
+        if write.opaque or channel.builtin.adds_up:
             yield frozenset()
             return
         before = [z for z in self._writers(name) if self.place[z] < self.place[swap]]
         after = [z for z in self._writers(name) if self.place[z] > self.place[swap]]
-        if channel.reducer in ("last", "merge"):
-            for key in [EMPTY] if channel.reducer == "last" else write.value:
+        if channel.is_plain or channel.builtin.by_key:
+            for key in [EMPTY] if channel.is_plain else write.value:
                 value = _part(write.value, key)
                 same = {z for z in (*before, *after) if self._literal_part(z, name, key) == value}
                 facts = [(swap, z) for z in after if z in same]

@@ -7,13 +7,11 @@ from typing import Any
 from lockstep_smt.algebra.commutation import changes_nothing, removes_messages
 from lockstep_smt.algebra.theories import START
 from lockstep_smt.interleaving.witness.runs import Witness
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
-from lockstep_smt.model.values import freeze
-from lockstep_smt.replay.folds import fold, has_id
+from lockstep_smt.model.graph import Write
+from lockstep_smt.model.messages import has_id
+from lockstep_smt.model.values import EMPTY, OPAQUE, freeze
+from lockstep_smt.replay.folds import fold
 
-_ONLY_GROW = ("max", "min", "any", "all", "union")
-# The reducers with a write that changes nothing.
-_CAN_IDLE = ("append", "sum", "union", "merge", "any", "all", "add_messages")
 # Trimming a link takes a fold for each writer, so large channels are not trimmed.
 _MOST_WRITERS = _MOST_READERS = 32
 
@@ -66,12 +64,14 @@ class Observed:
         if not differ(values):
             return None
         small = len(values[0]) <= _MOST_WRITERS
-        for writer in self._values[0] if small and channel.reducer in _CAN_IDLE else ():
+        for writer in (
+            self._values[0] if small and channel.builtin.neutral is not None and not channel.builtin.joins_text else ()
+        ):
             if writer not in (START, self._source) and self._witness.events.write(writer, channel.name).opaque:
                 fewer = [{w: value for w, value in written.items() if w != writer} for written in values]
                 values = fewer if differ(fewer) else values
         everyone = (self._witness.events.write(w, channel.name) for w in self._witness.events.writers[channel.name])
-        if small and channel.reducer == "add_messages" and not removes_messages(channel, everyone):
+        if small and channel.builtin.by_id and not removes_messages(channel, everyone):
             # Messages with one id, or equal ones with none, keep their places and contents whatever the others do.
             for kind in dict.fromkeys(_kind(m) for written in values for value in written.values() for m in value):
                 fewer = [{w: _without(value, kind) for w, value in written.items()} for written in values]
@@ -81,14 +81,14 @@ class Observed:
             for w in values[0]
             if w != START and not all(changes_nothing(channel, Write(channel.name, v[w])) for v in values)
         ]
-        if small and channel.reducer in _ONLY_GROW:
+        if small and channel.builtin.only_grows:
             free: set[int] = set()
             for writer in writers:
                 if self._differ_wherever({*free, writer}, values, seen):
                     free.add(writer)
             writers = [writer for writer in writers if writer not in free]
         before = [writer for writer in writers if writer in seen[0] or writer in seen[1]]
-        chain = [] if channel.reducer in _ONLY_GROW else list(itertools.pairwise(before))
+        chain = [] if channel.builtin.only_grows else list(itertools.pairwise(before))
         if observer is None:
             return chain
         return chain + [(writer, observer) if writer in before else (observer, writer) for writer in writers]

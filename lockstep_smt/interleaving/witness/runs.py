@@ -7,8 +7,8 @@ from typing import Any
 
 from lockstep_smt.interleaving.encode.events import Events
 from lockstep_smt.interleaving.witness.stand_ins import Script
-from lockstep_smt.model.graph import OPAQUE
 from lockstep_smt.model.results import Counterexample, Run, Step
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.replay.interleaving import NotARun, run_by_priority
 from lockstep_smt.replay.recorded import runs_differ
@@ -125,7 +125,7 @@ class Witness:
                 [w for w in by_channel.get(name, ()) if observer is None or place[w] < place[observer]]
                 for by_channel, place in zip(writers, places, strict=True)
             )
-            last_only = self.events.graph.channels[name].reducer == "last"
+            last_only = self.events.graph.channels[name].is_plain
             common = set(one[-1:] if last_only else one).intersection(other[-1:] if last_only else other)
             changed = [w for w in common if self.first.steps[w].writes[name] != self.second.steps[w].writes[name]]
             if one != other and (not changed or self._reordering_matters(name, one, other)):

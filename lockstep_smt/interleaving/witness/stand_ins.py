@@ -9,8 +9,8 @@ from lockstep_smt.algebra.commutation import message_ids
 from lockstep_smt.algebra.stateful_theories import rounds
 from lockstep_smt.algebra.theories import START
 from lockstep_smt.interleaving.encode.events import Events
-from lockstep_smt.model.graph import OPAQUE, Agent
-from lockstep_smt.model.values import sample
+from lockstep_smt.model.graph import Agent
+from lockstep_smt.model.values import OPAQUE, sample
 
 _DRAWS_PER_SCALE = 8
 _FACTORS = (1, 1, 1, -1, 0.1, 2**52)
@@ -67,7 +67,7 @@ class Script:
         number = self._invented[channel] = self._invented.get(channel, 0) + 1
         events, label = self._events, f"{label} ({variant + 1})" if variant else label
         value = sample(events.graph.channels[channel].written, number, label)
-        if events.graph.channels[channel].reducer == "add_messages":
+        if events.graph.channels[channel].builtin.by_id:
             # Editing each known message as well makes the write clash with every literal one.
             writes = (events.write(writer, channel) for writer in events.writers[channel])
             value += [{"id": known, "content": label} for known in message_ids(events.graph.channels[channel], writes)]

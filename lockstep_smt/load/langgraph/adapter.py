@@ -27,9 +27,9 @@ from lockstep_smt.load.langgraph.wiring import Code, Foreign, Node, Router, Sche
 from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.load.secrets.environment import is_secret
 from lockstep_smt.load.stubs.stand_ins import is_stub, stub_behind
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Location
+from lockstep_smt.model.graph import START, Channel, Location
 from lockstep_smt.model.types import ANY, ListOf
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import EMPTY, OPAQUE, to_source
 from lockstep_smt.notation.annotations import from_annotation
 from lockstep_smt.support.errors import InputError, Undecided
 
@@ -264,7 +264,7 @@ def _field(builder: Any, name: str, held: Any, takes_input: bool, reference: str
     namespace = getattr(sys.modules.get(schemas[0].__module__), "__dict__", None) if schemas else None
     channel = _channel(name, held, namespace, reference)
     location = call_sites.field_location(schemas[0], name) if schemas and isinstance(schemas[0], type) else None
-    initial = EMPTY if channel.reducer == "last" and not takes_input else channel.initial
+    initial = EMPTY if channel.is_plain and not takes_input else channel.initial
     # A class of the user's can take its defaults from the environment.
     if initial is not EMPTY and initial is not OPAQUE and is_secret(to_source(initial, lambda _: "")):
         initial = OPAQUE

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Test, all_of, any_of, negation
-from lockstep_smt.model.graph import OPAQUE, START, Agent, Graph, Jump, Write
+from lockstep_smt.model.graph import START, Agent, Graph, Jump, Write
 from lockstep_smt.model.templates import Hole
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.support.wording import quoted
 
 # Above the numbers that an analysis of the source gives its doubts.
@@ -31,10 +32,10 @@ def _agent(graph: Graph, agent: Agent) -> Agent:
 
 def _write(graph: Graph, write: Write) -> Write:
     """A Topic appends an Overwrite like any item, and a plain channel stores it, still wrapped."""
-    reducer = graph.channels[write.channel].reducer
-    if not write.overwrite or reducer not in ("append", "last"):
+    channel = graph.channels[write.channel]
+    if not write.overwrite or not (channel.builtin.appends or channel.is_plain):
         return write
-    shape = [Hole()] if reducer == "append" else Hole()
+    shape = Hole() if channel.is_plain else [Hole()]
     return Write(write.channel, OPAQUE, write.location, shape, write.when, apart=write.apart)
 
 

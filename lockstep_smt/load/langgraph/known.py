@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from lockstep_smt.load.frameworks import release_of
+from lockstep_smt.load.frameworks import LANGGRAPH
 from lockstep_smt.support.errors import InputError, Undecided, Unrecognised
 
 
@@ -65,7 +65,7 @@ def own_name(thing: Any) -> str | None:
 
 
 def unrecognised(what: str) -> Unrecognised:
-    return Unrecognised(f"lockstep-smt does not recognise {what}, in LangGraph {release_of('langgraph').version}")
+    return Unrecognised(f"lockstep-smt does not recognise {what}, in LangGraph {LANGGRAPH.release.version}")
 
 
 def require(holds: object, what: str) -> None:

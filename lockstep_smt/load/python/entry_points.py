@@ -10,26 +10,11 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
+from lockstep_smt.load.frameworks import FRAMEWORKS
 from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.support.monkeypatch import patched
 
-_KICKOFF = r"a?kickoff\w*"
-# By module and class, a pattern for the methods. LangGraph's `invoke` goes through `stream`, and is left as it is
-# because graphs keep it as a node.
-_METHODS = {
-    "langgraph.pregel": {"Pregel": r"a?(stream(_events|_log)?|batch(_as_completed)?|bulk_update_state)"},
-    "google.adk.runners": {"Runner": r"run(_\w+)?"},
-    "google.adk.agents.base_agent": {"BaseAgent": r"run_(async|live)"},
-    "crewai.crew": {"Crew": rf"{_KICKOFF}|train|test|replay"},
-    "crewai.flow.flow": {"Flow": rf"{_KICKOFF}|resume(_async)?|astream|stream_(events|turn)"},
-    "crewai.agent": {"Agent": rf"{_KICKOFF}|a?execute_task"},
-    "crewai.lite_agent": {"LiteAgent": _KICKOFF},
-    "crewai.task": {"Task": r"a?execute_a?sync"},
-    "autogen_agentchat.teams": {"BaseGroupChat": r"run(_stream)?"},
-    "autogen_agentchat.agents": {"BaseChatAgent": r"run(_stream)?", "AssistantAgent": r"on_messages(_stream)?"},
-    "agents.run": {"Runner": r"run(_\w+)?", "AgentRunner": r"run(_\w+)?"},
-    "agents.realtime.runner": {"RealtimeRunner": "run"},
-}
+_FRAMEWORKS = {module: row for row in FRAMEWORKS for module in row.entry_points}
 
 Notice = Callable[[Any], None]
 
@@ -44,7 +29,7 @@ def intercepted(notice: Notice) -> Iterator[None]:
                 method = _noticed(inspect.getattr_static(cls, name), module.__name__, notice)
                 stack.enter_context(patched(cls, name, method))
 
-        for name in _METHODS.keys() & sys.modules.keys():
+        for name in _FRAMEWORKS.keys() & sys.modules.keys():
             watch(sys.modules[name])
         sys.meta_path.insert(0, finder := _AfterImport(watch))
         stack.callback(sys.meta_path.remove, finder)
@@ -55,7 +40,7 @@ def _entry_points(module: ModuleType) -> Iterator[tuple[type, str]]:
     # A project's own module can have a framework's name.
     if is_users(vars(module).get("__file__")):
         return
-    for name, pattern in _METHODS.get(module.__name__, {}).items():
+    for name, pattern in _FRAMEWORKS[module.__name__].entry_points[module.__name__].items():
         if "__file__" in vars(module) and isinstance(cls := getattr(module, name, None), type):
             methods = (method for method in dir(cls) if re.fullmatch(pattern, method))
             yield from ((cls, method) for method in methods if inspect.isroutine(inspect.getattr_static(cls, method)))
@@ -66,7 +51,7 @@ class _AfterImport:
         self._watch = watch
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _METHODS else None
+        spec = PathFinder.find_spec(name, path) if name in _FRAMEWORKS else None
         if spec is None or spec.loader is None or is_users(spec.origin):
             return None
         loader: Any = spec.loader
@@ -86,18 +71,10 @@ def _noticed(method: Any, module: str, notice: Notice) -> Any:
         return classmethod(_noticed(method.__func__, module, notice))
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        notice(_subject(module, args, kwargs))
+        notice(_FRAMEWORKS[module].subject(args, kwargs))
         return method(*args, **kwargs)
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
         return await call(*args, **kwargs)
 
     return functools.wraps(method)(call_async if inspect.iscoroutinefunction(method) else call)
-
-
-def _subject(module: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    if module == "agents.run":
-        return args[1] if len(args) > 1 else kwargs.get("starting_agent")
-    if module == "google.adk.runners":
-        return getattr(args[0], "app", None) or args[0].agent
-    return args[0]

@@ -1,7 +1,6 @@
 """Load the graph that a target names. This runs the user's imports, in the current process."""
 
 import contextlib
-import os
 import platform
 import re
 import sys
@@ -10,22 +9,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from lockstep_smt.load.frameworks import Program, extra_for, framework_of, release_of
+from lockstep_smt.load.frameworks import LANGGRAPH, Program, extra_for, framework_of
 from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
-from lockstep_smt.load.python.manifest import targets_in
-from lockstep_smt.load.python.objects import forget, load_module, split_reference
-from lockstep_smt.load.python.projects import MANIFEST, is_users, newer_python_needed
+from lockstep_smt.load.python.objects import forget, load_module
+from lockstep_smt.load.python.projects import is_users, newer_python_needed
 from lockstep_smt.load.python.surroundings import as_a_script, network_off
 from lockstep_smt.load.stubs.missing_imports import MissingImports
 from lockstep_smt.load.stubs.missing_keys import Placeholders
+from lockstep_smt.load.targets import Target
 from lockstep_smt.model.results import Release
-from lockstep_smt.project.settings import Config, config_for
 from lockstep_smt.support.errors import InputError, Undecided
 
 T = TypeVar("T")
 
 _MAX_PLACEHOLDER_ROUNDS = 20
-_SPEC_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
 # The project's modules that hold stubs. The graph's analysis needs them, but a later load must not reuse them.
 _stubbed_modules: set[str] = set()
 
@@ -45,57 +42,30 @@ class Loaded:
 
     @property
     def framework(self) -> Release:
-        return release_of(self.wiring.framework if isinstance(self.wiring, Program) else "langgraph")
-
-
-def is_python_target(text: str) -> bool:
-    """Whether it names a graph, or a langgraph.json, rather than a spec."""
-    if _is_manifest(text) or text.endswith(".py"):
-        return True
-    source, attributes, _ = split_reference(text)
-    if text.lower().endswith(_SPEC_SUFFIXES) and not source.endswith(".py"):
-        return False
-    dotted = bool(attributes) and all(part.isidentifier() for part in source.split("."))
-    return (source.endswith(".py") or dotted) and not os.path.isfile(text)
-
-
-def expand(target: str | None = None) -> list[str]:
-    """The graphs of a langgraph.json, by default the current folder's. Any other target stands for itself."""
-    if target is None and not os.path.isfile(MANIFEST):
-        raise InputError(f"there is no {MANIFEST} in this folder; name a target, such as spec.json or agent.py:graph")
-    target = MANIFEST if target is None else target
-    return targets_in(target) if _is_manifest(target) else [target]
-
-
-def config_of(target: str) -> Config:
-    return config_for(_folder_of(target))
-
-
-def load_graph(target: str, stub_missing: bool = False) -> Loaded:
-    """Raises InputError if it does not load, and Undecided if its schema or wiring comes from a stub."""
-    with loaded_graph(target, stub_missing) as loaded:
-        return loaded
+        return (self.wiring.framework if isinstance(self.wiring, Program) else LANGGRAPH).release
 
 
 @contextlib.contextmanager
-def loaded_graph(target: str, stub_missing: bool = False) -> Iterator[Loaded]:
-    """The same, with stubs still given and the network still off in the block, for imports inside functions."""
+def loaded_graph(target: Target, stub_missing: bool = False) -> Iterator[Loaded]:
+    """Stubs are still given and the network is still off in the block, for imports inside functions.
+
+    Raises InputError if it does not load, and Undecided if its schema or wiring comes from a stub.
+    """
     # Imported here so that telling a target's kind does not pay for LangGraph.
     from lockstep_smt.load.langgraph.adapter import recording_sites
     from lockstep_smt.load.python.graph_objects import graph_in, wiring_for
 
-    target = _single(target)
-    source, attributes, channel = split_reference(target)
-    if channel:
+    target = target.only_graph()
+    source, attributes = target.source, target.attributes
+    if channel := target.channel:
         raise InputError(f"{target} names a reducer, not a graph; leave out #{channel}")
-    config = config_of(target)
+    config = target.config
     here = Path.cwd()
 
     def load() -> Loaded:
         with as_a_script(source), recording_sites():
             graph, name, start = graph_in(load_module(source, here), source, attributes)
-            framework = framework_of(graph)
-            wiring = wiring_for(graph, name) if framework is None else Program(framework, graph, name)
+            wiring = wiring_for(graph, name) if framework_of(graph) is None else Program(graph, name)
             stopped_at = start.place if start else None
             return Loaded(wiring, (), config.declarations, tuple(config.sanitizers), stopped_at, config.libraries)
 
@@ -154,27 +124,11 @@ def _forget_stubbed() -> None:
     _stubbed_modules.clear()
 
 
-def _is_manifest(target: str) -> bool:
-    return re.fullmatch(r"langgraph(\.[\w-]+)?\.json", os.path.basename(target)) is not None
-
-
-def _single(target: str) -> str:
-    first, *others = expand(target)
-    if others:
-        raise InputError(f"{target} lists several graphs; name one: {', '.join([first, *others])}")
-    return first
-
-
-def _folder_of(target: str) -> Path:
-    source = split_reference(target)[0]
-    return Path(source).parent if source.endswith(".py") or _is_manifest(source) else Path.cwd()
-
-
-def _advice(cause: BaseException | None, target: str, stub_missing: bool) -> str:
+def _advice(cause: BaseException | None, target: Target, stub_missing: bool) -> str:
     if cause is None:
         return ""
     python = f"this is Python {platform.python_version()}"
-    if needed := newer_python_needed(_folder_of(target)):
+    if needed := newer_python_needed(target.folder):
         return f"\nThe project needs Python {needed}, and {python}."
     if isinstance(cause, SyntaxError):
         return f"\nIf that is newer syntax, run lockstep-smt on a newer Python: {python}."
@@ -184,7 +138,7 @@ def _advice(cause: BaseException | None, target: str, stub_missing: bool) -> str
     if isinstance(cause, ImportError):
         missing = cause.name or ""
         top = sys.modules.get(missing.partition(".")[0])
-        own = is_users(getattr(top, "__file__", None)) or f"{split_reference(target)[0]}.".startswith(f"{missing}.")
+        own = is_users(getattr(top, "__file__", None)) or f"{target.source}.".startswith(f"{missing}.")
         if own or missing.partition(".")[0] in sys.stdlib_module_names:
             return ""
         if extra := extra_for(missing):

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from lockstep_smt.load.python.objects import split_reference
 from lockstep_smt.load.python.projects import search_path
-from lockstep_smt.notation.literals import Misfit
+from lockstep_smt.load.references import split_reference
 from lockstep_smt.support.documents import parse
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.files import read_text
+from lockstep_smt.support.misfits import Misfit
 from lockstep_smt.support.validation import in_file
 
 

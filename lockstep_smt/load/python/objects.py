@@ -15,6 +15,7 @@ from typing import Any
 
 from lockstep_smt.load.python.projects import import_root, is_users, provides, search_path, shown_path
 from lockstep_smt.load.python.stopping import Start, Stopped, stopping_starts, too_late
+from lockstep_smt.load.references import split_reference
 from lockstep_smt.load.secrets.env_sources import recording
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import redacted_text, unredacted
@@ -63,12 +64,6 @@ def _unfinished(stop: Stopped, module: ModuleType | None) -> ModuleType:
             if package in stop.start.modules:
                 vars(stop.start.modules[package]).setdefault(child, each)
     return module
-
-
-def split_reference(reference: str) -> tuple[str, str, str]:
-    """The file or module, the attributes, and what follows `#`. Either of the last two may be empty."""
-    found = re.fullmatch(r"(.+?):([^:#/\\]*)(?:#(.*))?", reference, re.DOTALL)
-    return (found[1], found[2], found[3] or "") if found else (reference, "", "")
 
 
 def load_object(reference: str, base_dir: Path) -> Any:

@@ -18,10 +18,10 @@ from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
 from lockstep_smt.load.secrets.environment import WORD, secrets, spelt_in
-from lockstep_smt.model.graph import Channel, Location, Marker
+from lockstep_smt.model.graph import Channel, Location
 from lockstep_smt.model.laws import Law, Misbehaviour
 from lockstep_smt.model.results import Counterexample
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import Marker, to_source
 from lockstep_smt.support.errors import InputError, Undecided
 
 T = TypeVar("T")

@@ -9,9 +9,10 @@ from lockstep_smt.load.requirements import requirements_of
 from lockstep_smt.load.spec.channels import build_channel, convert_literal
 from lockstep_smt.load.spec.schema import Spec, WorkSpec
 from lockstep_smt.load.spec.supersteps import ENDS, AgentReader, at, known, refuse_superstep_keys
-from lockstep_smt.model.graph import OPAQUE, Agent, Channel, Graph, Ordering, Write
-from lockstep_smt.model.values import to_source
-from lockstep_smt.notation.literals import Misfit, Place
+from lockstep_smt.model.graph import Agent, Channel, Graph, Ordering, Write
+from lockstep_smt.model.reducers import BUILT_IN
+from lockstep_smt.model.values import OPAQUE, to_source
+from lockstep_smt.support.misfits import Misfit, Place
 from lockstep_smt.support.validation import suggest
 
 STARTS = ("START", "__start__")
@@ -114,7 +115,7 @@ def _declared_channels(
     literals: dict[str, list[tuple[Any, Place]]] = {
         name: [(declared.initial, ("channels", name, "initial"))] if "initial" in declared.model_fields_set else []
         for name, declared in spec.channels.items()
-        if declared.type is None and declared.reducer in ("sum", "max", "min")
+        if declared.type is None and declared.reducer in BUILT_IN and BUILT_IN[declared.reducer].type is None
     }
     for index, entry in enumerate(entries if literals else ()):
         for channel, value, place in _writes_of(entry):

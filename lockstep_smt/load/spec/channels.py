@@ -7,38 +7,27 @@ from typing import Any
 
 from lockstep_smt.load.spec.references import load_reducer
 from lockstep_smt.load.spec.schema import ChannelSpec
-from lockstep_smt.model.graph import BUILT_IN_REDUCERS, EMPTY, OPAQUE, Channel
+from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.reducers import BUILT_IN, CUSTOM
 from lockstep_smt.model.types import (
     ANY,
     BOOL,
     FLOAT,
     INT,
     STR,
-    Choice,
     DictOf,
     ListOf,
-    OneOf,
     Scalar,
     SetOf,
     TupleOf,
     Type,
     one_of,
 )
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.annotations import parameter_types, parse_type
-from lockstep_smt.notation.literals import Misfit, Place, describe, from_json
+from lockstep_smt.notation.literals import from_json
 from lockstep_smt.support.errors import InputError
-
-_DEFAULT_TYPES: dict[str, Type] = {
-    "last": ANY,
-    "append": ListOf(ANY),
-    "add_messages": ListOf(ANY),
-    "concat": STR,
-    "union": SetOf(ANY),
-    "merge": DictOf(STR, ANY),
-    "any": BOOL,
-    "all": BOOL,
-}
-_INITIALS = {"last": OPAQUE, "max": EMPTY, "min": EMPTY, "all": True}
+from lockstep_smt.support.misfits import Misfit, Place, describe
 
 
 def build_channel(
@@ -49,8 +38,9 @@ def build_channel(
     `literals` are the values written to it, each with its place, if its type depends on them.
     """
     reducer, function = declared.reducer, None
+    builtin = BUILT_IN.get(reducer, CUSTOM)
     names: Mapping[str, Any] = {}
-    if reducer not in BUILT_IN_REDUCERS:
+    if reducer not in BUILT_IN:
         try:
             function, names = load_reducer(reducer, folder)
         except InputError as error:
@@ -70,9 +60,9 @@ def build_channel(
     elif function is not None:
         type_, initial = annotated_defaults(function)
     else:
-        type_ = _DEFAULT_TYPES.get(reducer) or _type_of_literals(name, reducer, literals)
+        type_ = builtin.type or _type_of_literals(name, reducer, literals)
         initial = _empty_value(type_)
-    channel = Channel(name, reducer, type_, _INITIALS.get(reducer, initial), function)
+    channel = Channel(name, reducer, type_, initial if builtin.initial is None else builtin.initial, function)
     if function is not None and len({*(parameters := parameter_types(function)), None}) == 3:
         fits = declared.type is None or one_of(*filter(None, parameters)) == type_
         channel = dataclasses.replace(channel, held_type=parameters[0], update_type=parameters[1]) if fits else channel
@@ -84,7 +74,7 @@ def build_channel(
         ephemeral=declared.ephemeral,
         takes_input=declared.takes_input,
         outside=declared.outside,
-        keeps_ids=declared.keeps_ids or reducer != "add_messages",
+        keeps_ids=declared.keeps_ids or not builtin.by_id,
     )
     if "initial" in declared.model_fields_set:
         if declared.starts:
@@ -96,7 +86,7 @@ def build_channel(
 
 
 def convert_literal(value: Any, channel: Channel, place: Place) -> Any:
-    single = channel.reducer == "add_messages" and isinstance(value, str | dict)
+    single = channel.builtin.by_id and isinstance(value, str | dict)
     try:
         return from_json([value] if single else value, channel.type)
     except Misfit as misfit:
@@ -117,46 +107,13 @@ def _empty_value(type_: Type) -> Any:
 
 def unmet_need(reducer: str, type_: Type) -> str | None:
     """What a built-in reducer needs of its type, if this type is not that."""
-    match reducer:
-        case "append" | "add_messages" if not (isinstance(type_, ListOf) and type_.cls is list):
-            return "a list type"
-        case "union" if not isinstance(type_, SetOf):
-            return "a set type"
-        case "merge" if not (isinstance(type_, DictOf) and type_.cls is dict):
-            return "a dict type"
-        case "concat" | "any" | "all" if type_ != _DEFAULT_TYPES[reducer]:
-            return str(_DEFAULT_TYPES[reducer])
-        case "sum" if type_ not in (INT, FLOAT):
-            return "int or float"
-        case "max" | "min" if not _is_ordered(type_):
-            return "a type whose values can all be compared"
-    return None
-
-
-def _is_ordered(type_: Type) -> bool:
-    match type_:
-        case ListOf(item):
-            return _is_ordered(item)
-        case TupleOf(items):
-            return all(map(_is_ordered, items))
-    classes = _scalar_classes(type_)
-    return classes <= {int, float, bool} or classes == {str}
-
-
-def _scalar_classes(type_: Type) -> set[type]:
-    match type_:
-        case Scalar(cls):
-            return {cls}
-        case Choice(values):
-            return set(map(type, values))
-        case OneOf(members):
-            return set().union(*map(_scalar_classes, members))
-    return {object}
+    need = BUILT_IN.get(reducer, CUSTOM).need
+    return need.words if need and not need.is_met_by(type_) else None
 
 
 def _type_of_literals(name: str, reducer: str, literals: Sequence[tuple[Any, Place]]) -> Type:
     values = [value for value, _ in literals]
-    if reducer == "sum":
+    if BUILT_IN[reducer].sums:
         return FLOAT if any(isinstance(value, float) for value in values) else INT
     if (type_ := _common_ordered_type(values)) is not None:
         return type_

@@ -8,7 +8,8 @@ from typing import Any
 
 from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, Test, all_of, any_of, negation
 from lockstep_smt.model.values import to_source
-from lockstep_smt.notation.literals import Misfit, describe, from_source
+from lockstep_smt.notation.literals import from_source
+from lockstep_smt.support.misfits import Misfit, describe
 
 MAX_NESTING = 100
 

@@ -10,9 +10,9 @@ from lockstep_smt.load.spec.channels import annotated_defaults
 from lockstep_smt.load.spec.references import reference_to
 from lockstep_smt.load.spec.schema import VERSION
 from lockstep_smt.load.spec.superstep_export import superstep_spec
-from lockstep_smt.model.graph import EMPTY, Agent, Channel, Graph, Marker
+from lockstep_smt.model.graph import Agent, Channel, Graph
 from lockstep_smt.model.types import ANY, Type
-from lockstep_smt.model.values import to_json
+from lockstep_smt.model.values import EMPTY, Marker, to_json
 from lockstep_smt.notation.literals import classes_in
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt.load.python.objects import load_object, module_of, reference_from
-from lockstep_smt.model.graph import BUILT_IN_REDUCERS, Channel
+from lockstep_smt.model.graph import Channel
+from lockstep_smt.model.reducers import BUILT_IN
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.validation import suggest
 from lockstep_smt.support.workers import stay_in_main_process
@@ -17,8 +18,8 @@ Reducer = Callable[[Any, Any], Any]
 def load_reducer(reference: str, folder: Path) -> tuple[Reducer, Mapping[str, Any]]:
     """The function, and the names of its module."""
     if ":" not in reference:
-        known = f"; use file.py:function, module:function or one of {', '.join(BUILT_IN_REDUCERS)}"
-        raise InputError(f"unknown reducer {reference!r}{suggest(reference, BUILT_IN_REDUCERS) or known}")
+        known = f"; use file.py:function, module:function or one of {', '.join(BUILT_IN)}"
+        raise InputError(f"unknown reducer {reference!r}{suggest(reference, BUILT_IN) or known}")
     # Reports and exports call the function, and functions cannot be sent between processes.
     stay_in_main_process()
     function = load_object(reference, folder)

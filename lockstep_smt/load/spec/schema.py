@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import ConfigDict, Field, StrictBool, StrictInt
 
 from lockstep_smt.load.requirements import RequirementSpec
-from lockstep_smt.model.graph import BUILT_IN_REDUCERS
+from lockstep_smt.model.reducers import BUILT_IN
 from lockstep_smt.support.validation import FileModel, Name, Text
 
 VERSION = 1
@@ -30,7 +30,7 @@ class ChannelSpec(FileModel):
         default="last",
         description="How a write is merged: a built-in reducer, file.py:function (relative to the spec) "
         "or module:function.",
-        json_schema_extra={"anyOf": [{"enum": list(BUILT_IN_REDUCERS)}, {"pattern": "^.+:.+$"}]},
+        json_schema_extra={"anyOf": [{"enum": list(BUILT_IN)}, {"pattern": "^.+:.+$"}]},
     )
     type: Name | None = Field(default=None, description="The type of the values, in Python's spelling: list[str].")
     initial: Any = Field(

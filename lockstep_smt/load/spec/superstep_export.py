@@ -12,12 +12,12 @@ from lockstep_smt.load.spec.conditions import spell_condition
 from lockstep_smt.load.spec.references import reference_to
 from lockstep_smt.load.spec.supersteps import templates_of
 from lockstep_smt.load.spec.widening import nameable
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Channel, Graph, Jump, Marker, Write
+from lockstep_smt.model.graph import Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY
-from lockstep_smt.model.values import to_json, to_source
+from lockstep_smt.model.values import EMPTY, OPAQUE, Marker, to_json, to_source
 from lockstep_smt.notation.annotations import parameter_types
-from lockstep_smt.notation.literals import Misfit
+from lockstep_smt.support.misfits import Misfit
 
 _Entry = dict[str, Any]
 
@@ -60,7 +60,7 @@ class _ChannelWriter:
 
     def entry(self) -> _Entry:
         channel = self._channel
-        plain = channel.function is None and channel.reducer == "last"
+        plain = channel.function is None and channel.is_plain
         entry = _changed(reducer=(channel.reducer, "last"))
         if not (plain and channel.type == ANY) and not unmet_need(channel.reducer, channel.type):
             entry["type"] = str(channel.type)

@@ -9,13 +9,14 @@ from lockstep_smt.load.spec.conditions import parse_condition, syntax_tree
 from lockstep_smt.load.spec.schema import JumpSpec, KeySpec, Spec, UpdateSpec, WorkSpec
 from lockstep_smt.load.spec.templates import Templates
 from lockstep_smt.model.conditions import Condition, Pick, Test, atoms
-from lockstep_smt.model.graph import OPAQUE, Access, Agent, Channel, Jump, Write
+from lockstep_smt.model.graph import Access, Agent, Channel, Jump, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.templates import Echo, Hole, holes_in
 from lockstep_smt.model.types import FLOAT, DictOf, ListOf, Type
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import OPAQUE, to_source
 from lockstep_smt.notation.formulas import channels_in
-from lockstep_smt.notation.literals import Misfit, conforms
+from lockstep_smt.notation.literals import conforms
+from lockstep_smt.support.misfits import Misfit
 from lockstep_smt.support.validation import FileModel, suggest
 
 ENDS = ("END", "__end__")
@@ -129,7 +130,7 @@ class AgentReader:
         channel = self._channels[name]
         template = templates_of(channel, self._type_names.get(name, {})).parse(text)
         part = template.extra if isinstance(template, Echo) else template
-        folded = channel.function is None and channel.reducer != "last"
+        folded = channel.function is None and not channel.is_plain
         if folded and template != Echo() and not _could_be(part, channel.held if overwrite else channel.written):
             cause = f"expected {channel.written}, found {text if part is template else to_source(part)}"
             raise Misfit(f"does not fit the channel {name!r} ({channel.reducer}): {cause}")

@@ -12,8 +12,9 @@ from lockstep_smt.model.templates import Echo, Hole
 from lockstep_smt.model.types import ANY, FLOAT, INT, DictOf, Type
 from lockstep_smt.model.values import to_source
 from lockstep_smt.notation.annotations import from_annotation, parse_type
-from lockstep_smt.notation.literals import Misfit, describe, from_source
+from lockstep_smt.notation.literals import from_source
 from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.misfits import Misfit, describe
 
 
 class Templates:

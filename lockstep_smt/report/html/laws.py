@@ -1,6 +1,5 @@
 """The laws of a graph's reducers: those of the built-in ones, and what the result shows about the others."""
 
-from lockstep_smt.model import types
 from lockstep_smt.model.graph import Channel, Graph
 from lockstep_smt.model.laws import STATEMENTS
 from lockstep_smt.model.results import Result
@@ -10,33 +9,9 @@ from lockstep_smt.report.html.markup import Html, card, prose, table, tag
 LAWS = ("order_independent", "commutative", "associative", "idempotent")
 MOST_ROWS = 50
 
-_Known = tuple[bool | None, ...]
-_NOTHING: _Known = (None, None, None, None)
-_EVERY: _Known = (True, True, True, True)
-_BUILT_IN: dict[str, _Known] = {
-    "last": (False, False, True, True),
-    "merge": (False, False, True, True),
-    "append": (False, False, True, False),
-    "concat": (False, False, True, False),
-    "add_messages": (False, False, None, False),
-    "union": _EVERY,
-    "any": _EVERY,
-    "all": _EVERY,
-}
 
-
-def built_in_laws(channel: Channel) -> _Known:
-    """Whether each of `LAWS` holds, or None if that depends on values that the type does not pin down."""
-    if channel.reducer == "sum" and channel.held in (types.INT, types.FLOAT):
-        exact = channel.held == types.INT
-        return exact, True, exact, False
-    if channel.reducer in ("max", "min") and channel.held in (types.INT, types.FLOAT, types.STR):
-        return _EVERY
-    return _BUILT_IN.get(channel.reducer, _NOTHING)
-
-
-def _laws(channel: Channel, result: Result) -> _Known:
-    order, commutative, associative, idempotent = built_in_laws(channel)
+def _laws(channel: Channel, result: Result) -> tuple[bool | None, ...]:
+    order, commutative, associative, idempotent = channel.builtin.laws(channel.held)
     if any(f.kind == "reducer-order" and f.channel == channel.name and not f.within for f in result.findings):
         order = False
     if result.certificate and any(name == channel.name for _, name in result.certificate.safety.retry_unsafe):
@@ -45,7 +20,7 @@ def _laws(channel: Channel, result: Result) -> _Known:
 
 
 def laws_card(graph: Graph, result: Result) -> Html | None:
-    reduced = [channel for channel in graph.channels.values() if channel.reducer != "last"]
+    reduced = [channel for channel in graph.channels.values() if not channel.is_plain]
     if not reduced:
         return None
     racing = {finding.channel for finding in result.findings}

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START
+from lockstep_smt.model.graph import START
 from lockstep_smt.model.results import Counterexample, Finding, Result, Step, Task
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.report import text
 from lockstep_smt.report.html.markup import Html, card, tag
 from lockstep_smt.report.terminal.comparison import Comparison, State

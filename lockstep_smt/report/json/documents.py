@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from lockstep_smt.model.graph import EMPTY
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Audit, Counterexample, Finding, Fix, Result, Run, Step, Task
-from lockstep_smt.model.values import to_json
+from lockstep_smt.model.values import EMPTY, to_json
 from lockstep_smt.report.json.certificate_documents import certificate_document, requirement_document
 from lockstep_smt.report.outcome import Outcome
 from lockstep_smt.report.rules import code_of

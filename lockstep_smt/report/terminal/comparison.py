@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel
+from lockstep_smt.model.graph import Channel
 from lockstep_smt.model.results import Counterexample, Run, Step
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.replay.folds import ReducerFailed, fold
 
 State = Mapping[str, Any]

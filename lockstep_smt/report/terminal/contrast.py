@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from lockstep_smt.model.graph import EMPTY, OPAQUE
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import EMPTY, OPAQUE, to_source
 from lockstep_smt.report.text import GAP, cut, escape, width_of
 
 

@@ -6,8 +6,7 @@ from pathlib import PurePath
 
 from rich.text import Text
 
-from lockstep_smt.flow.edges import Edge
-from lockstep_smt.model.graph import START
+from lockstep_smt.model.graph import START, Edge
 from lockstep_smt.model.results import Fix, Result
 from lockstep_smt.report import text
 from lockstep_smt.report.terminal import findings

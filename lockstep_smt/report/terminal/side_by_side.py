@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from lockstep_smt.model.graph import EMPTY, OPAQUE
 from lockstep_smt.model.results import Step
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.report import text
 from lockstep_smt.report.terminal.comparison import Comparison, Row
 from lockstep_smt.report.terminal.contrast import contrast
@@ -40,7 +40,7 @@ def table(
         for channel in channels
         if (value := comparison.start(channel)) is not OPAQUE
         and value is not EMPTY
-        and comparison.counterexample.graph.channels[channel].reducer != "last"
+        and not comparison.counterexample.graph.channels[channel].is_plain
     }
     shown = [assignment(channel, value, value, COLUMN) for channel, value in starts.items()][:MAX_LINES_A_STEP]
     lines += under("start", [one for one, _ in shown], [two for _, two in shown])

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from lockstep_smt.model.graph import EMPTY, START
+from lockstep_smt.model.graph import START
 from lockstep_smt.model.results import Run, Step, Task
-from lockstep_smt.model.values import key_order, nested_order
+from lockstep_smt.model.values import EMPTY, key_order, nested_order
 from lockstep_smt.report import text
 from lockstep_smt.report.terminal.comparison import Comparison
 from lockstep_smt.report.terminal.contrast import brief

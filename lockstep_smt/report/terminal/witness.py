@@ -43,7 +43,7 @@ def _inputs(comparison: Comparison) -> list[str]:
         overwritten: set[str] = set()
         for step in run.steps:
             seen.update(channel for channel in step.reads if channel not in overwritten)
-            overwritten.update(channel for channel in step.writes if channels[channel].reducer == "last")
+            overwritten.update(channel for channel in step.writes if channels[channel].is_plain)
         seen.update(channel for channel in comparison.differing if channel not in overwritten)
     return [f"{text.name(channel)} = {brief(inputs[channel], VALUE_WIDTH)}" for channel in sorted(seen & set(inputs))]
 
@@ -59,7 +59,7 @@ def _opaque_writes(comparison: Comparison, channels: Sequence[str], positions: S
         for channel in (write.channel for write in agents[step.agent].writes if write.opaque):
             if channel not in shown or channel not in step.writes:
                 continue
-            if graph.channels[channel].reducer == "last":
+            if graph.channels[channel].is_plain:
                 what = f"the {text.name(channel)} shown"
             else:
                 value = step.writes[channel]

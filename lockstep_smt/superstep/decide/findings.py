@@ -82,7 +82,7 @@ def race_finding(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
     who = listed(agents) if len(agents) > 1 else f"parallel tasks of {listed(agents)}" if copies else listed(agents)
     advice = None
     if conflict.kind == "collision":
-        plain = graph.channels[conflict.channel].reducer == "last"
+        plain = graph.channels[conflict.channel].is_plain
         message = f"{name} gets two {'writes' if plain else 'Overwrites'} in one step, from {who}"
         notes = ["LangGraph raises InvalidUpdateError at the second, even if the values are equal"]
         advice = "order the writers, give each its own key, or give the channel a reducer" if plain else None

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Write
+from lockstep_smt.model.graph import Write
 from lockstep_smt.model.templates import Echo, echoed, holes_in
-from lockstep_smt.model.values import to_source
+from lockstep_smt.model.values import EMPTY, OPAQUE, to_source
 from lockstep_smt.notation.formulas import channels_in, computed, evaluate, is_plain
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
@@ -55,7 +55,7 @@ class KnownValues:
         agents, channels = system.graph.agents, system.graph.channels
         changed = {access.channel for agent in agents for access in agent.accesses if access.kind != "inspects"}
         self._followed = {
-            name for name, c in channels.items() if not (c.ephemeral or name in changed or c.reducer == "add_messages")
+            name for name, c in channels.items() if not (c.ephemeral or name in changed or c.builtin.by_id)
         }
         self._walked = {name for agent in agents for name in (*agent.key_order_reads, *agent.nested_order_reads)}
         self._outcomes: dict[str, tuple[Any, ...] | None] = {}
@@ -129,7 +129,7 @@ class KnownValues:
             exact = step.state.exact.get(slot[0], t.FALSE) if slot[1] == self._system.copies else t.TRUE
             premises += [value.premise, exact if (once := solver.value(exact)) else t.TRUE]
             updates.append(_Update(value.values, write.overwrite, not once))
-        if made and channel.reducer == "last":
+        if made and channel.is_plain:
             return _Known(_distinct(value for update in updates for value in update.values), t.all_of(premises))
         if (overwrites := [update for update in updates if update.overwrites]) and channel.initial is not EMPTY:
             return _Known(_distinct(value for update in overwrites for value in update.values), t.all_of(premises))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from lockstep_smt.flow import dag
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Graph, Location, Write
+from lockstep_smt.model.graph import Channel, Graph, Location, Write
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.templates import Echo
-from lockstep_smt.model.values import sample
+from lockstep_smt.model.values import EMPTY, OPAQUE, sample
 from lockstep_smt.replay.folds import ReducerFailed, guarded_call
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import logged, solve
@@ -104,7 +104,7 @@ def edge_sites(graph: Graph, targets: list[str]) -> tuple[tuple[Location, str], 
 def _repeats_items(channel: Channel) -> bool:
     """Whether merging a list's own items into it lengthens it, as seen by running the reducer."""
     if channel.function is None:
-        return channel.reducer == "append"
+        return channel.builtin.appends
     kind = next((m for m in types.members_of(channel.held) if isinstance(m, types.ListOf)), None)
     try:
         return kind is not None and len(guarded_call(channel.function, sample(kind, 1, "a"), sample(kind, 1, "a"))) > 1

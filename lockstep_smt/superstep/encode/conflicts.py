@@ -115,9 +115,7 @@ def _between_writes(merging: Merging, beside: Mapping[int, set[int]], walked: Se
     channel, uses, writes = merging.channel, list(merging.writes), list(merging.writes.values())
     everything = (1 << len(uses)) - 1
     overwrites = sum(1 << number for number, write in enumerate(writes) if write.overwrite)
-    alone = (
-        everything if channel.reducer == "last" and channel.guarded else 0 if channel.reducer == "last" else overwrites
-    )
+    alone = everything if channel.is_plain and channel.guarded else 0 if channel.is_plain else overwrites
     masks = [alone if alone >> number & 1 else 0 for number in range(len(uses))]
     within = tuple(
         (one, other)

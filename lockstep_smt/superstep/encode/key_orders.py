@@ -69,7 +69,7 @@ def reordering(merging: Merging, commuting: list[int], nested: bool) -> list[int
     adding = sum(
         1 << number
         for number, write in enumerate(writes)
-        if channel.reducer == "last" or not (write.overwrite or write.shape == Echo())
+        if channel.is_plain or not (write.overwrite or write.shape == Echo())
     )
     return [
         sum(
@@ -88,9 +88,9 @@ def _rule(merging: Merging, nested: bool) -> Callable[[int, int], bool]:
             masks = clashing_keys(entries, to_source)
             return lambda one, other: bool(masks[one] >> other & 1)
         return lambda one, other: _reorders_keys(entries[one], entries[other])
-    if channel.reducer == "last":
+    if channel.is_plain:
         return lambda *_: True
-    if channel.reducer == "add_messages":
+    if channel.builtin.by_id:
         # Messages that commute are added once, removed or sent back, and none is rebuilt.
         return lambda one, other: not writes[one].opaque and not writes[other].opaque
     if channel.function is None or (nested and merging.only_reorders):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.keys import Key, may_clash
 from lockstep_smt.model.templates import Echo, Hole, holes_in, template_of
-from lockstep_smt.model.values import freeze
+from lockstep_smt.model.values import OPAQUE, freeze
 from lockstep_smt.notation.formulas import is_plain
 
 

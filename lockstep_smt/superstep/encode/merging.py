@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from lockstep_smt.algebra.commutation import changes_nothing, clashes, has_closed_form
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Condition, all_of, can_hold
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Channel, Write
+from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.formulas import channels_in, is_plain
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.superstep.encode.keyed_writes import Entries, clashing_keys, clashing_paths, entries_of
@@ -85,7 +86,7 @@ class Merging:
     def entries(self) -> list[Entries] | None:
         """What each write stores, if the reducer is `{**held, **update}` on them all."""
         channel = self.channel
-        if channel.function is None and channel.reducer != "merge":
+        if channel.function is None and not channel.builtin.by_key:
             return None
         found = [entries_of(channel, write) for write in self.writes.values()]
         known = [entries for entries in found if entries is not None]
@@ -106,7 +107,7 @@ class Merging:
         """For each write, the mask of those that may not commute with it, a second copy of itself included."""
         channel, writes = self.channel, list(self.writes.values())
         size = len(writes)
-        if channel.reducer == "add_messages":
+        if channel.builtin.by_id:
             # After its own task's removal, or once ids are dropped, what an echo sends back is no longer held.
             known = [
                 Write(channel.name)
@@ -128,7 +129,7 @@ class Merging:
         for number in range(size):
             bit = 1 << number
             masks[number] &= 0 if bit & idle else ~idle & ~(echoes if bit & echoes else 0) & ~self.same_formula[number]
-            if channel.reducer != "last":
+            if not channel.is_plain:
                 # One Overwrite wins in any order, unless it can be the first write, which is stored unwrapped,
                 # or the writes before it can make the reducer raise.
                 mixed = (~overwrites if bit & overwrites else overwrites) & meeting[number]
@@ -159,7 +160,7 @@ class Merging:
         """Whether the channel's value after this write is the same whatever it held."""
         if isinstance(write.shape, Echo):
             return False
-        if self.channel.reducer == "last" or write.overwrite:
+        if self.channel.is_plain or write.overwrite:
             return True
         return self.channel.function is not None and self.entries is None and self.commutation.forgets(write)
 
@@ -167,7 +168,7 @@ class Merging:
     def never_raises(self) -> bool:
         """Whether the reducer takes each of the writes, whatever it holds."""
         channel, writes = self.channel, self.writes.values()
-        if channel.reducer == "add_messages":
+        if channel.builtin.by_id:
             return not any(may_raise(write) for write in writes if not write.overwrite)
         if not writes or has_closed_form(channel, writes) or self.entries is not None or self._merges_deeply:
             return True
@@ -177,5 +178,5 @@ class Merging:
     def only_reorders(self) -> bool:
         """Whether the order of writes changes nothing but the order of a list's items."""
         if self.channel.function is None:
-            return self.channel.reducer == "append"
+            return self.channel.builtin.appends
         return self.commutation.only_reorders()

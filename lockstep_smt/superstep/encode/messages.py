@@ -3,8 +3,8 @@
 from typing import Any
 
 from lockstep_smt.model.graph import Channel, Write
+from lockstep_smt.model.messages import REMOVE_ALL
 from lockstep_smt.model.templates import Echo, Hole, added_by
-from lockstep_smt.replay.folds import REMOVE_ALL
 
 
 def _effects(write: Write) -> set[Any]:

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable
 from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE
 from lockstep_smt.model.templates import Hole, added_by
-from lockstep_smt.model.values import finite_domain
+from lockstep_smt.model.values import EMPTY, OPAQUE, finite_domain
 from lockstep_smt.notation.formulas import channels_in, evaluate, is_plain
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
@@ -66,7 +65,7 @@ class System:
             channel = self.graph.channels[name]
             for test, unknown in self.unknown_tests(name).items():
                 known = None
-                if channel.ephemeral and channel.reducer != "last":
+                if channel.ephemeral and not channel.is_plain:
                     pass
                 elif test.op == "present" and (channel.initial not in (EMPTY, OPAQUE) or not channel.takes_input):
                     known = channel.initial is not EMPTY
@@ -77,7 +76,7 @@ class System:
         for name, channel in self.graph.channels.items():
             if not channel.is_input:
                 state.values[name] = [(channel.initial, t.TRUE)]
-            elif channel.reducer == "last" and channel.initial in (EMPTY, OPAQUE) and name in computed_from:
+            elif channel.is_plain and channel.initial in (EMPTY, OPAQUE) and name in computed_from:
                 self._enumerate_input(state, name)
         return state
 

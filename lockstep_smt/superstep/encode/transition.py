@@ -246,11 +246,11 @@ class Transition:
             unknown = system.unknown_tests(name)
             for test in own:
                 value = unknown[test]
-                for _, write, term in writes if channel.reducer == "last" and channel.guarded else ():
+                for _, write, term in writes if channel.is_plain and channel.guarded else ():
                     if (known := evaluate(test, write.value)) is not None:
                         value = t.ite(term, t.boolean(known), value)
                 # An ephemeral list counts as absent while it is empty, so its presence stays unknown.
-                if test.op == "present" and not (channel.ephemeral and channel.reducer != "last"):
+                if test.op == "present" and not (channel.ephemeral and not channel.is_plain):
                     value = written if channel.ephemeral else tests[test] | written
                 tests[test] = t.ite(changed, value, tests[test])
         return tests

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import EMPTY, Agent, Graph, Write
+from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.values import EMPTY
 from lockstep_smt.notation.formulas import channels_in
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
@@ -217,7 +218,7 @@ class Unrolling:
             self.tainted[name] = ((self.tainted.get(name, t.FALSE) & kept) | spread) & varies
             if name == source:
                 overridden = t.any_of(term for _, write, term in writes if write.overwrite)
-                always_held = graph.channels[name].initial is not EMPTY and graph.channels[name].reducer != "last"
+                always_held = graph.channels[name].initial is not EMPTY and not graph.channels[name].is_plain
                 self.raced = ((self.raced & kept) | (clash & ~overridden if always_held else clash)) & varies
         self.tainted = {name: term for name, term in self.tainted.items() if term is not t.FALSE}
         changed = t.any_of(

@@ -7,10 +7,11 @@ from dataclasses import replace
 from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Doubt
-from lockstep_smt.model.graph import OPAQUE, Access, Agent, Channel, Graph, Jump, Write
+from lockstep_smt.model.graph import Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.templates import Echo, added_by, keyed
 from lockstep_smt.model.types import STR, ListOf
+from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.superstep.encode.key_orders import may_show_order
 from lockstep_smt.superstep.encode.turns import pairs_of
 from lockstep_smt.support.errors import Undecided
@@ -42,7 +43,7 @@ def _walked(graph: Graph) -> dict[str, bool]:
     walked: dict[str, bool] = {}
     for agent, nested in itertools.product(graph.agents, (False, True)):
         for name in agent.order_reads(nested):
-            if graph.channels[name].reducer != "last" and may_show_order(graph.channels[name], nested):
+            if not graph.channels[name].is_plain and may_show_order(graph.channels[name], nested):
                 walked[name] = walked.get(name, True) and not nested
     return walked
 
@@ -72,7 +73,7 @@ def _bypassed(graph: Graph) -> dict[str, str]:
             *(write.channel for write in agent.writes if write.overwrite),
             *(access.channel for access in agent.accesses if access.kind in ("changes", "adds")),
         )
-        if graph.channels[name].reducer != "last"
+        if not graph.channels[name].is_plain
     }
 
 
@@ -98,7 +99,7 @@ def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str
     for write in (*(w for w in agent.writes if with_doubts or _is_expressible(w)), *changes):
         if write.channel in left_out:
             continue
-        plain = graph.channels[write.channel].reducer == "last"
+        plain = graph.channels[write.channel].is_plain
         exact = write.when is True and write.channel not in writes and not isinstance(write.shape, Echo)
         writes[write.channel] = write if exact else Write(write.channel, location=write.location)
         if write.keys is not None and not with_doubts:
@@ -162,7 +163,7 @@ def for_any_scheduler(graph: Graph, with_doubts: bool) -> Graph:
             agents.append(replace(twin, routes=work.routes))
     reached = {target for agent in agents for targets in agent.routes.values() for target in targets}
     channels = {
-        name: replace(channel, initial=OPAQUE) if channel.takes_input and channel.reducer == "last" else channel
+        name: replace(channel, initial=OPAQUE) if channel.takes_input and channel.is_plain else channel
         for name, channel in graph.channels.items()
     }
     for name in map(_order_of, sorted(walked)):

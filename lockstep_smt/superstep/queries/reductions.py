@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lockstep_smt.flow.triggers import Triggers
-from lockstep_smt.interleaving.queries.reductions import LIMIT, offer, require_impossible
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.results import Finding
 from lockstep_smt.smt import terms as t
+from lockstep_smt.smt.justifying import LIMIT, offer, require_impossible
 from lockstep_smt.smt.solver import logged, rely_on, solve
 from lockstep_smt.smt.terms import Term
 from lockstep_smt.superstep.decide.search import Search
@@ -174,7 +174,7 @@ class _Invariant:
             for name, writes in self.step.writes.items():
                 channel = self.system.graph.channels[name]
                 tasks = [self.state.tasks[slot] for slot in dict.fromkeys(slot for slot, _, _ in writes)]
-                plain = channel.reducer == "last" and channel.guarded and all(w.apart is None for _, w, _ in writes)
+                plain = channel.is_plain and channel.guarded and all(w.apart is None for _, w, _ in writes)
                 if plain and name not in in_conflict and len(tasks) > 1:
                     yield t.less(t.ONE, t.count(tasks))
 

@@ -31,7 +31,7 @@ def explained(graph: Graph, finding: Finding) -> Finding:
 def _reducer_advice(graph: Graph, finding: Finding) -> str | None:
     """Reports offer a replacement for an order-sensitive reducer by themselves."""
     channel = graph.channels[finding.channel or ""]
-    if finding.kind != "collision" or channel.reducer != "last":
+    if finding.kind != "collision" or not channel.is_plain:
         return None
     name = quoted(channel.name)
     if replacement := replacement_for(channel.held, channel.written):

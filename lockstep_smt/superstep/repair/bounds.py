@@ -56,8 +56,8 @@ def _always_shows(graph: Graph, conflict: Conflict, merging: Merging, witnessed:
     # With no third party, nothing can be moved to erase what the counterexample showed.
     if witnessed and len({use.agent for use in (*conflict.uses, *merging.writes)}) == 2:
         return kept
-    appends = conflict.kind == "reducer-order" and channel.reducer in ("append", "concat", "add_messages")
-    edits = channel.reducer == "add_messages" and any(names_an_id(channel, w) for w in merging.writes.values())
+    appends = conflict.kind == "reducer-order" and channel.builtin.is_word
+    edits = channel.builtin.by_id and any(names_an_id(channel, w) for w in merging.writes.values())
     return kept and appends and not edits and not any(map(merging.erases, merging.writes.values()))
 
 

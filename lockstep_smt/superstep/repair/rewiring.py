@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lockstep_smt.flow import dag
-from lockstep_smt.flow.edges import Edge, edges_of, with_edges
-from lockstep_smt.model.graph import START, Graph, Ordering
+from lockstep_smt.flow.edges import edges_of, with_edges
+from lockstep_smt.model.graph import START, Edge, Graph, Ordering
 from lockstep_smt.superstep.repair.flow import Flow
 from lockstep_smt.superstep.repair.same_nodes import changed_nodes
 from lockstep_smt.support.errors import InputError

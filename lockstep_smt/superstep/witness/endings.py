@@ -5,9 +5,10 @@ from typing import Any
 
 from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.conditions import Atom, Pick, Test, holds
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Graph, Write
+from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
 from lockstep_smt.model.templates import Echo, echoed, holes_in
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.formulas import computed, evaluate
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import stepper_after

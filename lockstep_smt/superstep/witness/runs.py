@@ -8,9 +8,9 @@ from types import FunctionType
 from typing import Literal
 
 from lockstep_smt.flow.triggers import Triggers
+from lockstep_smt.model.messages import has_id, is_removal
 from lockstep_smt.model.results import Counterexample
 from lockstep_smt.model.templates import added_by
-from lockstep_smt.replay.folds import has_id, is_removal
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import diverge
 from lockstep_smt.smt import terms as t
@@ -134,7 +134,7 @@ def _orders(step: list[Planned], one: Planned, other: Planned, aim: _Aim) -> lis
 def _can_raise(triggers: Triggers, conflict: Conflict) -> bool:
     """Whether it is worth trying: the reducer is the user's own, or messages are added and removed by known ids."""
     channel = triggers.graph.channels[conflict.channel]
-    if conflict.kind != "reducer-order" or channel.reducer != "add_messages":
+    if conflict.kind != "reducer-order" or not channel.builtin.by_id:
         return conflict.kind == "reducer-order" and isinstance(channel.function, FunctionType)
     templates = [added_by(channel, w) for a in triggers.graph.agents for w in a.writes if w.channel == channel.name]
     messages = [message for each in templates if isinstance(each, list) for message in each if has_id(message)]
@@ -178,7 +178,7 @@ def _attempt(
         elif conflict.kind == "collision":
             expected = bool(first.error)
         else:
-            expected = not (first.error and second.error) or channel.reducer == "add_messages"
+            expected = not (first.error and second.error) or channel.builtin.by_id
         here = sum(map(bool, plans[0][: depth + 1]))
         # Both runs raising later would show another fault than this one.
         own = bool(first.error) != bool(second.error) or not first.error or first.steps[-1].iteration == here

@@ -8,9 +8,10 @@ from typing import Any
 
 from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.conditions import Atom, Doubt, Test, atoms, holds
-from lockstep_smt.model.graph import EMPTY, OPAQUE, Agent, Write
+from lockstep_smt.model.graph import Agent, Write
 from lockstep_smt.model.results import Counterexample, Run, Step
 from lockstep_smt.model.templates import Echo, echoed
+from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.formulas import can_evaluate, channels_in, computed, evaluate, is_plain
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import Rejected, Stepper, merged
@@ -214,7 +215,7 @@ class _Acting:
             task = replace(planned.task, second_writes=values[1], overwrites=overwrites, changes=changes)
             steps.append(Step(agent.name, iteration, {}, values[0], planned.route, task))
         for name, new in sources.items():
-            kept = () if self._graph.channels[name].reducer == "last" else self.sources[name]
+            kept = () if self._graph.channels[name].is_plain else self.sources[name]
             self.sources[name] = list(dict.fromkeys([*new, *kept]))
         self._vague |= vague
         return steps
@@ -245,7 +246,7 @@ class _Acting:
                 # What stands for a change in place to a value that is no container would not suit a reducer.
                 if (
                     channel.name == conflict.channel
-                    and channel.reducer != "last"
+                    and not channel.is_plain
                     and not isinstance(held, list | dict | set)
                 ):
                     return False

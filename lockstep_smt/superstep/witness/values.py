@@ -8,12 +8,12 @@ from typing import Any
 
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Test
-from lockstep_smt.model.graph import EMPTY, OPAQUE, START, Channel, Graph, Write
+from lockstep_smt.model.graph import START, Channel, Graph, Write
 from lockstep_smt.model.keys import Key, common_instance, instance_of, may_clash
+from lockstep_smt.model.messages import REMOVE_ALL
 from lockstep_smt.model.templates import Echo, Hole, added_by, echoed, filled, holes_in, keyed
-from lockstep_smt.model.values import key_order, nested_order, sample
+from lockstep_smt.model.values import EMPTY, OPAQUE, key_order, nested_order, sample
 from lockstep_smt.notation.formulas import can_evaluate, channels_in
-from lockstep_smt.replay.folds import REMOVE_ALL
 from lockstep_smt.superstep.encode.conflicts import Conflict
 from lockstep_smt.superstep.witness.fitting import guesses
 
@@ -114,7 +114,7 @@ class Invented:
         label = f"from {self.graph.agents[key[1][0]].name}" + (f" #{key[1][1]}" if key[1][1] else "") + " (2)" * variant
         template = self.template(key, write)
         self.made_up |= any(holes_in(template))
-        if channel.reducer == "add_messages":
+        if channel.builtin.by_id:
             template = _messages(template, label)
         self._templates[key, variant] = template
         if (key, variant) not in self._values:
@@ -138,7 +138,7 @@ class Invented:
                 value = self._values.get(START, EMPTY)
             elif not channel.is_input:
                 continue
-            elif name == conflict.channel and channel.reducer == "add_messages":
+            elif name == conflict.channel and channel.builtin.by_id:
                 self.made_up = True
                 value = (holding_messages and _held_messages(channel, writes)) or EMPTY
             elif name == conflict.channel and name not in needed and channel.initial is not OPAQUE and computed:
@@ -208,7 +208,7 @@ def telling_values(
     from lockstep_smt.algebra.laws.sampling import Sampler
 
     channel = invented.graph.channels[conflict.channel]
-    if channel.reducer == "add_messages":
+    if channel.builtin.by_id:
         return None
     reducer, writes = reducer_of(channel), [placed for step in one for placed in step]
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from lockstep_smt.flow.order import Order
 from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.targets import Target
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.results import Finding, Result
-from lockstep_smt.project import target_names
 from lockstep_smt.project.acceptance import Acceptance, FailOn, is_below, is_race
 from lockstep_smt.project.comments import comments_in
 from lockstep_smt.project.settings import Config
@@ -26,7 +26,7 @@ def configured(config: Config) -> list[Acceptance]:
             entry.rule,
             entry.reason,
             entry.channel,
-            entry.target and target_names.absolute(entry.target, folder),
+            entry.target and Target.parse(entry.target).absolute(folder),
         )
         for entry in config.accept
     ]
