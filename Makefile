@@ -34,7 +34,7 @@ test-langgraph-0.6: $(VENV)-langgraph-0.6/.installed
 	$(<D)/bin/python -m pytest -q -n auto -rs $$(grep -rl pytest.mark.langgraph tests --include='test_*.py')
 
 # The frameworks are large and their pins conflict, so each gets an environment of its own.
-FRAMEWORKS ?= adk autogen crewai openai-agents
+FRAMEWORKS ?= adk autogen crewai langchain openai-agents
 
 $(VENV)-framework-%/.installed: pyproject.toml | $(VENV)/.installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)

@@ -1,27 +1,22 @@
-import operator
+
+import logging, operator
 from typing import Annotated, TypedDict
-
 from langgraph.graph import START, StateGraph
-
-
+from langgraph.types import Send
 class State(TypedDict):
-    n: int
-    found: Annotated[dict[str, str], operator.or_]
+    items: list[str]
+    found: Annotated[dict, operator.or_]
+    out: object
+def joined(*nodes):
+    *first, last = nodes
+    builder = StateGraph(State).add_node("last", last)
+    for number, node in enumerate(first):
+        builder.add_node(f"n{number}", node).add_edge(START, f"n{number}").add_edge(f"n{number}", "last")
+    return builder.compile()
 
-
-builder = StateGraph(State)
-
-
-def w0(state):
-    return {"found": {"k0": str(state["n"])}}
-
-
-builder.add_node(w0).add_edge(START, "w0")
-
-
-def w1(state):
-    return {"found": {"k0": "!" + str(state["n"])}}
-
-
-builder.add_node(w1).add_edge(START, "w1")
-graph = builder.compile()
+LINES = []
+class Keep(logging.Handler):
+    def emit(self, record): LINES.append(record.getMessage())
+log = logging.Logger("kept")
+log.addHandler(Keep())
+graph = joined(lambda s: log.warning("a"), lambda s: log.warning("b"), lambda s: {"out": list(LINES)})

@@ -55,6 +55,17 @@ RACY = {
         def use(name): return lambda s: {"found": {name: list(Box(name))}}
         graph = joined(use("a"), use("b"), lambda s: {"out": list(ASKED)})
     """,
+    "a field that is declared as a dict and is a defaultdict": """
+        import collections, dataclasses
+        from langgraph.runtime import Runtime
+        @dataclasses.dataclass
+        class Context:
+            held: dict = dataclasses.field(default_factory=lambda: collections.defaultdict(list))
+        def touch(state, runtime: Runtime[Context]): runtime.context.held["k"].append(1)
+        def count(state, runtime: Runtime[Context]): return {"out": len(runtime.context.held)}
+        graph = StateGraph(State, context_schema=Context).add_node(touch).add_node(count)
+        graph = graph.add_edge(START, "touch").add_edge(START, "count")
+    """,
     "an object that an exception carries": """
         SEEN = []
         def use(name):

@@ -186,6 +186,15 @@ def field_names(type_: Type) -> list[Hashable] | None:
     return list(_declared_fields(cls)) if declares else None
 
 
+def may_fill_itself(holder: Type, key: Hashable) -> bool:
+    """Whether a field that is declared as a dict may be a defaultdict, to which looking a key up adds it."""
+    cls = class_of(holder)
+    fields = getattr(cls, "__dataclass_fields__", None) or getattr(cls, "__pydantic_fields__", {})
+    factory = getattr(fields.get(key), "default_factory", None)
+    is_display = type(factory) is runtime.FunctionType and not (factory.__code__.co_names or factory.__closure__)
+    return callable(factory) and factory is not dict and not is_display
+
+
 def part_type(type_: Type, key: Hashable) -> Type | None:
     """None if it has nothing under that key."""
     match type_:

@@ -10,6 +10,7 @@ import pathlib
 from collections.abc import Hashable, KeysView, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain import loaded, terms
 from lockstep_smt.effects.domain.names import Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
@@ -273,14 +274,19 @@ def _in_place(vm: Machine, name: str, left: Value, right: Value, kinds: tuple[Ha
     return left
 
 
+def _fills_itself(obj: Obj) -> bool:
+    declared = obj.cls is dict and obj.parent is not None and loaded.may_fill_itself(obj.parent.type, obj.key)
+    return declared or loaded.is_subclass(obj.cls, collections.defaultdict)
+
+
 def _access_kind(vm: Machine, atom: Atom, method: str) -> Hashable:
     if type(atom) is not Ref:
         return "scalar"
     obj = atom.obj
     if user_method(vm, obj.cls, method) or user_method(vm, obj.cls, "__missing__"):
         return "user", id(obj.cls)
-    if loaded.is_subclass(obj.cls, collections.defaultdict, collections.Counter):
-        return "defaults" if loaded.is_subclass(obj.cls, collections.defaultdict) else "counter"
+    if _fills_itself(obj) or loaded.is_subclass(obj.cls, collections.Counter):
+        return "defaults" if _fills_itself(obj) else "counter"
     plain = is_container(obj) or (obj.kind in ("made", "given") and obj.cls is None)
     return (
         "plain"
@@ -310,7 +316,7 @@ def plain_item(vm: Machine, holder: Value, key: Value) -> Value:
         return or_else(vm, lookup(vm, holder, key), lambda: vm.call_method(holder, "__missing__", given(key)))
     if loaded.is_subclass(obj.cls, collections.Counter):
         return or_default(vm, lookup(vm, holder, key), constant(0))
-    if loaded.is_subclass(obj.cls, collections.defaultdict):
+    if _fills_itself(obj):
         factory = vm.join(*(vm.open(ref.obj)[1].fields.get(loaded.Factory.KEY, BOTTOM) for ref in holder.refs)).present
         made = vm.call(factory.where(lambda atom: atom != NOTHING), given()) if factory.refs else BOTTOM
         return with_default(
