@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import json
 import os
 import stat
 import sys
@@ -12,15 +13,6 @@ from lockstep_smt.support.errors import InputError
 
 MAX_BYTES = 256 * 2**20
 
-# UTF-32 goes first: its little-endian mark starts like UTF-16's.
-_MARKS = {
-    "utf-32-le": codecs.BOM_UTF32_LE,
-    "utf-32-be": codecs.BOM_UTF32_BE,
-    "utf-16-le": codecs.BOM_UTF16_LE,
-    "utf-16-be": codecs.BOM_UTF16_BE,
-    "utf-8": codecs.BOM_UTF8,
-}
-
 
 @dataclass(frozen=True)
 class TextFile:
@@ -30,11 +22,13 @@ class TextFile:
     path: Path | None
     text: str
     encoding: str = "utf-8"
-    mark: bytes = b""
+    first_bytes: bytes = b""
 
     def encode(self, text: str) -> bytes:
         """Other text, saved the way this file was."""
-        return self.mark + text.encode(self.encoding)
+        if self.first_bytes.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+            return f"\ufeff{text}".encode(f"{self.encoding}-be")  # The plain codec writes this machine's byte order.
+        return text.encode(self.encoding)
 
     def error_at(self, index: int, cause: str) -> InputError:
         before = self.text[:index].replace("\r\n", "\n").replace("\r", "\n")
@@ -59,13 +53,11 @@ def read_text(source: str | Path) -> TextFile:
         raise InputError(f"{name}: cannot read it: {_reason(error)}") from None
     if data is None:
         raise InputError(f"{name}: larger than the limit of {MAX_BYTES // 2**20} MiB")
-    encoding, mark = _encoding_of(data)
-    data = data[len(mark) :]
     try:
-        return TextFile(name, path, data.decode(encoding), encoding, mark)
+        return TextFile(name, path, data.decode(encoding := json.detect_encoding(data)), encoding, data[:4])
     except UnicodeDecodeError as error:
-        good = data[: error.start].decode(encoding, "replace")
-        cause = f"not valid {encoding.upper()} (byte 0x{data[error.start]:02x}); save the file as UTF-8"
+        good = error.object[: error.start].decode(encoding, "replace")
+        cause = f"not valid {error.encoding.upper()} (byte 0x{error.object[error.start]:02x}); save the file as UTF-8"
         raise TextFile(name, path, good).error_at(len(good), cause) from None
 
 
@@ -82,23 +74,6 @@ def _read_bytes(path: Path | None) -> bytes | None:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
     return data if len(data) <= MAX_BYTES else None
-
-
-def _encoding_of(data: bytes) -> tuple[str, bytes]:
-    for encoding, mark in _MARKS.items():
-        if data.startswith(mark):
-            return encoding, mark
-    # Without a mark, the zero bytes of a first ASCII character give the encoding away.
-    match [byte == 0 for byte in data[:4]]:
-        case [True, True, True, False]:
-            return "utf-32-be", b""
-        case [False, True, True, True]:
-            return "utf-32-le", b""
-        case [True, False, _, _]:
-            return "utf-16-be", b""
-        case [False, True, _, _]:
-            return "utf-16-le", b""
-    return "utf-8", b""
 
 
 def folder_of(path: str | Path | None) -> Path:

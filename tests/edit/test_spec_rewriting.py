@@ -42,6 +42,13 @@ def test_only_the_orderings_are_added(tmp_path, suffix, edit, encoding, newline)
     assert repaired_spec(path, [], path) == path.read_bytes()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_the_byte_order_and_its_mark_are_kept(tmp_path, encoding, mark):
+    (path := tmp_path / "spec.yaml").write_bytes((mark + YAML).encode(encoding))
+    assert repaired_spec(path, [], path) == path.read_bytes()
+
+
 @pytest.mark.parametrize("source", ["json", "yaml", "toml"])
 @pytest.mark.parametrize("target", ["json", "yaml", "toml"])
 def test_another_format_and_folder(tmp_path, source, target):
