@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lockstep_smt.support.documents import MAX_DEPTH
 from lockstep_smt.support.files import TextFile
+from lockstep_smt.support.misfits import Place
 
 # Replace text[start:end].
 _Edit = tuple[int, int, str]
@@ -53,11 +54,30 @@ def _members(text: str, opening: int) -> dict[str, tuple[int, int, int]]:
     return members
 
 
+class _Span(NamedTuple):
+    start: int
+    end: int
+    key_start: int
+
+
+def _spans(text: str, node: Any, place: Place, key: Any) -> dict[Place, _Span]:
+    """Where each value is. A block ends with its last scalar, before any comment that follows."""
+    spans: dict[Place, _Span] = {}
+    start, end = node.start_mark.index, node.end_mark.index
+    if node.id != "scalar" and not re.fullmatch(r"\*\S+", text[start:end]):
+        for number, item in enumerate(node.value):
+            name, (first, child) = (item[0].value, item) if node.id == "mapping" else (number, (item, item))
+            spans |= _spans(text, child, (*place, name), first)
+            end = end if node.flow_style else spans[*place, name].end
+    return spans | {place: _Span(start, end, key.start_mark.index)}
+
+
 def splice_yaml(file: TextFile, added: Sequence[list[str]], moved: Mapping[str, str]) -> str:
     from lockstep_smt.support.yaml_reader import read_yaml
 
     text, newline = file.text, _newline(file.text)
-    data, spans = read_yaml(file, MAX_DEPTH)
+    data, root = read_yaml(file, MAX_DEPTH)
+    spans = _spans(text, root, (), root)
     edits: list[_Edit] = []
     for name, reference in moved.items():
         # A channel that is an alias has no text of its own, and changes with its anchor.

@@ -1,180 +1,150 @@
-"""YAML 1.2 as JSON data: keys are text, dates stay text, and no tag builds an object.
+"""YAML 1.2 as JSON data: keys are text, dates stay text, and no tag builds an object."""
 
-The data is built from the parser's events, so that nesting and aliases are refused before they cost anything.
-"""
-
+import copy
 import re
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.events import AliasEvent
+from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.files import TextFile
-from lockstep_smt.support.misfits import Place
 
 MAX_CHARACTERS = 32 * 2**20
 MAX_ALIASED_VALUES = 5_000_000
 
 _TAG = "tag:yaml.org,2002:"
-_WORDS = {
-    spelling: value
-    for word, value in {"null": None, "true": True, "false": False, "~": None, "": None}.items()
-    for spelling in (word, word.title(), word.upper())
+# The core schema. ruamel's own table also takes dates, `1_000` and `0b1`.
+_SCALARS = {
+    _TAG + "null": re.compile(r"null|Null|NULL|~|"),
+    _TAG + "bool": re.compile(r"true|True|TRUE|false|False|FALSE"),
+    _TAG + "int": re.compile(r"[-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+"),
+    _TAG + "float": re.compile(
+        r"[-+]?((\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|\.(inf|Inf|INF))|\.(nan|NaN|NAN)"
+    ),
+    _TAG + "str": re.compile(r".*", re.DOTALL),
 }
-_INT = re.compile(r"[-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+")
-_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 
 
-@dataclass(frozen=True)
-class Span:
-    """Where a value is in the text. A block ends with its last scalar, before any comment that follows."""
-
-    start: int
-    end: int
-    key_start: int
+class _Refused(Exception):
+    """Its arguments are the node or event at fault, and the cause."""
 
 
-def read_yaml(file: TextFile, max_depth: int) -> tuple[Any, dict[Place, Span]]:
-    """The data, and the spans of the values near its top that are outside the list of agents."""
+def read_yaml(file: TextFile, max_depth: int) -> tuple[Any, Any]:
+    """The data, and ruamel's node for it, which says where each value is in the text."""
     if len(file.text) > MAX_CHARACTERS:
         raise InputError(f"{file.name}: larger than the limit of {MAX_CHARACTERS // 2**20} MiB for YAML; use JSON")
-    reader = _Reader(file, max_depth)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return reader.document(), reader.spans
-
-
-def _events(file: TextFile) -> Iterator[Any]:
-    index = 0
     try:
-        for event in YAML(typ="safe", pure=True).parse(file.text):
-            index = event.end_mark.index
-            yield event
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        index = mark.index if mark else getattr(error, "position", index)
+        with warnings.catch_warnings(action="ignore"):
+            if (root := _compose(file, max_depth)) is None:
+                raise InputError(f"{file.name}: the file is empty")
+            # A loader of its own, so that a `%YAML 1.1` line does not change how numbers are read.
+            return _Constructor(loader=YAML(typ="safe", pure=True)).construct_document(root), root
+    except _Refused as refusal:
+        raise file.error_at(refusal.args[0].start_mark.index, refusal.args[1]) from None
+
+
+def _compose(file: TextFile, max_depth: int) -> Any:
+    yaml: Any = YAML(typ="safe", pure=True)
+    yaml.Composer = lambda loader: _Composer(loader, max_depth)
+    composer = yaml.composer
+    try:
+        root = None
+        for start, node in yaml.compose_all(file.text):
+            if root is not None and node.value != "":
+                raise _Refused(start, "a second YAML document starts here; a file holds one")
+            root = root if node.tag == _TAG + "null" else root or node
+        return root
+    except MarkedYAMLError as error:
         # A key without its colon is noticed only on the next line.
-        context = getattr(error, "context_mark", None)
-        if context and "expected ':'" in cause:
-            index = context.index
-        raise file.error_at(index, f"not valid YAML: {cause}{file.paste_hint(index)}") from None
-    except (AssertionError, ValueError, OverflowError) as error:
-        raise file.error_at(index, f"not valid YAML: {error}") from None
+        index = (error.context_mark if "expected ':'" in error.problem else error.problem_mark).index
+        cause = error.problem
+    except (YAMLError, AssertionError, ValueError, OverflowError) as error:
+        index, cause = getattr(error, "position", composer.index), str(error).partition("\n")[0]
+    raise file.error_at(index, f"not valid YAML: {cause}{file.paste_hint(index)}")
 
 
-class _Reader:
-    def __init__(self, file: TextFile, max_depth: int) -> None:
-        self.file, self.max_depth = file, max_depth
-        self.events = _events(file)
-        self.spans: dict[Place, Span] = {}
-        self.anchors: dict[str, tuple[Any, int, int]] = {}
-        self.count = self.aliased = self.deepest = self.end = 0
+class _Composer(Composer):
+    """Refuses deep nesting, alias bombs and foreign tags before they cost anything."""
 
-    def error(self, event: Any, cause: str) -> InputError:
-        return self.file.error_at(event.start_mark.index, cause)
+    def __init__(self, loader: YAML, max_depth: int) -> None:
+        super().__init__(loader)
+        self.levels_left = self.max_depth = max_depth
+        self.aliased = self.index = 0
+        # For each finished node, the number of values and of levels below it once aliases are expanded.
+        self.extents: dict[Any, tuple[int, int]] = {}
 
-    def document(self) -> Any:
-        data = None
-        for event in self.events:
-            if isinstance(event, events.DocumentStartEvent):
-                first = next(self.events)
-                if data is None:
-                    data = self.value(first, (), first.start_mark.index)
-                elif getattr(first, "value", None) != "":
-                    raise self.error(event, "a second YAML document starts here; a file holds one")
-        if data is None:
-            raise InputError(f"{self.file.name}: the file is empty")
-        return data
+    def compose_document(self) -> Any:
+        """With the event that starts it, since a node does not know where its `---` is."""
+        return self.parser.peek_event(), super().compose_document()
 
-    def value(self, event: Any, place: Place, key_start: int) -> Any:
-        count, outer_depth = self.count, self.deepest
-        self.count += 1
-        self.reach(event, len(place))
-        self.deepest = len(place)
-        if isinstance(event, events.AliasEvent):
-            value = self.alias(event, len(place))
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.parser.peek_event()
+        self.index = event.end_mark.index
+        if isinstance(event, AliasEvent):
+            return self._alias(self.parser.get_event())
+        self._check_depth(event, 0)
+        self.levels_left -= 1
+        node = super().compose_node(parent, index)
+        self.levels_left += 1
+        is_mapping = isinstance(node, MappingNode)
+        if isinstance(node, ScalarNode):
+            node.tag = _TAG + "str" if isinstance(parent, MappingNode) and index is None else _scalar_tag(event)
+            self.extents[node] = 1, 0
+        elif event.tag in (None, "!", _TAG + ("map" if is_mapping else "seq")):
+            below = [self.extents[item[1] if is_mapping else item] for item in node.value]
+            self.extents[node] = 1 + sum(size for size, _ in below), 1 + max((high for _, high in below), default=-1)
         else:
-            value = self.scalar(event) if isinstance(event, events.ScalarEvent) else self.collection(event, place)
-            if event.anchor is not None:
-                self.anchors[event.anchor] = value, self.count - count, self.deepest - len(place)
-        self.deepest = max(self.deepest, outer_depth)
-        if len(place) <= 1 or (len(place) <= 3 and place[0] not in ("agents", "nodes", "edges")):
-            self.spans[place] = Span(event.start_mark.index, self.end, key_start)
-        return value
+            raise _Refused(event, f"the tag {event.tag!r} is not supported here")
+        return node
 
-    def reach(self, event: Any, depth: int) -> None:
-        if depth > self.max_depth:
-            raise self.error(event, f"nested deeper than the limit of {self.max_depth} levels")
-
-    def alias(self, event: Any, depth: int) -> Any:
-        if event.anchor not in self.anchors:
-            raise self.error(event, f"the alias *{event.anchor} does not come after a whole value with that anchor")
-        value, size, height = self.anchors[event.anchor]
-        self.count += size
+    def _alias(self, event: Any) -> Any:
+        if (anchored := self.anchors.get(event.anchor)) not in self.extents:
+            raise _Refused(event, f"the alias *{event.anchor} does not come after a whole value with that anchor")
+        node: Any = copy.copy(anchored)
+        node.start_mark, node.end_mark = event.start_mark, event.end_mark
+        size, height = self.extents[node] = self.extents[anchored]
         self.aliased += size
         if self.aliased > MAX_ALIASED_VALUES:
-            raise self.error(event, f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values")
-        self.reach(event, depth + height)
-        self.deepest, self.end = depth + height, event.end_mark.index
-        return value
+            raise _Refused(event, f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values")
+        self._check_depth(event, height)
+        return node
 
-    def scalar(self, event: Any) -> Any:
-        text, self.end = event.value, event.end_mark.index
-        if event.tag in ("!", _TAG + "str") or (event.tag is None and event.style):
-            return text
-        value = _plain(text)
-        if event.tag == _TAG + "float" and type(value) is int:
-            return float(text) if _FLOAT.fullmatch(text) else value
-        if event.tag not in (None, _TAG + ("null" if value is None else type(value).__name__)):
-            raise self.error(event, f"the tag {event.tag!r} is not supported here")
-        return value
+    def _check_depth(self, event: Any, height: int) -> None:
+        if height > self.levels_left:
+            raise _Refused(event, f"nested deeper than the limit of {self.max_depth} levels")
 
-    def collection(self, start: Any, place: Place) -> Any:
-        is_list = isinstance(start, events.SequenceStartEvent)
-        if start.tag not in (None, "!", _TAG + ("seq" if is_list else "map")):
-            raise self.error(start, f"the tag {start.tag!r} is not supported here")
-        items: list[Any] = []
+
+def _scalar_tag(event: Any) -> str:
+    if event.tag == "!" or (event.tag is None and event.style):
+        return _TAG + "str"
+    for tag, pattern in _SCALARS.items():
+        if event.tag in (None, tag) and pattern.fullmatch(event.value):
+            return tag
+    raise _Refused(event, f"the tag {event.tag!r} is not supported here")
+
+
+class _Constructor(SafeConstructor):
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[str, Any]:
+        """ruamel's own lets duplicate keys pass beside a `<<`."""
         members: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
-        while not isinstance(event := next(self.events), events.CollectionEndEvent):
-            if is_list:
-                items.append(self.value(event, (*place, len(items)), event.start_mark.index))
-                continue
-            key = self.key(event)
-            if key in members:
-                raise self.error(event, f"duplicate key {key!r}")
-            value = self.value(next(self.events), (*place, key), event.start_mark.index)
-            if key != "<<" or getattr(event, "style", None):
-                members[key] = value
+        for key, child in node.value:
+            if key.tag != _TAG + "str":
+                raise _Refused(key, "a key must be text")
+            if key.value in members:
+                raise _Refused(key, f"duplicate key {key.value!r}")
+            value = self.construct_object(child, deep=True)
+            if key.value != "<<" or key.style:
+                members[key.value] = value
                 continue
             for base in value if isinstance(value, list) else [value]:
                 if not isinstance(base, dict):
-                    raise self.error(event, "'<<' merges a mapping or a list of mappings")
+                    raise _Refused(key, "'<<' merges a mapping or a list of mappings")
                 inherited = base | inherited
-        if start.flow_style:
-            self.end = event.end_mark.index
-        return items if is_list else inherited | members
-
-    def key(self, event: Any) -> str:
-        key = self.alias(event, 0) if isinstance(event, events.AliasEvent) else getattr(event, "value", None)
-        if not isinstance(key, str):
-            raise self.error(event, "a key must be text")
-        if isinstance(event, events.ScalarEvent) and event.anchor is not None:
-            self.anchors[event.anchor] = key, 1, 0
-        return key
-
-
-def _plain(text: str) -> Any:
-    if text in _WORDS:
-        return _WORDS[text]
-    if _INT.fullmatch(text):
-        return int(text, 0 if text[:2] in ("0o", "0x") else 10)
-    if _FLOAT.fullmatch(text):
-        return float(text)
-    return float(text.replace(".", "")) if _NOT_FINITE.fullmatch(text) else text
+        return inherited | members
