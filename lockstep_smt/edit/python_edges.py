@@ -1,18 +1,23 @@
 """Turn edge edits into edits of the source that adds those edges."""
 
-import ast
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from lockstep_smt.edit.python_source import Source, Unpatchable
+import libcst as cst
+
+from lockstep_smt.edit.python_files import Unpatchable
+from lockstep_smt.edit.python_source import Source, Statement, statements_in, walk
 from lockstep_smt.flow.edges import identity, without
 from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.model.graph import START, Edge, Graph, Location
+from lockstep_smt.support.limits import deep_recursion
 
 _PARAMETERS = {"add_edge": ("start_key", "end_key"), "set_entry_point": ("key",)}
 
 
+@deep_recursion()
 def patched_sources(graph: Graph, removed: Sequence[Edge], added: Sequence[Edge]) -> dict[Path, bytes]:
     """The new content of each file that changes. Raises Unpatchable."""
     known = {identity(edge): site for edge, site in graph.edge_locations.items()}
@@ -29,51 +34,66 @@ def patched_sources(graph: Graph, removed: Sequence[Edge], added: Sequence[Edge]
     editors = {file: _Editor(Source(file), graph) for file in dict.fromkeys(site.file for site in ordered)}
     for site in ordered:
         editors[site.file].rewire(site, {edge: successors[edge] for edge in sites[site]})
-    return {editor.source.path: editor.finish() for editor in editors.values()}
+    return {editor.source.path: editor.source.edited() for editor in editors.values()}
 
 
-def _arguments(call: ast.Call) -> list[ast.expr] | None:
+def _attribute(node: cst.CSTNode) -> str:
+    return node.attr.value if isinstance(node, cst.Attribute) else ""
+
+
+def _receiver(call: cst.Call) -> cst.BaseExpression:
+    return cst.ensure_type(call.func, cst.Attribute).value
+
+
+def _items(node: cst.BaseExpression) -> list[cst.BaseExpression]:
+    """The elements of a list or tuple. Anything else is its own one item."""
+    if not isinstance(node, cst.List | cst.Tuple):
+        return [node]
+    return [item if isinstance(item, cst.StarredElement) else item.value for item in node.elements]
+
+
+def _variables(node: cst.CSTNode) -> set[str]:
+    return {part.value for part in walk(node) if isinstance(part, cst.Name)}
+
+
+def _arguments(call: cst.Call) -> list[cst.BaseExpression] | None:
     """Those of a call that adds one edge, in the order of its parameters."""
-    names = _PARAMETERS.get(call.func.attr, ()) if isinstance(call.func, ast.Attribute) else ()
-    given = dict(zip(names, call.args, strict=False)) | {str(word.arg): word.value for word in call.keywords}
+    names = _PARAMETERS.get(_attribute(call.func), ())
+    pairs = zip(names, call.args, strict=False)
+    given = {arg.keyword.value if arg.keyword else name: arg.value for name, arg in pairs if not arg.star}
     return [given[name] for name in names] if names and given.keys() == set(names) else None
-
-
-def _method(call: ast.Call) -> ast.Attribute:
-    assert isinstance(call.func, ast.Attribute)
-    return call.func
 
 
 class _Editor:
     def __init__(self, source: Source, graph: Graph) -> None:
         self.source, self.graph = source, graph
-        nodes = (node for node in ast.walk(source.tree) if isinstance(node, ast.Call))
-        self._calls = {call: arguments for call in nodes if (arguments := _arguments(call))}
-        self._dropped: list[ast.stmt] = []
-        self._appended: dict[ast.stmt, list[str]] = {}
+        calls = [node for node in walk(source.tree) if isinstance(node, cst.Call)]
+        self._calls = {call: arguments for call in calls if (arguments := _arguments(call))}
+        # A name can be reused in any new edge only if it is bound before the first one.
+        first = min((source.ranges[call].start.line for call in self._calls), default=0)
         self._spellings: dict[str, str] = {}
-        for arguments in self._calls.values():
-            for node in (part for argument in arguments for part in getattr(argument, "elts", [argument])):
-                shared = isinstance(node, ast.Constant) or source.is_global(node)
-                if (name := self._name(node)) is not None and (shared or name == START):
-                    self._spellings.setdefault(name, source.text_of(node))
+        for node in (item for arguments in self._calls.values() for value in arguments for item in _items(value)):
+            shared = isinstance(node, cst.SimpleString) or (source.global_line(node) or first) < first
+            if (name := self._name(node)) is not None and (shared or name == START):
+                self._spellings.setdefault(name, source.text_of(node))
 
-    def _name(self, node: ast.expr) -> str | None:
-        if getattr(node, "attr", None) == "START" or self.source.imported_name(node) == "START":
+    def _name(self, node: cst.BaseExpression) -> str | None:
+        if (self.source.imported_name(node) if isinstance(node, cst.Name) else _attribute(node)) == "START":
             return START
-        if isinstance(node, ast.Attribute) and node.attr == "__name__" and isinstance(node.value, ast.Name):
-            return node.value.id if self.source.is_function(node.value.id) else None
-        value = self.source.resolved(node)
-        return value.value if isinstance(value, ast.Constant) and isinstance(value.value, str) else None
+        match self.source.resolved(node):
+            case cst.Attribute(value=cst.Name() as function, attr=cst.Name(value="__name__")):
+                return function.value if self.source.is_function(function) else None
+            case cst.SimpleString(evaluated_value=str(text)) | cst.ConcatenatedString(evaluated_value=str(text)):
+                return text
+        return None
 
-    def _edge(self, call: ast.Call) -> Edge | None:
+    def _edge(self, call: cst.Call) -> Edge | None:
         *first, last = self._calls[call]
-        listed = self.source.resolved(first[0]) if first else None
-        parts = listed.elts if isinstance(listed, ast.List | ast.Tuple) else first
-        sources, target = [self._name(part) for part in parts] or [START], self._name(last)
+        sources = [self._name(item) for value in first for item in _items(self.source.resolved(value))] or [START]
+        target = self._name(last)
         return None if target is None or None in sources else (tuple(map(str, sources)), target)
 
-    def _spelled(self, names: tuple[str, ...], call: ast.Call) -> str:
+    def _spelled(self, names: tuple[str, ...], call: cst.Call) -> str:
         quote = self.source.quote_near(call)
         texts = []
         for name in names:
@@ -84,7 +104,8 @@ class _Editor:
         return texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
 
     def rewire(self, site: Location, changes: dict[Edge, list[Edge]]) -> None:
-        calls = [call for call in self._calls if call.lineno <= site.line <= (call.end_lineno or 0)]
+        ranges, dropped = self.source.ranges, self.source.dropped
+        calls = [call for call in self._calls if ranges[call].start.line <= site.line <= ranges[call].end.line]
         literal = {identity(edge): call for call in calls if (edge := self._edge(call))}
         if all(identity(edge) in literal for edge in changes):
             for edge, successors in changes.items():
@@ -92,90 +113,93 @@ class _Editor:
         elif len(calls) == 1 and (loop := self._fixed_loop(calls[0])):
             made = [edge for edge, other in self.graph.edge_locations.items() if other == site]
             kept = [*without(made, changes), *(new for successors in changes.values() for new in successors)]
-            self._dropped.append(self.source.statement_of(calls[0]))
-            if all(statement in self._dropped for statement in loop.body):
-                self._dropped = [*(other for other in self._dropped if other not in loop.body), loop]
+            dropped.add(self.source.statement_of(calls[0]))
+            if dropped.issuperset(statements_in(loop.body)):
+                dropped.add(loop)
             self._append(loop, calls[0], kept)
         else:
             raise Unpatchable(f"the edges at {site.file}:{site.line} are computed, so they may differ between runs")
 
-    def _fixed_loop(self, call: ast.Call) -> ast.For | None:
+    def _fixed_loop(self, call: cst.Call) -> cst.For | None:
         """The loop that the call is a statement of, if it makes the same edges every time, which can be written out."""
         source = self.source
-        loop = source.parents[source.statement_of(call)]
-        if not self._stands_alone(call) or not isinstance(loop, ast.For) or loop.orelse:
+        loop = source.parents.get(source.block_of(source.statement_of(call)))
+        if not self._stands_alone(call) or not isinstance(loop, cst.For) or loop.orelse or loop.asynchronous:
             return None
-        items = loop.iter
-        if isinstance(items, ast.Call) and isinstance(items.func, ast.Attribute) and not items.args:
-            items = items.func.value if items.func.attr in ("items", "keys") else items
-        display = source.resolved(items)
-        if not isinstance(display, ast.List | ast.Tuple | ast.Dict):
-            return None
-        names = [*getattr(display, "elts", ()), *getattr(display, "keys", ())]
-        leaves = [leaf for name in names for leaf in getattr(name, "elts", [name])[:1]]
-        fixed = all(leaf and (self._name(leaf) or source.is_function(getattr(leaf, "id", ""))) for leaf in leaves)
-        own = {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
+        own = _variables(loop.target)
         for argument in self._calls[call]:
-            variable = argument.value if getattr(argument, "attr", "") == "__name__" else argument  # type: ignore[attr-defined]
-            fixed &= self._name(argument) is not None or getattr(variable, "id", None) in own
-        receiver = {node.id for node in ast.walk(_method(call).value) if isinstance(node, ast.Name)}
-        leaves_early = any(isinstance(node, ast.Break | ast.Continue | ast.Return) for node in source.own_nodes(loop))
-        return loop if fixed and not leaves_early and own.isdisjoint(receiver) else None
+            is_name_of = isinstance(argument, cst.Attribute) and _attribute(argument) == "__name__"
+            variable = cst.ensure_type(argument, cst.Attribute).value if is_name_of else argument
+            if self._name(argument) is None and source.text_of(variable) not in own:
+                return None
+        if any(isinstance(node, cst.Break | cst.Continue | cst.Return) for node in walk(loop, (cst.FunctionDef,))):
+            return None
+        return loop if self._is_fixed(loop.iter) and own.isdisjoint(_variables(_receiver(call))) else None
 
-    def _stands_alone(self, call: ast.Call) -> bool:
-        chained = any(isinstance(node, ast.Call) for node in ast.walk(_method(call).value))
-        return isinstance(self.source.parents[call], ast.Expr) and not chained
+    def _is_fixed(self, items: cst.BaseExpression) -> bool:
+        """Whether it is a display whose items, or their first parts, all name nodes."""
+        if isinstance(items, cst.Call) and _attribute(items.func) in ("items", "keys") and not items.args:
+            items = _receiver(items)
+        match display := self.source.resolved(items):
+            case cst.Dict():
+                names = [item.key if isinstance(item, cst.DictElement) else display for item in display.elements]
+            case cst.List() | cst.Tuple():
+                names = _items(display)
+            case _:
+                return False
+        return all(self._name(leaf) or self.source.is_function(leaf) for name in names for leaf in _items(name)[:1])
 
-    def _replace(self, call: ast.Call, successors: list[Edge]) -> None:
-        source, method = self.source, _method(call)
-        statement = source.statement_of(call)
+    def _stands_alone(self, call: cst.Call) -> bool:
+        chained = any(isinstance(node, cst.Call) for node in walk(_receiver(call)))
+        return isinstance(self.source.parents[call], cst.Expr) and not chained
+
+    def _replace(self, call: cst.Call, successors: list[Edge]) -> None:
+        source, statement = self.source, self.source.statement_of(call)
         if self._stands_alone(call) and (len(successors) != 1 or self._anchor(statement, successors) is not statement):
-            self._dropped.append(statement)
+            source.dropped.add(statement)
             self._append(statement, call, successors)
         elif not successors:
-            source.drop_link(call, method)
+            source.drop_link(call)
         else:
-            (sources, _), *others = successors
-            first, text = self._calls[call][0], self._spelled(sources, call)
-            if method.attr == "add_edge":
-                source.replace(source.start(first), source.end(first), text)
+            sources = cst.parse_expression(self._spelled(successors[0][0], call))
+            if _attribute(call.func) == "add_edge":
+                source.edit(self._calls[call][0], lambda old: sources.with_changes(lpar=old.lpar, rpar=old.rpar))
             else:
-                source.replace(source.end(method) - len(method.attr), source.end(method), "add_edge")
-                opening = source.start(call.keywords[0] if call.keywords else first)
-                source.replace(opening, source.start(first), f"{text}, ")
-            links = "".join(self._link(edge, call) for edge in others)
-            source.replace(source.end(call), source.end(call), links)
+                source.edit(call, lambda old: _as_edge_from(sources, old))
+            for edge in successors[1:]:
+                source.edit(call, functools.partial(_chained, self._link(edge, call)))
 
-    def _link(self, edge: Edge, call: ast.Call) -> str:
+    def _link(self, edge: Edge, call: cst.Call) -> str:
         return f".add_edge({self._spelled(edge[0], call)}, {self._spelled((edge[1],), call)})"
 
-    def _anchor(self, statement: ast.stmt, edges: Sequence[Edge]) -> ast.stmt:
+    def _anchor(self, statement: Statement, edges: Sequence[Edge]) -> Statement:
         """The statement, or a later one of its block that may add a node which a list edge among these needs."""
         needed = {name for sources, target in edges if len(sources) > 1 for name in (*sources, target)}
         unneeded = {agent.name for agent in self.graph.agents} - needed
-        block, anchor = self.source.block_of(statement), statement
+        block, anchor = statements_in(self.source.block_of(statement)), statement
         for later in block[block.index(statement) + 1 :] if needed else ():
-            calls = [node for node in ast.walk(later) if isinstance(node, ast.Call)]
-            methods = [getattr(call.func, "attr", None) for call in calls]
-            if "compile" in methods or isinstance(later, ast.Return):
+            calls = [node for node in walk(later) if isinstance(node, cst.Call)]
+            if isinstance(later, cst.Return) or any(_attribute(call.func) == "compile" for call in calls):
                 break
-            for call, method in zip(calls, methods, strict=True):
-                name = call.args and (self._name(call.args[0]) or getattr(call.args[0], "id", None))
-                if method in ("add_node", "add_sequence") and (name or None) not in unneeded:
-                    anchor = later
+            for call in calls:
+                if _attribute(call.func) in ("add_node", "add_sequence") and call.args:
+                    first = call.args[0].value
+                    if (self._name(first) or self.source.text_of(first)) not in unneeded:
+                        anchor = later
         return anchor
 
-    def _append(self, statement: ast.stmt, call: ast.Call, edges: Sequence[Edge]) -> None:
-        receiver = self.source.text_of(_method(call).value)
-        lines = [receiver + self._link(edge, call) for edge in edges]
-        if lines:
-            self._appended.setdefault(self._anchor(statement, edges), []).extend(lines)
+    def _append(self, statement: Statement, call: cst.Call, edges: Sequence[Edge]) -> None:
+        if lines := [self.source.text_of(_receiver(call)) + self._link(edge, call) for edge in edges]:
+            self.source.append(self._anchor(statement, edges), lines)
 
-    def finish(self) -> bytes:
-        for statement in self._dropped:
-            block = self.source.block_of(statement)
-            emptied = all(other in self._dropped and other not in self._appended for other in block)
-            self.source.drop(statement, keep_place=emptied and statement is block[0])
-        for statement, lines in self._appended.items():
-            self.source.append(statement, lines)
-        return self.source.edited()
+
+def _as_edge_from(sources: cst.BaseExpression, entry_point: cst.Call) -> cst.Call:
+    target = entry_point.args[0].with_changes(keyword=None, equal=cst.MaybeSentinel.DEFAULT)
+    method = entry_point.func.with_changes(attr=cst.Name("add_edge"))
+    return entry_point.with_changes(func=method, args=[cst.Arg(sources), target])
+
+
+def _chained(link: str, call: cst.Call) -> cst.BaseExpression:
+    outer = cst.ensure_type(cst.parse_expression("_" + link), cst.Call)
+    method = outer.func.with_changes(value=call.with_changes(lpar=(), rpar=()))
+    return outer.with_changes(func=method, lpar=call.lpar, rpar=call.rpar)

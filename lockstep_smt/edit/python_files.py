@@ -12,8 +12,11 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.edit.python_source import Unpatchable
 from lockstep_smt.support.monkeypatch import patched
+
+
+class Unpatchable(Exception):
+    """The message says why no patch can be written."""
 
 
 def unified_diff(contents: Mapping[Path, bytes]) -> bytes:

@@ -1,156 +1,154 @@
-"""A Python file as syntax and text together, with edits that leave every other byte alone."""
+"""A Python file as a libcst tree, with edits that leave every other byte alone."""
 
-import ast
-import io
-import itertools
 import os
-import re
-import tokenize
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-_Placed = ast.expr | ast.stmt | ast.keyword
+import libcst as cst
+from libcst import metadata
+
+from lockstep_smt.edit.python_files import Unpatchable
+
+Statement = cst.BaseSmallStatement | cst.BaseCompoundStatement
 
 
-class Unpatchable(Exception):
-    """The message says why no patch can be written."""
+def walk(node: cst.CSTNode, skip: tuple[type, ...] = ()) -> Iterator[cst.CSTNode]:
+    yield node
+    for child in node.children:
+        if not isinstance(child, skip):
+            yield from walk(child, skip)
 
 
-class Source:
+def statements_in(node: Any) -> list[Statement]:
+    """Those of a block or a line, whether or not they share lines."""
+    return [node] if isinstance(node, Statement) else [part for child in node.body for part in statements_in(child)]
+
+
+class Source(cst.CSTTransformer):
+    """Questions and edits both name nodes of the original tree. `edited` applies all the edits in one pass."""
+
     def __init__(self, name: str) -> None:
         self.name, self.path = name, Path(os.path.realpath(name))
         try:
-            data = self.path.read_bytes()
-            self._encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-            text = data.decode(self._encoding)
-            self.tree = ast.parse(text)
-        except (OSError, SyntaxError, ValueError) as error:
+            wrapper = metadata.MetadataWrapper(cst.parse_module(data := self.path.read_bytes()))
+        except (OSError, SyntaxError, ValueError, cst.ParserSyntaxError) as error:
             raise Unpatchable(f"cannot read {name}: {error}") from None
-        self._newline = "\r\n" if "\r\n" in text else "\n"
-        # With a final line end, the last line needs no care of its own.
-        self._unterminated = not text.endswith(("\n", "\r"))
-        self._text = text + self._newline * self._unterminated
-        self._lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)", self._text)
-        self._offsets = [0, *itertools.accumulate(map(len, self._lines))]
-        self._edits: list[tuple[int, int, str]] = []
-        self.parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
-        self._bindings = Counter(name for node in self.parents for name in _bound_by(node))
+        self.tree = wrapper.module
+        if self.tree.bytes != data:
+            raise Unpatchable(f"editing {name} would change the layout of other lines")
+        self.parents = wrapper.resolve(metadata.ParentNodeProvider)
+        self.ranges = wrapper.resolve(metadata.PositionProvider)
+        self.dropped: set[Statement] = set()
+        self._edits: dict[cst.CSTNode, list[Callable[[Any], cst.CSTNode]]] = defaultdict(list)
+        self._appended: dict[cst.CSTNode, list[cst.BaseStatement]] = defaultdict(list)
+        found = defaultdict(list)
+        for scope in filter(None, set(wrapper.resolve(metadata.ScopeProvider).values())):
+            for binding in scope.assignments:
+                if isinstance(binding, metadata.Assignment):
+                    found[binding.name].append(binding)
+        # Only a name that is bound once in the file means the same wherever it is written.
+        self._bindings = {name: bindings[0] for name, bindings in found.items() if len(bindings) == 1}
 
-    def _offset(self, line: int, column: int) -> int:
-        return self._offsets[line - 1] + len(self._lines[line - 1].encode()[:column].decode())
+    def text_of(self, node: cst.BaseExpression) -> str:
+        return self.tree.code_for_node(node.with_changes(lpar=(), rpar=()))
 
-    def start(self, node: _Placed) -> int:
-        return self._offset(node.lineno, node.col_offset)
+    def statement_of(self, node: cst.CSTNode) -> Statement:
+        return node if isinstance(node, Statement) else self.statement_of(self.parents[node])
 
-    def end(self, node: _Placed) -> int:
-        return self._offset(node.end_lineno or 0, node.end_col_offset or 0)
+    def _line_of(self, statement: Statement) -> cst.CSTNode:
+        return line if isinstance(line := self.parents[statement], cst.SimpleStatementLine) else statement
 
-    def text_of(self, node: _Placed) -> str:
-        return self._text[self.start(node) : self.end(node)]
+    def block_of(self, statement: Statement) -> cst.CSTNode:
+        return self.parents[self._line_of(statement)]
 
-    def statement_of(self, node: ast.AST) -> ast.stmt:
-        return node if isinstance(node, ast.stmt) else self.statement_of(self.parents[node])
+    def _binding(self, node: cst.CSTNode) -> metadata.Assignment | None:
+        return self._bindings.get(node.value) if isinstance(node, cst.Name) else None
 
-    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
-        blocks = (value for _, value in ast.iter_fields(self.parents[statement]) if isinstance(value, list))
-        return next(block for block in blocks if statement in block)
+    def is_function(self, node: cst.CSTNode) -> bool:
+        return (binding := self._binding(node)) is not None and isinstance(binding.node, cst.FunctionDef)
 
-    def own_nodes(self, node: ast.AST) -> Iterator[ast.AST]:
-        """What is inside it, apart from the functions that it defines."""
-        for child in ast.iter_child_nodes(node):
-            if not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
-                yield from (child, *self.own_nodes(child))
+    def global_line(self, node: cst.CSTNode) -> int | None:
+        """Where a statement at the top level of the module binds the name."""
+        if (binding := self._binding(node)) and self.block_of(self.statement_of(binding.node)) is self.tree:
+            return self.ranges[binding.node].start.line
+        return None
 
-    def _binding(self, name: str) -> ast.AST | None:
-        """The only place in the file that binds the name."""
-        return next(node for node in self.parents if name in _bound_by(node)) if self._bindings[name] == 1 else None
+    def imported_name(self, node: cst.Name) -> str:
+        if isinstance(binding := self._binding(node), metadata.ImportAssignment):
+            for qualified in binding.get_qualified_names_for(node.value):
+                return qualified.name.rpartition(".")[2]
+        return node.value
 
-    def is_function(self, name: str) -> bool:
-        return isinstance(self._binding(name), ast.FunctionDef | ast.AsyncFunctionDef)
-
-    def is_global(self, node: ast.expr) -> bool:
-        """Whether it is a name that the module binds before it adds any edge."""
-        binding = self._binding(node.id) if isinstance(node, ast.Name) else None
-        if binding is None or (statement := self.statement_of(binding)) not in self.tree.body:
-            return False
-        return "add_edge" not in self._text[: self.start(statement)]
-
-    def imported_name(self, node: ast.expr) -> str | None:
-        if not isinstance(node, ast.Name):
-            return None
-        return binding.name if isinstance(binding := self._binding(node.id), ast.alias) else node.id
-
-    def resolved(self, node: ast.expr) -> ast.expr:
+    def resolved(self, node: cst.BaseExpression) -> cst.BaseExpression:
         """The value of a name that is assigned once and never changed through a method or an index."""
-        if not isinstance(node, ast.Name) or (binding := self._binding(node.id)) is None:
+        if (binding := self._binding(node)) is None:
             return node
-        assignment = self.parents[binding]
-        uses = (self.parents[use] for use in self.parents if isinstance(use, ast.Name) and use.id == node.id)
-        changed = any(
-            (isinstance(use, ast.Attribute) and use.attr not in ("items", "keys", "values"))
-            or (isinstance(use, ast.Subscript) and getattr(use.value, "id", None) == node.id)
-            for use in uses
-        )
-        if isinstance(assignment, ast.Assign | ast.AnnAssign) and assignment.value and not changed:
-            return assignment.value
-        return node
+        for use in (self.parents[access.node] for access in binding.references):
+            is_method = isinstance(use, cst.Attribute) and use.attr.value not in ("items", "keys", "values")
+            if is_method or isinstance(use, cst.Subscript):
+                return node
+        holder = self.parents[binding.node]
+        holder = self.parents[holder] if isinstance(holder, cst.AssignTarget) else holder
+        return holder.value if isinstance(holder, cst.Assign | cst.AnnAssign) and holder.value else node
 
-    def quote_near(self, call: ast.Call) -> str:
-        strings = [node for node in self.parents if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-        nearest = min(strings, key=lambda node: abs(node.lineno - (call.end_lineno or 0)), default=None)
-        return "'" if nearest and self.text_of(nearest).endswith("'") else '"'
+    def quote_near(self, call: cst.Call) -> str:
+        line = self.ranges[call].end.line
+        strings = (node for node in self.ranges if isinstance(node, cst.SimpleString))
+        nearest = min(strings, key=lambda node: abs(self.ranges[node].start.line - line), default=None)
+        return nearest.quote[0] if nearest else '"'
 
-    def replace(self, start: int, end: int, text: str) -> None:
-        self._edits.append((start, end, text))
+    def edit(self, node: cst.CSTNode, change: Callable[[Any], cst.CSTNode]) -> None:
+        """`change` is given the node with the edits inside it already made."""
+        self._edits[node].append(change)
 
-    def _whole_lines(self, start: int, end: int) -> tuple[int, int] | None:
-        """The span's lines, if they hold nothing else but a comment."""
-        first = max(offset for offset in self._offsets if offset <= start)
-        last = min(offset for offset in self._offsets if offset > end)
-        alone = not self._text[first:start].strip() and re.fullmatch(r"\s*(#.*\s*)?", self._text[end:last])
-        return (first, last) if alone else None
-
-    def drop(self, statement: ast.stmt, keep_place: bool) -> None:
-        start, end = self.start(statement), self.end(statement)
-        if not keep_place and (lines := self._whole_lines(start, end)):
-            self.replace(*lines, "")
-        else:
-            self.replace(start, end, "pass")
-
-    def drop_link(self, call: ast.Call, method: ast.Attribute) -> None:
+    def drop_link(self, call: cst.Call) -> None:
         """Take one call out of a chain."""
-        dot, end = self._text.rindex(".", 0, self.end(method)), self.end(call)
-        gap = self._text[self.end(method.value) : dot]
-        if "\\" in gap and not gap.replace("\\", "").strip():
-            self.replace(self.end(method.value), end, "")
+        if isinstance(following := self.parents[call], cst.Attribute) and not call.rpar:
+            self.edit(
+                following, lambda new: new.with_changes(value=new.value.func.value, dot=_moved(new.dot, new.value))
+            )
         else:
-            self.replace(*self._whole_lines(dot, end) or (dot, end), "")
+            self.edit(call, _receiver)
 
-    def append(self, statement: ast.stmt, lines: Sequence[str]) -> None:
-        indent = self._text[self._offsets[statement.lineno - 1] : self.start(statement)]
-        if indent.strip():
-            raise Unpatchable(f"{self.name}:{statement.lineno} has several statements on one line")
-        place = self._offsets[statement.end_lineno or 0]
-        self.replace(place, place, "".join(indent + line + self._newline for line in lines))
+    def append(self, statement: Statement, lines: Sequence[str]) -> None:
+        if isinstance(self.block_of(statement), cst.SimpleStatementSuite):
+            raise Unpatchable(f"{self.name}:{self.ranges[statement].start.line} has several statements on one line")
+        self._appended[self._line_of(statement)] += map(cst.parse_statement, lines)
 
     def edited(self) -> bytes:
-        pieces, done = [], 0
-        for start, end, new in sorted(self._edits, key=lambda edit: edit[:2]):
-            if start < done:
-                raise Unpatchable(f"the edits to {self.name} overlap")
-            pieces += [self._text[done:start], new]
-            done = end
-        text = "".join(pieces) + self._text[done:]
-        return (text.removesuffix(self._newline) if self._unterminated else text).encode(self._encoding)
+        return self.tree.visit(self).bytes
+
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        for change in self._edits.get(original_node, ()):
+            updated_node = change(updated_node)
+        if original_node in self.dropped and isinstance(original_node, cst.BaseSmallStatement):
+            return cst.Pass(semicolon=updated_node.semicolon)  # It stays only on a line shared with others.
+        if not isinstance(original_node, cst.Module | cst.IndentedBlock):
+            return updated_node
+        # The comments and blank lines above a dropped statement pass to whatever comes next.
+        body: list[cst.BaseStatement] = []
+        above: list[cst.EmptyLine] = []
+        for old, new in zip(original_node.body, updated_node.body, strict=True):
+            above += new.leading_lines
+            kept = [] if self.dropped.issuperset(statements_in(old)) else [new]
+            for line in (*kept, *self._appended.get(old, ())):
+                body.append(line.with_changes(leading_lines=above))
+                above = []
+        return updated_node.with_changes(body=body, footer=[*above, *updated_node.footer])
 
 
-def _bound_by(node: ast.AST) -> list[str]:
-    match node:
-        case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
-            return [name]
-        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-            return [name]
-        case ast.alias(name, other):
-            return [other or name]
-    return []
+def _receiver(link: Any) -> Any:
+    inner, closing = link.func.value, [*(_moved(first, link) for first in link.rpar[:1]), *link.rpar[1:]]
+    return inner.with_changes(lpar=[*link.lpar, *inner.lpar], rpar=[*inner.rpar, *closing])
+
+
+def _moved(token: Any, link: Any) -> Any:
+    """The dot or bracket after a dropped link, with the line break and comments that came before the link."""
+    before, after = link.func.dot.whitespace_before, token.whitespace_before
+    if not isinstance(before, cst.ParenthesizedWhitespace):
+        return token
+    if isinstance(after, cst.ParenthesizedWhitespace):
+        before = after.with_changes(first_line=before.first_line, empty_lines=[*before.empty_lines, *after.empty_lines])
+    return token.with_changes(whitespace_before=before)

@@ -5,9 +5,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from lockstep_smt.edit.python_edges import patched_sources
-from lockstep_smt.edit.python_files import overlaid, unified_diff
-from lockstep_smt.edit.python_source import Unpatchable
+from lockstep_smt.edit.python_files import Unpatchable, overlaid, unified_diff
 from lockstep_smt.flow.edges import edges_of, identity, without
 from lockstep_smt.load.targets import Target
 from lockstep_smt.model.options import Options
@@ -43,6 +41,8 @@ def write_patch(
     if result.graph.widening is not None:
         reason = f"patches are written only for LangGraph; {result.graph.widening.advice}"
         return replace(result, fix=replace(result.fix, unwritten=reason))
+    from lockstep_smt.edit.python_edges import patched_sources  # libcst is slow to import.
+
     try:
         contents = patched_sources(result.graph, result.fix.removed, result.fix.added)
         diff = unified_diff(contents)

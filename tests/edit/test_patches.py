@@ -116,6 +116,19 @@ STYLES = {
         "  .add_edge('a', 'j')\n  .add_edge('b', 'j')\n)\n",
         "(\n  g.add_edge(lg.START, 'a')\n  .add_edge('a', 'b')  # é\n  .add_edge('b', 'j')\n)\n",
     ),
+    "comments around dropped links": (
+        "(\n  g.add_edge(START, 'a')\n  .add_edge(START, 'b')\n"
+        "  .add_edge('b', 'j')  # kept\n  # above\n  .add_edge('a', 'j')  # gone\n)\n",
+        "(\n  g.add_edge(START, 'a')\n  .add_edge('a', 'b')\n  .add_edge('b', 'j')  # kept\n  # above\n)\n",
+    ),
+    "comments around dropped statements": (
+        "g.add_edge(START, 'a'); g.add_edge(START, 'b')\n\n# join\ng.add_edge('a', 'j')\ng.add_edge('b', 'j')\n",
+        "g.add_edge(START, 'a'); g.add_edge('a', 'b')\n\n# join\ng.add_edge('b', 'j')\n",
+    ),
+    "loop on one line": (
+        "from langgraph.graph import START as S\nfor n in (a, b): g.add_edge(S, n.__name__)\n",
+        "from langgraph.graph import START as S\ng.add_edge(S, 'a')\ng.add_edge('a', 'b')\n",
+    ),
     "tabs and keywords": (
         "if g:\n\tg.add_edge('__start__', 'a')\n\tg.add_edge(\n\t\tend_key='b',\n\t\tstart_key='__start__',\n\t)\n",
         "if g:\n\tg.add_edge('__start__', 'a')\n\tg.add_edge(\n\t\tend_key='b',\n\t\tstart_key='a',\n\t)\n",
