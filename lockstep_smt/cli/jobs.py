@@ -54,7 +54,7 @@ def _table(elapsed: float) -> str:
 
 def each(work: Callable[[str], T], targets: Sequence[str], jobs: int) -> Iterator[tuple[str, Callable[[], T]]]:
     """Each target in turn, with a call that returns or raises what `work` does for it."""
-    from lockstep_smt.support.workers import in_order, stay_in_main_process
+    from lockstep_smt.support.processes import in_order, stay_in_main_process
 
     def load_and_work(target: str) -> T:
         if target == "-":  # It can be read only once, so it must not be handed back after that.

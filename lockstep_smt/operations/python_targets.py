@@ -15,8 +15,8 @@ from lockstep_smt.load.secrets.redaction import redacted_each, redacting_errors
 from lockstep_smt.load.targets import Target
 from lockstep_smt.operations.plain_data import dumps
 from lockstep_smt.support.errors import InputError, OutOfTime, SlowToLoad, Undecided
-from lockstep_smt.support.isolation import ChildFailed, isolated
 from lockstep_smt.support.limits import time_limit
+from lockstep_smt.support.processes import ChildFailed, isolated
 
 T = TypeVar("T")
 

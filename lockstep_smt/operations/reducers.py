@@ -16,9 +16,8 @@ from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
 from lockstep_smt.smt.solver import prepare_for_children
 from lockstep_smt.support import stopwatch
 from lockstep_smt.support.errors import InputError, OutOfTime, Undecided, did_you_mean
-from lockstep_smt.support.isolation import ChildFailed, isolated
 from lockstep_smt.support.limits import time_limit
-from lockstep_smt.support.workers import in_order
+from lockstep_smt.support.processes import ChildFailed, in_order, isolated
 
 DEFAULT_TIMEOUT = 60.0
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from lockstep_smt.support.errors import InputError, OutOfTime
-from lockstep_smt.support.isolation import ChildFailed, isolated
+from lockstep_smt.support.processes import ChildFailed, isolated
 
 # Options, each with its share of the time. The later ones help with quantifiers.
 _ATTEMPTS: tuple[tuple[dict[str, str], float], ...] = (({}, 0.6), ({"enum-inst": "true"}, 0.2), ({"mbqi": "true"}, 0.2))

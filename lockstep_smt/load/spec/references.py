@@ -9,8 +9,8 @@ from lockstep_smt.load.python.objects import load_object, module_of, reference_f
 from lockstep_smt.model.graph import Channel
 from lockstep_smt.model.reducers import BUILT_IN
 from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.processes import stay_in_main_process
 from lockstep_smt.support.validation import suggest
-from lockstep_smt.support.workers import stay_in_main_process
 
 Reducer = Callable[[Any, Any], Any]
 
