@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.algebra.executor.source import parse_ahead
 from lockstep_smt.algebra.laws.analysis import location_of, reports
 from lockstep_smt.load.reducer_targets import ReducerTarget, declared_types, reducer_targets, takes_two_arguments
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import Redactor, redacted_each, redacted_text, redacting_errors
 from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
+from lockstep_smt.notation.source import parse_ahead
 from lockstep_smt.smt.solver import prepare_for_children
 from lockstep_smt.support import stopwatch
 from lockstep_smt.support.errors import InputError, OutOfTime, Undecided, did_you_mean

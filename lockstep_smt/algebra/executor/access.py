@@ -13,6 +13,7 @@ from lockstep_smt.algebra.executor import classes, dicts, lists, methods, scalar
 from lockstep_smt.algebra.executor.callables import DictView, Method, Partial
 from lockstep_smt.algebra.executor.signals import Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import Const, Items, Map, Obj, Opaque, Seq, Sym, Table, Value, is_set
+from lockstep_smt.notation.classes import is_model, own_method
 
 if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
@@ -40,11 +41,11 @@ def attribute(vm: Machine, owner: Value, name: str) -> Value:
         return Const(cls) if name == "__class__" else _of_real(vm, cls, name)
     if isinstance(data, Obj) and name == "__dict__":
         return methods.fields_as_dict(vm, owner, read_only=True)
-    if (own := classes.own_method(cls, name)) is not None:
+    if (own := own_method(cls, name)) is not None:
         return _bound(vm, own, owner, cls)
     if not hasattr(cls, name):
         is_open = getattr(cls, "model_config", {}).get("extra") == "allow"
-        if isinstance(data, Obj) and (is_open or classes.own_method(cls, "__post_init__")):
+        if isinstance(data, Obj) and (is_open or own_method(cls, "__post_init__")):
             raise Unsupported(f"the attribute `{name}`, which is not a field")
         raise Raised(AttributeError)
     if not callable(getattr(cls, name)):
@@ -74,12 +75,12 @@ def _of_real(vm: Machine, real: Any, name: str) -> Value:
         if name not in vars(real):
             raise Unsupported(f"`{real.__name__}.{name}`")
         return vm.adopt(vars(real)[name])
-    if isinstance(real, Enum) and name in ("value", "name") and classes.own_method(type(real), name) is None:
+    if isinstance(real, Enum) and name in ("value", "name") and own_method(type(real), name) is None:
         return vm.adopt(getattr(real, name))
     if isinstance(real, type | types.FunctionType) and name in ("__name__", "__qualname__", "__doc__", "_fields"):
         return vm.adopt(getattr(real, name))
     if isinstance(real, type):
-        if name == "model_fields" and classes.is_model(real):
+        if name == "model_fields" and is_model(real):
             return vm.adopt(dict.fromkeys(getattr(real, name), NotImplemented))
         if issubclass(real, Enum) and name in real.__members__:
             return Const(real[name])
@@ -108,7 +109,7 @@ def set_attribute(vm: Machine, owner: Value, name: str, value: Value) -> None:
     if not isinstance(data, Obj) or data.get(name) is None:
         raise Unsupported(f"setting the attribute `{name}`")
     classes.require_default(data.cls, "__setattr__")
-    if classes.is_model(data.cls):
+    if is_model(data.cls):
         model: Any = data.cls
         if (
             model.model_config.get("frozen")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lockstep_smt.algebra.executor.signals import Unsupported
-from lockstep_smt.algebra.executor.source import FunctionNode
 from lockstep_smt.algebra.executor.values import NONE, Const, Entry, Ref, Table, Value
+from lockstep_smt.notation.source import FunctionNode
 from lockstep_smt.smt import terms as t
 
 Visitor = Callable[[Value], object]

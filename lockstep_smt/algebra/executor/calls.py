@@ -9,7 +9,7 @@ import types
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import classes, library, methods, records, source, statements
+from lockstep_smt.algebra.executor import library, methods, records, statements
 from lockstep_smt.algebra.executor.callables import (
     UNBOUND,
     Closure,
@@ -25,6 +25,8 @@ from lockstep_smt.algebra.executor.heap import OUTSIDE
 from lockstep_smt.algebra.executor.signals import RETURN, Exit, Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value
 from lockstep_smt.model.graph import Location
+from lockstep_smt.notation import source
+from lockstep_smt.notation.classes import own_method
 
 if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
@@ -81,7 +83,7 @@ def _call_real(vm: Machine, real: Any, arguments: Sequence[Value], keywords: Key
     if isinstance(real, types.FunctionType) and not is_standard(real):
         return vm.call(closure_of(vm, real), arguments, keywords)
     cls: type = type(real)
-    if not isinstance(real, type) and isinstance(classes.own_method(cls, "__call__"), types.FunctionType):
+    if not isinstance(real, type) and isinstance(own_method(cls, "__call__"), types.FunctionType):
         return vm.call(vm.attribute(Const(real), "__call__"), arguments, keywords)
     raise Unsupported(f"the call to `{name}`")
 
@@ -114,7 +116,8 @@ def _unbound(vm: Machine, descriptor: Any, arguments: Sequence[Value], keywords:
 
 
 def closure_of(vm: Machine, function: types.FunctionType) -> Closure:
-    node = source.definition(function)
+    if (node := source.definition(function)) is None:
+        raise Unsupported(f"`{function.__name__}`, whose source is missing or has changed since it was imported")
     cells = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         try:

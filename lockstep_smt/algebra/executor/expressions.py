@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from lockstep_smt.algebra.executor import dicts, lists
 from lockstep_smt.algebra.executor.callables import UNBOUND, Closure, Missing, Scope, Visitor
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
-from lockstep_smt.algebra.executor.source import FunctionNode
 from lockstep_smt.algebra.executor.values import NONE, Const, Items, Table, Value, boolean, options_of
+from lockstep_smt.notation.source import FunctionNode
 from lockstep_smt.smt import terms as t
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lockstep_smt.algebra.executor import classes, keys, mappings, scalars, sequences
+from lockstep_smt.algebra.executor import keys, mappings, scalars, sequences
 from lockstep_smt.algebra.executor.equality import Equality
 from lockstep_smt.algebra.executor.merging import merge
 from lockstep_smt.algebra.executor.signals import Unsupported
@@ -25,6 +25,7 @@ from lockstep_smt.algebra.executor.values import (
 )
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
+from lockstep_smt.notation.classes import is_named_tuple
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
 from lockstep_smt.smt.terms import Sort, Symbol, Term
@@ -154,7 +155,7 @@ def concrete(solver: Solver, value: Value) -> Any:
         case Alt(options):
             return decode(next(option for guard, option in options if solver.value(guard)))
         case Items(items, cls):
-            return cls(*map(decode, items)) if classes.is_named_tuple(cls) else cls(map(decode, items))
+            return cls(*map(decode, items)) if is_named_tuple(cls) else cls(map(decode, items))
         case Table(entries, cls):
             return cls({decode(entry.key): decode(entry.value) for entry in entries if solver.value(entry.guard)})
         case Obj(cls, fields):

@@ -10,6 +10,7 @@ from lockstep_smt.algebra.executor.signals import Unsupported
 from lockstep_smt.algebra.executor.values import Alt, Const, Items, Obj, Opaque, Sym, Table, Value, options_of
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
+from lockstep_smt.notation.classes import is_named_tuple
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Sort, Symbol, Term
 
@@ -35,7 +36,7 @@ def type_of(value: Value) -> Type:
             return types.one_of(*(type_of(option) for _, option in options))
         case Items(items, cls) if cls is tuple:
             return types.TupleOf(tuple(map(type_of, items)))
-        case Items(items, cls) if classes.is_named_tuple(cls):
+        case Items(items, cls) if is_named_tuple(cls):
             return types.Record(cls, "namedtuple", tuple(zip(cls._fields, map(type_of, items), strict=True)))  # type: ignore[attr-defined]
         case Obj(cls, fields):
             return types.Record(cls, "dataclass", tuple((name, type_of(item)) for name, item in fields))

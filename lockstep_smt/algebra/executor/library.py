@@ -38,6 +38,7 @@ from lockstep_smt.algebra.executor.values import (
     children,
     integer,
 )
+from lockstep_smt.notation.classes import is_typed_dict
 from lockstep_smt.smt import terms as t
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def _is_instance(vm: Machine, value: Value, wanted: Value, /) -> Value:
         return boolean(t.any_of([vm.truth(vm.call(Const(isinstance), [value, option])) for option in given.items]))
     real: Any = getattr(given, "value", None)
     for cls in typing.get_args(real) if isinstance(real, types.UnionType) else [typing.get_origin(real) or real]:
-        if not isinstance(cls, type) or classes.is_typed_dict(cls) or getattr(cls, "_is_protocol", False):
+        if not isinstance(cls, type) or is_typed_dict(cls) or getattr(cls, "_is_protocol", False):
             raise Unsupported("`isinstance` with something other than a plain class")
         classes.require_default(type(cls), "__instancecheck__", "__subclasscheck__")
     if typing.get_args(real) and not isinstance(real, types.UnionType):

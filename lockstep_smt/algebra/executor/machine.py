@@ -5,7 +5,7 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lockstep_smt.algebra.executor import access, calls, classes, expressions, iteration, operators, statements
+from lockstep_smt.algebra.executor import access, calls, expressions, iteration, operators, statements
 from lockstep_smt.algebra.executor.callables import Iterator, Keywords, Scope, Visitor
 from lockstep_smt.algebra.executor.equality import Equality
 from lockstep_smt.algebra.executor.heap import OUTSIDE, Heap, is_mutable
@@ -14,6 +14,7 @@ from lockstep_smt.algebra.executor.sequences import Sums
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
 from lockstep_smt.algebra.executor.values import NONE, Const, Entry, Items, Obj, Opaque, Table, Value
 from lockstep_smt.model.values import fields_of
+from lockstep_smt.notation.classes import is_named_tuple, is_record
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.quantifiers import is_impossible
 from lockstep_smt.smt.solver import Query, logged
@@ -80,14 +81,14 @@ class Machine(Heap):
         cls = type(thing)
         if cls in (list, tuple, set, frozenset, dict, Counter, OrderedDict) and len(thing) > LARGEST_CONSTANT:
             raise Unsupported(f"a constant with more than {LARGEST_CONSTANT} items")
-        if cls in (list, tuple) or classes.is_named_tuple(cls):
+        if cls in (list, tuple) or is_named_tuple(cls):
             return Items(tuple(map(self.adopt, thing)), cls)
         if cls in (set, frozenset):
             return Table(tuple(Entry(t.TRUE, self.adopt(key)) for key in sorted(thing, key=repr)), cls, ordered=False)
         if cls in (dict, Counter, OrderedDict, defaultdict):
             entries = tuple(Entry(t.TRUE, self.adopt(key), self.adopt(item)) for key, item in thing.items())
             return Table(entries, cls, default=self.adopt(thing.default_factory) if cls is defaultdict else None)
-        if classes.is_record(cls) and (fields := fields_of(thing)) is not None:
+        if is_record(cls) and (fields := fields_of(thing)) is not None:
             return Obj(cls, tuple((name, self.adopt(item)) for name, item in fields.items()))
         return Const(thing)
 

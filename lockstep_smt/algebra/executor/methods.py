@@ -15,6 +15,7 @@ from lockstep_smt.algebra.executor.callables import DictView, Keywords, apply_mo
 from lockstep_smt.algebra.executor.heap import INSIDE_A_LIST
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
 from lockstep_smt.algebra.executor.values import NONE, Const, Entry, Items, Map, Obj, Seq, Table, Value, boolean, is_set
+from lockstep_smt.notation.classes import is_model
 from lockstep_smt.smt import terms as t
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def call_method(vm: Machine, receiver: Value, name: str, arguments: Sequence[Val
         table = _SET_METHODS if is_set(data) else {**_DICT_METHODS, **(_COUNTER_METHODS if data.cls is Counter else {})}
     elif isinstance(data, Items | Seq):
         table = _LIST_METHODS
-    elif isinstance(data, Obj) and classes.is_model(data.cls):
+    elif isinstance(data, Obj) and is_model(data.cls):
         table = _MODEL_METHODS
     if name not in table:
         raise Unsupported(f"the method `{name}`")
@@ -205,7 +206,7 @@ def dump(vm: Machine, owner: Value, /, *, exclude_none: Value = NONE) -> Value:
     data = vm.pick(vm.freeze(owner))
     if not isinstance(data, Obj) or not all(records.has_no_records(item) for _, item in data.fields):
         raise Unsupported("dumping a record that holds other records")
-    if classes.is_model(data.cls):
+    if is_model(data.cls):
         records.plain_fields(data.cls)
     drop = vm.holds(exclude_none)
     guards = (vm.truth(vm.compare("is not", item, NONE)) if drop else t.TRUE for _, item in data.fields)

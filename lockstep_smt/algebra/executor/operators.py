@@ -27,6 +27,7 @@ from lockstep_smt.algebra.executor.values import (
     boolean,
     is_set,
 )
+from lockstep_smt.notation.classes import own_method
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
@@ -40,7 +41,7 @@ _LARGEST_POWER = 10_000
 def _own(data: Value, name: str) -> Value | None:
     """A special method that the user defined on the value's class."""
     cls: type = type(data.value) if isinstance(data, Const) else getattr(data, "cls", object)
-    method = classes.own_method(cls, name)
+    method = own_method(cls, name)
     return None if method is None else Const(method)
 
 

@@ -29,6 +29,7 @@ from lockstep_smt.algebra.executor.values import (
 )
 from lockstep_smt.model import types
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.notation.classes import is_model, is_named_tuple, is_typed_dict
 from lockstep_smt.smt import terms as t
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def instance(vm: Machine, data: Value) -> Value:
 
 def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
     classes.require_default(type(cls), "__call__")
-    if classes.is_typed_dict(cls):
+    if is_typed_dict(cls):
         return vm.call(Const(dict), arguments, keywords)
     if issubclass(cls, Enum) and len(arguments) == 1:
         classes.require_default(cls, "_missing_")
@@ -54,14 +55,14 @@ def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywo
                 return Const(member)
         raise Raised(ValueError)
     classes.require_default(cls, "__init__", "__post_init__", "model_post_init", "__setattr__")
-    if classes.is_named_tuple(cls):
+    if is_named_tuple(cls):
         if "_fields" not in vars(cls):
             raise Unsupported(f"creating a `{cls.__name__}`")
         given = _named(cls._fields, arguments, keywords)
         defaults = {name: vm.adopt(value) for name, value in cls._field_defaults.items()}
         return Items(tuple(item for _, item in _complete(cls._fields, {**defaults, **given})), cls)
     classes.require_default(cls, "__new__")
-    if classes.is_model(cls) and not arguments:
+    if is_model(cls) and not arguments:
         return _validated(vm, cls, keywords)
     if "__dataclass_fields__" not in vars(cls) or hasattr(cls, "__pydantic_fields__"):
         raise Unsupported(f"creating a `{cls.__name__}`")

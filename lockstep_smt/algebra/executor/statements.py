@@ -8,12 +8,13 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lockstep_smt.algebra.executor import classes, lists, patterns
+from lockstep_smt.algebra.executor import lists, patterns
 from lockstep_smt.algebra.executor.callables import UNBOUND, Scope
 from lockstep_smt.algebra.executor.expressions import OPERATORS, bind, closure, condition
 from lockstep_smt.algebra.executor.signals import BREAK, CONTINUE, RETURN, Exit, Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value, options_of
 from lockstep_smt.model.graph import Location
+from lockstep_smt.notation.classes import own_method
 
 if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
@@ -188,7 +189,7 @@ def _exception_class(vm: Machine, node: ast.expr, scope: Scope) -> type:
         raise Unsupported("raising something other than an exception class")
     # A constructor may do anything, reject its arguments or, like OSError's, give another class.
     is_simple = cls.__init__ in _SIMPLE_CONSTRUCTORS and not getattr(node, "keywords", None)  # type: ignore[misc]
-    if vm.catching and not (is_simple and classes.own_method(cls, "__new__") is None):
+    if vm.catching and not (is_simple and own_method(cls, "__new__") is None):
         raise Unsupported(f"catching a `{cls.__name__}` that is built in this way")
     return cls
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.algebra.executor import classes
 from lockstep_smt.effects.domain.loaded import with_fields
 from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader, parameters_of, type_from
 from lockstep_smt.effects.frameworks.listeners import Event, Listener, Trigger, arranged
@@ -23,6 +22,7 @@ from lockstep_smt.effects.frameworks.outline import (
 from lockstep_smt.effects.frameworks.places import Shared
 from lockstep_smt.model import types
 from lockstep_smt.model.values import OPAQUE
+from lockstep_smt.notation import classes
 from lockstep_smt.support.errors import Undecided
 from lockstep_smt.support.wording import listed
 

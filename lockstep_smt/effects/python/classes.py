@@ -9,7 +9,6 @@ from enum import Enum
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor.classes import converts, is_named_tuple, is_typed_dict
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import (
@@ -34,6 +33,7 @@ from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect as read_whole
 from lockstep_smt.model import types
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.notation.classes import converts, is_named_tuple, is_typed_dict
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import source
-from lockstep_smt.algebra.executor.signals import Unsupported
 from lockstep_smt.effects.python.machine import NotUnderstood
+from lockstep_smt.notation import source
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -93,10 +92,8 @@ def _enclosed(node: ast.AST) -> Iterator[ast.AST]:
 
 def code_of(vm: Machine, function: FunctionType) -> Code:
     if (key := (id(function.__code__), id(function.__globals__))) not in vm.codes:
-        try:
-            node = source.definition(function)
-        except Unsupported:
-            raise NotUnderstood(f"the source of `{function.__name__}` is missing, or changed after import") from None
+        if (node := source.definition(function)) is None:
+            raise NotUnderstood(f"the source of `{function.__name__}` is missing, or changed after import")
         own = function.__code__
         is_users = vm.table.is_users(function)
         vm.codes[key] = Code(

@@ -11,7 +11,6 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
-from lockstep_smt.algebra.executor.source import own_nodes
 from lockstep_smt.effects.domain import cells, terms, values
 from lockstep_smt.effects.domain.cells import APART, GROWN, Cell, State
 from lockstep_smt.effects.domain.names import Obj, Site, Term, site_of
@@ -21,6 +20,7 @@ from lockstep_smt.effects.python.lifetimes import age
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.questions import exclusive
 from lockstep_smt.effects.python.reading import is_sequence
+from lockstep_smt.notation.source import own_nodes
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

@@ -6,9 +6,9 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor.source import own_nodes
 from lockstep_smt.effects.domain.values import Value, reference
 from lockstep_smt.effects.python import variables
+from lockstep_smt.notation.source import own_nodes
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

@@ -1,15 +1,12 @@
 """Find the syntax tree of a function from its code object."""
 
 import ast
-import contextlib
 import functools
 import itertools
 import linecache
 import warnings
 from collections.abc import Iterator
 from types import CodeType, FunctionType
-
-from lockstep_smt.algebra.executor.signals import Unsupported
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
@@ -50,8 +47,8 @@ def _behaviour(code: CodeType) -> tuple[object, ...]:
 _found: dict[tuple[str, CodeType], FunctionNode] = {}
 
 
-def definition(function: FunctionType) -> FunctionNode:
-    """The source is compiled and compared with the running code, so a file edited since import is not trusted."""
+def definition(function: FunctionType) -> FunctionNode | None:
+    """None if the source is missing, or compiles to other code than is running, as after an edit since import."""
     code = function.__code__
     key = (code.co_filename, code)
     if key not in _found:
@@ -62,16 +59,13 @@ def definition(function: FunctionType) -> FunctionNode:
                 _found[key] = node
                 break
             linecache.checkcache(code.co_filename)
-        else:
-            raise Unsupported(f"`{function.__name__}`, whose source is missing or has changed since it was imported")
-    return _found[key]
+    return _found.get(key)
 
 
 def parse_ahead(function: object) -> None:
     """So that the children which check the reducers of one file do not each parse it."""
     if isinstance(function, FunctionType):
-        with contextlib.suppress(Unsupported):
-            definition(function)
+        definition(function)
 
 
 def _mangle(function: FunctionNode, code: CodeType) -> None:
