@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.algebra.executor import classes, dicts, lists, methods, scalars
 from lockstep_smt.algebra.executor.callables import DictView, Method, Partial
+from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL
 from lockstep_smt.algebra.executor.signals import Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import Const, Items, Map, Obj, Opaque, Seq, Sym, Table, Value, is_set
 from lockstep_smt.notation.classes import is_model, own_method
@@ -105,7 +106,7 @@ def _of_real(vm: Machine, real: Any, name: str) -> Value:
 def set_attribute(vm: Machine, owner: Value, name: str, value: Value) -> None:
     data = vm.look(owner)
     if isinstance(data, Const):
-        raise Impure("changing an object that outlives the call")
+        raise Impure(OUTLIVES_CALL)
     if not isinstance(data, Obj) or data.get(name) is None:
         raise Unsupported(f"setting the attribute `{name}`")
     classes.require_default(data.cls, "__setattr__")

@@ -32,7 +32,6 @@ class Scope:
     parent: "Scope | None"
     module: Mapping[str, Any]
     file: str
-    yielded: Ref | None = None
 
     def find(self, name: str) -> Ref | None:
         scope: Scope | None = self
@@ -59,7 +58,7 @@ class Partial(Value):
 
 
 @dataclass(frozen=True, eq=False)
-class Widening(Value):
+class Primitive(Value):
     """A callable that the executor implements."""
 
     run: Callable[[Sequence[Value], Keywords], Value]
@@ -87,7 +86,7 @@ class Iterator(Value):
     unused: Ref
 
 
-BEHAVIOURS = (Closure, Partial, Widening, Method, DictView, Iterator)
+BEHAVIOURS = (Closure, Partial, Primitive, Method, DictView, Iterator)
 
 
 def keyword_table(keywords: Keywords) -> Table:

@@ -16,12 +16,13 @@ from lockstep_smt.algebra.executor.callables import (
     Keywords,
     Method,
     Partial,
+    Primitive,
     Scope,
-    Widening,
     apply_model,
     keyword_table,
 )
-from lockstep_smt.algebra.executor.heap import OUTSIDE
+from lockstep_smt.algebra.executor.expressions import evaluate
+from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL
 from lockstep_smt.algebra.executor.signals import RETURN, Exit, Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value
 from lockstep_smt.model.graph import Location
@@ -54,10 +55,10 @@ def call(vm: Machine, function: Value, arguments: Sequence[Value], keywords: Key
         case Closure():
             if isinstance(function.node, ast.AsyncFunctionDef) or source.is_generator(function.node):
                 raise Unsupported("a generator or coroutine function")
-            return run(vm, function, enter(vm, function, arguments, keywords))
+            return _run(vm, function, _enter(vm, function, arguments, keywords))
         case Partial(inner, leading, named):
             return vm.call(inner, [*leading, *arguments], {**named, **keywords})
-        case Widening(implementation):
+        case Primitive(implementation):
             return implementation(arguments, keywords)
         case Method(receiver, name):
             return methods.call_method(vm, receiver, name, arguments, keywords)
@@ -80,15 +81,15 @@ def _call_real(vm: Machine, real: Any, arguments: Sequence[Value], keywords: Key
         raise Impure(f"`{name}`, which reads or changes the outside world")
     if isinstance(real, type) and module.partition(".")[0] not in sys.stdlib_module_names:
         return records.construct(vm, real, arguments, keywords)
-    if isinstance(real, types.FunctionType) and not is_standard(real):
-        return vm.call(closure_of(vm, real), arguments, keywords)
+    if isinstance(real, types.FunctionType) and not _is_standard(real):
+        return vm.call(_closure_of(vm, real), arguments, keywords)
     cls: type = type(real)
     if not isinstance(real, type) and isinstance(own_method(cls, "__call__"), types.FunctionType):
         return vm.call(vm.attribute(Const(real), "__call__"), arguments, keywords)
     raise Unsupported(f"the call to `{name}`")
 
 
-def is_standard(function: types.FunctionType) -> bool:
+def _is_standard(function: types.FunctionType) -> bool:
     return function.__code__.co_filename.startswith("<frozen") or (
         function.__globals__.get("__name__", "").partition(".")[0] in sys.stdlib_module_names
     )
@@ -101,7 +102,7 @@ def _unwrapped(vm: Machine, real: Any) -> Value | None:
     if isinstance(real, types.MethodType):
         return Partial(vm.adopt(real.__func__), [vm.adopt(real.__self__)])
     if isinstance(real, types.MethodDescriptorType | types.WrapperDescriptorType):
-        return Widening(lambda arguments, named: _unbound(vm, real, arguments, named))
+        return Primitive(lambda arguments, named: _unbound(vm, real, arguments, named))
     if isinstance(real, types.BuiltinMethodType) and type(real.__self__) in (list, tuple, dict, set, frozenset, str):
         return Method(vm.adopt(real.__self__), real.__name__)
     if isinstance(real, types.GenericAlias):
@@ -115,7 +116,7 @@ def _unbound(vm: Machine, descriptor: Any, arguments: Sequence[Value], keywords:
     return vm.call(Method(arguments[0], descriptor.__name__), arguments[1:], keywords)
 
 
-def closure_of(vm: Machine, function: types.FunctionType) -> Closure:
+def _closure_of(vm: Machine, function: types.FunctionType) -> Closure:
     if (node := source.definition(function)) is None:
         raise Unsupported(f"`{function.__name__}`, whose source is missing or has changed since it was imported")
     cells = {}
@@ -124,13 +125,13 @@ def closure_of(vm: Machine, function: types.FunctionType) -> Closure:
             cells[name] = vm.new(vm.adopt(cell.cell_contents), is_variable=True)
         except ValueError:
             cells[name] = vm.new(UNBOUND, is_variable=True)
-        cells[name].read_only = OUTSIDE
+        cells[name].read_only = OUTLIVES_CALL
     scope = Scope(cells, None, function.__globals__, function.__code__.co_filename)
     named = {name: vm.adopt(value) for name, value in (function.__kwdefaults__ or {}).items()}
     return Closure(node, scope, [vm.adopt(value) for value in function.__defaults__ or ()], named)
 
 
-def enter(vm: Machine, function: Closure, arguments: Sequence[Value], keywords: Keywords) -> Scope:
+def _enter(vm: Machine, function: Closure, arguments: Sequence[Value], keywords: Keywords) -> Scope:
     """The scope of a call, with its parameters bound."""
     signature, left = function.node.args, dict(keywords)
     positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
@@ -153,7 +154,7 @@ def enter(vm: Machine, function: Closure, arguments: Sequence[Value], keywords: 
     return Scope(variables, function.scope, function.scope.module, function.scope.file)
 
 
-def run(vm: Machine, function: Closure, scope: Scope) -> Value:
+def _run(vm: Machine, function: Closure, scope: Scope) -> Value:
     if vm.depth >= DEEPEST_CALL:
         raise Unsupported(f"recursion, or calls nested more than {DEEPEST_CALL} deep")
     node, caller = function.node, vm.location
@@ -161,7 +162,7 @@ def run(vm: Machine, function: Closure, scope: Scope) -> Value:
     def body() -> Value:
         if isinstance(node, ast.Lambda):
             vm.location = Location(scope.file, node.lineno, node.col_offset + 1)
-            return vm.evaluate(node.body, scope)
+            return evaluate(vm, node.body, scope)
         try:
             statements.run_block(vm, node.body, scope)
         except Exit as jump:

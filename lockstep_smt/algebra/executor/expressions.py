@@ -49,7 +49,7 @@ OPERATORS: dict[type, str] = {
 
 def evaluate(vm: Machine, node: ast.expr, scope: Scope) -> Value:
     def value(part: ast.expr | None) -> Value:
-        return NONE if part is None else vm.evaluate(part, scope)
+        return NONE if part is None else evaluate(vm, part, scope)
 
     match node:
         case ast.Constant(constant):
@@ -107,7 +107,7 @@ def evaluate(vm: Machine, node: ast.expr, scope: Scope) -> Value:
 def condition(vm: Machine, node: ast.expr, scope: Scope) -> t.Term:
     """The expression's truth, without building the value that `and` and `or` would give."""
     if not isinstance(node, ast.BoolOp):
-        return vm.truth(vm.evaluate(node, scope))
+        return vm.truth(evaluate(vm, node, scope))
     first, *rest = node.values
     held = condition(vm, first, scope)
     tail = rest[0] if len(rest) == 1 else ast.BoolOp(node.op, rest)
@@ -133,7 +133,7 @@ def _variable(vm: Machine, name: str, scope: Scope) -> Value:
 
 
 def _short_circuit(vm: Machine, stops_if: bool, parts: Sequence[ast.expr], scope: Scope) -> Value:
-    first = vm.evaluate(parts[0], scope)
+    first = evaluate(vm, parts[0], scope)
     if len(parts) == 1:
         return first
 
@@ -145,7 +145,7 @@ def _short_circuit(vm: Machine, stops_if: bool, parts: Sequence[ast.expr], scope
 
 
 def _chain(vm: Machine, left: Value, rest: Sequence[tuple[ast.cmpop, ast.expr]], scope: Scope) -> Value:
-    right = vm.evaluate(rest[0][1], scope)
+    right = evaluate(vm, rest[0][1], scope)
     result = vm.merged(lambda: vm.compare(OPERATORS[type(rest[0][0])], left, right))
     return (
         result
@@ -158,24 +158,24 @@ def _display(vm: Machine, parts: Sequence[ast.expr], cls: type, scope: Scope) ->
     built = vm.new(Items(()))
     for part in parts:
         if isinstance(part, ast.Starred):
-            spread = vm.evaluate(part.value, scope)
+            spread = evaluate(vm, part.value, scope)
             vm.merged(lambda: lists.extend(vm, built, spread))  # noqa: B023
         else:
-            lists.append(vm, built, vm.evaluate(part, scope))
+            lists.append(vm, built, evaluate(vm, part, scope))
     return built if cls is list else vm.call(Const(cls), [built])
 
 
 def _call(vm: Machine, node: ast.Call, scope: Scope) -> Value:
-    function = vm.evaluate(node.func, scope)
+    function = evaluate(vm, node.func, scope)
     arguments: list[Value] = []
     for argument in node.args:
         if isinstance(argument, ast.Starred):
-            arguments += vm.unpack(vm.evaluate(argument.value, scope))
+            arguments += vm.unpack(evaluate(vm, argument.value, scope))
         else:
-            arguments.append(vm.evaluate(argument, scope))
+            arguments.append(evaluate(vm, argument, scope))
     keywords: dict[str, Value] = {}
     for keyword in node.keywords:
-        given = vm.evaluate(keyword.value, scope)
+        given = evaluate(vm, keyword.value, scope)
         named = dicts.as_keywords(vm, given) if keyword.arg is None else {keyword.arg: given}
         if not keywords.keys().isdisjoint(named):
             raise Raised(TypeError)
@@ -185,14 +185,14 @@ def _call(vm: Machine, node: ast.Call, scope: Scope) -> Value:
 
 def closure(vm: Machine, node: FunctionNode, scope: Scope) -> Closure:
     named = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
-    defaults = [vm.evaluate(default, scope) for default in node.args.defaults]
-    return Closure(node, scope, defaults, {arg.arg: vm.evaluate(d, scope) for arg, d in named if d is not None})
+    defaults = [evaluate(vm, default, scope) for default in node.args.defaults]
+    return Closure(node, scope, defaults, {arg.arg: evaluate(vm, d, scope) for arg, d in named if d is not None})
 
 
 def _comprehension(
     vm: Machine, node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp, outer: Scope
 ) -> Value:
-    source = vm.evaluate(node.generators[0].iter, outer)
+    source = evaluate(vm, node.generators[0].iter, outer)
     names = (n.id for clause in node.generators for n in ast.walk(clause.target) if isinstance(n, ast.Name))
     scope = Scope({name: vm.new(UNBOUND, is_variable=True) for name in names}, outer, outer.module, outer.file)
 
@@ -206,11 +206,11 @@ def _comprehension(
             if depth + 1 < len(node.generators):
                 run(depth + 1, emit)
             elif isinstance(node, ast.DictComp):
-                emit(Items((vm.evaluate(node.key, scope), vm.evaluate(node.value, scope)), tuple))
+                emit(Items((evaluate(vm, node.key, scope), evaluate(vm, node.value, scope)), tuple))
             else:
-                emit(vm.evaluate(node.elt, scope))
+                emit(evaluate(vm, node.elt, scope))
 
-        vm.for_each(vm.evaluate(clause.iter, scope) if depth else source, visit)
+        vm.for_each(evaluate(vm, clause.iter, scope) if depth else source, visit)
 
     items = vm.iterator(lambda emit: run(0, emit), [source])
     cls = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}.get(type(node))
@@ -219,7 +219,7 @@ def _comprehension(
 
 def bind(vm: Machine, target: ast.expr, value: Value, scope: Scope) -> None:
     """Assign the value to a target."""
-    evaluated: Callable[[ast.expr], Value] = lambda part: vm.evaluate(part, scope)  # noqa: E731
+    evaluated: Callable[[ast.expr], Value] = lambda part: evaluate(vm, part, scope)  # noqa: E731
     match target:
         case ast.Name(name) if (variable := scope.find(name)) is not None:
             vm.assign(variable, value)

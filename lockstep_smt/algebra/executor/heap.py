@@ -19,7 +19,7 @@ from lockstep_smt.smt.terms import Term
 
 T = TypeVar("T")
 INSIDE_A_LIST = "changing an item of a container of any size in place"
-OUTSIDE = "changing an object that outlives the call"
+OUTLIVES_CALL = "changing an object that outlives the call"
 
 
 @dataclass
@@ -167,7 +167,7 @@ class Heap(Paths):
         if not isinstance(ref, Ref):
             raise Unsupported("changing an immutable value")
         if ref.read_only or ref.lent_at is not None:
-            raise (Impure if ref.read_only == OUTSIDE else Unsupported)(ref.read_only or INSIDE_A_LIST)
+            raise (Impure if ref.read_only == OUTLIVES_CALL else Unsupported)(ref.read_only or INSIDE_A_LIST)
         self.write(ref, data)
         self._note_change(ref, through)
         self.wrote_inside |= ref.within_argument or ref.view is not None

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.algebra.executor import classes, dicts, iterators, lists, methods, scalars, sorting, stand_ins
 from lockstep_smt.algebra.executor.access import ANY_VALUE
-from lockstep_smt.algebra.executor.callables import DictView, Partial, Widening
+from lockstep_smt.algebra.executor.callables import DictView, Partial, Primitive
 from lockstep_smt.algebra.executor.inputs import opaque
 from lockstep_smt.algebra.executor.merging import choose
 from lockstep_smt.algebra.executor.methods import Model
@@ -144,7 +144,7 @@ def _sum(vm: Machine, iterable: Value, /, start: Value = Const(0)) -> Value:  # 
             raise Unsupported("`sum` of floats, which rounds differently in each version of Python")
         return vm.binary("add", *arguments)  # type: ignore[arg-type]
 
-    return _reduce(vm, Widening(add), iterable, start)
+    return _reduce(vm, Primitive(add), iterable, start)
 
 
 def _number(cls: type) -> Model:
@@ -243,7 +243,7 @@ def _getter(read: Callable[[Machine, Value, Value], Value]) -> Model:
             found = tuple(read(vm, arguments[0], key) for key in keys)
             return found[0] if len(found) == 1 else Items(found, tuple)
 
-        return Widening(get)
+        return Primitive(get)
 
     return make
 
@@ -304,7 +304,7 @@ _MODELS: dict[Any, Model] = {
     vars: lambda vm, owner, /: vm.attribute(owner, "__dict__"),
     functools.partial: lambda vm, function, /, *arguments, **keywords: Partial(function, arguments, keywords),
     functools.reduce: _reduce,
-    functools.wraps: lambda vm, wrapped, /: Widening(lambda arguments, _: arguments[0]),
+    functools.wraps: lambda vm, wrapped, /: Primitive(lambda arguments, _: arguments[0]),
     copy.copy: methods.shallow_copy,
     copy.deepcopy: _deep_copy,
     dataclasses.replace: _replace,

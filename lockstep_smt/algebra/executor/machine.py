@@ -1,14 +1,13 @@
-"""The executor's primitive operations. A subclass can replace any of them, as the inference of node effects does."""
+"""The executor's primitive operations, through which its modules reach each other."""
 
-import ast
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lockstep_smt.algebra.executor import access, calls, expressions, iteration, operators, statements
-from lockstep_smt.algebra.executor.callables import Iterator, Keywords, Scope, Visitor
+from lockstep_smt.algebra.executor import access, calls, iteration, operators
+from lockstep_smt.algebra.executor.callables import Iterator, Keywords, Visitor
 from lockstep_smt.algebra.executor.equality import Equality
-from lockstep_smt.algebra.executor.heap import OUTSIDE, Heap, is_mutable
+from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL, Heap, is_mutable
 from lockstep_smt.algebra.executor.inputs import as_list
 from lockstep_smt.algebra.executor.sequences import Sums
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
@@ -31,9 +30,10 @@ class Machine(Heap):
     With `lists`, sorting keeps a list's parts apart even when its length is known, to match lists of any length.
     """
 
-    def __init__(self, text: Sort = "Real", bounded: bool = False, lists: bool = False) -> None:
+    def __init__(self, text: Sort = "Real", bounded: bool = False) -> None:
         super().__init__()
-        self.text, self.bounded, self.lists = text, bounded, lists
+        self.text, self.bounded = text, bounded
+        self.lists = False
         self.equal = Equality(text)
         self.sums = Sums()
         self.depth = 0
@@ -72,7 +72,7 @@ class Machine(Heap):
                 del self._adopted[id(thing)]
             if is_mutable(data):
                 data = self.new(data)
-                data.read_only, data.born = OUTSIDE, 0
+                data.read_only, data.born = OUTLIVES_CALL, 0
             self._adopted[id(thing)] = (thing, data)
         adopted = self._adopted[id(thing)][1]
         return Const(thing) if adopted is None else adopted
@@ -102,12 +102,6 @@ class Machine(Heap):
                 raise
 
         return Iterator(iteration.guarded(watched, sources), self.new(NONE, is_variable=True))
-
-    def evaluate(self, node: ast.expr, scope: Scope) -> Value:
-        return expressions.evaluate(self, node, scope)
-
-    def execute(self, node: ast.stmt, scope: Scope) -> None:
-        statements.execute(self, node, scope)
 
     def call(self, function: Value, arguments: Sequence[Value], keywords: Keywords | None = None) -> Value:
         return calls.call(self, self.pick(function), arguments, keywords or {})

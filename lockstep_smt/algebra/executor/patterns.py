@@ -7,7 +7,7 @@ from collections import abc
 from typing import TYPE_CHECKING
 
 from lockstep_smt.algebra.executor.callables import Scope
-from lockstep_smt.algebra.executor.expressions import bind
+from lockstep_smt.algebra.executor.expressions import bind, evaluate
 from lockstep_smt.algebra.executor.signals import Unsupported
 from lockstep_smt.algebra.executor.values import Const, Value
 
@@ -36,7 +36,7 @@ def _matches(vm: Machine, pattern: ast.pattern, subject: Value, scope: Scope, ca
 
     match pattern:
         case ast.MatchValue(value):
-            return vm.holds(vm.compare("eq", subject, vm.evaluate(value, scope)))
+            return vm.holds(vm.compare("eq", subject, evaluate(vm, value, scope)))
         case ast.MatchSingleton(constant):
             return vm.holds(vm.compare("is", subject, Const(constant)))
         case ast.MatchOr(options):
@@ -55,13 +55,13 @@ def _matches(vm: Machine, pattern: ast.pattern, subject: Value, scope: Scope, ca
                 and all(fits(part, vm.item(subject, Const(place))) for place, part in enumerate(parts))
             )
         case ast.MatchMapping(keys, parts, None):
-            wanted = [vm.evaluate(key, scope) for key in keys]
+            wanted = [evaluate(vm, key, scope) for key in keys]
             return is_a(Const(abc.Mapping)) and all(
                 vm.holds(vm.compare("in", key, subject)) and fits(part, vm.item(subject, key))
                 for key, part in zip(wanted, parts, strict=True)
             )
         case ast.MatchClass(class_node, positional, names, named):
-            cls = vm.look(vm.evaluate(class_node, scope))
+            cls = vm.look(evaluate(vm, class_node, scope))
             if not is_a(cls):
                 return False
             real = getattr(cls, "value", None)

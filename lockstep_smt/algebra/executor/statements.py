@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from lockstep_smt.algebra.executor import lists, patterns
 from lockstep_smt.algebra.executor.callables import UNBOUND, Scope
-from lockstep_smt.algebra.executor.expressions import OPERATORS, bind, closure, condition
+from lockstep_smt.algebra.executor.expressions import OPERATORS, bind, closure, condition, evaluate
 from lockstep_smt.algebra.executor.signals import BREAK, CONTINUE, RETURN, Exit, Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value, options_of
 from lockstep_smt.model.graph import Location
@@ -43,43 +43,43 @@ _SIMPLE_CONSTRUCTORS = {
 def run_block(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
     for node in body:
         vm.location = Location(scope.file, node.lineno, node.col_offset + 1)
-        vm.merged(lambda: vm.execute(node, scope))  # noqa: B023
+        vm.merged(lambda: _execute(vm, node, scope))  # noqa: B023
 
 
-def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
+def _execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
     match node:
         case ast.Expr(value):
-            vm.evaluate(value, scope)
+            evaluate(vm, value, scope)
         case ast.Assign(targets, value):
-            result = vm.evaluate(value, scope)
+            result = evaluate(vm, value, scope)
             for target in targets:
                 bind(vm, target, result, scope)
         case ast.AnnAssign(target, _, ast.expr() as value):
-            bind(vm, target, vm.evaluate(value, scope), scope)
+            bind(vm, target, evaluate(vm, value, scope), scope)
         case ast.AugAssign():
             _augment(vm, node, scope)
         case ast.Return(returned):
-            raise Exit(RETURN, NONE if returned is None else vm.evaluate(returned, scope))
+            raise Exit(RETURN, NONE if returned is None else evaluate(vm, returned, scope))
         case ast.If(test, body, orelse):
             run_block(vm, body if vm.branch(condition(vm, test, scope)) else orelse, scope)
         case ast.For() | ast.While():
-            loop(vm, node, scope)
+            _loop(vm, node, scope)
         case ast.Break() | ast.Continue():
             raise Exit(BREAK if isinstance(node, ast.Break) else CONTINUE)
         case ast.Raise(ast.expr() as raised):
             if node.cause is not None and vm.catching:
-                vm.evaluate(node.cause, scope)
+                evaluate(vm, node.cause, scope)
             raise Raised(_exception_class(vm, raised, scope))
         case ast.Assert(test, message):
             if not vm.branch(condition(vm, test, scope)):
                 if message is not None and vm.catching:
-                    vm.evaluate(message, scope)
+                    evaluate(vm, message, scope)
                 raise Raised(AssertionError)
         case ast.Delete(targets):
             for target in targets:
                 _delete(vm, target, scope)
         case ast.FunctionDef() | ast.AsyncFunctionDef():
-            decorators = [vm.evaluate(decorator, scope) for decorator in node.decorator_list]
+            decorators = [evaluate(vm, decorator, scope) for decorator in node.decorator_list]
             function: Value = closure(vm, node, scope)
             for decorator in reversed(decorators):
                 function = vm.call(decorator, [function])
@@ -87,7 +87,7 @@ def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
         case ast.Try():
             _try(vm, node, scope)
         case ast.Match(subject, cases):
-            matched = vm.evaluate(subject, scope)
+            matched = evaluate(vm, subject, scope)
             for case in cases:
                 if patterns.matches(vm, case.pattern, matched, scope) and (
                     case.guard is None or vm.branch(condition(vm, case.guard, scope))
@@ -107,14 +107,14 @@ def execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
 def _delete(vm: Machine, target: ast.expr, scope: Scope) -> None:
     match target:
         case ast.Subscript(container, ast.Slice(lower, upper, None)) if (lower is None) != (upper is None):
-            owner = vm.evaluate(container, scope)
-            bound = vm.look(vm.evaluate(lower or upper or target, scope))
+            owner = evaluate(vm, container, scope)
+            bound = vm.look(evaluate(vm, lower or upper or target, scope))
             kept = [NONE, Const(0) if bound == NONE else bound, NONE] if lower or bound == NONE else [bound, NONE, NONE]
             lists.replace_all(vm, owner, vm.slice(owner, kept))
         case ast.Subscript(container, key):
-            vm.delete_item(vm.evaluate(container, scope), vm.evaluate(key, scope))
+            vm.delete_item(evaluate(vm, container, scope), evaluate(vm, key, scope))
         case ast.Name():
-            vm.evaluate(target, scope)
+            evaluate(vm, target, scope)
             bind(vm, target, UNBOUND, scope)
         case _:
             raise Unsupported(f"deleting `{ast.unparse(target)}`")
@@ -122,23 +122,23 @@ def _delete(vm: Machine, target: ast.expr, scope: Scope) -> None:
 
 def _augment(vm: Machine, node: ast.AugAssign, scope: Scope) -> None:
     def combined(old: Value) -> Value:
-        return vm.binary(OPERATORS[type(node.op)], old, vm.evaluate(node.value, scope), in_place=True)
+        return vm.binary(OPERATORS[type(node.op)], old, evaluate(vm, node.value, scope), in_place=True)
 
     target = node.target
     if isinstance(target, ast.Name):
-        bind(vm, target, combined(vm.evaluate(ast.Name(target.id), scope)), scope)
+        bind(vm, target, combined(evaluate(vm, ast.Name(target.id), scope)), scope)
         return
-    owner = vm.pick(vm.evaluate(target.value, scope))
+    owner = vm.pick(evaluate(vm, target.value, scope))
     if isinstance(target, ast.Attribute):
         vm.set_attribute(owner, target.attr, combined(vm.attribute(owner, target.attr)))
         return
-    key = vm.evaluate(target.slice, scope)
+    key = evaluate(vm, target.slice, scope)
     old = vm.pick(vm.item(owner, key))
     if (new := combined(old)) is not old or getattr(old, "view", None) is None:
         vm.set_item(owner, key, new)
 
 
-def run_iteration(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
+def _run_iteration(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
     try:
         run_block(vm, body, scope)
     except Exit as jump:
@@ -146,23 +146,23 @@ def run_iteration(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
             raise
 
 
-def loop(vm: Machine, node: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> None:
+def _loop(vm: Machine, node: ast.For | ast.While, scope: Scope) -> None:
     def visit(item: Value) -> None:
         assert not isinstance(node, ast.While)
         bind(vm, node.target, item, scope)
-        run_iteration(vm, node.body, scope)
+        _run_iteration(vm, node.body, scope)
 
     try:
         if isinstance(node, ast.While):
             for _ in range(MOST_WHILE_ITERATIONS):
                 if not vm.branch(condition(vm, node.test, scope)):
                     break
-                vm.merged(lambda: run_iteration(vm, node.body, scope))
+                vm.merged(lambda: _run_iteration(vm, node.body, scope))
             else:
                 raise Unsupported(f"a `while` loop that may run {MOST_WHILE_ITERATIONS} times or more")
         else:
             _settle_views(vm, node, scope)
-            vm.for_each(vm.evaluate(node.iter, scope), visit)
+            vm.for_each(evaluate(vm, node.iter, scope), visit)
     except Exit as jump:
         if jump.kind != BREAK:
             raise
@@ -180,10 +180,10 @@ def _settle_views(vm: Machine, node: ast.AST, scope: Scope) -> None:
 
 def _exception_class(vm: Machine, node: ast.expr, scope: Scope) -> type:
     """Only the class matters, so the arguments of `raise Error(...)` are not evaluated unless it may be caught."""
-    raised = vm.look(vm.evaluate(node.func if isinstance(node, ast.Call) else node, scope))
+    raised = vm.look(evaluate(vm, node.func if isinstance(node, ast.Call) else node, scope))
     given = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
     for argument in given if vm.catching else ():
-        vm.evaluate(argument, scope)
+        evaluate(vm, argument, scope)
     cls = raised.cls if isinstance(raised, Obj) else getattr(raised, "value", None)
     if not isinstance(cls, type):
         raise Unsupported("raising something other than an exception class")
@@ -206,7 +206,7 @@ def _try(vm: Machine, node: ast.Try, scope: Scope) -> None:
     except Raised as raised:
         assert isinstance(raised.kind, type)
         for handler in node.handlers:
-            caught = Const(BaseException) if handler.type is None else vm.look(vm.evaluate(handler.type, scope))
+            caught = Const(BaseException) if handler.type is None else vm.look(evaluate(vm, handler.type, scope))
             classes = caught.items if isinstance(caught, Items) else (caught,)
             if not all(isinstance(cls, Const) for cls in classes):
                 raise Unsupported("catching a class that is not a constant") from None

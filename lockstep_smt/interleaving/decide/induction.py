@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lockstep_smt.flow.order import Order
-from lockstep_smt.interleaving.decide.invariants import lasting_facts
+from lockstep_smt.interleaving.decide.invariants import inductive_facts
 from lockstep_smt.interleaving.encode.events import Condition, Drift, Events, Fact
 from lockstep_smt.interleaving.encode.races import Races
 from lockstep_smt.interleaving.encode.runs import Encoding
@@ -19,7 +19,7 @@ def holds_for_later_iterations(order: Order, depth: int, reduce: bool) -> bool:
     if _is_inductive(order, depth, reduce, drift, ()):
         return True
     suspects = dict.fromkeys(name for name, _ in Races(Events(order, depth, drift)).unstable)
-    facts = lasting_facts(order, suspects, reduce)
+    facts = inductive_facts(order, suspects, reduce)
     return bool(facts) and _is_inductive(order, depth, reduce, {}, facts)
 
 

@@ -18,7 +18,7 @@ from lockstep_smt.smt.solver import solve
 _MOST_GUESSES = 200
 
 
-def lasting_facts(order: Order, channels: Iterable[str], reduce: bool) -> list[Fact]:
+def inductive_facts(order: Order, channels: Iterable[str], reduce: bool) -> list[Fact]:
     """Guess facts, then drop each that fails at the first restart, or after an iteration that starts from them all."""
     facts = list(itertools.islice(_guesses(order, channels), _MOST_GUESSES))
     for events, when in (
