@@ -99,18 +99,15 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
             return str(shown)
         case ast.Call(ast.Attribute(whole, "get"), [key, *default], []) if len(default) < 2:
             return dict.get(_container(_value(whole, names)), of(key), *map(of, default))
-        case ast.Subscript(whole, ast.Slice(start, stop, step)):
-            return _container(_value(whole, names))[of(start) : of(stop) : of(step)]
         case ast.Subscript(whole, key):
-            return _container(_value(whole, names))[of(key)]
+            at = slice(of(key.lower), of(key.upper), of(key.step)) if isinstance(key, ast.Slice) else of(key)
+            return _container(_value(whole, names))[at]
         case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
             return _DISPLAYS[type(node)](map(of, parts))
         case ast.Dict(keys, parts) if None not in keys:
             return {of(key): of(part) for key, part in zip(keys, parts, strict=True)}
-        case ast.UnaryOp(ast.Not(), part):
-            return not of(part)
-        case ast.UnaryOp(ast.USub(), part):
-            return -of(part)
+        case ast.UnaryOp(ast.Not() | ast.USub() as sign, part):
+            return not of(part) if isinstance(sign, ast.Not) else -of(part)
         case ast.BinOp(left, ast.Mult(), right):
             return _product(of(left), of(right))
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:

@@ -43,33 +43,51 @@ def _convert(value: Any, type_: Type, hashable: bool) -> Any:
         raise Misfit(f"a number must be finite, found {value}")
     if isinstance(value, str) and not value.isascii() and any("\ud800" <= c <= "\udfff" for c in value):
         raise Misfit("the text has half of a surrogate pair, which is not Unicode")
-    is_list = isinstance(value, (list, tuple))
     match type_:
         case AnyType():
-            if value is None or type(value) in (str, int, bool, float):
-                return value
-            if is_list:
-                return _convert(value, ListOf(ANY, tuple if hashable else list), hashable)
-            if isinstance(value, Mapping):
-                return _convert(value, DictOf(STR, ANY), hashable)
-            raise Misfit(f"{describe(value)} is not a JSON value; write it as text")
+            return _untyped(value, hashable)
         case Scalar(cls) if type(value) is cls:
             return value
         case Scalar() if type_ == FLOAT and type(value) is int:
             with contextlib.suppress(OverflowError):
                 return float(value)
-        case Choice(choices):
-            for choice in choices:
-                if _same(value, choice):
-                    return choice
-            for choice in choices:
-                if isinstance(choice, Enum) and _same(tuple(value) if is_list else value, choice.value):
-                    return choice
+        case Choice():
+            return _choice(value, type_)
         case OneOf(members):
             # An exact member goes first, so that 1 stays an int under `float | int`.
             for member in sorted(members, key=lambda member: not conforms(value, member)):
                 with contextlib.suppress(Misfit):
                     return _convert(value, member, hashable)
+        case Foreign():
+            if (deeper := _unroll(type_)) is None:
+                raise Misfit(f"a value of type {type_} cannot be written as a literal")
+            return _convert(value, deeper, hashable)
+    return _container(value, type_, hashable)
+
+
+def _untyped(value: Any, hashable: bool) -> Any:
+    if value is None or type(value) in (str, int, bool, float):
+        return value
+    if isinstance(value, list | tuple):
+        return _container(value, ListOf(ANY, tuple if hashable else list), hashable)
+    if isinstance(value, Mapping):
+        return _container(value, DictOf(STR, ANY), hashable)
+    raise Misfit(f"{describe(value)} is not a JSON value; write it as text")
+
+
+def _choice(value: Any, type_: Choice) -> Any:
+    for choice in type_.values:
+        if _same(value, choice):
+            return choice
+    for choice in type_.values:
+        if isinstance(choice, Enum) and _same(tuple(value) if isinstance(value, list | tuple) else value, choice.value):
+            return choice
+    raise Misfit(f"expected {type_}, found {describe(value)}")
+
+
+def _container(value: Any, type_: Type, hashable: bool) -> Any:
+    is_list = isinstance(value, list | tuple)
+    match type_:
         case ListOf(item, cls) if is_list:
             return cls([_part(index, part, item, hashable) for index, part in enumerate(value)])
         case SetOf(item, cls) if is_list or isinstance(value, set | frozenset):
@@ -85,10 +103,6 @@ def _convert(value: Any, type_: Type, hashable: bool) -> Any:
             return _record(dict(zip(dict(fields), value, strict=True)), type_, hashable)
         case Record() if isinstance(value, Mapping):
             return _record(value, type_, hashable)
-        case Foreign():
-            if (deeper := _unroll(type_)) is None:
-                raise Misfit(f"a value of type {type_} cannot be written as a literal")
-            return _convert(value, deeper, hashable)
     raise Misfit(f"expected {type_}, found {describe(value)}")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.algebra.executor import dicts, lists
 from lockstep_smt.algebra.executor.callables import UNBOUND, Closure, Missing, Scope, Visitor
@@ -47,61 +47,67 @@ OPERATORS: dict[type, str] = {
 }
 
 
-def evaluate(vm: Machine, node: ast.expr, scope: Scope) -> Value:
-    def value(part: ast.expr | None) -> Value:
-        return NONE if part is None else evaluate(vm, part, scope)
+def evaluate(vm: Machine, node: ast.expr | None, scope: Scope) -> Value:
+    """A part that is left out, such as a slice's bound, is None."""
+    if node is None:
+        return NONE
+    if (rule := _RULES.get(type(node))) is None:
+        raise Unsupported(f"`{type(node).__name__.lower()}` expressions")
+    return rule(vm, node, scope)
 
-    match node:
-        case ast.Constant(constant):
-            return Const(constant)
-        case ast.Name(name):
-            return _variable(vm, name, scope)
-        case ast.Attribute(owner, name):
-            return vm.attribute(value(owner), name)
-        case ast.Subscript(container, ast.Slice(lower, upper, step)):
-            return vm.slice(value(container), [value(lower), value(upper), value(step)])
-        case ast.Subscript(container, key):
-            return vm.item(value(container), value(key))
-        case ast.BinOp(left, op, right):
-            operands = value(left), value(right)
-            return vm.merged(lambda: vm.binary(OPERATORS[type(op)], *operands))
-        case ast.UnaryOp(ast.Not(), operand):
-            return boolean(~condition(vm, operand, scope))
-        case ast.UnaryOp(unary, operand):
-            return vm.unary(OPERATORS[type(unary)], value(operand))
-        case ast.BoolOp(junction, parts):
-            return _short_circuit(vm, isinstance(junction, ast.Or), parts, scope)
-        case ast.Compare(left, ops, others):
-            return _chain(vm, value(left), list(zip(ops, others, strict=True)), scope)
-        case ast.IfExp(test, then, otherwise):
-            holds = condition(vm, test, scope)
-            return vm.merged(lambda: value(then if vm.branch(holds) else otherwise))
-        case ast.NamedExpr(target, assigned):
-            bind(vm, target, result := value(assigned), scope)
-            return result
-        case ast.Call():
-            return _call(vm, node, scope)
-        case ast.Lambda():
-            return closure(vm, node, scope)
-        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
-            return _display(vm, parts, {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)], scope)
-        case ast.Dict(keys, values):
-            built = vm.new(Table())
-            for key_node, value_node in zip(keys, values, strict=True):
-                entry = value(key_node), value(value_node)
-                vm.merged(lambda: dicts.spread(vm, built, entry[1]) if key_node is None else vm.set_item(built, *entry))  # noqa: B023
-            return built
-        case ast.GeneratorExp() | ast.ListComp() | ast.SetComp() | ast.DictComp():
-            return _comprehension(vm, node, scope)
-        case ast.JoinedStr(parts):
-            text: Value = Const("")
-            for piece in map(value, parts):
-                text = vm.merged(lambda: vm.binary("add", text, piece))  # noqa: B023
-            return text
-        case ast.FormattedValue(inner, conversion, spec):
-            shown = value(inner)
-            return vm.merged(lambda: vm.text_of(shown, "format" if spec or conversion not in (-1, ord("s")) else ""))
-    raise Unsupported(f"`{type(node).__name__.lower()}` expressions")
+
+def _subscript(vm: Machine, node: ast.Subscript, scope: Scope) -> Value:
+    container, key = evaluate(vm, node.value, scope), node.slice
+    if isinstance(key, ast.Slice):
+        return vm.slice(container, [evaluate(vm, bound, scope) for bound in (key.lower, key.upper, key.step)])
+    return vm.item(container, evaluate(vm, key, scope))
+
+
+def _binary(vm: Machine, node: ast.BinOp, scope: Scope) -> Value:
+    left, right = evaluate(vm, node.left, scope), evaluate(vm, node.right, scope)
+    return vm.merged(lambda: vm.binary(OPERATORS[type(node.op)], left, right))
+
+
+def _unary(vm: Machine, node: ast.UnaryOp, scope: Scope) -> Value:
+    if isinstance(node.op, ast.Not):
+        return boolean(~condition(vm, node.operand, scope))
+    return vm.unary(OPERATORS[type(node.op)], evaluate(vm, node.operand, scope))
+
+
+def _compare(vm: Machine, node: ast.Compare, scope: Scope) -> Value:
+    return _chain(vm, evaluate(vm, node.left, scope), list(zip(node.ops, node.comparators, strict=True)), scope)
+
+
+def _conditional(vm: Machine, node: ast.IfExp, scope: Scope) -> Value:
+    holds = condition(vm, node.test, scope)
+    return vm.merged(lambda: evaluate(vm, node.body if vm.branch(holds) else node.orelse, scope))
+
+
+def _named(vm: Machine, node: ast.NamedExpr, scope: Scope) -> Value:
+    bind(vm, node.target, result := evaluate(vm, node.value, scope), scope)
+    return result
+
+
+def _dict(vm: Machine, node: ast.Dict, scope: Scope) -> Value:
+    built = vm.new(Table())
+    for key, value in zip(node.keys, node.values, strict=True):
+        entry = evaluate(vm, key, scope), evaluate(vm, value, scope)
+        vm.merged(lambda: dicts.spread(vm, built, entry[1]) if key is None else vm.set_item(built, *entry))  # noqa: B023
+    return built
+
+
+def _joined(vm: Machine, node: ast.JoinedStr, scope: Scope) -> Value:
+    text: Value = Const("")
+    for part in node.values:
+        piece = evaluate(vm, part, scope)
+        text = vm.merged(lambda: vm.binary("add", text, piece))  # noqa: B023
+    return text
+
+
+def _formatted(vm: Machine, node: ast.FormattedValue, scope: Scope) -> Value:
+    shown = evaluate(vm, node.value, scope)
+    is_plain = not node.format_spec and node.conversion in (-1, ord("s"))
+    return vm.merged(lambda: vm.text_of(shown, "" if is_plain else "format"))
 
 
 def condition(vm: Machine, node: ast.expr, scope: Scope) -> t.Term:
@@ -241,3 +247,26 @@ def bind(vm: Machine, target: ast.expr, value: Value, scope: Scope) -> None:
                 bind(vm, part.value if isinstance(part, ast.Starred) else part, item, scope)
         case _:
             raise Unsupported(f"assigning to `{ast.unparse(target)}`")
+
+
+_RULES: dict[type, Callable[[Machine, Any, Scope], Value]] = {
+    ast.Constant: lambda vm, node, scope: Const(node.value),
+    ast.Name: lambda vm, node, scope: _variable(vm, node.id, scope),
+    ast.Attribute: lambda vm, node, scope: vm.attribute(evaluate(vm, node.value, scope), node.attr),
+    ast.Subscript: _subscript,
+    ast.BinOp: _binary,
+    ast.UnaryOp: _unary,
+    ast.BoolOp: lambda vm, node, scope: _short_circuit(vm, isinstance(node.op, ast.Or), node.values, scope),
+    ast.Compare: _compare,
+    ast.IfExp: _conditional,
+    ast.NamedExpr: _named,
+    ast.Call: _call,
+    ast.Lambda: closure,
+    ast.List: lambda vm, node, scope: _display(vm, node.elts, list, scope),
+    ast.Tuple: lambda vm, node, scope: _display(vm, node.elts, tuple, scope),
+    ast.Set: lambda vm, node, scope: _display(vm, node.elts, set, scope),
+    ast.Dict: _dict,
+    **dict.fromkeys((ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp), _comprehension),
+    ast.JoinedStr: _joined,
+    ast.FormattedValue: _formatted,
+}

@@ -193,6 +193,29 @@ def summation(loop: Loop) -> State | None:
     return state if vm.proves(question, t.implies(x.present, t.all_of(claims))) else None
 
 
+def _grown(loop: Loop, among: Callable[[Part], Term], emitted: dict[Ref, Part]) -> dict[Ref, Value]:
+    """The state after the slots that are `among` those done."""
+    vm, x = loop.vm, loop.first.slot
+    state: dict[Ref, Value] = {}
+    slot = loop.part.opened()
+    to_slot, included = _moving(x.variables, slot.variables), slot.present & among(slot)
+
+    def flipped(old: Term, new: Term) -> Term:
+        somewhere = t.exists(slot.variables, included & ~t.equal(to_slot(new), old))
+        return t.ite(somewhere, ~old, old)
+
+    for ref, start in loop.start.items():
+        after = loop.after_one[ref]
+        if ref in emitted:
+            one = emitted[ref].at(slot.variables)
+            state[ref] = lists.joined(vm, start, Seq((replace(one, present=one.present & among(slot)),)))
+        elif isinstance(start, Map) and isinstance(after, Map):
+            state[ref] = mappings.combined(start, after, lambda a, b: replace(a, present=flipped(a.present, b.present)))
+        else:
+            state[ref] = boolean(flipped(vm.truth(start), vm.truth(after)))
+    return state
+
+
 def growth(loop: Loop) -> State | None:
     """Flags and set members change at most once, and an item is appended unless an earlier one rules it out.
 
@@ -207,28 +230,6 @@ def growth(loop: Loop) -> State | None:
             appended[ref] = single
         elif not (is_set(start) or scalars.class_of(start) is scalars.class_of(loop.after_one[ref]) is bool):
             return None
-
-    def closed(among: Callable[[Part], Term], emitted: dict[Ref, Part]) -> dict[Ref, Value]:
-        state: dict[Ref, Value] = {}
-        slot = loop.part.opened()
-        to_slot, included = _moving(x.variables, slot.variables), slot.present & among(slot)
-
-        def flipped(old: Term, new: Term) -> Term:
-            somewhere = t.exists(slot.variables, included & ~t.equal(to_slot(new), old))
-            return t.ite(somewhere, ~old, old)
-
-        for ref, start in loop.start.items():
-            after = loop.after_one[ref]
-            if ref in emitted:
-                one = emitted[ref].at(slot.variables)
-                state[ref] = lists.joined(vm, start, Seq((replace(one, present=one.present & among(slot)),)))
-            elif isinstance(start, Map) and isinstance(after, Map):
-                state[ref] = mappings.combined(
-                    start, after, lambda a, b: replace(a, present=flipped(a.present, b.present))
-                )
-            else:
-                state[ref] = boolean(flipped(vm.truth(start), vm.truth(after)))
-        return state
 
     def emits(result: Step, state: State, ref: Ref) -> Part | None:
         suffixes = added_to(vm, state[ref], result.carried[ref])
@@ -246,7 +247,10 @@ def growth(loop: Loop) -> State | None:
             own = one.at(y.variables)
             never_ruled_out = t.for_all(x.variables, t.implies(x.present & _before(x, y), still.present))
             emitted[ref] = replace(own, present=own.present & never_ruled_out)
-    so_far, with_y = closed(lambda slot: _before(slot, y), emitted), closed(lambda slot: ~_before(y, slot), emitted)
+    so_far, with_y = (
+        _grown(loop, lambda slot: _before(slot, y), emitted),
+        _grown(loop, lambda slot: ~_before(y, slot), emitted),
+    )
     if (result := loop.run_from(so_far, y)) is None:
         return None
     identical, claims = Equality(vm.text, "identical"), []
@@ -262,7 +266,9 @@ def growth(loop: Loop) -> State | None:
                 t.implies(actual.present, identical(actual.item, expected.item)),
             ]
     question = "Can an iteration of the loop leave the closed form of the iterations before it?"
-    return closed(lambda _: t.TRUE, emitted) if vm.proves(question, t.implies(y.present, t.all_of(claims))) else None
+    return (
+        _grown(loop, lambda _: t.TRUE, emitted) if vm.proves(question, t.implies(y.present, t.all_of(claims))) else None
+    )
 
 
 RULES = (pointwise, growth, summation, selection)

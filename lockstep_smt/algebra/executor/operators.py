@@ -112,6 +112,11 @@ def binary(vm: Machine, name: str, left: Value, right: Value, in_place: bool) ->
         return scalars.arithmetic(name, one, other, vm.rounding)
     if name == "add" and scalars.class_of(one) is scalars.class_of(other) is str:
         return scalars.text_operation("concat", one, other)
+    return _on_containers(vm, name, left, right, in_place)
+
+
+def _on_containers(vm: Machine, name: str, left: Value, right: Value, in_place: bool) -> Value:
+    one, other = vm.peek(left), vm.peek(right)
     if name == "add" and isinstance(one, Items | Seq) and isinstance(other, Items | Seq):
         if (one.cls is list) != (other.cls is list):
             raise Raised(TypeError)

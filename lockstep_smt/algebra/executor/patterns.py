@@ -42,11 +42,10 @@ def _matches(vm: Machine, pattern: ast.pattern, subject: Value, scope: Scope, ca
         case ast.MatchOr(options):
             return any(fits(option, subject) for option in options)
         case ast.MatchAs(inner, name):
-            if inner is not None and not fits(inner, subject):
-                return False
-            if name is not None:
+            matched = inner is None or fits(inner, subject)
+            if matched and name is not None:
                 captured[name] = subject
-            return True
+            return matched
         case ast.MatchSequence(parts) if not any(isinstance(part, ast.MatchStar) for part in parts):
             return (
                 is_a(Const(abc.Sequence))

@@ -45,15 +45,7 @@ def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywo
     if is_typed_dict(cls):
         return vm.call(Const(dict), arguments, keywords)
     if issubclass(cls, Enum) and len(arguments) == 1:
-        classes.require_default(cls, "_missing_")
-        if issubclass(cls, Flag):
-            raise Unsupported(f"creating a `{cls.__name__}`, whose members combine")
-        for member in cls:
-            if vm.look(arguments[0]) == Const(member) or vm.holds(
-                vm.compare("eq", arguments[0], vm.adopt(member.value))
-            ):
-                return Const(member)
-        raise Raised(ValueError)
+        return _member(vm, cls, arguments[0])
     classes.require_default(cls, "__init__", "__post_init__", "model_post_init", "__setattr__")
     if is_named_tuple(cls):
         if "_fields" not in vars(cls):
@@ -64,6 +56,20 @@ def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywo
     classes.require_default(cls, "__new__")
     if is_model(cls) and not arguments:
         return _validated(vm, cls, keywords)
+    return _dataclass(vm, cls, arguments, keywords)
+
+
+def _member(vm: Machine, cls: type[Enum], value: Value) -> Value:
+    classes.require_default(cls, "_missing_")
+    if issubclass(cls, Flag):
+        raise Unsupported(f"creating a `{cls.__name__}`, whose members combine")
+    for member in cls:
+        if vm.look(value) == Const(member) or vm.holds(vm.compare("eq", value, vm.adopt(member.value))):
+            return Const(member)
+    raise Raised(ValueError)
+
+
+def _dataclass(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if "__dataclass_fields__" not in vars(cls) or hasattr(cls, "__pydantic_fields__"):
         raise Unsupported(f"creating a `{cls.__name__}`")
     fields = dataclasses.fields(cls)

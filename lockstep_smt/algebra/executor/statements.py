@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import importlib.util
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.algebra.executor import lists, patterns
 from lockstep_smt.algebra.executor.callables import UNBOUND, Scope
@@ -50,58 +50,60 @@ def _execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
     match node:
         case ast.Expr(value):
             evaluate(vm, value, scope)
-        case ast.Assign(targets, value):
-            result = evaluate(vm, value, scope)
-            for target in targets:
-                bind(vm, target, result, scope)
         case ast.AnnAssign(target, _, ast.expr() as value):
             bind(vm, target, evaluate(vm, value, scope), scope)
-        case ast.AugAssign():
-            _augment(vm, node, scope)
         case ast.Return(returned):
-            raise Exit(RETURN, NONE if returned is None else evaluate(vm, returned, scope))
+            raise Exit(RETURN, evaluate(vm, returned, scope))
         case ast.If(test, body, orelse):
             run_block(vm, body if vm.branch(condition(vm, test, scope)) else orelse, scope)
-        case ast.For() | ast.While():
-            _loop(vm, node, scope)
         case ast.Break() | ast.Continue():
             raise Exit(BREAK if isinstance(node, ast.Break) else CONTINUE)
-        case ast.Raise(ast.expr() as raised):
-            if node.cause is not None and vm.catching:
-                evaluate(vm, node.cause, scope)
+        case ast.Raise(ast.expr() as raised, cause):
+            if vm.catching:
+                evaluate(vm, cause, scope)
             raise Raised(_exception_class(vm, raised, scope))
-        case ast.Assert(test, message):
-            if not vm.branch(condition(vm, test, scope)):
-                if message is not None and vm.catching:
-                    evaluate(vm, message, scope)
-                raise Raised(AssertionError)
         case ast.Delete(targets):
             for target in targets:
                 _delete(vm, target, scope)
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            decorators = [evaluate(vm, decorator, scope) for decorator in node.decorator_list]
-            function: Value = closure(vm, node, scope)
-            for decorator in reversed(decorators):
-                function = vm.call(decorator, [function])
-            bind(vm, ast.Name(node.name), function, scope)
-        case ast.Try():
-            _try(vm, node, scope)
-        case ast.Match(subject, cases):
-            matched = evaluate(vm, subject, scope)
-            for case in cases:
-                if patterns.matches(vm, case.pattern, matched, scope) and (
-                    case.guard is None or vm.branch(condition(vm, case.guard, scope))
-                ):
-                    return run_block(vm, case.body, scope)
-        case ast.Import() | ast.ImportFrom():
-            _import(vm, node, scope)
         case ast.Global():
             raise Impure("the `global` statement")
         case ast.Pass() | ast.AnnAssign() | ast.Nonlocal():
             pass
+        case _ if type(node) in _RULES:
+            _RULES[type(node)](vm, node, scope)
         case _:
             raise Unsupported(f"the `{ast.unparse(node).split()[0]}` statement")
-    return None
+
+
+def _assign(vm: Machine, node: ast.Assign, scope: Scope) -> None:
+    result = evaluate(vm, node.value, scope)
+    for target in node.targets:
+        bind(vm, target, result, scope)
+
+
+def _assert(vm: Machine, node: ast.Assert, scope: Scope) -> None:
+    if not vm.branch(condition(vm, node.test, scope)):
+        if vm.catching:
+            evaluate(vm, node.msg, scope)
+        raise Raised(AssertionError)
+
+
+def _define(vm: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> None:
+    decorators = [evaluate(vm, decorator, scope) for decorator in node.decorator_list]
+    function: Value = closure(vm, node, scope)
+    for decorator in reversed(decorators):
+        function = vm.call(decorator, [function])
+    bind(vm, ast.Name(node.name), function, scope)
+
+
+def _match(vm: Machine, node: ast.Match, scope: Scope) -> None:
+    subject = evaluate(vm, node.subject, scope)
+    for case in node.cases:
+        if patterns.matches(vm, case.pattern, subject, scope) and (
+            case.guard is None or vm.branch(condition(vm, case.guard, scope))
+        ):
+            run_block(vm, case.body, scope)
+            return
 
 
 def _delete(vm: Machine, target: ast.expr, scope: Scope) -> None:
@@ -237,3 +239,18 @@ def _import(vm: Machine, node: ast.Import | ast.ImportFrom, scope: Scope) -> Non
                 "." * node.level + (node.module or ""), scope.module.get("__package__")
             )
             bind(vm, ast.Name(alias.asname or alias.name), vm.attribute(module(source), alias.name), scope)
+
+
+_RULES: dict[type, Callable[[Machine, Any, Scope], None]] = {
+    ast.Assign: _assign,
+    ast.AugAssign: _augment,
+    ast.For: _loop,
+    ast.While: _loop,
+    ast.Assert: _assert,
+    ast.FunctionDef: _define,
+    ast.AsyncFunctionDef: _define,
+    ast.Try: _try,
+    ast.Match: _match,
+    ast.Import: _import,
+    ast.ImportFrom: _import,
+}

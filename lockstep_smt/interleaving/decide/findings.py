@@ -1,6 +1,7 @@
 """Word what was found: one finding for each cause."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from lockstep_smt.flow.order import Order
 from lockstep_smt.interleaving.decide.search import probe, probe_everything, solve_for_witness
@@ -55,20 +56,28 @@ def race_findings(divergence: Divergence) -> Iterator[Finding]:
     for race in list(pending)[:tries]:
         if race in pending:
             yield from confirm(probe(races, race, pending[race]))
-    for _ in range(_STEPS_FOR_SOLVING // events.end if pending else 0):
-        before = len(pending)
-        try:
-            settled = set(by_channel).difference(race.channel for race in pending)
-            if (witness := solve_for_witness(events, races, _SOLVER_LIMIT, settled)) is None:
-                pending.clear()
-        except Undecided:
-            break
+    for witness in _solved(races, pending, set(by_channel)):
         yield from confirm(witness)
-        if len(pending) in (0, before):
-            break
     if unsettled := dict.fromkeys([*(race.channel for race in pending), *_only_later(races, reported)]):
         message = f"there may be further races, on {listed(list(unsettled))}"
         yield Finding("incomplete", "warning", message, help="fix those that are listed, then prove the graph again")
+
+
+def _solved(races: Races, pending: dict[Race, Any], channels: set[str]) -> Iterator[Witness]:
+    """Witnesses from the solver, while each lets the caller strike races off `pending`. Clears it if none is left."""
+    for _ in range(_STEPS_FOR_SOLVING // races.events.end if pending else 0):
+        before = len(pending)
+        settled = channels.difference(race.channel for race in pending)
+        try:
+            witness = solve_for_witness(races.events, races, _SOLVER_LIMIT, settled)
+        except Undecided:
+            return
+        if witness is None:
+            pending.clear()
+            return
+        yield witness
+        if len(pending) in (0, before):
+            return
 
 
 def _only_later(races: Races, reported: set[tuple[str, tuple[str, ...]]]) -> Iterator[str]:
