@@ -1,6 +1,5 @@
 """Decide a graph that was read from another framework: refute what was seen, then prove the rest."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -25,8 +24,8 @@ def results(graph: Graph, widening: Widening, options: Options, decide: Decide) 
             yield _proof(graph, widening, verdicts)
         else:
             # What is added to a key is a channel of its own, but a race on both has one cause.
-            echoes = {(f"{finding.channel}{ADDED}", finding.agents) for finding in result.findings}
-            findings = tuple(_located(f, widening) for f in result.findings if (f.channel, f.agents) not in echoes)
+            duplicates = {(f"{finding.channel}{ADDED}", finding.agents) for finding in result.findings}
+            findings = tuple(_located(f, widening) for f in result.findings if (f.channel, f.agents) not in duplicates)
             fix = result.fix if result.fix and _repairs(result.fix, widening, verdicts) else None
             yield replace(result, findings=(*findings, *widening.warnings), fix=fix)
 
@@ -65,19 +64,14 @@ def _located(finding: Finding, widening: Widening) -> Finding:
     return replace(finding, locations=tuple(filter(None, sites)), notes=(*finding.notes, *notes), help=widening.advice)
 
 
-def _original(name: str) -> str:
-    """The agent that this one is a further run of."""
-    return re.sub(r"( #\d+)+$", "", name)
-
-
 def _doubt(finding: Finding, widening: Widening) -> Finding:
     channel = finding.channel or ""
     own = [(name, widening.doubts[name, channel]) for name in finding.agents if (name, channel) in widening.doubts]
     name, doubt = max(own, key=lambda each: each[1].number, default=(None, None))
-    agents = tuple(dict.fromkeys(map(_original, finding.agents)))
+    agents = tuple(dict.fromkeys(widening.originals.get(each, each) for each in finding.agents))
     who = f"{listed(agents)} may race" + " with itself" * (len(agents) == 1)
     reason = (
-        f"{quoted(_original(name))}: {doubt.reason}"
+        f"{quoted(widening.originals.get(name, name))}: {doubt.reason}"
         if name and doubt
         else "the order between them could not be settled"
     )

@@ -139,6 +139,8 @@ class Finding:
     # The reason for which a user lets it pass, and where they said so.
     accepted: str | None = None
     accepted_by: Literal["comment", "config", "baseline", "fail-on"] | None = None
+    # No edge can order its tasks, so `fix` cannot repair it.
+    unorderable: bool = False
 
     @property
     def nodes(self) -> frozenset[str]:

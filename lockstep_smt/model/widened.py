@@ -21,6 +21,7 @@ class Widening:
 
     `doubts` and `sites` are keyed by agent and channel: why it has more there, and where the use is in the
     source. `repeats` are the agents that stand for a second run of another. `advice` says how to order agents.
+    `originals` gives the name in the source of each agent that was numbered to tell it from a namesake.
     """
 
     framework: str
@@ -31,3 +32,4 @@ class Widening:
     warnings: tuple[Finding, ...]
     advice: str
     iterates: bool
+    originals: Mapping[str, str]

@@ -21,6 +21,10 @@ class Rejected(Exception):
     """Merging a step's writes raises. The message starts with the exception's class."""
 
 
+class Collision(Rejected):
+    """LangGraph's own error for writes that cannot share a step, whatever their values."""
+
+
 def marked(value: Any, mark: Any) -> Any:
     """Change the object in a way that shows the order of changes: in place if it is a container. Returns the result."""
     if isinstance(value, list):
@@ -41,7 +45,7 @@ def merged(channel: Channel, held: Any, writes: Sequence[tuple[Any, bool]]) -> A
         held = [] if channel.builtin.appends else EMPTY
     if channel.is_plain:
         if channel.guarded and len(writes) > 1:
-            raise Rejected(f"{COLLISION}: {channel.name!r} can receive only one value per step")
+            raise Collision(f"{COLLISION}: {channel.name!r} can receive only one value per step")
         return writes[-1][0] if writes else held
     if held is EMPTY and writes:
         # The first write is stored as it is, even if it is an Overwrite.
@@ -49,7 +53,7 @@ def merged(channel: Channel, held: Any, writes: Sequence[tuple[Any, bool]]) -> A
         held = {"__overwrite__": value} if wrapped else value
     replacements = [value for value, wrapped in writes if wrapped]
     if len(replacements) > 1:
-        raise Rejected(f"{COLLISION}: {channel.name!r} can receive only one Overwrite per step")
+        raise Collision(f"{COLLISION}: {channel.name!r} can receive only one Overwrite per step")
     try:
         # The writes before an Overwrite still go through the reducer, which may raise.
         folded = [value for value, _ in takewhile(lambda write: not write[1], writes)]
@@ -57,7 +61,8 @@ def merged(channel: Channel, held: Any, writes: Sequence[tuple[Any, bool]]) -> A
         return replacements[0] if replacements else result
     except Exception as error:
         cause = error.__cause__ or error
-        raise Rejected(f"{type(cause).__name__}: {cause}") from error
+        kind = type(cause).__name__
+        raise (Collision if kind == COLLISION else Rejected)(f"{kind}: {cause}") from error
 
 
 class Stepper:

@@ -13,7 +13,7 @@ from lockstep_smt.model.results import Run, Step
 from lockstep_smt.model.templates import Echo, Hole
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.replay.folds import fold
-from lockstep_smt.replay.superstep import COLLISION, Rejected, merged
+from lockstep_smt.replay.superstep import Collision, Rejected, merged
 from lockstep_smt.support.wording import listed, quoted
 
 
@@ -146,10 +146,10 @@ def _loss(graph: Graph, channel: Channel, run: Run) -> str | None:
             continue
         try:
             held, value = value, merged(channel, value, [write[1:] for write in made])
-        except Rejected as error:
-            if not str(error).startswith(COLLISION):
-                return None  # The reducer refuses these values, which says nothing about others.
+        except Collision:
             return f"the writes of {listed([write[0] for write in made])} to {quoted(name)} are rejected"
+        except Rejected:
+            return None  # The reducer refuses these values, which says nothing about others.
         if channel.ephemeral:
             return f"the write of {quoted(made[0][0])} to {quoted(name)} is lost: the channel is cleared after a step"
         winner = next((agent for agent, _, wrapped in made if wrapped), made[-1][0])

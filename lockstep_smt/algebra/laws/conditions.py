@@ -29,6 +29,8 @@ class Condition:
     text: str
     test: Callable[..., bool]
     arity: int = 1
+    # It says little more than that the writes are equal, so it is offered last.
+    trivial: bool = False
 
 
 def _falsy(update: Type) -> str:
@@ -76,8 +78,10 @@ def _on_pairs(update: Type) -> Iterator[Condition]:
             tied = functools.partial(predicates.no_tied_items, name)
             yield Condition(f"items of different writes never tie on `{name}`", tied, 2)
     if types.NONE in types.members_of(update):
-        yield Condition("the writes are equal, or all but one are None", predicates.agree_unless_none, 2)
-    yield Condition(f"the writes are equal, or all but one are {_falsy(update)}", predicates.agree_unless_empty, 2)
+        yield Condition("the writes are equal, or all but one are None", predicates.agree_unless_none, 2, trivial=True)
+    yield Condition(
+        f"the writes are equal, or all but one are {_falsy(update)}", predicates.agree_unless_empty, 2, trivial=True
+    )
 
 
 def _assuming(claim: Claim, conditions: Sequence[Condition], first_write: int) -> Claim:
@@ -129,8 +133,8 @@ def weakenings(law: str, claim: Claim, update: Type, clues: Clues, witness: Sequ
 
     each = list(_on_each(update, clues))
     pairs = list(_on_pairs(update)) if len(claim.templates) - first_write > 1 else []
-    trivial = [[condition] for condition in pairs if "are equal" in condition.text]
-    specific = [condition for condition in pairs if [condition] not in trivial]
+    trivial = [[condition] for condition in pairs if condition.trivial]
+    specific = [condition for condition in pairs if not condition.trivial]
     options = [*([c] for c in (*specific, *each)), *([e, p] for e in each for p in specific)]
     failing = {place for place, trial in enumerate(trials) if trial.differs}
     found = []

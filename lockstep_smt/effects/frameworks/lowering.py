@@ -44,6 +44,7 @@ def graph_of(seen: Outline, widened: Outline, name: str) -> Graph:
         tuple(finding for finding in seen.warnings if finding in widened.warnings or finding.kind == "runs-twice"),
         seen.advice,
         widened.iterates,
+        widened.originals,
     )
     return replace(refuting, widening=widening)
 

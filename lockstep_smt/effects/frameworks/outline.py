@@ -62,11 +62,12 @@ class Outline:
     links: set[Link] = field(default_factory=set)
     warnings: list[Finding] = field(default_factory=list)
     iterates: bool = False
-    _names: set[str] = field(default_factory=set)
+    originals: dict[str, str] = field(default_factory=dict)
 
     def unique(self, name: str) -> str:
-        candidates = (name if number == 1 else f"{name} #{number}" for number in range(1, len(self._names) + 2))
-        self._names.add(chosen := next(each for each in candidates if each not in self._names))
+        candidates = (name if number == 1 else f"{name} #{number}" for number in range(1, len(self.originals) + 2))
+        chosen = next(each for each in candidates if each not in self.originals)
+        self.originals[chosen] = self.originals.get(name, name)
         return chosen
 
     def twin(self, activity: Activity, doubt: str | None = None) -> Activity:

@@ -75,15 +75,13 @@ def _remarks(finding: Finding) -> Iterator[tuple[str, str]]:
 def fix_card(target: str, result: Result) -> Html | None:
     if (fix := result.fix) is None:
         return None
-    lines = fix_view.describe(fix, None)
-    # The terminal's wording, less its label and its indentation.
-    head, *changes, cost = (line.plain.removeprefix("fix:").strip() for line in lines)
+    head, cost = fix_view.headline(fix), fix_view.effect(fix)
     options = ["--objective", "latency"] if fix.objective == "latency" else []
     command = text.command("fix", target, "-o", fix_view.output_name(target), *options)
     return card(
         "Fix",
         tag("p", tag("b", head[:1].upper() + head[1:])),
-        _pre(map(Text, changes)),
+        _pre(Text(line.plain.strip()) for line in fix_view.changes(fix, None)),
         tag("p", cost[:1].upper() + cost[1:], "."),
         tag("pre", command),
     )

@@ -46,18 +46,30 @@ def _edge_lines(sign: str, edges: Sequence[Edge], style: str, most: int | None) 
 
 
 def describe(fix: Fix, most_edges: int | None = MAX_EDGES) -> list[Text]:
+    return [*labelled("fix", headline(fix), GOOD), *changes(fix, most_edges), indented(effect(fix))]
+
+
+def headline(fix: Fix) -> str:
+    return f"add {text.count(len(fix.orderings), 'ordering')} ({_quality(fix)})"
+
+
+def changes(fix: Fix, most_edges: int | None) -> list[Text]:
     rewires = bool(fix.removed or fix.added)
     sign, style = ("", "") if rewires else ("+ ", "green")
-    lines = labelled("fix", f"add {text.count(len(fix.orderings), 'ordering')} ({_quality(fix)})", GOOD)
+    lines = []
     for first, second in fix.orderings[:MAX_ORDERINGS]:
         lines.append(indented(f"{sign}{text.name(first)} before {text.name(second)}", style))
     if len(fix.orderings) > MAX_ORDERINGS:
         lines.append(indented(f"{sign}... and {len(fix.orderings) - MAX_ORDERINGS:,} more"))
-    lines += [*_edge_lines("-", fix.removed, "red", most_edges), *_edge_lines("+", fix.added, "green", most_edges)]
+    lines += _edge_lines("-", fix.removed, "red", most_edges)
+    return lines + _edge_lines("+", fix.added, "green", most_edges)
+
+
+def effect(fix: Fix) -> str:
     before, after = (f"{cost:,.10g}" for cost in (fix.critical_path_before, fix.critical_path_after))
     cost = f"stays at {before}" if before == after else f"goes from {before} to {after}"
     apart = f", apart from the accepted order of {', '.join(map(text.name, fix.leaves))}" if fix.leaves else ""
-    return [*lines, indented(f"with this change the graph is proved confluent{apart}; its critical path {cost}")]
+    return f"with this change the graph is proved confluent{apart}; its critical path {cost}"
 
 
 def _quality(fix: Fix) -> str:
@@ -80,7 +92,7 @@ def render(target: str, result: Result, output: str) -> list[Text]:
     reason = f"{text.escape(target)} {_NO_REPAIR[result.verdict]}"
     last = [Text.assemble(("nothing written: ", BAD), reason)]
     errors = [finding for finding in result.findings if finding.severity == "error"]
-    stuck = [f.channel for f in errors if f.channel and (f.within or any(n.startswith("no edge can") for n in f.notes))]
+    stuck = [f.channel for f in errors if f.channel and (f.within or f.unorderable)]
     if stuck and len(stuck) < len(errors):
         names = text.listing([f"`{text.name(name)}`" for name in dict.fromkeys(stuck)], MAX_ORDERINGS)
         last += labelled("help", f"no edge here can fix {names}; change its reducer or accept it, then run `fix` again")

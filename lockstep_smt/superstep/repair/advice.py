@@ -25,7 +25,8 @@ def explained(graph: Graph, finding: Finding) -> Finding:
         reason = f"no edge can delay {listed(routed)}, which only a router, Command or Send starts"
     else:
         return finding
-    return replace(finding, notes=(*finding.notes, reason), help=_reducer_advice(graph, finding) or finding.help)
+    advice = _reducer_advice(graph, finding) or finding.help
+    return replace(finding, notes=(*finding.notes, reason), help=advice, unorderable=True)
 
 
 def _reducer_advice(graph: Graph, finding: Finding) -> str | None:
