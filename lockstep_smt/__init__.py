@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from lockstep_smt.declarations import declare
     from lockstep_smt.execution.builder import Orchestrator
     from lockstep_smt.execution.calls import BrokenDeclaration
-    from lockstep_smt.execution.plan import Plan, analyze, runbook
-    from lockstep_smt.execution.running import Execution, NotConfluent, execute, execute_async
+    from lockstep_smt.execution.plan import Plan, analyze
+    from lockstep_smt.execution.running import Execution, NotConfluent, execute, execute_async, runbook
     from lockstep_smt.load.spec import Spec
     from lockstep_smt.model.laws import Law, ReducerReport
     from lockstep_smt.model.results import Counterexample, Finding, Fix, Result
@@ -52,8 +52,8 @@ _HOMES = {
     "declarations": ("declare",),
     "execution.builder": ("Orchestrator",),
     "execution.calls": ("BrokenDeclaration",),
-    "execution.plan": ("Plan", "analyze", "runbook"),
-    "execution.running": ("Execution", "NotConfluent", "execute", "execute_async"),
+    "execution.plan": ("Plan", "analyze"),
+    "execution.running": ("runbook", "Execution", "NotConfluent", "execute", "execute_async"),
     "model.laws": ("Law", "ReducerReport"),
     "load.spec": ("Spec",),
     "support.errors": ("InputError",),

@@ -1,20 +1,16 @@
 """A proved graph with its schedule."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 from lockstep_smt import api
 from lockstep_smt.model.certificate import Performance, Risk
 from lockstep_smt.model.graph import Ordering
 from lockstep_smt.model.results import Counterexample, Objective, Result, Verdict
 from lockstep_smt.operations.proving import Provable
-from lockstep_smt.report.terminal import result_view, runbook_view
+from lockstep_smt.report.terminal import result_view
 from lockstep_smt.report.terminal.lines import to_string
 
-if TYPE_CHECKING:
-    from lockstep_smt.execution.builder import Orchestrator
-
-Plannable: TypeAlias = "Plan | Orchestrator | Provable"
 _NO_SCHEDULE = Performance((), (), 0, 1.0)
 
 
@@ -103,18 +99,3 @@ def analyze(
 ) -> Plan:
     """The plan of anything that `prove` takes."""
     return Plan(api.prove(target, objective=objective, timeout=timeout, stub_missing=stub_missing, certificate=True))
-
-
-def plan_of(subject: Plannable) -> Plan:
-    from lockstep_smt.execution.builder import Orchestrator
-
-    if isinstance(subject, Plan):
-        return subject
-    return subject.analyze() if isinstance(subject, Orchestrator) else analyze(subject)
-
-
-def runbook(plan: Plannable) -> str:
-    """Print the waves of the most parallel schedule, and return that text."""
-    plan = plan_of(plan)
-    print(text := to_string(runbook_view.render(plan.name, plan.result)).rstrip("\n"))
-    return text

@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from lockstep_smt import api
+from lockstep_smt.execution.builder import Orchestrator
 from lockstep_smt.execution.calls import Act, BrokenDeclaration, Implementation, call, copied, equal
-from lockstep_smt.execution.plan import Plan, Plannable, plan_of
+from lockstep_smt.execution.plan import Plan, analyze
 from lockstep_smt.execution.schedules import Exploring, Following
 from lockstep_smt.execution.session import Session
 from lockstep_smt.flow.order import Order
@@ -17,10 +18,14 @@ from lockstep_smt.model.graph import Agent, Graph
 from lockstep_smt.model.results import Counterexample, Run
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.literals import conforms
+from lockstep_smt.operations.proving import Provable
+from lockstep_smt.report.terminal import runbook_view
+from lockstep_smt.report.terminal.lines import to_string
 from lockstep_smt.stored.counterexample import load_recording
 from lockstep_smt.support.errors import InputError, did_you_mean
 from lockstep_smt.support.wording import listed, quoted
 
+Plannable: TypeAlias = "Plan | Orchestrator | Provable"
 MOST_THREADS = 64
 
 
@@ -108,7 +113,7 @@ async def execute_async(
     if runs < 1 or max_iterations < 1:
         raise InputError("runs and max_iterations must be at least 1")
     watching = counterexample is not None or seed is not None
-    graph = _runnable(proved := plan_of(plan), apply_fix, watching)
+    graph = _runnable(proved := _plan_of(plan), apply_fix, watching)
     _check_names(graph, implementations)
     schedules, given = _schedules(graph, counterexample) if counterexample is not None else ([], {})
     given = _checked_inputs(graph, {**given, **(inputs or {})})
@@ -215,3 +220,16 @@ class _Literals:
                     f"{quoted(agent)} declares that it writes {self._declared[key]!r} to {quoted(name)}, and writes "
                     "another value; the proof rests on the declared one"
                 )
+
+
+def _plan_of(subject: Plannable) -> Plan:
+    if isinstance(subject, Plan):
+        return subject
+    return subject.analyze() if isinstance(subject, Orchestrator) else analyze(subject)
+
+
+def runbook(plan: Plannable) -> str:
+    """Print the waves of the most parallel schedule, and return that text."""
+    plan = _plan_of(plan)
+    print(text := to_string(runbook_view.render(plan.name, plan.result)).rstrip("\n"))
+    return text
