@@ -53,7 +53,7 @@ _HOMES = {
     "execution.builder": ("Orchestrator",),
     "execution.calls": ("BrokenDeclaration",),
     "execution.plan": ("Plan", "analyze"),
-    "execution.running": ("runbook", "Execution", "NotConfluent", "execute", "execute_async"),
+    "execution.running": ("Execution", "NotConfluent", "execute", "execute_async", "runbook"),
     "model.laws": ("Law", "ReducerReport"),
     "load.spec": ("Spec",),
     "support.errors": ("InputError",),

@@ -63,8 +63,8 @@ def _execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
                 evaluate(vm, cause, scope)
             raise Raised(_exception_class(vm, raised, scope))
         case ast.Delete(targets):
-            for target in targets:
-                _delete(vm, target, scope)
+            for deleted in targets:
+                _delete(vm, deleted, scope)
         case ast.Global():
             raise Impure("the `global` statement")
         case ast.Pass() | ast.AnnAssign() | ast.Nonlocal():

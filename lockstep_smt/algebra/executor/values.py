@@ -3,7 +3,7 @@
 A container of known shape is `Items` or `Table`. One of any size is `Seq` or `Map`, and holds no `Ref`.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -276,7 +276,3 @@ def _substitute_part(part: Part, put: Substitution) -> Part:
 
 def _substitute_wide(wide: Wide | None, put: Substitution) -> Wide | None:
     return wide and replace(wide, order=tuple(map(put, wide.order)), uncut=substitute(wide.uncut, put))
-
-
-def renamed(value: Value, mapping: Mapping[Term, Term]) -> Value:
-    return substitute(value, Substitution(mapping))
