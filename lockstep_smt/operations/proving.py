@@ -39,8 +39,8 @@ def python_target(target: Provable) -> Target | None:
 def live(target: Any) -> Loaded:
     if getattr(target, "is_crew_class", False) is True:
         target = (target() if isinstance(target, type) else target).crew()
-    if (framework := framework_of(target)) is not None:
-        return Loaded(Program(framework, target))
+    if framework_of(target) is not None:
+        return Loaded(Program(target))
     with reading_langgraph():
         from lockstep_smt.load.langgraph import adapter
 
