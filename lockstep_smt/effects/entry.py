@@ -11,6 +11,7 @@ from lockstep_smt.model.graph import Location
 _FRAMEWORKS = (
     "langgraph",
     "langchain",
+    "deepagents",
     "google",
     "agents",
     "crewai",
@@ -24,6 +25,7 @@ _FRAMEWORKS = (
 
 def innermost(function: Any) -> Any:
     while True:
+        function = getattr(function, "__dict__", {}).get("__lockstep_smt_shown__", function)
         function = inspect.unwrap(function) if inspect.isfunction(function) else function
         if isinstance(function, functools.partial) or inspect.ismethod(function):
             function = getattr(function, "func", None) or function.__func__  # type: ignore[union-attr]

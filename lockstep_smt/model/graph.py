@@ -19,6 +19,10 @@ Edge = tuple[tuple[str, ...], str]
 START = "__start__"
 # The name of an inner graph that stands for code that could not be read.
 UNREAD = "unread"
+# The agent that stands for what the caller of an inner graph does with its output.
+CALLER = "its caller"
+# The outside channel for which the tasks that leave a subgraph compete.
+HANDOFF = "the Command for the parent graph"
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +181,10 @@ class Agent:
     # A run can pause, and so return its state, before this agent's step or after it.
     pauses_before: bool = False
     pauses_after: bool = False
+    # Its sent tasks are the tool calls of one turn, whose writes merge in the order of the calls.
+    in_call_order: bool = False
+    # For an agent that runs tools: the user's tool or hook to which each of its locations belongs.
+    tools: Mapping[Location, str] | None = field(default=None, compare=False)
     # What the choices of a task satisfy if it is triggered, rather than sent.
     unsent: Condition = field(default=True, compare=False)
 

@@ -118,6 +118,10 @@ class Counterexample:
         return sorted({name for name, *_ in one - other})
 
 
+# The label of the location at which a finding's channel is declared.
+THE_CHANNEL = "the channel"
+
+
 @dataclass(frozen=True)
 class Finding:
     """One cause. `channel` is where a race starts; for a deadlock `agents` is the cycle, in order."""
@@ -141,6 +145,8 @@ class Finding:
     accepted_by: Literal["comment", "config", "baseline", "fail-on"] | None = None
     # No edge can order its tasks, so `fix` cannot repair it.
     unorderable: bool = False
+    # It is between the tool calls of one turn.
+    of_tool_calls: bool = False
 
     @property
     def nodes(self) -> frozenset[str]:

@@ -27,6 +27,7 @@ def configured(config: Config) -> list[Acceptance]:
             entry.reason,
             entry.channel,
             entry.target and Target.parse(entry.target).absolute(folder),
+            within=None if entry.within is None else tuple(entry.within),
         )
         for entry in config.accept
     ]

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-from lockstep_smt.model.results import Finding
+from lockstep_smt.model.results import THE_CHANNEL, Finding
 
 FailOn = Literal["raises", "timing", "merge-order"]
 
@@ -23,7 +23,7 @@ _WEIGHTS = {"depends on merge order": 0, "varies with timing": 1, None: 1, "rais
 class Acceptance:
     """One rule's findings on a channel. `origin` says where it is written, for messages.
 
-    It holds for every graph unless `target` names one. A baseline's entry also limits `nodes` and `within`.
+    It holds for every graph unless `target` names one. It may be limited to `within`, and a baseline's to `nodes`.
     A comment has no channel, but the `lines` of a `file`, which is a real path.
     """
 
@@ -47,9 +47,11 @@ class Acceptance:
         if raises_in_some_order(finding):
             return False
         if self.file is None:
-            return finding.channel == self.channel
+            return finding.channel == self.channel and self.within in (None, finding.within)
         # A race is accepted where its channel is declared, since one writer cannot speak for the others.
-        sites = [site for site, label in finding.locations if label == "the channel" or finding.severity == "warning"]
+        declared = [site for site, label in finding.locations if label == THE_CHANNEL]
+        anywhere = finding.severity == "warning" or not declared or finding.of_tool_calls
+        sites = [site for site, _ in finding.locations] if anywhere and self.code not in AUDITED else declared
         sites += [site for site, _ in finding.locations[:1] if self.code in AUDITED]
         return any(site.line in self.lines and os.path.realpath(site.file) == self.file for site in sites)
 

@@ -30,15 +30,19 @@ class RequirementConfig(RequirementSpec):
     """Without a `target` it is required of every Python target of the project."""
 
     target: Name | None = None
+    within: list[Name] | None = None
 
 
 class AcceptConfig(FileModel):
-    """Without a `target` it holds for every graph of the project."""
+    """Without a `target` it holds for every graph of the project. With `within`, only inside the subgraph or agent that
+    those nodes lead to, or only outside all of them if it is empty.
+    """
 
     channel: Name
     reason: Name
     rule: Literal["LS101", "LS102", "LS103", "LS105", "LS205"] = "LS101"
     target: Name | None = None
+    within: list[Name] | None = None
 
 
 class Config(FileModel):
@@ -50,7 +54,7 @@ class Config(FileModel):
     accept: list[AcceptConfig] = Field(default_factory=list)
     load_timeout: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] = 60
     nodes: dict[str, NodeConfig] = Field(default_factory=dict)
-    libraries: dict[Name, Literal["pure", "holds", "changes", "service", "display", "stateful"]] = Field(
+    libraries: dict[Name, Literal["pure", "holds", "changes", "service", "display", "stateful", "middleware"]] = Field(
         default_factory=dict
     )
     sanitizers: list[Name] = Field(default_factory=list)

@@ -83,7 +83,12 @@ def is_model(cls: Any) -> bool:
 
 
 def is_subclass(cls: Any, *bases: type) -> bool:
-    return isinstance(cls, type) and any(base in cls.__mro__ for base in bases)
+    return isinstance(cls, type) and not _bases_of(cls).isdisjoint(bases)
+
+
+@functools.lru_cache(maxsize=4096)
+def _bases_of(cls: type) -> frozenset[type]:
+    return frozenset(cls.__mro__)
 
 
 def spelling_of(key: Hashable, attribute: bool) -> str:

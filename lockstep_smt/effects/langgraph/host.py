@@ -1,20 +1,23 @@
 """What LangGraph gives the code of a task, and the graphs that it runs."""
 
 import types as runtime
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+from lockstep_smt.effects.agents import turns
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Site
 from lockstep_smt.effects.domain.values import NONE, Value, constant, reference
 from lockstep_smt.effects.domain.world import World
 from lockstep_smt.effects.interpreter import Interpreter
+from lockstep_smt.effects.langgraph import prebuilt
 from lockstep_smt.effects.langgraph.runs import Run
+from lockstep_smt.effects.langgraph.snapshots import state_of
 from lockstep_smt.effects.langgraph.subgraphs import run_inside
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Host, Machine
 from lockstep_smt.load.langgraph import adapter
-from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
+from lockstep_smt.load.langgraph.wiring import Declaration, Schema, Wiring
 from lockstep_smt.model import types
 from lockstep_smt.notation.annotations import from_annotation
 from lockstep_smt.support.errors import InputError, Undecided
@@ -66,6 +69,19 @@ class LangGraphHost(Host):
         finally:
             self._active.pop()
 
+    def edits_calls(self, vm: Machine, stored: Sequence[Value]) -> None:
+        """Every new message is given an empty list."""
+        cells = [vm.state.heap.get(ref.obj) for value in stored for ref in value.refs]
+        if not cells or not all(cell is not None and cell.is_closed and not cell.fields for cell in cells):
+            turns.record(vm, "edits")
+
+    def makes_one_call(self, vm: Machine) -> bool:
+        run, label = self.runs.get(vm.graph) if vm.graph else None, vm.task.label
+        node = run.wiring.nodes.get(label[0]) if run and isinstance(label, tuple) else None
+        return bool(
+            run and node and prebuilt.runs_tools(node) and prebuilt.makes_one_call(run.vm, run.wiring, node.name)
+        )
+
     def passed_on(self, vm: Machine, config: Value, context: Value) -> None:
         parts = {"configurable": lookup(vm, config, constant("configurable")).present, "context": context}
         vm.escape(*parts.values())
@@ -89,6 +105,9 @@ class LangGraphHost(Host):
 
         if name == "config":
             return self._config(vm)
+        if name == "state" and vm.graph is not None:
+            run = self.runs[vm.graph]
+            return state_of(vm, run.wiring, run.channels, Schema(tuple(run.wiring.channels)))
         if name == "store":
             return vm.join(vm.new(BaseStore), NONE)
         if name == "writer":

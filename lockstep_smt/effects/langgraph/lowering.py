@@ -1,5 +1,6 @@
 """From a run's tasks to the model's graph."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from lockstep_smt.effects.conditions import Conditions, only_tests
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.langgraph.accesses import Places
 from lockstep_smt.effects.langgraph.channels import gathers_in
+from lockstep_smt.effects.langgraph.prebuilt import is_stock_router, runs_tools
 from lockstep_smt.effects.langgraph.runs import Run
 from lockstep_smt.effects.langgraph.sinks import Sinks, inner_runs
 from lockstep_smt.effects.langgraph.tasks import Task
@@ -16,11 +18,11 @@ from lockstep_smt.load.langgraph.channels import unknowable
 from lockstep_smt.load.langgraph.wiring import Node
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Pick
-from lockstep_smt.model.graph import START, Access, Agent, Channel, Graph, Jump, Location, Write
+from lockstep_smt.model.graph import CALLER, HANDOFF, START, Access, Agent, Channel, Graph, Jump, Location, Write
 from lockstep_smt.model.values import freeze
 from lockstep_smt.support.wording import quoted
 
-_LEAVING, _CALLER, _TAKEN = "the Command for the parent graph", "its caller", "what its caller makes of it"
+_TAKEN = "what its caller makes of it"
 
 
 def _with_distinct_values(writes: Iterable[Write]) -> set[str]:
@@ -78,9 +80,10 @@ class Lowering:
         )
         top = {name: None for name in top if not self._holds_lists(name)}
         walked = [name for name in {**top, **nested} if not graph.channels[name].is_plain]
-        if not walked:
+        tools = [name for name, node in self._run.nodes.items() if runs_tools(node)]
+        if not walked or not self._run.has_parallel_tasks or (len(tools) == 1 and self._is_sent_one_turn(tools[0])):
             return graph
-        caller = Agent(_CALLER, tuple(walked), (Write(_TAKEN),), defer=True, decides_on=())
+        caller = Agent(CALLER, tuple(walked), (Write(_TAKEN),), defer=True, decides_on=())
         caller = replace(
             caller,
             key_order_reads={n: None for n in walked if n in top},
@@ -90,7 +93,7 @@ class Lowering:
             graph,
             agents=(*graph.agents, caller),
             channels={**graph.channels, _TAKEN: Channel(_TAKEN)},
-            edges=(*graph.edges, *((agent.name, _CALLER) for agent in graph.agents)),
+            edges=(*graph.edges, *((agent.name, CALLER) for agent in graph.agents)),
             outputs=(*(graph.outputs or ()), _TAKEN),
         )
 
@@ -170,7 +173,36 @@ class Lowering:
             pauses_before=run.is_outermost and (node.pauses_before or pauses),
             pauses_after=run.is_outermost and (node.pauses_after or pauses),
         )
+        if runs_tools(node):
+            agent = replace(agent, in_call_order=self._is_sent_one_turn(node.name), tools=self._tools_in(agent))
         return self._with_reads(agent, [task for task, _ in parts + twins])
+
+    def _is_sent_one_turn(self, name: str) -> bool:
+        """Whether its Sends in a step are those of a single task: nothing but tool calls ever runs together."""
+        run, guards = self._run, self._vm.guards
+        for task in run.all_tasks():
+            others = [route for route in task.results.routes if route.target != name or route.send is None]
+            sent = [route for route in task.results.routes if route not in others]
+            edges = sum(source == task.node.name for source, _ in self._wiring.edges)
+            pairs = (*itertools.combinations(others, 2), *itertools.product(others, sent))
+            if (sent and task.payload is not None) or any(route.many for route in others):
+                return False
+            if edges + bool(task.results.routes) > 1 or any(guards.meet(a.guard, b.guard) for a, b in pairs):
+                return False
+        # Each call's task has a router of its own, so two of them may start different nodes.
+        leaving = {route.target for task in run.tasks[name].values() for route in task.results.routes}
+        return len(leaving) < 2 or all(map(is_stock_router, self._wiring.routers.get(name, ())))
+
+    def _tools_in(self, agent: Agent) -> dict[Location, str]:
+        """By the outermost function that was run and that spans each location."""
+        codes = sorted((code for code in self._vm.codes.values() if code.is_users), key=lambda code: -code.node.lineno)
+        places = (*(write.location for write in agent.writes), *(access.location for access in agent.accesses))
+        return {
+            place: code.name
+            for place in filter(None, places)
+            for code in codes
+            if code.file == place.file and code.node.lineno <= place.line <= (code.node.end_lineno or 0)
+        }
 
     def _kinds_of(self, tasks: Iterable[Task]) -> list[list[Task]]:
         kinds: dict[Hashable, list[Task]] = {}
@@ -208,20 +240,20 @@ class Lowering:
         yield from own
         if self._leaves:
             # The first to leave ends the run, and its siblings with it.
-            for _, guard in task.results.for_parent:
+            for command, guard in task.results.for_parent:
                 holds = c.all_of([when, conditions.of(guard)])
                 yield Access(
-                    places.outside_named(_LEAVING),
+                    places.outside_named(HANDOFF),
                     "changes",
                     when=holds,
-                    location=location_of(getattr(task.node.body, "function", None)),
+                    location=locations[command.line] or task.node.location,
                 )
             for access in [access for access in own if access.kind != "inspects"][:1]:
                 doubt = places.doubt(
                     f"{quoted(task.node.name)} may be cancelled by a Command for the parent graph", access.location
                 )
                 yield Access(
-                    places.outside_named(_LEAVING), "inspects", when=c.all_of([when, doubt]), location=access.location
+                    places.outside_named(HANDOFF), "inspects", when=c.all_of([when, doubt]), location=access.location
                 )
         for note in task.log.noted("pauses")[:1] if self._wiring.checkpointed else ():
             reason = "a change in place may or may not be in the checkpoint from which the run resumes"

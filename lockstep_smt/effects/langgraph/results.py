@@ -157,7 +157,8 @@ class Reader:
             self._results.routing |= graph.deps
             for holds, which in self.cases(graph, when, many and len(graph.options) > 1):
                 if which.only != NOTHING:
-                    self._results.for_parent.append((part, holds))
+                    line = vm.open(part.refs[0].obj)[1].fields.get("graph", MISSING).line
+                    self._results.for_parent.append((part._replace(line=line), holds))
                 if which.constant != _PARENT:
                     self.command(part, holds if which.only == NOTHING else self._both(holds, vm.maybe()), many)
         elif _is_list(atom) and not self._are_pairs(part):

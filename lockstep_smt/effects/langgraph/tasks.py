@@ -13,7 +13,7 @@ from lockstep_smt.effects.domain.guards import ALWAYS, NEVER, Guard
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.values import BOTTOM, NONE, Value, reference
 from lockstep_smt.effects.entry import innermost, location_of
-from lockstep_smt.effects.langgraph import declarations, payloads
+from lockstep_smt.effects.langgraph import declarations, payloads, prebuilt
 from lockstep_smt.effects.langgraph.payloads import Payload
 from lockstep_smt.effects.langgraph.results import Reader, Results
 from lockstep_smt.effects.langgraph.snapshots import snapshot_of, state_of
@@ -237,12 +237,21 @@ class Performance:
         extra = () if router.own_schema else results.dropped
         state = state_of(vm, self._wiring, self._run.channels, router.schema, results.writes, results.choices, extra)
         reader, declared, known = self._reader(name), self._declared(name, router.function), len(results.routes)
-        result, path, _ = self._invoked(router.function, state, declared)
+        result, path = self._stock_route(router, state) or self._invoked(router.function, state, declared)[:2]
         if path == NEVER:
             reader.anything(task.completes, _RAISES, routes=True)
         else:
             reader.targets(result, vm.guards.exactly_both(task.completes, only_tests(vm, path, False)), router.ends)
         self._as_declared(reader, Declaration(declared.reads, None, declared.goto, declared.fan_out), state, 0, known)
+
+    def _stock_route(self, router: Router, state: Value) -> tuple[Value, Guard] | None:
+        if not prebuilt.is_stock_router(router):
+            return None
+        try:
+            return prebuilt.routed(self._vm, self._wiring, self._task.node.name, router, state), ALWAYS
+        except NotUnderstood as problem:
+            self._vm.note("unknown", str(problem))
+            return BOTTOM, NEVER
 
     def _run_reducers(self, router: Router) -> None:
         """To show a router its node's writes, LangGraph runs the reducers on the values that all tasks share."""

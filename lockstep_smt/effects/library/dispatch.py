@@ -13,6 +13,7 @@ import types as runtime
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from lockstep_smt.effects.agents import deep_agents, functional, middleware, model_calls  # noqa: F401
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.terms import ANY_KEY
@@ -35,7 +36,7 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     tools,
 )
 from lockstep_smt.effects.library.files import joined_path as joined_path
-from lockstep_smt.effects.library.rules import FLEXIBLE, RULES
+from lockstep_smt.effects.library.rules import CLOSURE_RULES, FLEXIBLE, RULES
 from lockstep_smt.effects.library.table import Row, path_of
 from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
 from lockstep_smt.effects.python import fallback, reading
@@ -152,7 +153,8 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
         return objects.cached_call(vm, callee, args)
     if hasattr(real, "__wrapped__") and getattr(real, "__globals__", {}).get("__name__", "").startswith(_WARNING_ONLY):
         return vm.call(vm.world.adopt(real.__wrapped__), args)
-    path = path_of(real)
+    if (path := path_of(real)) in CLOSURE_RULES:
+        return CLOSURE_RULES[path](vm, real, args)
     row = vm.table.row(path)
     if vm.table.wraps_users(real) and not vm.table.is_users(real):
         inner = vm.world.adopt(real.__wrapped__)
@@ -217,6 +219,9 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
         return _apply(vm, f"random.{name}", vm.table.row(f"random.{name}"), None, args)
     if (ran := runnables.method(vm, receiver, name, args)) is not None:
         return ran
+    held = vars(base).get(name) if obj.kind == "live" and base is not None else None
+    if type(held) is runtime.FunctionType and middleware.is_stock_hook(vm, hook := runtime.MethodType(held, obj.real)):
+        return middleware.run_hook(vm, hook, args)
     own = f"{loaded.path_of_class(base or cls)}.{name}"
     plain = (
         base is None

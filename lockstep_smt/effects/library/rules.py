@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lockstep_smt.effects.domain.values import Value
 from lockstep_smt.effects.python.arguments import Args
@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 # A method's rule gets its receiver as the first argument.
 Rule = Callable[["Machine", Args], Value]
 R = TypeVar("R", bound=Rule)
+ClosureRule = Callable[["Machine", Any, Args], Value]
+C = TypeVar("C", bound=ClosureRule)
 
 RULES: dict[str, Rule] = {}
+CLOSURE_RULES: dict[str, ClosureRule] = {}
 # The rules that can be given `*args` or `**kwargs` whose number is not known.
 FLEXIBLE: set[Rule] = set()
 
@@ -29,6 +32,16 @@ def rule(*paths: str, flexible: bool = False) -> Callable[[R], R]:
             start, _, names = path.removesuffix("}").partition("{")
             RULES.update({start + name: function for name in names.split(",")})
         FLEXIBLE.update([function] * flexible)
+        return function
+
+    return register
+
+
+def closure_rule(*paths: str) -> Callable[[C], C]:
+    """A rule for a function that a library makes inside another, which is also given that function itself."""
+
+    def register(function: C) -> C:
+        CLOSURE_RULES.update(dict.fromkeys(paths, function))
         return function
 
     return register

@@ -6,6 +6,7 @@ import inspect as signatures
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from lockstep_smt.effects.agents import turns
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Obj
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 RUNS = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch", "astream_events", "run", "arun", "kickoff")
 _BASE = "langchain_core.runnables.base"
+CHAT_MODEL = "langchain_core.language_models.chat_models.BaseChatModel"
 _PROMPT, _PARSER = (
     "langchain_core.prompts.base.BasePromptTemplate",
     "langchain_core.output_parsers.base.BaseLLMOutputParser",
@@ -45,6 +47,10 @@ class Chain:
 
 class Structured:
     """A model with a schema for its answers."""
+
+
+class Limited:
+    """A model that is told to make one tool call at most."""
 
 
 class Alternatives:
@@ -70,7 +76,7 @@ def part(vm: Machine, runnable: Value, name: str) -> Value:
 def is_runnable(vm: Machine, obj: Obj) -> bool:
     if obj.kind == "named":
         return (row := vm.table.row(obj.path)) is None or row.kind in ("service", "stateful")
-    return obj.cls in (Chain, Structured, Alternatives) or loaded.is_a(obj.cls, f"{_BASE}.Runnable")
+    return obj.cls in (Chain, Structured, Limited, Alternatives) or loaded.is_a(obj.cls, f"{_BASE}.Runnable")
 
 
 def chain(vm: Machine, *steps: Value) -> Value:
@@ -173,7 +179,14 @@ def _bound(vm: Machine, runnable: Value, value: Value) -> Value:
     if code := rows.callbacks_in(vm, inspect(vm, part(vm, runnable, "config"), mode="kept").objects):
         vm.fallback("a runnable has callbacks of the project's, which it may call at any time", code)
     invoker = invoker_of(vm, inner.refs[0].obj) if len(inner.refs) == 1 else None
-    return invoker(vm, inner, value, **keywords) if invoker in (_lambda, _callable) else invoke(vm, inner, value)
+    with turns.limited(vm, turns.limits_calls(getattr(runnable.refs[0].obj.real, "kwargs", None))):
+        return invoker(vm, inner, value, **keywords) if invoker in (_lambda, _callable) else invoke(vm, inner, value)
+
+
+@invoker_for(f"{__name__}.Limited")
+def _limited(vm: Machine, runnable: Value, value: Value) -> Value:
+    with turns.limited(vm, True):
+        return invoke(vm, field(vm, runnable, "model"), value)
 
 
 def _in_turn(vm: Machine, steps: list[Value], value: Value) -> Value:
@@ -316,7 +329,12 @@ def _path_of_service(vm: Machine, obj: Obj) -> str | None:
     return (obj.path or loaded.path_of_class(obj.cls)) if row is not None and row.kind == "service" else None
 
 
-def _model(vm: Machine, model: Value, value: Value, type_: types.Type | None = None) -> Value:
+def _model(vm: Machine, model: Value, value: Value) -> Value:
+    turns.record_answer(vm, model.refs[0].obj)
+    return asked(vm, model, value)
+
+
+def asked(vm: Machine, model: Value, value: Value, type_: types.Type | None = None) -> Value:
     """A model of the project's own has code that runs, and its answer depends on what that returns."""
     obj = model.refs[0].obj
     path = _path_of_service(vm, obj) or ""
@@ -329,8 +347,7 @@ def _model(vm: Machine, model: Value, value: Value, type_: types.Type | None = N
     for name in hooks:
         messages = vm.answer(
             types.ListOf(loaded.message_type())
-            if name != "_get_relevant_documents"
-            and loaded.is_a(obj.cls, "langchain_core.language_models.chat_models.BaseChatModel")
+            if name != "_get_relevant_documents" and loaded.is_a(obj.cls, CHAT_MODEL)
             else types.STR,
             deps,
         )
@@ -353,7 +370,7 @@ def _model(vm: Machine, model: Value, value: Value, type_: types.Type | None = N
     row = vm.table.row(obj.path) if obj.kind == "named" else vm.table.row_of_class(obj.cls)
     if not hooks and row is not None:
         vm.note("service", row.pattern if obj.kind == "named" else path)
-    chats = "chat" in path.lower() or loaded.is_a(obj.cls, "langchain_core.language_models.chat_models.BaseChatModel")
+    chats = "chat" in path.lower() or loaded.is_a(obj.cls, CHAT_MODEL)
     usual = (
         loaded.message_type()
         if chats
@@ -371,7 +388,7 @@ def _structured(vm: Machine, runnable: Value, value: Value) -> Value:
     def one(model: Value) -> Value:
         obj = model.refs[0].obj if model.refs else None
         if obj is not None and _path_of_service(vm, obj) is not None:
-            return _model(vm, model, value, type_)
+            return asked(vm, model, value, type_)
         return vm.join(
             answer := invoke(vm, model, value), classes.validated(vm, type_, inspect(vm, answer).deps)
         ).where(lambda a: a not in answer.atoms or (type(a) is Ref and a.obj.kind == "wild"))
@@ -492,6 +509,8 @@ def method(vm: Machine, receiver: Value, name: str, args: Args) -> Value | None:
         return vm.new(Alternatives, Cell({"runnable": receiver, "fallbacks": needed(args, 0, "fallbacks")}))
     if name == "pipe":
         return chain(vm, receiver, *args.positional)
+    if name == "bind_tools" and args.keywords.get("parallel_tool_calls", NONE).constant is False:
+        return vm.new(Limited, Cell({"model": receiver})).on(inspect(vm, *args.values()).deps)
     if name in _CONFIGURING and (name != "bind" or invoker_of(vm, obj) not in (_lambda, _callable)):
         seen = inspect(vm, *args.values())
         if name != "bind_tools" and (code := rows.callbacks_in(vm, seen.objects)):

@@ -152,6 +152,10 @@ class Table:
 
         return self._once("followed", real, find)
 
+    def has_own_code(self, cls: Any) -> bool:
+        """Whether the source of the class, or of one of its bases, is followed."""
+        return self._once("code", cls, lambda: any(map(self.is_followed, getattr(cls, "__mro__", ()))))
+
     def is_record(self, cls: Any) -> bool:
         """Whether its instances hold their attributes, and no library does anything else with them."""
 

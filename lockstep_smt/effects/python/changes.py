@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-from lockstep_smt.effects.domain import cells, terms
+from lockstep_smt.effects.domain import cells, loaded, terms
 from lockstep_smt.effects.domain.cells import APART, GROWN, KEPT_IN, REPLACED, Cell
 from lockstep_smt.effects.domain.events import ChangeKind, Event, record
 from lockstep_smt.effects.domain.guards import ALWAYS, Guard
@@ -33,7 +33,7 @@ from lockstep_smt.model.keys import Key, may_be_equal
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
-MADE_WHEN = "<made when>"
+MADE_WHEN, _CALLS = "<made when>", "tool_calls"
 Edit = Callable[[Obj, Cell], Cell]
 
 
@@ -60,6 +60,8 @@ def change(
         if type(ref) is not Ref:
             continue
         obj, cell = vm.open(ref.obj)
+        if _CALLS in (key, obj.key) or (kind == "changes" and loaded.is_message(obj.cls)):
+            vm.host.edits_calls(vm, stored)
         if obj.age == "shared":
             event = Event(kind, obj, key, vm.line, 0, vm.strand, vm.state.live, vm.held, ref.own, key_term, doubt=doubt)
             _change_shared(vm, event, edit, stored, term, vm.guards.both(guard, own_guard), deps)

@@ -48,11 +48,18 @@ class Host:
     def run_graph(self, vm: Machine, graph: Any, given: Value) -> Value:
         raise NotUnderstood("it runs a graph")
 
+    def edits_calls(self, vm: Machine, stored: Sequence[Value]) -> None:
+        """Code changes the tool calls of a message."""
+
+    def makes_one_call(self, vm: Machine) -> bool:
+        """Whether the ToolNode that is running is given one call at most."""
+        return False
+
     def passed_on(self, vm: Machine, config: Value, context: Value) -> None:
         """A task gives these to something that it runs."""
 
     def injected(self, vm: Machine, name: str) -> Value:
-        """The "config", "runtime", "store" or "writer" of the task."""
+        """The "config", "runtime", "state", "store" or "writer" of the task."""
         raise NotUnderstood(f"it asks LangGraph for its {name}")
 
 

@@ -10,9 +10,8 @@ import pathlib
 from collections.abc import Hashable, KeysView, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain import loaded, terms
-from lockstep_smt.effects.domain.names import Term
+from lockstep_smt.effects.domain.names import Obj, Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import (
     BOTTOM,

@@ -147,7 +147,7 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
 def _observe(vm: Machine, refs: list[Ref], mode: Mode) -> int:
     """A class of the user's may do anything when it is printed or compared."""
     deps = 0
-    for ref in refs:
+    for ref in (ref for ref in refs if mode != "kept" and vm.table.has_own_code(ref.obj.cls)):
         for name, others in _OBSERVERS[mode].items() if ref.obj.kind != "variable" else ():
             if (ref.obj, name) not in vm.observing and user_method(vm, ref.obj.cls, name):
                 vm.observing.add((ref.obj, name))

@@ -21,6 +21,7 @@ from langgraph.pregel import Pregel
 
 from lockstep_smt.load.langgraph import call_sites, recognition
 from lockstep_smt.load.langgraph.channels import one_at_a_time, reducer_channel, unknowable
+from lockstep_smt.load.langgraph.functional import as_state_graph
 from lockstep_smt.load.langgraph.known import own_name, reading_langgraph
 from lockstep_smt.load.langgraph.recognition import JOIN, TRIGGER
 from lockstep_smt.load.langgraph.wiring import Code, Foreign, Node, Router, Schema, Wiring
@@ -36,6 +37,8 @@ from lockstep_smt.support.errors import InputError, Undecided
 # LangGraph allows it in no node's name, so it can separate the names on the way into a subgraph.
 SEPARATOR = "|"
 _END = "__end__"
+# It merges as `add_messages` does.
+_DEEP_AGENTS_MESSAGES = "deepagents._messages_reducer._messages_delta_reducer"
 _SITES = "__lockstep_smt_sites__"
 
 
@@ -119,7 +122,7 @@ def _compiled(obj: Any) -> Any:
         except ValueError as error:
             raise InputError(f"LangGraph cannot compile the graph: {error}") from None
     if isinstance(obj, Pregel) and not isinstance(obj, CompiledStateGraph):
-        raise InputError("it is an @entrypoint or a bare Pregel, which has no edges to read; name a StateGraph")
+        obj = as_state_graph(obj)
     if not isinstance(obj, CompiledStateGraph):
         raise InputError(f"it is not a LangGraph graph: its type is {type(obj).__name__}")
     for schema in obj.builder.schemas:
@@ -291,6 +294,8 @@ def _channel(name: str, held: Any, namespace: dict[str, Any] | None, reference: 
             return Channel(name, "add_messages", ListOf(ANY), [], keeps_ids=not _formats_messages(reducer))
         case "BinaryOperatorAggregate":
             return reducer_channel(name, reducer, type_, held.get() if held.is_available() else EMPTY, reference)
+        case "DeltaChannel" if f"{reducer.__module__}.{getattr(reducer, '__name__', '')}" == _DEEP_AGENTS_MESSAGES:
+            return Channel(name, "add_messages", ListOf(ANY), [])
         case "DeltaChannel":
             with contextlib.suppress(Exception):
                 return Channel(name, reference, type_, held.typ(), one_at_a_time(reducer))

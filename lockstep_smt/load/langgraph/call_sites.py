@@ -12,15 +12,20 @@ from types import CodeType, FrameType
 from lockstep_smt.load.python.projects import shown_path
 from lockstep_smt.model.graph import Location
 
-_LIBRARIES = ("langgraph", "lockstep_smt")
+_LIBRARIES = ("langgraph", "langchain", "deepagents", "lockstep_smt", "typing", "typing_extensions", "functools")
 _trees: dict[str, tuple[list[str], ast.Module]] = {}
 _positions: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
 
 
+def _is_a_librarys(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package in _LIBRARIES or package in ("langchain_core", "langgraph_supervisor", "langgraph_swarm")
+
+
 def caller() -> Location | None:
-    """The call in progress in the nearest frame that is neither LangGraph's nor ours."""
+    """The call in progress in the nearest frame that is neither a framework's nor ours."""
     frame: FrameType | None = sys._getframe()
-    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+    while frame and _is_a_librarys(str(frame.f_globals.get("__name__"))):
         frame = frame.f_back
     if frame is None:
         return None
@@ -35,7 +40,7 @@ def field_location(schema: type, name: str) -> Location | None:
     """Where the schema, or a class of the user's that it inherits from, declares the field."""
     module = sys.modules.get(schema.__module__)
     file = getattr(module, "__file__", None)
-    if file is None or schema.__module__.partition(".")[0] in _LIBRARIES:
+    if file is None or _is_a_librarys(schema.__module__):
         return None
     tree = _syntax_tree(file)
     definitions = list(_definitions(tree, schema))

@@ -43,6 +43,17 @@ def require_known(graph: Any) -> None:
             require(name in triggered or name in graph.builder.managed or name == _SENDS, f"the channel `{name}`")
 
 
+def _is_stock(code: Any) -> bool:
+    """The libraries' own transformers and trace functions only shape what is streamed or traced."""
+    package = str(getattr(getattr(code, "func", code), "__module__", "")).partition(".")[0]
+    return package in ("langgraph", "langchain", "deepagents")
+
+
+def _only_traces(policy: Any) -> bool:
+    functions = [getattr(policy, name, policy) for name in ("process_inputs", "process_outputs")]
+    return all(function is None or _is_stock(function) for function in functions)
+
+
 def unmodelled(graph: Any) -> Iterator[tuple[str, str | None]]:
     """The options in use whose effect is not modelled, each with the node or channel that it is about."""
     for cls in type(graph).__mro__:
@@ -52,13 +63,14 @@ def unmodelled(graph: Any) -> Iterator[tuple[str, str | None]]:
             name for name in vars(cls) if not name.startswith("__") and callable(getattr(cls.__base__, name, None))
         ]:
             yield f"the graph's class {cls.__name__} overrides `{changed[0]}`", None
-    for option in ("step_timeout", "stream_transformers"):
-        if vars(graph).get(option):
-            yield f"the graph's option `{option}` is not modelled", None
+    if vars(graph).get("step_timeout"):
+        yield "the graph's option `step_timeout` is not modelled", None
+    if not all(map(_is_stock, vars(graph).get("stream_transformers") or ())):
+        yield "the graph's option `stream_transformers` is not modelled", None
     for name, holder in [(None, graph), *graph.nodes.items()]:
         owner = "the graph" if name is None else f"`{name}`"
         for option in ("timeout", "trace_policy"):
-            if vars(holder).get(option) is not None:
+            if (held := vars(holder).get(option)) is not None and not _only_traces(held):
                 yield f"the option `{option}` of {owner} is not modelled", name
         if not all(_names_errors(policy.retry_on) for policy in holder.retry_policy or ()):
             yield f"the function `retry_on` of {owner} is not read", name

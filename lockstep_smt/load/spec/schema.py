@@ -112,6 +112,7 @@ class WorkSpec(FileModel):
     superstep_keys: ClassVar = frozenset(
         {"updates", "goto", "sends", "barriers", "defer", "completes", "accesses", "inner"}
         | {"unordered_reads", "key_order_reads", "nested_order_reads", "decides_on", "pauses_before", "pauses_after"}
+        | {"in_call_order"}
     )
 
     reads: list[Name] = Field(default_factory=list, description="The channels that it reads.")
@@ -151,6 +152,7 @@ class WorkSpec(FileModel):
     )
     pauses_before: StrictBool = Field(default=False, description="Superstep: a run can return before its step.")
     pauses_after: StrictBool = Field(default=False, description="Superstep: a run can return after its step.")
+    in_call_order: StrictBool = Field(default=False, description="Superstep: its sent tasks merge in a fixed order.")
     accesses: list[AccessSpec] = Field(default_factory=list, description="Superstep: its uses of shared objects.")
     inner: list["Spec"] = Field(default_factory=list, description="Superstep: the graphs that it runs.")
 

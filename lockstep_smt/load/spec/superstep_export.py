@@ -136,6 +136,7 @@ def _agent(agent: Agent, channels: Mapping[str, _ChannelWriter], folder: Path | 
         decides_on=(None if agent.decides_on is None else list(agent.decides_on), None),
         pauses_before=(agent.pauses_before, False),
         pauses_after=(agent.pauses_after, False),
+        in_call_order=(agent.in_call_order, False),
         writes=(short[:count], []),
         updates=([channels[write.channel].long(write) for write in agent.writes[count:]], []),
         accesses=(accesses, []),

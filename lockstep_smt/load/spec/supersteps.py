@@ -103,6 +103,7 @@ class AgentReader:
             decides_on=None if entry.decides_on is None else tuple(entry.decides_on),
             pauses_before=entry.pauses_before,
             pauses_after=entry.pauses_after,
+            in_call_order=entry.in_call_order,
         )
         tests = (atom for when in agent.conditions() for atom in atoms(when) if isinstance(atom, Test))
         seen = [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from lockstep_smt.model.results import Finding, Result
+from lockstep_smt.model.results import THE_CHANNEL, Finding, Result
 from lockstep_smt.project.acceptance import raises_in_some_order
 from lockstep_smt.report import places, text
 from lockstep_smt.report.terminal.lines import QUIET, indented, labelled
@@ -16,7 +16,7 @@ COMMENT = "# lockstep-smt: ignore[LS101] order does not matter here"
 
 def offer(finding: Finding) -> list[Text]:
     """Only for a difference of order, the one kind that is often intended. The comment is never wrapped."""
-    site = next((site for site, label in finding.locations if label == "the channel"), None)
+    site = next((site for site, label in finding.locations if label == THE_CHANNEL), None)
     if finding.kind != "reducer-order" or raises_in_some_order(finding) or finding.accepted or site is None:
         return []
     where = f"{text.escape(shown_path(site.file))}:{site.line}"

@@ -1,8 +1,8 @@
 """The findings about a superstep graph's conflicts, in words."""
 
 from lockstep_smt.load.langgraph.channels import why_unknowable
-from lockstep_smt.model.graph import Access, Agent, Graph, Location
-from lockstep_smt.model.results import Finding, Impact
+from lockstep_smt.model.graph import HANDOFF, Access, Agent, Graph, Location
+from lockstep_smt.model.results import THE_CHANNEL, Finding, Impact
 from lockstep_smt.superstep.decide.search import Doubted, Search
 from lockstep_smt.superstep.decide.warnings import edge_sites
 from lockstep_smt.superstep.encode.conflicts import Conflict
@@ -18,6 +18,7 @@ IMPACTS: dict[str, Impact] = {
 _MOST_EDGES_SHOWN = 6
 _RANKING = ("best_by.<locals>", "merge_by_key.<locals>")
 _SORT_THE_KEYS = "go through the keys with `sorted(...)`, or dump the dict with `sort_keys=True`"
+_ONE_CALL = "let a turn make one call, with `parallel_tool_calls=False` in the model's settings"
 _STOPS = {
     "decision": "the runs are shown up to the step in which a task decides on this value",
     "pause": "the runs are shown up to a pause, at which the graph returns its state",
@@ -26,7 +27,7 @@ _STOPS = {
 
 def _sites(graph: Graph, conflict: Conflict, uses: tuple[int, ...]) -> tuple[tuple[Location, str], ...]:
     channel = graph.channels[conflict.channel]
-    sites = [(channel.location, "the shared object" if channel.outside else "the channel")]
+    sites = [(channel.location, "the shared object" if channel.outside else THE_CHANNEL)]
     for use in (conflict.uses[number] for number in uses):
         agent = graph.agents[use.agent]
         if conflict.kind == "shared-mutation":
@@ -56,6 +57,18 @@ def contenders_in(graph: Graph, conflict: Conflict) -> tuple[str, ...]:
     return _names(graph, conflict, _contending(conflict))
 
 
+def _tools(graph: Graph, conflict: Conflict, uses: tuple[int, ...]) -> list[str] | None:
+    """The user's tools and hooks that race, if the race is between tool calls."""
+    names: dict[str, None] = {}
+    for use in (conflict.uses[number] for number in uses):
+        agent = graph.agents[use.agent]
+        if agent.tools is None:
+            return None
+        location = (agent.accesses if conflict.kind == "shared-mutation" else agent.writes)[use.place].location
+        names |= {agent.tools[location]: None} if location and location in agent.tools else {}
+    return list(names)
+
+
 def _shared_object(graph: Graph, conflict: Conflict, uses: tuple[int, ...], who: str) -> tuple[str, str, str]:
     """The message, a note and advice."""
     accesses: list[Access] = [graph.agents[conflict.uses[n].agent].accesses[conflict.uses[n].place] for n in uses]
@@ -80,6 +93,8 @@ def race_finding(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
         step.agent == agents[0] and bool(step.task and step.task.sent) for step in witness.counterexample.runs[0].steps
     )
     who = listed(agents) if len(agents) > 1 else f"parallel tasks of {listed(agents)}" if copies else listed(agents)
+    tools = _tools(graph, conflict, witness.uses)
+    who = who if tools is None else f"parallel calls of {listed(tools) if tools else 'tools'}"
     advice = None
     if conflict.kind == "collision":
         plain = graph.channels[conflict.channel].is_plain
@@ -105,6 +120,11 @@ def race_finding(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
         notes += [_STOPS[witness.stop]] if witness.stop else []
     if any(step.task and step.task.turn_input is not None for step in witness.counterexample.runs[0].steps):
         notes.append("it shows on a later turn of a thread, which starts from what the last one left")
+    if tools is not None:
+        advice = f"{advice}; or {_ONE_CALL}" if advice and conflict.channel != HANDOFF else _ONE_CALL
+    if conflict.channel == HANDOFF:
+        message = f"{who} can each hand off to the parent graph in one step, and only one of them takes effect"
+        notes = ["the first to end wins; the other's update is dropped, and its tool call gets no reply"]
     sites = _sites(graph, conflict, witness.uses) + edge_sites(graph, list(agents))[:_MOST_EDGES_SHOWN]
     impact: Impact = "raises" if witness.counterexample.runs[0].error else IMPACTS[conflict.kind]
     return Finding(
@@ -118,6 +138,7 @@ def race_finding(graph: Graph, conflict: Conflict, witness: Witness) -> Finding:
         sites,
         witness.counterexample,
         impact,
+        of_tool_calls=tools is not None,
     )
 
 

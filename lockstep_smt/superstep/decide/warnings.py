@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lockstep_smt.flow import dag
 from lockstep_smt.model import types
-from lockstep_smt.model.graph import Channel, Graph, Location, Write
+from lockstep_smt.model.graph import CALLER, Channel, Graph, Location, Write
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.templates import Echo
 from lockstep_smt.model.values import EMPTY, OPAQUE, sample
@@ -40,6 +40,7 @@ def wiring_warnings(search: Search) -> Iterator[Finding]:
     triggers, graph = search.pairs.triggers, search.system.graph
     joins = [n for n, preds in enumerate(triggers.preds) if len(preds) + (n in triggers.entry) > 1]
     joins = [n for n in joins if n not in triggers.at_most_once and n not in triggers.looping]
+    joins = [n for n in joins if graph.agents[n].name != CALLER]
     partial = {
         item.via for item in search.pairs.items if item.kind == "arrived" and search.pairs.held_together(item, item)
     }

@@ -60,10 +60,11 @@ def find_conflicts(pairs: Pairs, merging: Mapping[str, Merging]) -> list[Conflic
         for place, access in enumerate(graph.agents[number].accesses):
             accesses.setdefault(access.channel, {})[Use(number, place, access.when)] = access
     walked = {(n, nested) for a in beside for nested in (False, True) for n in graph.agents[a].order_reads(nested)}
+    in_order = {number for number in beside if graph.agents[number].in_call_order}
     found: list[Conflict] = []
     for name in graph.channels:
         found += _between_writes(
-            merging[name], beside, [nested for nested in (False, True) if (name, nested) in walked]
+            merging[name], beside, in_order, [nested for nested in (False, True) if (name, nested) in walked]
         )
         if any(access.kind != "inspects" for access in accesses.get(name, {}).values()):
             masks = _interfering(list(accesses[name].values()))
@@ -111,7 +112,9 @@ def _restricted(kind: str, name: str, uses: list[Use], masks: list[int], beside:
     return Conflict(kind, name, tuple(uses), tuple(a & b for a, b in zip(masks, _meeting(uses, beside), strict=True)))
 
 
-def _between_writes(merging: Merging, beside: Mapping[int, set[int]], walked: Sequence[bool]) -> Iterator[Conflict]:
+def _between_writes(
+    merging: Merging, beside: Mapping[int, set[int]], in_order: set[int], walked: Sequence[bool]
+) -> Iterator[Conflict]:
     channel, uses, writes = merging.channel, list(merging.writes), list(merging.writes.values())
     everything = (1 << len(uses)) - 1
     overwrites = sum(1 << number for number, write in enumerate(writes) if write.overwrite)
@@ -125,6 +128,8 @@ def _between_writes(merging: Merging, beside: Mapping[int, set[int]], walked: Se
     )
     masks = [mask & others for mask, others in zip(masks, merging.not_apart, strict=True)]
     yield replace(_restricted("collision", channel.name, uses, masks, beside), within=within)
+    if in_order:
+        beside = {agent: others - {agent} if agent in in_order else others for agent, others in beside.items()}
     meeting = [mask & others for mask, others in zip(_meeting(uses, beside), merging.not_apart, strict=True)]
     if alone != everything and any(meeting):
         clashing = [met & mask for met, mask in zip(meeting, merging.clashing(meeting), strict=True)]

@@ -1,0 +1,1 @@
+"""Prebuilt agents: their model and tool calls, middleware, subagents, and the functional API."""
