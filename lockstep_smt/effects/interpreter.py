@@ -105,40 +105,11 @@ class Interpreter(Machine):
     @contextlib.contextmanager
     def starting(self, task: Site, graph: Site | None, line: int) -> Iterator[Log]:
         """A task of its own, perhaps in the middle of another. Gives its log."""
-        names = (
-            "state",
-            "log",
-            "frame",
-            "task",
-            "graph",
-            "strand",
-            "held",
-            "catching",
-            "risk",
-            "thrown",
-            "active",
-            "steps",
-            "contexts",
-            "unrolled",
-        )
-        outer = {name: getattr(self, name) for name in names}
-        fresh: tuple[object, ...] = (
-            State(),
-            Log(),
-            Frame(),
-            task,
-            graph,
-            None,
-            frozenset(),
-            False,
-            0,
-            BOTTOM,
-            [],
-            0,
-            type(self.contexts)(),
-            1,
-        )
-        vars(self).update(zip(names, fresh, strict=True))
+        fresh: dict[str, object] = {"state": State(), "log": Log(), "frame": Frame(), "task": task, "graph": graph}
+        fresh |= {"strand": None, "held": frozenset(), "marks": frozenset(), "catching": False, "risk": 0}
+        fresh |= {"thrown": BOTTOM, "active": [], "steps": 0, "contexts": type(self.contexts)(), "unrolled": 1}
+        outer = {name: getattr(self, name) for name in fresh}
+        vars(self).update(fresh)
         try:
             with deep_recursion(), self.inside(task):
                 self.node, self.line = None, line

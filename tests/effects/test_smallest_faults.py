@@ -80,6 +80,11 @@ RACY = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def graph_of(source):
     Path("app.py").write_text(source)
     return runpy.run_path("app.py")["graph"]

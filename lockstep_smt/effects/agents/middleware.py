@@ -86,7 +86,7 @@ def _as_node(vm: Machine, hook: Any, state: Value) -> Value:
 
 
 def _around(vm: Machine, hook: Any, request: Value, handler: Value) -> Value:
-    """It passes the request on, perhaps reworded. An answer of its own is one that the model or a failure could give."""
+    """It passes the request on, perhaps reworded. An answer of its own is like a model's or a failure's."""
     request = request.on(_settings_used(vm, hook.__self__, request.deps))
     if not any(word in type(hook.__self__).__name__ for word in _RETRYING):
         return vm.call(handler, given(request))

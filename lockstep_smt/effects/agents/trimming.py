@@ -1,14 +1,14 @@
 """Whether a hook leaves a turn one tool call at most. It is interpreted on an answer that has several."""
 
 import ast
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from lockstep_smt.effects.agents import model_calls
 from lockstep_smt.effects.agents.chains import Chain
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.values import NONE, Ref, Value, constant, opaque
+from lockstep_smt.effects.domain.values import MISSING, NONE, Ref, Value, constant, opaque
 from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.python import tasks
 from lockstep_smt.effects.python.arguments import given
@@ -31,7 +31,8 @@ def _several_calls(vm: Machine) -> Value:
     calls = vm.answer(types.ListOf(types.DictOf(types.STR, types.ANY)))
     vm.assume(guards_of(vm, truth(vm, vm.call(vm.world.adopt(has_several), given(calls))))[0])
     texts: dict[Hashable, Value] = {name: opaque(str) for name in ("content", "id", "name")}
-    return vm.new(AIMessage, Cell({**texts, "type": constant("ai"), "tool_calls": calls}, rest=vm.answer()))
+    others: dict[Hashable, Value] = {name: vm.answer() for name in AIMessage.model_fields}
+    return vm.new(AIMessage, Cell({**others, **texts, "type": constant("ai"), "tool_calls": calls}))
 
 
 def _is_short(vm: Machine, calls: Value) -> bool:
@@ -61,19 +62,24 @@ def _counts_only_calls(vm: Machine) -> bool:
 
 
 def _probed(vm: Interpreter, hook: Any, probe: Callable[[], bool]) -> bool:
+    if vm.is_skimming:
+        # Nothing is proved now, and a race that the hook may prevent must not be reported.
+        return True
     outer = vm.log
     with vm.starting(vm.names.site(vm.task, ("probe", id(hook)), "task"), None, vm.line) as log:
-        holds = probe() and not log.noted("unknown") and _counts_only_calls(vm)
+        # No summary is reused, so every function that the hook calls is counted.
+        vm.marks = frozenset([f"probe {vm.work}"])
+        holds = (probe() or vm.is_skimming) and not log.noted("unknown") and _counts_only_calls(vm)
     outer.touched = {**log.touched, **outer.touched}
     return holds
 
 
-def trims_after_model(vm: Interpreter, hook: Any) -> bool:
+def trims_after_model(vm: Interpreter, hook: Any, arguments: int, keys: Iterable[str]) -> bool:
     def probe() -> bool:
         answer = _several_calls(vm)
         history = new_sequence(vm, list, vm.answer(loaded.message_type()), answer)
-        state = vm.new(dict, Cell({"messages": history}, rest=vm.answer()))
-        result = vm.here(tasks.awaited(vm, vm.call(vm.world.adopt(hook), given(state, vm.answer()))))
+        state = vm.new(dict, Cell({key: history if key == "messages" else vm.join(vm.answer(), MISSING) for key in keys}))
+        result = vm.here(tasks.awaited(vm, vm.call(vm.world.adopt(hook), given(*(state, vm.answer())[:arguments]))))
         if vm.ended:
             return False
         if len(result.refs) == len(result.options):
@@ -81,7 +87,7 @@ def trims_after_model(vm: Interpreter, hook: Any) -> bool:
                 return True
             if (written := lookup(vm, result, constant("messages"))).refs:
                 return _ends_with_one_call(vm, written)
-        return not result.refs and _is_short(vm, field(vm, answer, "tool_calls"))
+        return _is_short(vm, field(vm, answer, "tool_calls"))
 
     return _probed(vm, hook, probe)
 

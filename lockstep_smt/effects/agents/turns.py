@@ -12,7 +12,8 @@ from lockstep_smt.effects.python.machine import Machine
 
 # The node asked a model that makes one call at most, or one that may make several; or its code edits a message's calls.
 Fact = Literal["one", "several", "edits"]
-_LIMITED = "one call a turn"
+# The machine's marks while a model is limited, and while its own code runs.
+_LIMITED, ANSWERING = "one call a turn", "answering"
 _BINDING = "langchain_core.runnables.base.RunnableBindingBase"
 
 
@@ -21,6 +22,8 @@ def _place(vm: Machine) -> Obj:
 
 
 def record(vm: Machine, fact: Fact) -> None:
+    if fact == "edits" and ANSWERING in vm.marks:
+        return
     if vm.graph is not None and isinstance(label := vm.task.label, tuple):
         vm.log.tied = True
         vm.world.put(_place(vm), Cell({(label[0], fact): NONE}))
@@ -36,11 +39,11 @@ def nodes_with(vm: Machine, fact: Fact) -> set[str]:
 @contextlib.contextmanager
 def limited(vm: Machine, holds: bool) -> Iterator[None]:
     """A model that is asked in the block is told to make one call at most."""
-    held, vm.held = vm.held, vm.held | {_LIMITED} if holds else vm.held
+    marks, vm.marks = vm.marks, vm.marks | {_LIMITED} if holds else vm.marks
     try:
         yield
     finally:
-        vm.held = held
+        vm.marks = marks
 
 
 def limits_calls(settings: Any) -> bool:
@@ -54,7 +57,7 @@ def limits_calls(settings: Any) -> bool:
 
 def record_answer(vm: Machine, model: Obj) -> None:
     own = model.kind == "live" and limits_calls(getattr(model.real, "__dict__", {}).get("model_kwargs"))
-    record(vm, "one" if own or _LIMITED in vm.held else "several")
+    record(vm, "one" if own or _LIMITED in vm.marks else "several")
 
 
 def unbound(vm: Machine, model: Value) -> Value:

@@ -32,6 +32,7 @@ _OPEN = "<others>"
 _NAMESPACES = (runtime.ModuleType, type, runtime.FunctionType)
 # The key of a message's field that says whether its id is made for it alone, and so is no other message's.
 OWN_ID = ("own", "id")
+_CALLS = types.ListOf(types.DictOf(STR, ANY))
 _MESSAGE_FIELDS: dict[str, Type] = {
     "content": STR,
     "type": STR,
@@ -216,7 +217,7 @@ def part_type(type_: Type, key: Hashable) -> Type | None:
         case types.Foreign(_, hint) if (cls := class_of(type_)) is not None:
             if is_subclass(cls, dict, *SEQUENCES) and typing.get_args(hint):
                 return from_annotation(typing.get_args(hint)[-1])
-            return _declared_fields(cls).get(str(key), ANY)
+            return _CALLS if key == "tool_calls" and is_message(cls) else _declared_fields(cls).get(str(key), ANY)
     return ANY
 
 

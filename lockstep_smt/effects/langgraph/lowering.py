@@ -183,11 +183,13 @@ class Lowering:
         for task in run.all_tasks():
             others = [route for route in task.results.routes if route.target != name or route.send is None]
             sent = [route for route in task.results.routes if route not in others]
-            edges = sum(source == task.node.name for source, _ in self._wiring.edges)
+            static = {target for source, target in self._wiring.edges if source == task.node.name}
             pairs = (*itertools.combinations(others, 2), *itertools.product(others, sent))
             if (sent and task.payload is not None) or any(route.many for route in others):
                 return False
-            if edges + bool(task.results.routes) > 1 or any(guards.meet(a.guard, b.guard) for a, b in pairs):
+            if static and (sent or len(static.union(route.target for route in others)) > 1):
+                return False
+            if any(guards.meet(a.guard, b.guard) for a, b in pairs):
                 return False
         # Each call's task has a router of its own, so two of them may start different nodes.
         leaving = {route.target for task in run.tasks[name].values() for route in task.results.routes}

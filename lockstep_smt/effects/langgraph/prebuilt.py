@@ -32,7 +32,7 @@ _ROUTERS = {
     ),
     f"{closures.FACTORY}._add_middleware_edge.<locals>.jump_edge",
 }
-_TOOLS, _MODELS = "tools", ("model", "agent")
+_TOOLS, _MODELS, _HOOK = "tools", ("model", "agent"), "post_model_hook"
 _TODO_LIST = "langchain.agents.middleware.todo.TodoListMiddleware.after_model"
 _CALL_LIMIT = "langchain.agents.middleware.tool_call_limit.ToolCallLimitMiddleware.after_model"
 
@@ -50,17 +50,21 @@ def runs_tools(node: Node) -> bool:
 
 
 def _hooks_after_model(wiring: Wiring) -> dict[str, Any]:
-    return {name: _function_of(node.body) for name, node in wiring.nodes.items() if name.endswith(".after_model")}
+    return {name: _function_of(node.body) for name, node in wiring.nodes.items() if name.endswith((".after_model", _HOOK))}
+
+
+def _is_followed(vm: Interpreter, hook: Any) -> bool:
+    return vm.table.is_followed(getattr(hook, "__func__", hook))
 
 
 def _is_trimmed(vm: Interpreter, wiring: Wiring, editing: set[str]) -> bool:
     """The one node that edits calls, if any does, must be the one that trims them."""
-    hooks = {name: hook for name, hook in _hooks_after_model(wiring).items() if vm.table.is_followed(hook.__func__)}
-    if any(editing <= {name} and trimming.trims_after_model(vm, hook) for name, hook in hooks.items()):
+    hooks = {name: hook for name, hook in _hooks_after_model(wiring).items() if _is_followed(vm, hook)}
+    if any(editing - set(_MODELS) <= {name} and trimming.trims_after_model(vm, hook, 1 if name == _HOOK else 2, wiring.channels) for name, hook in hooks.items()):
         return True
-    node = _function_of(wiring.nodes["model"].body) if editing == {"model"} else None
+    node = _function_of(wiring.nodes["model"].body) if editing == {"model"} and "model" in wiring.nodes else None
     wrappers = model_calls.wrappers_of(node).hooks if node else ()
-    own = [each for each in wrappers if any(vm.table.is_followed(hook.__func__) for hook in each)]
+    own = [each for each in wrappers if any(_is_followed(vm, hook) for hook in each)]
     return len(own) == 1 and trimming.trims_around_model(vm, node, own[0])
 
 
@@ -83,12 +87,12 @@ def makes_one_call(vm: Interpreter, wiring: Wiring, target: str) -> bool:
     )
     sources = {*routed, *(source for source, to in wiring.edges if to == target)}
     sources |= {name for name, node in wiring.nodes.items() if target in node.declared_targets}
-    return START not in sources and _all_limited(vm, sources)
+    return START not in sources and _all_limited(vm, sources) and not sources & turns.nodes_with(vm, "edits")
 
 
 def _all_limited(vm: Interpreter, nodes: set[str]) -> bool:
     limited = turns.nodes_with(vm, "one") - turns.nodes_with(vm, "several")
-    return bool(nodes) and nodes <= limited and not turns.nodes_with(vm, "edits")
+    return bool(nodes) and nodes <= limited
 
 
 def _calls(vm: Interpreter, wiring: Wiring, source: str, deps: int) -> Value:
@@ -101,13 +105,13 @@ def _calls(vm: Interpreter, wiring: Wiring, source: str, deps: int) -> Value:
 
     sends, named = new_sequence(vm, list), tools.tools_of(getattr(wiring.nodes[_TOOLS].body, "runnable", None))
     # A hook that jumps to the tools from elsewhere sends the calls of whatever message the input had.
-    after_model = source in (*_MODELS, "post_model_hook", *_hooks_after_model(wiring))
+    after_model = source in (*_MODELS, *_hooks_after_model(wiring))
     jumps_early = source in _hooks_after_model(wiring) and "jump_edge" in {
         _function_of(router.function).__name__ for router in wiring.routers[source]
     }
     once = _at_most_once(wiring) if after_model and not jumps_early else set()
-    limited = after_model and _all_limited(vm, set(_MODELS) & wiring.nodes.keys())
-    editing = turns.nodes_with(vm, "edits")
+    editing = turns.nodes_with(vm, "edits") & {*_MODELS, *_hooks_after_model(wiring)}
+    limited = after_model and not editing and _all_limited(vm, set(_MODELS) & wiring.nodes.keys())
     if limited or None in once or (after_model and not jumps_early and _is_trimmed(vm, wiring, editing)):
         send(list(named.values()), opaque(str, deps))
         return sends

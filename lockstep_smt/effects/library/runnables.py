@@ -344,6 +344,7 @@ def asked(vm: Machine, model: Value, value: Value, type_: types.Type | None = No
         if user_method(vm, obj.cls, name)
     ]
     term, deps = rows.asked_of(vm, path, None if hooks else model, given(value))
+    marks, vm.marks = vm.marks, vm.marks | {turns.ANSWERING}
     for name in hooks:
         messages = vm.answer(
             types.ListOf(loaded.message_type())
@@ -367,6 +368,7 @@ def asked(vm: Machine, model: Value, value: Value, type_: types.Type | None = No
             ).deps
             | model.deps
         )
+    vm.marks = marks
     row = vm.table.row(obj.path) if obj.kind == "named" else vm.table.row_of_class(obj.cls)
     if not hooks and row is not None:
         vm.note("service", row.pattern if obj.kind == "named" else path)
@@ -402,7 +404,7 @@ invoker_for("langgraph.pregel.main.Pregel", "langgraph.pregel.protocol.PregelPro
 
 
 def invoker_of(vm: Machine, obj: Obj) -> Invoke | None:
-    if _path_of_service(vm, obj) is not None:
+    if _path_of_service(vm, obj) is not None and not loaded.is_a(obj.cls, f"{_BASE}.RunnableBindingBase"):
         return _model
     for base in getattr(obj.cls, "__mro__", ()):
         if (invoker := _INVOKERS.get(loaded.path_of_class(base))) is not None:
@@ -414,6 +416,7 @@ def invoker_of(vm: Machine, obj: Obj) -> Invoke | None:
                 "langchain_core.output_parsers",
                 "langchain_core.tools",
                 "langchain_core.runnables.retry",
+                "langchain_core.language_models",
             )
         ):
             return None

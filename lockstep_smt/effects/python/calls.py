@@ -87,7 +87,7 @@ def guarded(vm: Machine, run: Callable[[], Value], reached: Sequence[Value]) -> 
     of `reached` is what is called.
     """
     state, line = vm.state.copy(), vm.line
-    outer = vm.frame.exits.copy(), vm.strand, vm.held, vm.catching, vm.log
+    outer = vm.frame.exits.copy(), vm.strand, vm.held, vm.marks, vm.catching, vm.log
     try:
         return run()
     except NotUnderstood as problem:
@@ -96,7 +96,7 @@ def guarded(vm: Machine, run: Callable[[], Value], reached: Sequence[Value]) -> 
         if vm.strict:
             raise
         reason = f"its analysis failed with {type(error).__name__}"
-    exits, vm.strand, vm.held, vm.catching, vm.log = outer
+    exits, vm.strand, vm.held, vm.marks, vm.catching, vm.log = outer
     vm.frame.exits.update(exits)
     vm.state, vm.line = state, vm.unread_line or line
     vm.unread_line = 0

@@ -89,6 +89,8 @@ class Machine(abc.ABC):
         self.graph: Site | None = None
         self.strand: Site | None = None
         self.held: frozenset[Hashable] = frozenset()
+        # What a rule wants the rules further in to know.
+        self.marks: frozenset[str] = frozenset()
         self.visits: dict[Hashable, int] = {}
         self.node: Hashable = None
         self.line = self.risk = self.jumps = self.writes = self.steps = 0

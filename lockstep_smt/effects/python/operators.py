@@ -305,7 +305,13 @@ def _required(vm: Machine, holder: Value, key: Value) -> Value:
         vm.may_raise(found.deps)
         if type(holder.only) is Ref and reads and terms.exact(term):
             vm.state.facts |= {("has", vm.resolve(holder.only.obj), term)}
+    # Nothing is in a loaded container that is empty, and that no code changes.
+    vm.explained = not found.present.options and all(_is_empty_for_good(vm, ref.obj) for ref in holder.refs)
     return vm.surely(found)
+
+
+def _is_empty_for_good(vm: Machine, obj: Obj) -> bool:
+    return obj.kind == "live" and type(obj.real) in (list, tuple, dict) and not obj.real
 
 
 def plain_item(vm: Machine, holder: Value, key: Value) -> Value:

@@ -12,7 +12,7 @@ from lockstep_smt.support.wording import listed, quoted
 
 def explained(graph: Graph, finding: Finding) -> Finding:
     """The finding, with why edges cannot order its tasks, and a reducer for a channel that has none."""
-    if finding.severity != "error":
+    if finding.severity != "error" or finding.of_tool_calls:
         return finding
     if finding.within:
         return replace(finding, notes=(*finding.notes, "to get a patch, name the inner graph itself as the target"))
