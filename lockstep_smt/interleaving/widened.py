@@ -56,12 +56,14 @@ def _located(finding: Finding, widening: Widening) -> Finding:
     sites = (
         widening.sites.get((name, finding.channel or "")) for name in finding.agents if name not in widening.repeats
     )
+    own = (widening.sites.get((name, finding.channel or "")) for name in finding.agents)
     twins = [name for name in finding.agents if name in widening.repeats]
     notes = [
         f"on {widening.framework} these can run together; the schedules were run on a model of it, with example values"
     ]
     notes += [f"{listed(twins)}: a second run beside the first"] if twins else []
-    return replace(finding, locations=tuple(filter(None, sites)), notes=(*finding.notes, *notes), help=widening.advice)
+    locations = tuple(filter(None, sites)) or tuple(filter(None, own))
+    return replace(finding, locations=locations, notes=(*finding.notes, *notes), help=widening.advice)
 
 
 def _doubt(finding: Finding, widening: Widening) -> Finding:

@@ -13,7 +13,7 @@ class Framework:
 
     `reader` is the module of `effects.frameworks` that outlines it. `entry_points` has, by module and class, a pattern
     for the methods that start a run; `subject` tells what such a call starts, from its arguments. With `reads_classes`,
-    a user's subclass is a target too.
+    a user's subclass is a target too. For `built` classes, which are in those modules, loading notes the user's line.
     """
 
     distribution: str
@@ -25,6 +25,7 @@ class Framework:
     # The classes' own module, where a project may well have a package of the framework's name.
     home: str = ""
     reads_classes: bool = False
+    built: tuple[str, ...] = ()
     subject: Callable[[Sequence[Any], Mapping[str, Any]], Any] = lambda args, _: args[0]
 
     @property
@@ -67,18 +68,20 @@ FRAMEWORKS = (
         },
         reader="adk",
         extra="adk",
+        built=("BaseAgent",),
         subject=_started_by_adk,
     ),
     Framework(
         "autogen-agentchat",
         "autogen_agentchat",
-        ("GraphFlow", "DiGraph", "DiGraphBuilder"),
+        ("GraphFlow", "DiGraph", "DiGraphBuilder", "RoundRobinGroupChat", "AssistantAgent"),
         {
             "autogen_agentchat.teams": {"BaseGroupChat": r"run(_stream)?"},
             "autogen_agentchat.agents": {"BaseChatAgent": r"run(_stream)?", "AssistantAgent": r"on_messages(_stream)?"},
         },
         reader="autogen",
         extra="autogen",
+        built=("GraphFlow", "DiGraph", "DiGraphBuilder", "BaseChatAgent"),
     ),
     Framework(
         "crewai",
@@ -91,6 +94,7 @@ FRAMEWORKS = (
             "crewai.task": {"Task": r"a?execute_a?sync"},
         },
         reader="crews",
+        built=("Task",),
         extra="crewai",
     ),
     Framework(
@@ -160,5 +164,6 @@ def parts_of(obj: Any) -> list[Any]:
     parts = [type(obj), *(held.get(name) for name in ("root_agent", "_graph"))]
     parts += [getattr(each, "_agent_ref", lambda each=each: each)() for each in held.get("handoffs") or ()]
     parts += [getattr(tool, "_agent_instance", getattr(tool, "agent", None)) for tool in held.get("tools") or ()]
+    parts += held.get("_participants") or ()
     parts += [*(held.get("sub_agents") or ()), *getattr(held.get("graph"), "nodes", ())]
     return [part for part in parts if part is not None]

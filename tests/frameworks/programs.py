@@ -9,8 +9,12 @@ from pathlib import Path
 from textwrap import dedent
 
 import lockstep_smt
+from lockstep_smt.load.python.graph_objects import graph_in
+from lockstep_smt.load.python.objects import load_module
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "frameworks"
+CASES = Path(__file__).parents[1] / "cases" / "frameworks"
+QUICK_STARTS = CASES / "quick_starts"
 _numbers = itertools.count()
 
 
@@ -59,3 +63,27 @@ def frameworks_of_scripts(prelude, *endings):
     documents = json.loads(out).values()
     assert all("verdict" in each for each in documents), err
     return {each["framework"]["name"] for each in documents}
+
+
+def cases_of(extra):
+    """The folder, target and verdict of each model-labelled case of one framework."""
+    labels = json.loads((CASES / "labels.json").read_text())
+    return [(*key.split(), label["verdict"]) for key, label in labels.items() if label["extra"] == extra]
+
+
+def proved(folder, target):
+    """Loaded as the command does, but in this process, where the framework is imported already."""
+    source, _, attributes = target.partition(":")
+    return lockstep_smt.prove(graph_in(load_module(source, folder), source, attributes)[0], fix=False)
+
+
+def assert_as_labelled(folder, target, verdict):
+    result = proved(CASES / folder, target)
+    assert result.verdict == verdict
+    for finding in result.findings:
+        assert finding.locations and all(Path(site.file).name == "case.py" for site, _ in finding.locations)
+
+
+def assert_proved_cleanly(file):
+    result = proved(file.parent, file.name)
+    assert (result.verdict, result.findings) == ("confluent", ())

@@ -7,8 +7,8 @@ from typing import Any
 
 from lockstep_smt.effects.assumptions import WIRING
 from lockstep_smt.effects.entry import location_of
-from lockstep_smt.effects.frameworks.adk_code import ADK, CONTEXT, ESCALATES, AgentCode, Work
-from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader, Labels, parameters_of
+from lockstep_smt.effects.frameworks.adk_code import ADK, CONTEXT, ESCALATES, SUB_AGENTS, AgentCode, Work
+from lockstep_smt.effects.frameworks.code import RAISES, Behaviour, CodeReader, Labels, parameters_of
 from lockstep_smt.effects.frameworks.listeners import Event, Listener, Trigger, arranged
 from lockstep_smt.effects.frameworks.outline import (
     Activity,
@@ -17,6 +17,7 @@ from lockstep_smt.effects.frameworks.outline import (
     Outside,
     Use,
     anything,
+    cut_short,
     is_output,
     output_of,
     overlapping,
@@ -160,8 +161,9 @@ class _Reader:
         for nested, reason in work.nested:
             inner = sometimes(use for each in self.scope(nested) for use in each.uses if not is_output(use.path))
             self._nested.setdefault(name, []).extend(each.name for each in self.scope(nested))
-            uses += overlapping(inner, reason) if reason else inner
-        return Activity(name, uses, work.location)
+            uses += overlapping(inner, reason, surely=reason == SUB_AGENTS) if reason else inner
+        # The session outlasts a run that raises.
+        return Activity(name, [*uses, *cut_short(uses, RAISES)], work.location)
 
     def _work(self, node: Any) -> Work:
         if _is(node, "Workflow", "SequentialAgent", "ParallelAgent", "LoopAgent"):

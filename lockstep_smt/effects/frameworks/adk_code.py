@@ -8,10 +8,11 @@ from typing import Any
 from lockstep_smt.effects.domain.loaded import path_of_class, with_fields
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader, parameters_of
-from lockstep_smt.effects.frameworks.host import Records
+from lockstep_smt.effects.frameworks.host import ARTIFACTS, Records
 from lockstep_smt.effects.frameworks.outline import Outline, Use, anything, is_output, overlapping, sometimes
 from lockstep_smt.effects.frameworks.places import Shared
 from lockstep_smt.load.frameworks import is_a
+from lockstep_smt.load.python.build_sites import site_of
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Location
 from lockstep_smt.support.wording import quoted
@@ -39,6 +40,7 @@ _CALLBACKS = tuple(
 )
 _TOOL_CALLBACKS = ("before_tool_callback", "after_tool_callback", "on_tool_error_callback")
 _CALLS = "the tool calls of one turn run together, and may overlap where they await"
+SUB_AGENTS = "the sub-agents that one turn calls run together on one session"
 # A pseudo-key that stands for a request to leave the enclosing loop or parallel agent.
 ESCALATES = ("<escalates>",)
 
@@ -90,8 +92,8 @@ def _records() -> Records:
 
 def instruction_reads(text: Any) -> list[Use]:
     names = [each.strip().removesuffix("?") for each in _PLACEHOLDER.findall(text)] if isinstance(text, str) else []
-    artifacts = [name for name in names if name.startswith("artifact.")]
-    return [Use("reads", (name,)) for name in [*filter(_KEY.fullmatch, names), *artifacts]]
+    artifacts = [(*ARTIFACTS, name.removeprefix("artifact.")) for name in names if name.startswith("artifact.")]
+    return [Use("reads", path) for path in [*((name,) for name in names if _KEY.fullmatch(name)), *artifacts]]
 
 
 @dataclass
@@ -117,11 +119,11 @@ class AgentCode:
         self._outline.links |= behaviour.links
         return behaviour
 
-    def with_context(self, name: str, function: Any, parameter: str | None = None) -> Behaviour:
+    def with_context(self, name: str, function: Any, parameter: str | None = None, agent: str = "") -> Behaviour:
         """By default the context is the parameter that is named as one, or else the first."""
         names = [each.name for each in parameters_of(function)]
         named = [each for each in names if each in ("callback_context", "tool_context")]
-        return self.read(name, function, {parameter or next(iter([*named, *names]), "context"): Shared((), CONTEXT)})
+        return self.read(name, function, {parameter or next(iter([*named, *names]), "context"): Shared((), CONTEXT, agent)})
 
     def callbacks(self, agent: Any, names: tuple[str, ...]) -> list[Behaviour]:
         found = []
@@ -132,19 +134,19 @@ class AgentCode:
                 third = [each.name for each in parameters_of(function)][2:3] if name in _TOOL_CALLBACKS else []
                 known = any(each.name == "tool_context" for each in parameters_of(function))
                 found.append(
-                    self.with_context(f"{name} of {agent.name}", function, None if known else next(iter(third), None))
+                    self.with_context(f"{name} of {agent.name}", function, None if known else next(iter(third), None), agent.name)
                 )
         return found
 
     def llm_agent(self, agent: Any) -> Work:
-        work = Work(nested=[(each, None) for each in agent.sub_agents])
+        work = Work(nested=[(each, None) for each in agent.sub_agents], location=site_of(agent))
         for instruction in (agent.instruction, getattr(agent.root_agent, "global_instruction", None)):
             work.uses += instruction_reads(instruction)
             if callable(instruction):
                 work.add(self.with_context(f"instruction of {agent.name}", instruction))
         for behaviour in self.callbacks(agent, _CALLBACKS):
             work.add(behaviour)
-        calls = [found for tool in agent.tools for found in self.tool(tool, work)]
+        calls = [found for tool in agent.tools for found in self.tool(tool, work, agent.name)]
         hooks = self.callbacks(agent, _TOOL_CALLBACKS) if agent.tools else []
         # The calls of a turn are tasks on one event loop, so they overlap only where one awaits.
         awaits = any(each.pauses for each in (*calls, *hooks))
@@ -159,11 +161,14 @@ class AgentCode:
             work.uses.append(Use("changes", ("_code_execution_context",), doubt="its code executor keeps state"))
         return work
 
-    def tool(self, tool: Any, work: Work) -> list[Behaviour]:
+    def tool(self, tool: Any, work: Work, caller: str = "") -> list[Behaviour]:
         from google.adk.tools import FunctionTool
 
         if is_a(tool, ADK, "AgentTool", "BaseNode"):
             agent = getattr(tool, "agent", tool)
+            if is_a(tool, ADK, "_SingleTurnAgentTool", "_TaskAgentTool"):
+                work.nested.append((agent, SUB_AGENTS if is_a(tool, ADK, "_SingleTurnAgentTool") else _CALLS))
+                return [Behaviour(pauses=True)]
             # A call works on a copy of the state, and plain results are merged in the order of the calls.
             only_answers = is_a(tool, ADK, "AgentTool") and is_a(agent, ADK, "LlmAgent") and not agent.output_schema
             only_answers = only_answers and not (
@@ -182,5 +187,5 @@ class AgentCode:
             return [self._code.library_tool(tool)]
         takes_context = any(each.name == tool._context_param_name for each in parameters_of(tool.func))
         return [
-            self.read(tool.name, tool.func, {tool._context_param_name: Shared((), CONTEXT)} if takes_context else {})
+            self.read(tool.name, tool.func, {tool._context_param_name: Shared((), CONTEXT, caller)} if takes_context else {})
         ]

@@ -13,11 +13,13 @@ from lockstep_smt.effects.domain.loaded import with_fields
 from lockstep_smt.effects.domain.values import constant
 from lockstep_smt.effects.entry import innermost, location_of
 from lockstep_smt.effects.frameworks.code import CodeReader
-from lockstep_smt.effects.frameworks.outline import Activity, Outline, Use, overlapping, sometimes
+from lockstep_smt.effects.frameworks.outline import Activity, Outline, Use, anything, overlapping, sometimes
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.conditions import contains, guards_of, truth
 from lockstep_smt.load.frameworks import is_a
+from lockstep_smt.load.python.build_sites import site_of
 from lockstep_smt.model import types
+from lockstep_smt.model.graph import Location
 from lockstep_smt.model.results import Finding
 from lockstep_smt.replay.folds import ReducerFailed, guarded_call
 from lockstep_smt.support.errors import InputError, Undecided
@@ -28,6 +30,7 @@ _ADVICE = (
     "(a text condition holds whenever the reply contains it)"
 )
 _BOTH_MAY_HOLD = "the conditions that lead to it and to another agent were not proved to exclude each other"
+_CALLS = "the tool calls of one turn run together"
 _MOST_TURNS = 500
 _MOST_CONDITIONS = 8
 
@@ -57,6 +60,10 @@ class _Reply:
 
 def outline_of(team: Any, code: CodeReader, cautious: bool) -> Outline:
     outline = Outline("AutoGen", _ADVICE)
+    if is_a(team, "autogen_agentchat", "AssistantAgent", "RoundRobinGroupChat"):
+        # One agent speaks at a time, so each is checked on its own.
+        for agent in getattr(team, "_participants", [team]):
+            outline.scopes.append([Activity(outline.unique(agent.name), _code_of(agent, code), site_of(agent))])
     for flow in (
         each for each in _within(team) if is_a(each, "autogen_agentchat", "GraphFlow", "DiGraph", "DiGraphBuilder")
     ):
@@ -68,7 +75,7 @@ def outline_of(team: Any, code: CodeReader, cautious: bool) -> Outline:
         outline.iterates |= graph.get_has_cycles()
         agents = getattr(flow, "_participants", None) or getattr(flow, "get_participants", list)()
         _Turns(graph, {agent.name: _code_of(agent, code) for agent in agents}, outline, code, cautious).unfold(
-            getattr(flow, "_max_turns", None)
+            getattr(flow, "_max_turns", None), site_of(flow)
         )
     return outline
 
@@ -149,14 +156,26 @@ def _possible(node: Any, code: CodeReader) -> list[tuple[bool, ...]]:
 
 
 def _code_of(agent: Any, code: CodeReader) -> list[Use]:
+    return [use for each in _within(agent) for use in _own_code(each, code)]
+
+
+def _own_code(agent: Any, code: CodeReader) -> list[Use]:
     """Its tools, which one turn may call together, and its own way of replying, if the project wrote one."""
     uses = []
-    for tool in getattr(agent, "_tools", ()):
+    tools = list(getattr(agent, "_tools", ()))
+    for bench in getattr(agent, "_workbench", None) or ():
+        if is_a(bench, "autogen_core", "StaticWorkbench"):
+            tools += [tool for tool in bench._tools if tool not in tools]
+        else:
+            uses += overlapping([anything(f"the tools of a {type(bench).__name__} are not read")], _CALLS)
+    for tool in tools:
         function = getattr(tool, "_func", None) or tool.run
-        if not is_a(tool, "autogen_agentchat", "TaskRunnerTool"):
+        if is_a(tool, "autogen_agentchat", "TaskRunnerTool"):
+            uses += overlapping([anything(f"two calls of {quoted(tool.name)} would share one agent")], _CALLS)
+        else:
             found = code.read(tool.name, function, {}, _unshared) if location_of(function) else code.library_tool(tool)
             uses += (
-                overlapping(found.uses, "the tool calls of one turn run together")
+                overlapping(found.uses, _CALLS)
                 if found.pauses or not found.is_async
                 else found.uses
             )
@@ -188,6 +207,7 @@ class _Turns:
                 self.joins.setdefault((edge.target, edge.activation_group), []).append(name)
         self.first = _Turn(tuple(sorted(graph.get_start_nodes())), tuple(map(len, self.joins.values())))
         self.fired: set[Group] = set()
+        self.site: Location | None = None
 
     def _next(self, turn: _Turn) -> Iterator[_Turn]:
         for outcome in itertools.product(*(self.outcomes[name] for name in turn.speakers)):
@@ -203,7 +223,9 @@ class _Turns:
             left = tuple(len(self.joins[group]) if group in ready else count for group, count in waiting.items())
             yield _Turn(tuple(sorted(name for name, _ in ready)), left)
 
-    def unfold(self, max_turns: int | None) -> None:
+    def unfold(self, max_turns: int | None, site: Location | None) -> None:
+        """`site` is the line that builds the flow."""
+        self.site = site
         speakers = {self.first: self._speakers(self.first)}
         pending, scope = [(self.first, 1)], list[Activity]()
         for turn, number in pending:
@@ -234,7 +256,7 @@ class _Turns:
         doubt = _BOTH_MAY_HOLD if self.cautious and len(turn.speakers) > 1 else None
         speaks = [Use("appends", ("messages",), always=True)]
         return [
-            Activity(self.outline.unique(name), [*speaks, *self.uses.get(name, ())], doubt=doubt)
+            Activity(self.outline.unique(name), [*speaks, *self.uses.get(name, ())], self.site, doubt=doubt)
             for name in turn.speakers
         ]
 
@@ -243,6 +265,7 @@ class _Turns:
             if len(sources) > 1 and (name, group) not in self.fired:
                 message = f"{quoted(name)} waits for all of {listed(sources)}, and no run has them all"
                 advice = 'give the edges `activation_condition="any"`, or give a way back its own `activation_group`'
+                places = ((self.site, "this flow"),) if self.site else ()
                 self.outline.warnings.append(
-                    Finding("barrier-never-fires", "warning", message, agents=(name,), help=advice)
+                    Finding("barrier-never-fires", "warning", message, agents=(name,), help=advice, locations=places)
                 )

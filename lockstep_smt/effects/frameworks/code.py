@@ -6,17 +6,18 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from inspect import Parameter
+from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from lockstep_smt.effects import assumptions
 from lockstep_smt.effects.domain.events import EVENT_LOOP, Log
-from lockstep_smt.effects.domain.loaded import path_of_class
+from lockstep_smt.effects.domain.loaded import path_of_class, with_fields
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.values import Const, Opaque, Ref, Value, constant, reference
 from lockstep_smt.effects.domain.world import FILES, World
 from lockstep_smt.effects.entry import innermost, location_of, package_of
 from lockstep_smt.effects.frameworks.host import FrameworkHost, Records
-from lockstep_smt.effects.frameworks.outline import Link, Use, anything, output_of, overlapping
+from lockstep_smt.effects.frameworks.outline import STOPPED, Link, Outside, Use, anything, cut_short, output_of, overlapping
 from lockstep_smt.effects.frameworks.places import Place, Places, Placing, Shared
 from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.library.table import Table
@@ -39,6 +40,7 @@ from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.annotations import from_annotation
 
 SPAWNS = "it starts tasks or threads of its own"
+RAISES = "a step beside it may raise, which ends the run before or after this change"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Labels:
 class Behaviour:
     """`result` and `route` are what it returns, and what it stores under "route", as labels. It surely returns the
     `constant`, unless that is OPAQUE. `programs` are the agents that it runs, each with why they may overlap.
+    As a guardrail it `trips`, unless it is known not to.
     """
 
     uses: list[Use] = field(default_factory=list)
@@ -64,6 +67,8 @@ class Behaviour:
     location: Location | None = None
     is_async: bool = False
     pauses: bool = False
+    first_pause: Location | None = None
+    trips: bool = True
     programs: Sequence[tuple[Any, str | None]] = ()
 
 
@@ -138,7 +143,7 @@ class CodeReader:
         self.readings: dict[Hashable, Reading] = {}
         self.roots: dict[Obj, Place] = {}
         self._trusted: dict[str, None] = {}
-        self._changed, self._sinks = True, 0
+        self._changed, self._sinks, self._risks = True, 0, 0
         self._uses: Uses | None = None
         self._places: Places | None = None
         self._links: set[Link] = set()
@@ -156,7 +161,8 @@ class CodeReader:
         sure, possible = closed(vm.world, logs, sinks), closed(vm.world, logs, sinks | risks)
         self._uses = Uses(vm.world, logs, sure, possible)
         self._places = Places(vm, self.roots, self._uses)
-        self._links, self._sinks, self._changed = self._places.links(), sure.sinks, False
+        self._links, self._changed = self._places.links(), False
+        self._sinks, self._risks = sure.sinks, possible.sinks
         return False
 
     def assumptions(self) -> list[str]:
@@ -178,7 +184,8 @@ class CodeReader:
         """
         if is_stub(function) or not inspect.isfunction(innermost(function)):
             return Behaviour([anything("it has no source to read")], pauses=True)
-        key = name, id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
+        key: tuple[Hashable, ...] = name, id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
+        key = (*key, *(each.agent for each in given.values()))
         if key not in self.readings or not self.vm.world.is_current(self.readings[key].log.touched):
             self.vm.table.packages |= set(filter(None, [package_of(function)]))
             self._host.records, self._host.root = records or {}, lambda path: self._root(Shared(path), placing)
@@ -198,6 +205,12 @@ class CodeReader:
     def _root(self, shared: Shared, placing: Placing) -> Value:
         world = self.vm.world
         value = world.given((shared, placing), shared.type, None, ".".join(shared.path))
+        if shared.agent and isinstance(shared.type, types.Record):
+            # Each agent has a context of its own, whose parts are those of all the others.
+            common = self._root(replace(shared, agent=""), placing)
+            fields = dict(shared.type.fields) | {"agent_name": types.Choice((shared.agent,))}
+            value = world.given((shared, placing), with_fields(object, **fields), None)
+            value.refs[0].obj.children = common.refs[0].obj.children
         for ref in value.refs:
             world.watch(ref.obj)
             self.roots.setdefault(ref.obj, Place(shared.path, placing))
@@ -234,9 +247,10 @@ class CodeReader:
             result = tasks.resumed(vm, result)
             result = elements(vm, result)[0] if any(ref.obj.cls is Iterator for ref in result.refs) else result
             behaviour = Behaviour(location=location, is_async=is_async, pauses=bool(log.noted("awaits")))
+            behaviour.first_pause = next((vm.names.locations[note.line] for note in log.noted("awaits")), None)
             behaviour.programs = [(n.detail[0].real, SPAWNS if n.detail[1] else None) for n in log.noted("program")]
             reading = Reading(name, site, log, behaviour, log.raises, vm.state.live, vm.state.facts)
-            for note in (*log.noted("program"), *log.noted("shows")):
+            for note in (*log.noted("program"), *log.noted("shows"), *log.noted("uses")):
                 reading.sinks |= log.notes[note][1]
             if result.options and not vm.ended:
                 own = result.where(
@@ -247,6 +261,8 @@ class CodeReader:
                 reading.sinks |= read_whole(vm, own).deps
                 behaviour.result = _labels_in(vm, result)
                 behaviour.constant = result.constant if type(result.only) is Const else OPAQUE
+                if all(type(atom) is Ref and atom.obj.cls is SimpleNamespace for atom in result.atoms):
+                    behaviour.trips = vm.attribute(result, "tripwire_triggered").constant is not False
                 self._hand_on(name, own, placing)
             behaviour.route = _labels_in(vm, vm.join(*(note.detail for note in log.noted("stores route"))))
         return reading
@@ -268,13 +284,40 @@ class CodeReader:
         uses = self._places.uses_in(log, reading.site, reading.facts)
         for note in log.noted("unknown"):
             uses += overlapping([anything(note.detail, vm.names.locations[note.line])], note.detail)
-        racing = [use.event.line for use, _ in races_within(vm, log, self._uses)]
-        racing += [late.event.line] if (late := outliving(log, reading.live, self._uses)) else []
-        sinks = reading.sinks | self._sinks & log.looked
-        racing += [source.line for source in vm.names.sources_in(sinks) if source.kind == "timing"]
-        for line in racing[:1]:
-            uses += overlapping([anything(SPAWNS, vm.names.locations[line])], SPAWNS)
+        uses += [note.detail for note in log.noted("uses")]
+        uses += self._races_within(reading, self._places, self._uses)
+        uses += cut_short((use for use in uses if use.path[:1] == (FILES,)), RAISES)
+        if any(source.facet == "raises" for source in vm.names.sources_in(log.raises)):
+            uses.append(Use("adds", STOPPED, reading.behaviour.location))
         return replace(reading.behaviour, uses=uses, links=self._links)
+
+    def _races_within(self, reading: Reading, places: Places, uses: Uses) -> list[Use]:
+        """Between the tasks and threads that it starts, and through the order in which they end."""
+        vm, log, found = self.vm, reading.log, list[Use]()
+        lines = [late.event.line] if (late := outliving(log, reading.live, uses)) else []
+        for pair in races_within(vm, log, uses):
+            lines.append(pair[0].event.line)
+            if not any(each.doubt for each in pair):
+                racing = Log({each.event: log.events[each.event] for each in pair})
+                found += overlapping(places.uses_in(racing, None, frozenset()), SPAWNS, surely=True)
+        for source in vm.names.sources_in(reading.sinks | self._risks):
+            if source.kind == "timing" and self._is_own(reading, source.line):
+                lines.append(source.line)
+                if source.facet == "value" and source in vm.names.sources_in(reading.sinks | self._sinks):
+                    order = Use("appends", (Outside(f"the order in which the tasks of {reading.name} end"),))
+                    found += overlapping([replace(order, location=vm.names.locations[source.line])], SPAWNS, True)
+        return [*found, *overlapping([anything(SPAWNS, vm.names.locations[line]) for line in lines[:1]], SPAWNS)]
+
+    def _is_own(self, reading: Reading, line: int) -> bool:
+        """Whether the timing at this line is the function's. One that no function is known to have is everyone's."""
+
+        def has(each: Reading) -> bool:
+            deps = each.sinks | each.log.looked
+            for _, more in each.log.events.values():
+                deps |= more
+            return any(source.kind == "timing" and source.line == line for source in self.vm.names.sources_in(deps))
+
+        return has(reading) or not any(map(has, self.readings.values()))
 
     def _as_declared(self, name: str, function: Any, found: Behaviour) -> Behaviour:
         marked = getattr(innermost(function), "__lockstep_smt__", None)

@@ -9,6 +9,7 @@ from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader
 from lockstep_smt.effects.frameworks.outline import Activity, Outline, Use, output_of, sometimes
 from lockstep_smt.load.frameworks import is_a
+from lockstep_smt.load.python.build_sites import site_of
 
 _ADVICE = "drop `async_execution` from the earlier task, or give each task a file and an agent of its own"
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
@@ -37,7 +38,7 @@ def outline_of(crew: Any, code: CodeReader, cautious: bool) -> Outline:
         earlier = [] if isinstance(task.context, list) or not task.context else last
         uses += [Use("reads", output_of(other)) for other in earlier]
         uses += sometimes(use for behaviour in _code_of(task, crew, code) for use in behaviour.uses)
-        scope.append(Activity(name, uses, after=last, sure=not conditional))
+        scope.append(Activity(name, uses, site_of(task), after=last, sure=not conditional))
         if task.async_execution:
             running.append(name)
         else:

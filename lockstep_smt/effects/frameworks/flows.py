@@ -10,6 +10,7 @@ from lockstep_smt.effects.domain.loaded import with_fields
 from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader, parameters_of, type_from
 from lockstep_smt.effects.frameworks.listeners import Event, Listener, Trigger, arranged
 from lockstep_smt.effects.frameworks.outline import (
+    STOPPED,
     Activity,
     Outline,
     Outside,
@@ -65,6 +66,14 @@ def _alternatives(condition: Any) -> list[str]:
     if isinstance(condition, Mapping):
         return [name for part in condition.get("or", ()) for name in _alternatives(part)]
     return _names_in(condition)
+
+
+def _follows_a_pause(behaviour: Behaviour, use: Use) -> bool:
+    """Only there is a change sure to be lost by a cancellation. A thread runs on."""
+    pause, site = behaviour.first_pause, use.location
+    if use.doubt or not behaviour.is_async or pause is None or site is None:
+        return False
+    return site.file == pause.file and site.line >= pause.line
 
 
 class _Flow:
@@ -171,17 +180,34 @@ class _Flow:
                 self.outline.links.add((path, output_of(source), True))
 
     def _cancel_losers(self, listener: Listener) -> None:
-        """Where the sources of an `or_` start together and nothing else listens to them, the first cancels the rest."""
-        heard = [name for method in self.methods.values() for name in set(_names_in(method.listen))]
+        """Where the sources of an `or_` start together and nothing else listens to them, the first cancels the rest.
+
+        Routers do not count as listeners here. A rival is cancelled with all that it set off, the `or_` step included.
+        """
+        heard = [name for each in self.methods.values() if not each.router for name in set(_names_in(each.listen))]
         rivals = [name for name in _alternatives(self.methods[listener.name].listen) if heard.count(name) == 1]
         rivals = [name for name in rivals if name in self.methods and self.methods[name].listen]
-        for name in rivals if len(rivals) > 1 and not self.methods[listener.name].router else ():
+        if len(rivals) < 2 or self.methods[listener.name].router:
+            return
+        victims = [self.behaviours[name] for name in self._set_off_by(rivals)]
+        changes = [(each, use) for each in victims for use in each.uses if use.kind != "reads" and use.path != STOPPED]
+        if not changes:
+            return
+        lost = [use for each, use in changes if _follows_a_pause(each, use)]
+        together = set.intersection(*(set(self.listeners[name].triggers) for name in rivals))
+        doubt = None if lost and together else f"the first of {listed(rivals)} to end cancels the others"
+        path = (Outside(f"which of {' and '.join(rivals)} cancels the rest"),)
+        for name in rivals:
             activity = self.listeners[name].activity
-            if any(use.kind != "reads" for use in self.behaviours[name].uses):
-                reason = f"the first of {listed(rivals)} to end cancels the others"
-                for rival in rivals:
-                    winner = Use("changes", (f"input of {listener.name}",), activity.location, doubt=reason)
-                    self.listeners[rival].activity.uses.append(winner)
+            activity.uses.append(Use("replaces", path, activity.location, always=True, doubt=doubt))
+        self.outline.advice = _ADVICE if doubt else f"wait with `and_`, as `or_` cancels the slower steps; {_ADVICE}"
+
+    def _set_off_by(self, names: Sequence[str]) -> list[str]:
+        found = list(names)
+        for source in found:
+            heard = (n for n, each in self.listeners.items() for t in each.triggers if any(s == source for s, _ in t))
+            found += [name for name in dict.fromkeys(heard) if name not in found]
+        return found
 
     def _started_by(self, events: Sequence[Event], routers: bool) -> list[str]:
         return [

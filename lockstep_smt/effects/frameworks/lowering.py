@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lockstep_smt.effects.frameworks.outline import (
+    STOPPED,
     Activity,
     Link,
     Order,
@@ -82,12 +83,21 @@ def _apart(outline: Outline, activity: Activity) -> Iterator[list[Activity]]:
         ]
 
 
+def _at_once(outline: Outline, activity: Activity) -> Iterator[list[Activity]]:
+    """The uses that are known to overlap, as two tasks."""
+    if racing := [use for use in activity.uses if use.overlaps and not use.doubt]:
+        names = (outline.unique(f"{which} task of {activity.name}") for which in ("one", "another"))
+        yield [Activity(name, racing, activity.location) for name in names]
+
+
 class _Lowering:
     def __init__(self, outline: Outline, cautious: bool) -> None:
         self._outline, self._cautious = outline, cautious
         self._scopes = [scope for scope in outline.scopes if scope]
-        self._scopes += [pair for scope in self._scopes for each in scope if cautious for pair in _apart(outline, each)]
+        split = _apart if cautious else _at_once
+        self._scopes += [pair for scope in self._scopes for each in scope for pair in split(outline, each)]
         self._activities = [each for scope in self._scopes for each in scope]
+        self._stops = {use.kind for each in self._activities for use in each.uses if use.path == STOPPED}
         self._walked = {use.path for each in self._activities for use in each.uses if use.kind == "reads"}
         self._uses = {each.name: self._relevant(each) for each in self._activities}
         self._paths = sorted({use.path for uses in self._uses.values() for use in uses})
@@ -108,6 +118,7 @@ class _Lowering:
 
     def _relevant(self, activity: Activity) -> list[Use]:
         uses = [use for use in activity.uses if use.path in self._walked or not _starts_with(use.path, Order)]
+        uses = [use for use in uses if use.path != STOPPED or self._stops == {"adds", "reads"}]
         uses = [replace(use, kind="changes") if use.doubt and use.kind != "reads" else use for use in uses]
         if self._cautious:
             return [*uses, *_through_links(uses, self._outline.links)]

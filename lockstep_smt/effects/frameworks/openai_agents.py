@@ -10,7 +10,10 @@ from lockstep_smt.effects.assumptions import WIRING
 from lockstep_smt.effects.domain.loaded import with_fields
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader, hints_of, parameters_of, type_from
+from lockstep_smt.effects.frameworks.inner_runs import HOSTED
 from lockstep_smt.effects.frameworks.outline import (
+    STOPPED,
+    cut_short,
     Activity,
     Outline,
     Use,
@@ -28,10 +31,6 @@ from lockstep_smt.support.wording import quoted
 _ADVICE = "set `ModelSettings(parallel_tool_calls=False)` on the agent, or have the tools return what they store"
 _WIRING = f"{WIRING}, with no hooks or settings that are given only to `Runner.run`"
 _ONE_CALL = "a model's answer has its declared form: one tool call, where `parallel_tool_calls` is False"
-_HOSTED = (
-    *("FileSearchTool", "WebSearchTool", "HostedMCPTool", "ImageGenerationTool", "CodeInterpreterTool"),
-    *("ToolSearchTool", "ProgrammaticToolCallingTool"),
-)
 _CONTEXTS = ("RunContextWrapper", "ToolContext")
 
 
@@ -103,19 +102,20 @@ class _Reader:
         self.outline.links |= behaviour.links
         return behaviour
 
-    def _hooks(self, agent: Any, *names: str) -> list[Use]:
-        own = [getattr(agent.hooks, name) for name in names] if agent.hooks else []
-        own = [hook for hook in own if location_of(hook) is not None]
-        return sometimes(use for hook in own for use in self._read(hook.__name__, hook).uses)
+    def _hooks(self, agent: Any, *names: str) -> Behaviour:
+        hooks = [getattr(agent.hooks, name) for name in names] if agent.hooks else []
+        found = [self._read(hook.__name__, hook) for hook in hooks if hook.__module__ != "agents.lifecycle"]
+        uses = sometimes(use for each in found for use in each.uses)
+        return Behaviour(uses, pauses=any(each.pauses for each in found))
 
-    def _tool(self, tool: Any) -> tuple[Behaviour, bool]:
-        """With whether two calls of it can overlap."""
-        if is_a(tool, "agents", *_HOSTED):
-            return Behaviour(), False
+    def _tool(self, tool: Any) -> Behaviour:
+        """It `pauses` if another call can run before it has ended."""
+        if is_a(tool, "agents", *HOSTED):
+            return Behaviour()
         if not is_a(tool, "agents", "FunctionTool"):
-            return Behaviour([anything(f"a {type(tool).__name__} runs code that is not read")]), True
+            return Behaviour([anything(f"a {type(tool).__name__} runs code that is not read")], pauses=True)
         if (nested := getattr(tool, "_agent_instance", None)) is not None:
-            return Behaviour([use for agent in _reachable(nested) for use in self._all_uses(agent)]), True
+            return Behaviour([use for agent in _reachable(nested) for use in self._all_uses(agent)], pauses=True)
         wrapped = getattr(tool, "__wrapped__", None)
         found = self._read(tool.name, wrapped or tool.on_invoke_tool, always_given=wrapped is None)
         guardrails = (*(tool.tool_input_guardrails or ()), *(tool.tool_output_guardrails or ()))
@@ -123,9 +123,7 @@ class _Reader:
         others += self._callbacks(tool, "_failure_error_function", "timeout_error_function", "needs_approval")
         pauses = not found.is_async or any(each.pauses for each in (found, *others))
         uses = [*found.uses, *sometimes(use for each in others for use in each.uses)]
-        return replace(found, uses=uses), pauses and (
-            bool(tool.params_json_schema.get("properties")) or not _is_idempotent(uses)
-        )
+        return replace(found, uses=uses, pauses=pauses)
 
     def _callbacks(self, holder: Any, *names: str) -> list[Behaviour]:
         """The project's functions that these attributes hold, also inside the SDK's own closures."""
@@ -150,21 +148,29 @@ class _Reader:
         found = self._callbacks(agent, "instructions", "prompt", "tool_use_behavior")
         for each in (*agent.tools, *agent.handoffs):
             found += self._callbacks(each, "is_enabled", "on_invoke_handoff")
-        uses = self._hooks(agent, "on_start", "on_llm_start", "on_llm_end", "on_end", "on_handoff")
+        uses = self._hooks(agent, "on_start", "on_llm_start", "on_llm_end", "on_end", "on_handoff").uses
         return [*uses, *sometimes(use for each in found for use in each.uses)]
 
     def _all_uses(self, agent: Any) -> list[Use]:
         """Those of a nested run. Its own nested agents are added by the caller."""
         tools = [tool for tool in agent.tools if getattr(tool, "_agent_instance", None) is None]
-        uses = [*self._own_uses(agent), *self._hooks(agent, "on_tool_start", "on_tool_end")]
-        uses += [use for tool in tools for use in self._tool(tool)[0].uses]
+        uses = [*self._own_uses(agent), *self._hooks(agent, "on_tool_start", "on_tool_end").uses]
+        uses += [use for tool in tools for use in self._tool(tool).uses]
         for guardrail in (*agent.input_guardrails, *agent.output_guardrails):
             uses += self._read(guardrail.get_name(), guardrail.guardrail_function).uses
         return sometimes(uses)
 
     def _guardrails(self, guardrails: list[Any], after: tuple[str, ...] = ()) -> list[Activity]:
         found = [(each.get_name(), self._read(each.get_name(), each.guardrail_function)) for each in guardrails]
-        return [Activity(self.outline.unique(name), each.uses, each.location, after) for name, each in found]
+        return [
+            Activity(
+                self.outline.unique(name),
+                [*each.uses, *([Use("adds", STOPPED, each.location)] if each.trips else [])],
+                each.location,
+                after,
+            )
+            for name, each in found
+        ]
 
     def add_turn(self, agent: Any, root: Any) -> None:
         """Turns never overlap, so each agent's is a scope of its own."""
@@ -175,17 +181,28 @@ class _Reader:
         start = tuple(each.name for each in blocking)
         turn = Activity(outline.unique(agent.name), self._own_uses(agent), after=start, sure=False)
         scope = [*blocking, turn, *self._guardrails([each for each in guardrails if each.run_in_parallel], start)]
+        watching = {each.name for each in scope if each is not turn}
         serial, last = agent.model_settings.parallel_tool_calls is False, turn.name
         if serial:
             outline.assumptions.append(_ONE_CALL)
         hooks = self._hooks(agent, "on_tool_start", "on_tool_end")
         for tool in agent.tools:
-            found, overlaps = self._tool(tool)
+            found = self._tool(tool)
+            uses = [*found.uses, *hooks.uses]
             name = outline.unique(getattr(tool, "name", type(tool).__name__))
-            call = Activity(name, [*found.uses, *hooks], found.location, (last,), sure=False)
-            repeated = overlaps and not serial and any(use.kind != "reads" for use in call.uses)
+            # Calls that never await run one by one in the model's order, and any one order stands for that.
+            in_order = serial or not (found.pauses or hooks.pauses)
+            call = Activity(name, uses, found.location, (last if in_order else turn.name,), sure=False)
+            differs = bool(getattr(tool, "params_json_schema", {}).get("properties")) or not _is_idempotent(uses)
+            repeated = differs and not in_order and any(use.kind != "reads" for use in uses)
             scope += [call, *([outline.twin(call)] if repeated else [])]
-            last = name if serial else last
+            last = name if in_order else last
+        # A tool's failure is told to the model, but a guardrail's ends the run, and the context outlasts that.
+        for each in scope:
+            if each.name not in watching:
+                each.uses = [use for use in each.uses if (use.kind, use.path) != ("adds", STOPPED)]
+            if watching - {each.name}:
+                each.uses = [*each.uses, *cut_short(each.uses, None)]
         outline.scopes.append(scope)
         if len(agent.output_guardrails) > 1:
             outline.scopes.append(self._guardrails(agent.output_guardrails))

@@ -19,7 +19,7 @@ Kind = Literal["reads", "replaces", "appends", "adds", "changes"]
 class Use:
     """`always` says that every run of the code does it. With a `doubt` it may not happen at all, or not at this key.
 
-    `concurrent` says why it may happen at the same time as the code's own other uses.
+    `concurrent` says why it may happen at the same time as the code's own other uses, and `overlaps` that it can.
     """
 
     kind: Kind
@@ -29,6 +29,7 @@ class Use:
     literal: Any = OPAQUE
     doubt: str | None = None
     concurrent: str | None = None
+    overlaps: bool = False
 
 
 @dataclass
@@ -79,8 +80,8 @@ def anything(reason: str, location: Location | None = None) -> Use:
     return Use("changes", (), location, doubt=reason)
 
 
-def overlapping(uses: Iterable[Use], reason: str) -> list[Use]:
-    return [replace(use, concurrent=use.concurrent or reason) for use in uses]
+def overlapping(uses: Iterable[Use], reason: str, surely: bool = False) -> list[Use]:
+    return [replace(use, concurrent=use.concurrent or reason, overlaps=use.overlaps or surely) for use in uses]
 
 
 def sometimes(uses: Iterable[Use]) -> list[Use]:
@@ -93,6 +94,21 @@ class Outside(str):
 
 class Order(Outside):
     """Stands for the order of a dict's keys, which is not compared, and so matters only to a reader."""
+
+
+# What may raise adds to this, and what would then be left half done reads it.
+STOPPED = (Outside("whether the run has raised"),)
+
+
+def cut_short(uses: Iterable[Use], doubt: str | None) -> list[Use]:
+    """For changes that outlast a run which raises: whether they are made depends on when it does."""
+    lasting = [use for use in uses if use.kind != "reads" and use.path != STOPPED and not is_output(use.path)]
+    lasting = sorted((use for use in lasting if not use.path or not isinstance(use.path[0], Order)), key=_is_doubted)
+    return [Use("reads", STOPPED, use.location, doubt=doubt or use.doubt) for use in lasting[:1]]
+
+
+def _is_doubted(use: Use) -> bool:
+    return use.doubt is not None
 
 
 def output_of(name: str) -> Path:

@@ -24,10 +24,11 @@ _DEEPEST = 8
 
 @dataclass(frozen=True)
 class Shared:
-    """An argument that is the shared object at this path."""
+    """An argument that is the shared object at this path. A context may know the name of its `agent`."""
 
     path: Path
     type: Type = ANY
+    agent: str = ""
 
 
 class Place(NamedTuple):
@@ -86,11 +87,11 @@ class Places:
                 }
         return found
 
-    def uses_in(self, log: Log, task: Site, sure: frozenset[object]) -> list[Use]:
-        """`sure` has the facts that hold whenever the code returns."""
+    def uses_in(self, log: Log, task: Site | None, sure: frozenset[object]) -> list[Use]:
+        """`sure` has the facts that hold whenever the code returns. What the `task` keeps to itself is left out."""
         world, found = self._vm.world, list[tuple[Place, Use, bool]]()
         for event, (guard, _) in log.events.items():
-            if event.obj.site is None or not event.obj.site.within(task) or event.obj in world.exposed:
+            if not (task and event.obj.site and event.obj.site.within(task)) or event.obj in world.exposed:
                 always = guard == ALWAYS and ("stored", event.obj, event.key) in sure
                 place = self._place_of(event.obj)
                 found += [use for each in self._uses.of(event) for use in self._as_paths(each, place, always)]

@@ -300,6 +300,8 @@ def assign_validated(vm: Machine, instance: Value, name: str, value: Value) -> N
 def construct(vm: Machine, cls: Any, args: Args) -> Value:
     from lockstep_smt.effects.library import dispatch
 
+    if (made := vm.host.construct(vm, cls, args)) is not None:
+        return made
     if user_method(vm, type(cls), "__call__"):
         raise NotUnderstood(f"the metaclass of `{cls.__name__}` makes its instances")
     if issubclass(cls, Enum):

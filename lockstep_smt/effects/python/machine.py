@@ -41,6 +41,10 @@ class Host:
         """Every call of a library's function or method passes here."""
         return usual()
 
+    def construct(self, vm: Machine, cls: Any, args: Args) -> Value | None:
+        """An instance of a class of the project's that the framework has rebuilt."""
+        return None
+
     def method_behind(self, member: Any) -> Any:
         """The function that a framework's decorator left in a class as this member, or else the member."""
         return member

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from lockstep_smt.load.frameworks import FRAMEWORKS
+from lockstep_smt.load.python.build_sites import recorded
 from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.support.monkeypatch import patched
 
@@ -28,6 +29,10 @@ def intercepted(notice: Notice) -> Iterator[None]:
             for cls, name in _entry_points(module):
                 method = _noticed(inspect.getattr_static(cls, name), module.__name__, notice)
                 stack.enter_context(patched(cls, name, method))
+            for name in () if is_users(vars(module).get("__file__")) else _FRAMEWORKS[module.__name__].built:
+                if isinstance(built := vars(module).get(name), type):
+                    initialise = recorded(inspect.getattr_static(built, "__init__"))
+                    stack.enter_context(patched(built, "__init__", initialise))
 
         for name in _FRAMEWORKS.keys() & sys.modules.keys():
             watch(sys.modules[name])

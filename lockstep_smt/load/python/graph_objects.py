@@ -102,6 +102,9 @@ def _only_graph(names: Mapping[str, Any], holder: str, prefix: str) -> str:
     graphs = {name: obj for name, obj in names.items() if is_graph(obj)}
     # A module may hold the agents of another framework that a LangGraph graph's nodes call.
     graphs = {name: obj for name, obj in graphs.items() if adapter.is_graph(obj)} or graphs
+    # A lone AutoGen agent is the program only where there is no team.
+    graphs = {n: g for n, g in graphs.items() if not frameworks.is_a(g, "autogen_agentchat", "ChatAgent")} or graphs
+    graphs = graphs or _builders_in(names)
     # ADK's own tools look for this name, and a Workflow holds copies of its agents.
     if "root_agent" in graphs:
         return "root_agent"
@@ -112,6 +115,16 @@ def _only_graph(names: Mapping[str, Any], holder: str, prefix: str) -> str:
     if len(outer) > 1:
         raise InputError(f"{holder} holds several graphs; name one: {', '.join(prefix + name for name in outer)}")
     return outer[0]
+
+
+def _builders_in(names: Mapping[str, Any]) -> dict[str, Any]:
+    """The `@CrewBase` classes, or else the `main` of a script that imports a framework other than LangGraph."""
+    classes = {name: obj for name, obj in names.items() if isinstance(obj, type)}
+    if crews := {name: cls for name, cls in classes.items() if vars(cls).get("is_crew_class") is True}:
+        return crews
+    main = names.get("main")
+    imports = any(frameworks.extra_for(cls.__module__) for cls in classes.values())
+    return {"main": main} if imports and inspect.isfunction(main) and main.__globals__.get("main") is main else {}
 
 
 def _needs_instance(holder: Any, name: str) -> bool:

@@ -1,0 +1,15 @@
+"""The model-labelled cases, and programs in the style of the framework's quick start."""
+
+import pytest
+
+from tests.frameworks.programs import QUICK_STARTS, assert_as_labelled, assert_proved_cleanly, cases_of
+
+
+@pytest.mark.parametrize(("case", "target", "verdict"), cases_of("adk"))
+def test_cases(case, target, verdict):
+    assert_as_labelled(case, target, verdict)
+
+
+@pytest.mark.parametrize("file", sorted(QUICK_STARTS.glob("adk_*.py")), ids=lambda file: file.stem)
+def test_quick_starts(file):
+    assert_proved_cleanly(file)
