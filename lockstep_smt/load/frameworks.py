@@ -1,5 +1,6 @@
 """The frameworks, one row each, and how to recognise their objects without importing any of them."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -165,5 +166,8 @@ def parts_of(obj: Any) -> list[Any]:
     parts += [getattr(each, "_agent_ref", lambda each=each: each)() for each in held.get("handoffs") or ()]
     parts += [getattr(tool, "_agent_instance", getattr(tool, "agent", None)) for tool in held.get("tools") or ()]
     parts += held.get("_participants") or ()
+    for guardrail in (*(held.get("input_guardrails") or ()), *(held.get("output_guardrails") or ())):
+        if inspect.isfunction(function := getattr(guardrail, "guardrail_function", None)):
+            parts += [each for each in map(function.__globals__.get, function.__code__.co_names) if each is not obj]
     parts += [*(held.get("sub_agents") or ()), *getattr(held.get("graph"), "nodes", ())]
     return [part for part in parts if part is not None]

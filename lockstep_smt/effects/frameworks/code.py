@@ -17,7 +17,16 @@ from lockstep_smt.effects.domain.values import Const, Opaque, Ref, Value, consta
 from lockstep_smt.effects.domain.world import FILES, World
 from lockstep_smt.effects.entry import innermost, location_of, package_of
 from lockstep_smt.effects.frameworks.host import FrameworkHost, Records
-from lockstep_smt.effects.frameworks.outline import STOPPED, Link, Outside, Use, anything, cut_short, output_of, overlapping
+from lockstep_smt.effects.frameworks.outline import (
+    STOPPED,
+    Link,
+    Outside,
+    Use,
+    anything,
+    cut_short,
+    output_of,
+    overlapping,
+)
 from lockstep_smt.effects.frameworks.places import Place, Places, Placing, Shared
 from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.library.table import Table

@@ -88,14 +88,22 @@ def _only_builds(function: Any) -> bool:
 def _builds_afresh(vm: Machine, cls: Any) -> bool:
     """Whether each instance makes a crew of its own, from nothing that a step can change."""
     for name, held in vars(cls).items():
-        function = getattr(held, "_meth", held)
+        function = held.__func__ if isinstance(held, staticmethod) else getattr(held, "_meth", held)
         function = inspect.unwrap(function) if inspect.isfunction(function) else function
         if inspect.isfunction(function):
             if vm.table.is_users(function) and not _only_builds(function):
                 return False
-        elif not (name.startswith("_") or isinstance(held, str | bool | None) or name == "base_directory"):
+        elif not (name.startswith("_") or isinstance(held, str | int | None) or name == "base_directory"):
             return False
     return cls.__bases__ == (object,)
+
+
+def _is_crewais_own(callback: Any) -> bool:
+    """`@crew` adds a callback that closes MCP servers, and wraps it as it does the project's."""
+    if not inspect.isfunction(callback):
+        return False
+    wrapped = [each for each in inspect.getclosurevars(callback).nonlocals.values() if callable(each)]
+    return all(str(each.__module__).startswith("crewai.") for each in (callback, *wrapped))
 
 
 def _is_plain(vm: Machine, crew: Any) -> bool:
@@ -103,14 +111,25 @@ def _is_plain(vm: Machine, crew: Any) -> bool:
     tools = [tool for holder in (*agents, *crew.tasks) for tool in getattr(holder, "tools", None) or ()]
     extras = (
         *("memory", "knowledge_sources", "step_callback", "task_callback", "callback", "guardrail", "guardrails"),
-        *("before_kickoff_callbacks", "after_kickoff_callbacks", "async_execution", "human_input", "condition"),
+        *("before_kickoff_callbacks", "async_execution", "human_input", "condition"),
         *("output_log_file", "manager_agent", "allow_code_execution", "mcps", "apps", "checkpoint", "stream"),
     )
     return (
         not any(getattr(holder, name, None) for holder in (crew, *agents, *crew.tasks) for name in extras)
         and all(getattr(vm.table.row_of_class(type(tool)), "kind", "") == "service" for tool in tools)
+        and all(map(_is_crewais_own, crew.after_kickoff_callbacks))
         and not any("{" in (task.output_file or "") for task in crew.tasks)
     )
+
+
+def _is_made_on_the_spot(vm: Machine, project: str) -> bool:
+    """A crew that is kept could be changed, or be started twice at once."""
+    code, site = vm.frame.code, vm.names.locations[vm.line]
+    if code is None or site is None:
+        return False
+    starts = [node for node in ast.walk(code.node) if isinstance(node, ast.Attribute) and "kickoff" in node.attr]
+    here = (node for node in starts if node.lineno <= site.line <= (node.end_lineno or node.lineno))
+    return {ast.unparse(node.value) for node in here} == {f"{project}().crew()"}
 
 
 class Crews:
@@ -142,7 +161,9 @@ class Crews:
         if name == "crew" and (key := holder.removeprefix(_PROJECT)) in self._built and not args.values():
             return rows.handle(vm, f"{_CREW}{key}", 0)
         crew = self._built.get(holder.removeprefix(_CREW))
-        if crew is None or name not in ("kickoff", "kickoff_async", "akickoff") or not self._is_one_expression(vm):
+        if crew is None or name not in ("kickoff", "kickoff_async", "akickoff"):
+            return None
+        if not _is_made_on_the_spot(vm, holder.removeprefix(_CREW).partition("@")[0]):
             return None
         _, deps = rows.asked_of(vm, path, None, args)
         vm.note("service", "crewai.llms")
@@ -154,13 +175,3 @@ class Crews:
             opened = vm.call(vm.world.adopt(open), given(constant(file), constant("w")))
             vm.call_method(opened, "write", given(opaque(str, deps)))
         return vm.answer(types.ANY, deps, None, "crewai.llms")
-
-    @staticmethod
-    def _is_one_expression(vm: Machine) -> bool:
-        """A crew that is kept could be changed, or be started twice at once."""
-        return vm.frame.code is not None and all(
-            isinstance(project := getattr(getattr(node.value, "func", None), "value", None), ast.Call)
-            and isinstance(project.func, ast.Name)
-            for node in ast.walk(vm.frame.code.node)
-            if isinstance(node, ast.Attribute) and "kickoff" in node.attr
-        ) and any(isinstance(node, ast.Attribute) and "kickoff" in node.attr for node in ast.walk(vm.frame.code.node))

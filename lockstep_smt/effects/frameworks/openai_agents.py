@@ -13,11 +13,11 @@ from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader, hints_of
 from lockstep_smt.effects.frameworks.inner_runs import HOSTED
 from lockstep_smt.effects.frameworks.outline import (
     STOPPED,
-    cut_short,
     Activity,
     Outline,
     Use,
     anything,
+    cut_short,
     is_output,
     overlap,
     overlapping,
@@ -193,9 +193,10 @@ class _Reader:
             # Calls that never await run one by one in the model's order, and any one order stands for that.
             in_order = serial or not (found.pauses or hooks.pauses)
             call = Activity(name, uses, found.location, (last if in_order else turn.name,), sure=False)
-            differs = bool(getattr(tool, "params_json_schema", {}).get("properties")) or not _is_idempotent(uses)
-            repeated = differs and not in_order and any(use.kind != "reads" for use in uses)
-            scope += [call, *([outline.twin(call)] if repeated else [])]
+            differs = bool(getattr(tool, "params_json_schema", {}).get("properties")) or not _is_idempotent(found.uses)
+            again = uses if differs else hooks.uses
+            repeated = not in_order and any(use.kind != "reads" for use in again)
+            scope += [call, *([outline.twin(replace(call, uses=again))] if repeated else [])]
             last = name if in_order else last
         # A tool's failure is told to the model, but a guardrail's ends the run, and the context outlasts that.
         for each in scope:

@@ -72,6 +72,9 @@ def log(tool_context): tool_context.state["log"] = [*tool_context.state.get("log
 def put_a(tool_context): tool_context.state.setdefault("all", {})["a"] = 1
 def put_b(tool_context): tool_context.state.setdefault("all", {})["b"] = 2
 def put_any(key: str, tool_context): tool_context.state[key] = 1
+def refuse(city: str):
+    if city: raise ValueError(city)
+async def save(callback_context): await callback_context.save_artifact("a.txt", None)
 def pure(city: str): return city.upper()
 async def slow_count(tool_context):
     seen = tool_context.state.get("n", 0)
@@ -144,6 +147,13 @@ inner = flow(("START", (a, b)), name="inner")
         ("par(llm('a', tools=[put_a]), llm('b', tools=[put_b]))", "confluent"),
         ("par(llm('a', tools=[put_any]), llm('b', key='x'))", "unknown"),
         ("llm('a', tools=[put_any, set_x, get_x, log])", "confluent"),
+        ("par(llm('a', tools=[refuse]), llm('b', key='x'))", "unknown"),
+        ("seq(llm('a', tools=[refuse]), llm('b', key='x'))", "confluent"),
+        (
+            "par(llm('a', after_agent_callback=save), llm('b', '{artifact.a.txt}'))",
+            "divergent, read-write-race artifacts.a.txt",
+        ),
+        ("par(llm('a', after_agent_callback=save), llm('b', '{artifact.b.txt}'))", "confluent"),
         ("llm('a', tools=[slow_count])", "unknown"),
         ("par(llm('a', before_agent_callback=on_start), llm('b', key='x'))", "divergent, collision x"),
         ("par(Sets(name='a'), llm('b', key='x'))", "divergent, collision x"),

@@ -199,10 +199,10 @@ def flow_of(*methods):
         ("given['k'].append(1)", "given['k'].append(2)", "divergent, read-write-race output of go.k"),
         ("print(self.state)", "self.state.y = 'b'", "confluent"),
         ("self.state.log = await asyncio.gather(asyncio.sleep(0), asyncio.sleep(0))", "pass", "confluent"),
-        ("list(POOL.map(lambda _: self.own(), [1, 2]))", "pass", "unknown"),
+        ("list(POOL.map(lambda _: self.own(), [1, 2]))", "pass", "divergent, collision x"),
         ("self.state.x = str(self.method_outputs)", "pass", "divergent, read-write-race self.method_outputs"),
         ("self.a_too()", "self.state.y = 'b'", "confluent"),
-        ("await asyncio.gather(asyncio.to_thread(self.own), asyncio.to_thread(self.own))", "pass", "unknown"),
+        ("await asyncio.gather(asyncio.to_thread(self.own), asyncio.to_thread(self.own))", "pass", "divergent, collision x"),
     ],
 )
 def test_two_listeners(one, other, found):

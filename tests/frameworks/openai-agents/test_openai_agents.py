@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from agents import RunConfig, Runner
+from agents import InputGuardrailTripwireTriggered, RunConfig, Runner
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 import lockstep_smt
@@ -77,6 +77,10 @@ async def nested(w: W): return await Runner.run(Agent("inner"), "go", context=w.
 def shell(command: str): return os.popen(command).read()
 @input_guardrail
 async def check(w: W, agent, text): return GuardrailFunctionOutput(w.context.x, False)
+@input_guardrail
+async def trips(w: W, agent, text):
+    await asyncio.sleep(DELAYS.get("trips", 0))
+    return GuardrailFunctionOutput(None, text == "go")
 class Hooks(AgentHooks):
     async def on_tool_end(self, w: W, agent, tool, result): w.context.log.append(tool.name)
 def on_handoff(w: W): w.context.x = "moved"
@@ -105,6 +109,7 @@ serial = ModelSettings(parallel_tool_calls=False)
             "divergent, read-write-race x",
         ),
         ("Agent('a', tools=[choose])", "confluent"),
+        ("Agent('a', tools=[pure], input_guardrails=[trips])", "confluent"),
         ("Agent('a', tools=[count, get_x])", "confluent"),
         ("Agent('a', tools=[nested, set_x])", "unknown"),
         (
@@ -138,6 +143,16 @@ def test_two_calls_of_one_tool_really_race():
         module.DELAYS.update(delays)
         logs.append(run(module.root, module.C(), [("search", {"term": term}) for term in "pq"]).log)
     assert logs == [["q", "p"], ["p", "q"]]
+
+
+def test_a_tripwire_really_races_with_a_tool():
+    module, seats = module_of(HEAD, "root = Agent('a', tools=[choose], input_guardrails=[trips])"), []
+    assert lockstep_smt.prove(module.root).verdict == "divergent"
+    for module.DELAYS["trips"] in (0, 0.3):
+        with pytest.raises(InputGuardrailTripwireTriggered):
+            run(module.root, context := module.C(), [("choose", {"seat": "1A"})])
+        seats.append(context.x)
+    assert seats == ["", "1A"]
 
 
 def test_the_audit_takes_a_tools_argument_for_model_output():
