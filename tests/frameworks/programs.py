@@ -86,4 +86,4 @@ def assert_as_labelled(folder, target, verdict):
 
 def assert_proved_cleanly(file):
     result = proved(file.parent, file.name)
-    assert (result.verdict, result.findings) == ("confluent", ())
+    assert (result.verdict, result.findings) == ("confluent", ()), result.findings

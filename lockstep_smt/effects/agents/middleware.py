@@ -8,14 +8,14 @@ from typing import Any
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import MISSING, NONE, Ref, Value, constant, opaque, reference
+from lockstep_smt.effects.domain.values import MISSING, Ref, Value, constant, opaque, reference
 from lockstep_smt.effects.domain.world import FILES, STORE
 from lockstep_smt.effects.library import rows, runnables
 from lockstep_smt.effects.library.rules import needed
 from lockstep_smt.effects.python import changes, exceptions, tasks
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.iteration import new_sequence
-from lockstep_smt.effects.python.lookups import field, lookup
+from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine, NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, read
 from lockstep_smt.model import types

@@ -123,7 +123,9 @@ class AgentCode:
         """By default the context is the parameter that is named as one, or else the first."""
         names = [each.name for each in parameters_of(function)]
         named = [each for each in names if each in ("callback_context", "tool_context")]
-        return self.read(name, function, {parameter or next(iter([*named, *names]), "context"): Shared((), CONTEXT, agent)})
+        return self.read(
+            name, function, {parameter or next(iter([*named, *names]), "context"): Shared((), CONTEXT, agent)}
+        )
 
     def callbacks(self, agent: Any, names: tuple[str, ...]) -> list[Behaviour]:
         found = []
@@ -134,7 +136,9 @@ class AgentCode:
                 third = [each.name for each in parameters_of(function)][2:3] if name in _TOOL_CALLBACKS else []
                 known = any(each.name == "tool_context" for each in parameters_of(function))
                 found.append(
-                    self.with_context(f"{name} of {agent.name}", function, None if known else next(iter(third), None), agent.name)
+                    self.with_context(
+                        f"{name} of {agent.name}", function, None if known else next(iter(third), None), agent.name
+                    )
                 )
         return found
 
@@ -187,5 +191,7 @@ class AgentCode:
             return [self._code.library_tool(tool)]
         takes_context = any(each.name == tool._context_param_name for each in parameters_of(tool.func))
         return [
-            self.read(tool.name, tool.func, {tool._context_param_name: Shared((), CONTEXT, caller)} if takes_context else {})
+            self.read(
+                tool.name, tool.func, {tool._context_param_name: Shared((), CONTEXT, caller)} if takes_context else {}
+            )
         ]

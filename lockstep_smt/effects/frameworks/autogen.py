@@ -174,11 +174,7 @@ def _own_code(agent: Any, code: CodeReader) -> list[Use]:
             uses += overlapping([anything(f"two calls of {quoted(tool.name)} would share one agent")], _CALLS)
         else:
             found = code.read(tool.name, function, {}, _unshared) if location_of(function) else code.library_tool(tool)
-            uses += (
-                overlapping(found.uses, _CALLS)
-                if found.pauses or not found.is_async
-                else found.uses
-            )
+            uses += overlapping(found.uses, _CALLS) if found.pauses or not found.is_async else found.uses
     for method in (getattr(agent, name, None) for name in ("on_messages", "on_messages_stream")):
         uses += code.read(agent.name, method, {}, _unshared).uses if location_of(method) else []
     return sometimes(uses)

@@ -1,6 +1,7 @@
 """Read the functions of a framework's program: its tools, callbacks and steps."""
 
 import ast
+import functools
 import inspect
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,7 +28,7 @@ from lockstep_smt.effects.frameworks.outline import (
     output_of,
     overlapping,
 )
-from lockstep_smt.effects.frameworks.places import Place, Places, Placing, Shared
+from lockstep_smt.effects.frameworks.places import UNKNOWN_KEY, Place, Places, Placing, Shared
 from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.library.table import Table
 from lockstep_smt.effects.python import changes, classes, tasks
@@ -148,6 +149,8 @@ class CodeReader:
         machine: type[Interpreter] = Interpreter,
     ) -> None:
         self._declarations, self._host = declarations, FrameworkHost()
+        self._spare = functools.partial(CodeReader, {}, libraries, distrusted, machine)
+        self._unread: dict[Hashable, bool] = {}
         self.vm = machine(World(is_secret), Table(libraries), self._host, distrusted)
         self.readings: dict[Hashable, Reading] = {}
         self.roots: dict[Obj, Place] = {}
@@ -193,12 +196,28 @@ class CodeReader:
         """
         if is_stub(function) or not inspect.isfunction(innermost(function)):
             return Behaviour([anything("it has no source to read")], pauses=True)
-        key: tuple[Hashable, ...] = name, id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
+        key: tuple[Hashable, ...] = (
+            name,
+            id(getattr(function, "__func__", function)),
+            id(getattr(function, "__self__", None)),
+        )
         key = (*key, *(each.agent for each in given.values()))
+
+        def interpreted_by(reader: CodeReader) -> Reading:
+            reader.vm.table.packages |= set(filter(None, [package_of(function)]))
+            reader._host.records, reader._host.root = records or {}, lambda path: reader._root(Shared(path), placing)
+            return reader._interpreted(key, name, function, given, placing, cooperative)
+
+        declared = self._declaration_of(name, function)
+        if declared.reads is not None and declared.writes is not None:
+            # Code that cannot be read would tangle the whole heap, so it is tried on a spare one.
+            if key not in self._unread:
+                log = interpreted_by(self._spare()).log
+                self._unread[key] = bool(log.noted("unknown")) or any(event.doubt for event in log.events)
+            if self._unread[key]:
+                return self._as_declared(name, function, _unread(function, declared.reads, declared.writes))
         if key not in self.readings or not self.vm.world.is_current(self.readings[key].log.touched):
-            self.vm.table.packages |= set(filter(None, [package_of(function)]))
-            self._host.records, self._host.root = records or {}, lambda path: self._root(Shared(path), placing)
-            self.readings[key] = self._interpreted(key, name, function, given, placing, cooperative)
+            self.readings[key] = interpreted_by(self)
             self._changed = True
         return self._as_declared(name, function, self._behaviour_of(self.readings[key]))
 
@@ -328,13 +347,19 @@ class CodeReader:
 
         return has(reading) or not any(map(has, self.readings.values()))
 
-    def _as_declared(self, name: str, function: Any, found: Behaviour) -> Behaviour:
+    def _declaration_of(self, name: str, function: Any) -> Declaration:
         marked = getattr(innermost(function), "__lockstep_smt__", None)
         own_name = getattr(innermost(function), "__name__", name)
-        declared = self._declarations.get(own_name) or Declaration(**(marked if isinstance(marked, dict) else {}))
+        return self._declarations.get(own_name) or Declaration(**(marked if isinstance(marked, dict) else {}))
+
+    def _as_declared(self, name: str, function: Any, found: Behaviour) -> Behaviour:
+        own_name, declared = getattr(innermost(function), "__name__", name), self._declaration_of(name, function)
         uses = found.uses
         if declared.writes is not None:
-            uses = [use for use in uses if use.kind == "reads" and not use.doubt]
+            # What may change anything may also read it.
+            vague = (use for use in uses if not use.path and use.doubt not in (None, UNKNOWN_KEY))
+            unread = (replace(use, kind="reads", concurrent=None) for use in vague)
+            uses = [*(use for use in uses if use.kind == "reads"), *unread]
             uses += [Use("replaces", tuple(key.split(".")), found.location) for key in declared.writes]
         if declared.reads is not None:
             uses = [use for use in uses if use.kind != "reads"]
@@ -342,6 +367,13 @@ class CodeReader:
         if declared != Declaration():
             self._trusted[assumptions.at(assumptions.declaration(own_name, declared), found.location)] = None
         return replace(found, uses=uses)
+
+
+def _unread(function: Any, reads: Sequence[str], writes: Sequence[str]) -> Behaviour:
+    """It may take any route, and may store under one key an object that it found under another."""
+    pairs = ((one, other) for one in writes for other in (*reads, *writes) if one != other)
+    links = {(tuple(one.split(".")), tuple(other.split(".")), True) for one, other in pairs}
+    return Behaviour(links=links, route=Labels((), True, True), location=location_of(function), pauses=True)
 
 
 def _as_it_is(use: Use) -> list[Use]:

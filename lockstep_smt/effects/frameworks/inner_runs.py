@@ -34,7 +34,11 @@ def _has_no_validators(schema: Any) -> bool:
     return (
         fields is not None
         and all(each.__module__.startswith(("pydantic", "builtins")) for each in schema.__mro__[1:])
-        and not any(inspect.isroutine(each) or isinstance(each, property) for each in vars(schema).values())
+        and not any(
+            inspect.isroutine(each) or isinstance(each, property)
+            for name, each in vars(schema).items()
+            if name != "__signature__"
+        )
         and all(
             each.annotation in (str, int, float, bool, list[str]) and not (each.metadata or each.default_factory)
             for each in fields.values()
@@ -95,7 +99,7 @@ def _builds_afresh(vm: Machine, cls: Any) -> bool:
                 return False
         elif not (name.startswith("_") or isinstance(held, str | int | None) or name == "base_directory"):
             return False
-    return cls.__bases__ == (object,)
+    return bool(cls.__bases__ == (object,))
 
 
 def _is_crewais_own(callback: Any) -> bool:

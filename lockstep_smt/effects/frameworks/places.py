@@ -20,6 +20,7 @@ from lockstep_smt.model.values import OPAQUE
 # Takes a use of what the function was given to the uses of the state that it amounts to.
 Placing = Callable[[Use], Sequence[Use]]
 _DEEPEST = 8
+UNKNOWN_KEY = "it writes a key that is not known"
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ class Places:
             return
         kind = self._kind_of(found, named)
         if kind == "changes" and keyed and not named and place.placing is not None and event.kind != "changes":
-            doubt = doubt or "it writes a key that is not known"
+            doubt = doubt or UNKNOWN_KEY
         stored = event.stored.args[0] if event.stored is not None and event.stored.op == "const" else OPAQUE
         literal = stored if kind == "replaces" and type(stored) in (str, int, bool, type(None)) else OPAQUE
         if event.kind == "counts" and kind != "adds":

@@ -196,6 +196,12 @@ def _assigned(vm: Machine, owner: Value, name: str, value: Value | None) -> Valu
     return NONE
 
 
+def _is_read_only(owner: Value, name: str) -> bool:
+    """To set or delete such a property only raises."""
+    found = (getattr(ref.obj.cls, name, None) for ref in owner.refs)
+    return all(type(each) is property and each.fset is None and each.fdel is None for each in found)
+
+
 @rule("builtins.{setattr,delattr}")
 def _setattr(vm: Machine, args: Args) -> Value:
     owner, name, value = needed(args, 0), needed(args, 1), args.get(2)
@@ -205,8 +211,10 @@ def _setattr(vm: Machine, args: Args) -> Value:
         attributes.place_of(vm, owner, key) is None or attributes.is_namespace(ref.obj)
         for ref in owner.refs
         for key in ["", *_names_of(vm, owner, name)]
+        if not _is_read_only(owner, key)
     ):
         raise NotUnderstood("it sets an attribute by a computed name, where that may run code")
+    vm.may_fail(name.deps)
     return _set_plainly(vm, args)
 
 

@@ -202,7 +202,11 @@ def flow_of(*methods):
         ("list(POOL.map(lambda _: self.own(), [1, 2]))", "pass", "divergent, collision x"),
         ("self.state.x = str(self.method_outputs)", "pass", "divergent, read-write-race self.method_outputs"),
         ("self.a_too()", "self.state.y = 'b'", "confluent"),
-        ("await asyncio.gather(asyncio.to_thread(self.own), asyncio.to_thread(self.own))", "pass", "divergent, collision x"),
+        (
+            "await asyncio.gather(asyncio.to_thread(self.own), asyncio.to_thread(self.own))",
+            "pass",
+            "divergent, collision x",
+        ),
     ],
 )
 def test_two_listeners(one, other, found):
@@ -300,6 +304,17 @@ CHOOSE = "router(go) | def r(self) | return 'p' if os.getenv('R') else 'q'"
                 "listen(and_(a, b)) | def c(self) | pass",
             ],
             "confluent",
+        ),
+        *(
+            (
+                [
+                    f"listen(go) | def a(self) | {X}",
+                    f"listen(go); declare({declared}) | def b(self) | eval(os.getenv('F'))(self.state)",
+                    "listen(and_(a, b)) | def c(self) | pass",
+                ],
+                found,
+            )
+            for declared, found in (("reads=[], writes=['y']", "confluent"), ("writes=['y']", "unknown"))
         ),
     ],
 )
