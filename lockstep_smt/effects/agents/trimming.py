@@ -78,7 +78,9 @@ def trims_after_model(vm: Interpreter, hook: Any, arguments: int, keys: Iterable
     def probe() -> bool:
         answer = _several_calls(vm)
         history = new_sequence(vm, list, vm.answer(loaded.message_type()), answer)
-        state = vm.new(dict, Cell({key: history if key == "messages" else vm.join(vm.answer(), MISSING) for key in keys}))
+        state = vm.new(
+            dict, Cell({key: history if key == "messages" else vm.join(vm.answer(), MISSING) for key in keys})
+        )
         result = vm.here(tasks.awaited(vm, vm.call(vm.world.adopt(hook), given(*(state, vm.answer())[:arguments]))))
         if vm.ended:
             return False

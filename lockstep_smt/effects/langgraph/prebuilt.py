@@ -50,7 +50,9 @@ def runs_tools(node: Node) -> bool:
 
 
 def _hooks_after_model(wiring: Wiring) -> dict[str, Any]:
-    return {name: _function_of(node.body) for name, node in wiring.nodes.items() if name.endswith((".after_model", _HOOK))}
+    return {
+        name: _function_of(node.body) for name, node in wiring.nodes.items() if name.endswith((".after_model", _HOOK))
+    }
 
 
 def _is_followed(vm: Interpreter, hook: Any) -> bool:
@@ -60,7 +62,11 @@ def _is_followed(vm: Interpreter, hook: Any) -> bool:
 def _is_trimmed(vm: Interpreter, wiring: Wiring, editing: set[str]) -> bool:
     """The one node that edits calls, if any does, must be the one that trims them."""
     hooks = {name: hook for name, hook in _hooks_after_model(wiring).items() if _is_followed(vm, hook)}
-    if any(editing - set(_MODELS) <= {name} and trimming.trims_after_model(vm, hook, 1 if name == _HOOK else 2, wiring.channels) for name, hook in hooks.items()):
+    if any(
+        editing - set(_MODELS) <= {name}
+        and trimming.trims_after_model(vm, hook, 1 if name == _HOOK else 2, wiring.channels)
+        for name, hook in hooks.items()
+    ):
         return True
     node = _function_of(wiring.nodes["model"].body) if editing == {"model"} and "model" in wiring.nodes else None
     wrappers = model_calls.wrappers_of(node).hooks if node else ()

@@ -136,7 +136,16 @@ def _current(vm: Machine, key: Hashable) -> Summary | None:
 
 def _summary(vm: Machine, code: Code, bindings: dict[str, Value]) -> tuple[Summary, dict[Obj, Cell]]:
     heap, site, state = cells.reachable(vm.state.heap, bindings.values()), vm.site(), vm.state
-    context = vm.catching, vm.held, vm.marks, vm.strand, state.live, state.facts, vm.graph, 0 if code.is_users else vm.line
+    context = (
+        vm.catching,
+        vm.held,
+        vm.marks,
+        vm.strand,
+        state.live,
+        state.facts,
+        vm.graph,
+        0 if code.is_users else vm.line,
+    )
     frozen = tuple((obj, cell.frozen()) for obj, cell in heap.items())
     key = code, tuple(bindings.items()), frozen, context, vm.context.loops if heap else ()
     if (summary := _current(vm, (key, site))) is not None:

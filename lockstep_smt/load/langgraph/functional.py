@@ -23,6 +23,6 @@ def as_state_graph(pregel: Any) -> Any:
         return {"result": runnable.invoke(state["input"])}
 
     vars(run)["__lockstep_smt_shown__"] = function
-    schema: Any = TypedDict("State", {"input": hint, "result": Any})  # type: ignore[name-match]
+    schema: Any = TypedDict("State", {"input": hint, "result": Any})  # type: ignore[name-match, misc, valid-type]
     builder = StateGraph(schema, context_schema=pregel.context_schema).add_node(name, run).add_edge(START, name)
     return builder.compile(checkpointer=pregel.checkpointer, name=name)

@@ -108,7 +108,10 @@ def add(item, items): items.append(item)
         ("graph = hooked(only_if_many)", "divergent"),
         ("graph = create_react_agent(model(), [note])", "divergent"),
         ("graph = create_react_agent(model(), [note], version='v1')", "divergent"),
-        ("graph = create_react_agent(model().bind(tools=[{'name': 'note'}], parallel_tool_calls=False), [note])", "confluent"),
+        (
+            "graph = create_react_agent(model().bind(tools=[{'name': 'note'}], parallel_tool_calls=False), [note])",
+            "confluent",
+        ),
         (
             "@entrypoint()\ndef graph(xs: list[str]):\n    out = []\n"
             "    for f in [add(x, out) for x in xs]: f.result()\n    return out",
