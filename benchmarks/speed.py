@@ -40,6 +40,11 @@ SPECS = {
     "irregular-1": Row("200 agents, 30 racing pairs, seed 1", lambda: workloads.irregular(1), 10),
     "irregular-2": Row("200 agents, 30 racing pairs, seed 2", lambda: workloads.irregular(2), 10),
     "irregular-3": Row("200 agents, 30 racing pairs, seed 3", lambda: workloads.irregular(3), 10),
+    "dense-20": Row("20 agents, densely racing", lambda: workloads.dense(20), 9),
+    "dense-200": Row("200 agents, densely racing", lambda: workloads.dense(200), 9),
+    "dense-2000": Row("2,000 agents, densely racing", lambda: workloads.dense(2_000), 90),
+    "nested-51": Row("51 agents in 10 nested loops", lambda: workloads.nested_loops(10), 9),
+    "nested-501": Row("501 agents in 100 nested loops", lambda: workloads.nested_loops(100), 90),
     "huge": Row("100,000 agents, layered", lambda: workloads.layered(100_000), None),
 }
 CURVES: dict[str, Callable[[int], Workload]] = {

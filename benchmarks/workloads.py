@@ -76,6 +76,35 @@ def irregular(seed: int, size: int = 200, pairs: int = 30) -> Workload:
     return Workload({"agents": agents}, False)
 
 
+def dense(size: int, seed: int = 1) -> Workload:
+    """Each agent writes two of `size / 2` channels, so that most agents race. Half the channels are plain."""
+    chance = random.Random(seed)
+    names = [f"c{i}" for i in range(max(size // 2, 2))]
+    channels = {name: {"reducer": chance.choice(["append", "union"])} for name in names[::2]}
+    agents: list[Record] = []
+    for i in range(size):
+        after = [f"a{parent}" for parent in chance.sample(range(i), min(i, chance.randint(0, 2)))]
+        agents.append({"name": f"a{i}", "after": after, "reads": ["input"], "writes": chance.sample(names, 2)})
+    return Workload({"channels": channels, "agents": agents}, False)
+
+
+def nested_loops(depth: int) -> Workload:
+    """Each loop runs the next one beside an appender. There are five agents to a loop, and one at the core."""
+    agents: list[Record] = []
+    for i in range(depth):
+        entry, exit_ = (f"r{i + 1}", f"k{i + 1}") if i + 1 < depth else ("core", "core")
+        join = {"name": f"j{i}", "after": [f"s{i}", f"f{i}", exit_], "reads": ["seen"], "writes": [f"fb{i}"]}
+        agents += [
+            {"name": f"r{i}", "reads": [f"fb{i}"], "routes": {"deep": [entry, f"s{i}"], "flat": [f"f{i}"]}},
+            {"name": f"s{i}", "writes": ["seen"]},
+            {"name": f"f{i}", "writes": ["seen"]},
+            join | {"routes": {"again": [f"r{i}"], "done": [f"k{i}"]}},
+            {"name": f"k{i}", "writes": [f"o{i}"]},
+        ]
+    agents.append({"name": "core", "writes": ["seen"]})
+    return Workload({"dependencies": "explicit", "channels": {"seen": {"reducer": "append"}}, "agents": agents}, False)
+
+
 _STAGE = """
 def plan{i}(state): return {{"topic": state["draft"]}}
 def left{i}(state): return {{"facts": state["topic"] + "?", "calls": 1}}

@@ -17,6 +17,8 @@ from lockstep_smt.support.errors import Undecided
 RESOURCE_LIMIT = 50_000_000
 # Some theories barely count resources, so a clock stands behind the limit.
 BACKSTOP_SECONDS = 120.0
+# Z3 does not count the building and parsing of a query, which takes about as long as this many of its units.
+_RESOURCES_PER_CHARACTER = 2
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,27 @@ def rely_on(queries: Iterable[Query]) -> None:
         log.extend(queries)
 
 
+class Allowance:
+    """Z3 resources that all the queries asked under `spending` share. Once they are spent, each query is Undecided."""
+
+    def __init__(self, resources: int) -> None:
+        self.left = resources
+
+    @contextlib.contextmanager
+    def spending(self) -> Iterator[None]:
+        token = _allowance.set(self)
+        try:
+            yield
+        finally:
+            _allowance.reset(token)
+
+    def require(self) -> int:
+        if self.left <= 0:
+            raise Undecided("Z3 gave up (resource limit)")
+        return self.left
+
+
+_allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
 _contexts: ContextVar[list[Any] | None] = ContextVar("contexts", default=None)
 _unused: list[Any] = []
 
@@ -99,6 +122,7 @@ class Solver:
         simplex: bool = False,
     ) -> None:
         self._z3 = z3 = load_z3()
+        self._limit = limit
         self._context = _context()
         self._parser = z3.ParserContext(self._context)
         self._printer = Printer()
@@ -112,7 +136,10 @@ class Solver:
 
     def _parse(self, terms: Sequence[Term], template: str = "(assert {0})") -> Any:
         preamble, texts = self._printer.print(terms)
-        return self._parser.from_string("\n".join([*preamble, *map(template.format, texts)]))
+        text = "\n".join([*preamble, *map(template.format, texts)])
+        if allowance := _allowance.get():
+            allowance.left -= _RESOURCES_PER_CHARACTER * len(text)
+        return self._parser.from_string(text)
 
     def add(self, terms: Iterable[Term]) -> None:
         z3, context = self._z3, self._context.ref()
@@ -130,12 +157,28 @@ class Solver:
     def check(self, assuming: Sequence[Term] = ()) -> bool:
         """Whether there is a model. Raises Undecided if Z3 gives up."""
         assumptions = list(self._parse(assuming)) if assuming else []
-        with stopwatch.query():
+        with stopwatch.query(), self._charged():
             answer = self._interruptibly(lambda: self._solver.check(*assumptions))
         if answer == self._z3.unknown:
             raise Undecided(f"Z3 gave up ({_reason(self._solver.reason_unknown())})")
         self._model = self._solver.model() if answer == self._z3.sat else None
         return self._model is not None
+
+    @contextlib.contextmanager
+    def _charged(self) -> Iterator[None]:
+        if (allowance := _allowance.get()) is None:
+            yield
+            return
+        self._solver.set(rlimit=min(self._limit, allowance.require()))
+        before = self._resources_used()
+        try:
+            yield
+        finally:
+            allowance.left -= self._resources_used() - before
+
+    def _resources_used(self) -> int:
+        statistics = self._solver.statistics()
+        return int(statistics.get_key_value("rlimit count")) if "rlimit count" in statistics.keys() else 0  # noqa: SIM118
 
     def _interruptibly(self, call: Callable[[], Any]) -> Any:
         """Python handles signals only between bytecodes, so Z3 runs in a thread while this one waits."""

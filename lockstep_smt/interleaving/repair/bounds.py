@@ -1,12 +1,13 @@
 """Lower bounds that hold for every fix, over all pairs of agents.
 
 A demand is a set of agents that needs so many new orderings, each of which starts at an agent in its `tails`.
-Demands with disjoint tails cannot share an ordering, so they add up.
+No two of them start at the same agent, so a fix has at least as many orderings as it takes agents to meet every demand.
 """
 
 import functools
+import itertools
 import operator
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,11 +18,14 @@ from lockstep_smt.flow.order import Cost
 from lockstep_smt.interleaving.decide.search import racing_pairs
 from lockstep_smt.interleaving.encode.races import Race, Races
 from lockstep_smt.interleaving.repair.hazards import Hazard, is_roomy, passes_differences_on
+from lockstep_smt.interleaving.repair.packing import disjoint_total, weighted_total
 from lockstep_smt.model.values import OPAQUE, freeze
 
 # Descendant masks over all agents take quadratic memory.
-_MOST_AGENTS = 20_000
+MOST_AGENTS = 20_000
 _MOST_KEYS = 8
+# Part of a demand is a demand too, and says more about where its orderings start.
+_MOST_PARTS = 60
 
 
 @dataclass(frozen=True)
@@ -37,22 +41,25 @@ class _Demand:
     critical_path: Cost
 
 
-def lower_bounds(races: Races, hazards: Iterable[Hazard]) -> Bounds:
+def lower_bounds(races: Races, hazards: Iterable[Hazard], goal: int = 0) -> Bounds:
+    """With a `goal`, the size of a known fix, more effort goes into reaching it."""
     order = races.events.order
-    if order.size > _MOST_AGENTS:
+    if order.size > MOST_AGENTS:
         return Bounds(1, order.critical_path_cost())
-    finder = _Demands(races)
+    finder = _Demands(races, _MOST_PARTS if goal else 0)
     demands = [demand for group in races.groups() for demand in finder.of_race(*group)]
     demands += [finder.chain([hazard.first, hazard.second]) for hazard in hazards if not hazard.facts]
-    total = used = 0
-    for demand in sorted(demands, key=lambda demand: (-demand.orderings, demand.tails.bit_count())):
-        if not demand.tails & used:
-            total, used = total + demand.orderings, used | demand.tails
-    return Bounds(max(total, 1), max([order.critical_path_cost(), *(demand.critical_path for demand in demands)]))
+    needed = {d.tails: d.orderings for d in sorted(demands, key=lambda d: d.orderings) if d.orderings}
+    total = max(disjoint_total(needed), 1)
+    if total < goal:
+        total = max(total, weighted_total(needed, goal))
+    path = max([order.critical_path_cost(), *(demand.critical_path for demand in demands)])
+    return Bounds(total, path)
 
 
 class _Demands:
-    def __init__(self, races: Races) -> None:
+    def __init__(self, races: Races, most_parts: int) -> None:
+        self.most_parts = most_parts
         self.races, self.events, order = races, races.events, races.events.order
         self.reach = dag.Reach(order.preds, order.succs, order.sequence, range(order.size))
         self.costs, self.heads, self.rests = order.costs, order.start_times(), order.start_times(from_end=True)
@@ -74,15 +81,17 @@ class _Demands:
         if channel.builtin.is_word or (
             channel.is_plain and all(passes_differences_on(events, w, name) for w in writers)
         ):
-            yield self.chain(self._clashing_antichain(name, [w for w in writers if race.members & reach.bit(w)]))
+            racing = [w for w in writers if race.members & reach.bit(w)]
+            yield self.chain(self._clashing_antichain(name, racing))
+            yield from map(self.chain, itertools.islice(self._small_antichains(name, racing), self.most_parts))
         elif channel.is_plain:
-            yield self._one_last({w: (OPAQUE, w) if v is OPAQUE else freeze(v) for w, v in values.items()})
+            yield from self._one_last({w: (OPAQUE, w) if v is OPAQUE else freeze(v) for w, v in values.items()})
         elif channel.builtin.by_key:
             keys = Counter(key for value in values.values() if value is not OPAQUE for key in value)
             for key in [OPAQUE, *(key for key, _ in keys.most_common(_MOST_KEYS))]:
                 setters: dict[int, Any] = {w: v for w, v in values.items() if v is OPAQUE or key in v}
                 if len(setters) > 1:
-                    yield self._one_last(
+                    yield from self._one_last(
                         {w: (OPAQUE, w) if v is OPAQUE else freeze(v[key]) for w, v in setters.items()}
                     )
 
@@ -97,6 +106,17 @@ class _Demands:
                     allowed &= clashing.get(writer, 0)
             best = max(best, chosen, key=len)
         return best
+
+    def _small_antichains(self, name: str, writers: Sequence[int]) -> Iterator[list[int]]:
+        """Sets of writers that all clash, the smallest first."""
+        clashing, reach = self.races.clashing[name], self.races.reach
+        among = reach.mask(writers)
+        pending = deque(([writer], clashing.get(writer, 0) & among & -reach.bit(writer)) for writer in writers)
+        while pending:
+            chosen, allowed = pending.popleft()
+            for writer in reach.members(allowed):
+                yield [*chosen, writer]
+                pending.append(([*chosen, writer], allowed & clashing.get(writer, 0) & -reach.bit(writer)))
 
     def _tails(self, agents: Sequence[int]) -> list[int]:
         """Where an ordering on a path from each agent to another can start. After all of them, it makes a cycle."""
@@ -117,17 +137,25 @@ class _Demands:
         tails = functools.reduce(operator.or_, self._tails(agents), 0)
         return _Demand(max(len(agents) - 1, 0), tails, self._path_through(agents, len(agents)))
 
-    def _one_last(self, values: dict[int, Hashable]) -> _Demand:
+    def _one_last(self, values: dict[int, Hashable]) -> Iterator[_Demand]:
         """The writers that can come last must agree, so each of the others needs a path to one of them."""
         latest = list(self.races.reach.latest(self.races.reach.mask(values)))
         agents = [event % self.events.stride for event in latest]
-        groups: dict[int, set[Hashable]] = {}
-        covered = 0
-        for event, tails in zip(latest, self._tails(agents), strict=True):
-            written = {values[event]}
-            for other in [other for other in groups if other & tails] if tails & covered else ():
-                tails, written = tails | other, written | groups.pop(other)
-            groups[tails], covered = written, covered | tails
-        agreeing = Counter(next(iter(written)) for written in groups.values() if len(written) == 1)
-        needed = len(groups) - max(agreeing.values(), default=0)
-        return _Demand(needed, covered if needed else 0, self._path_through(agents, 2) if needed else 0)
+        writers = [(values[event], tails) for event, tails in zip(latest, self._tails(agents), strict=True)]
+        needed, covered = _all_but_agreeing(writers)
+        yield _Demand(needed, covered, self._path_through(agents, 2) if needed else 0)
+        parts = (part for size in range(2, len(writers)) for part in itertools.combinations(writers, size))
+        yield from (_Demand(*_all_but_agreeing(part), 0) for part in itertools.islice(parts, self.most_parts))
+
+
+def _all_but_agreeing(writers: Iterable[tuple[Hashable, int]]) -> tuple[int, int]:
+    """Given each writer's value and tails, how many orderings leave one value last, and their tails."""
+    groups: dict[int, set[Hashable]] = {}
+    covered = 0
+    for value, tails in writers:
+        written = {value}
+        for other in [other for other in groups if other & tails] if tails & covered else ():
+            tails, written = tails | other, written | groups.pop(other)
+        groups[tails], covered = written, covered | tails
+    agreeing = Counter(next(iter(written)) for written in groups.values() if len(written) == 1)
+    return len(groups) - max(agreeing.values(), default=0), covered

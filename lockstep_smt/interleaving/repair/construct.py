@@ -9,16 +9,20 @@ from lockstep_smt.flow.order import Order
 from lockstep_smt.interleaving.decide.verdict import Divergence, find_divergence
 from lockstep_smt.interleaving.encode.events import Drift, Events
 from lockstep_smt.interleaving.encode.races import Races
+from lockstep_smt.smt.solver import Allowance
 from lockstep_smt.support.errors import Undecided
 
 Edge = tuple[int, int]
 _TRIAL_LIMIT = 2_000_000
-# Each trial analyses the whole graph, so larger graphs get fewer. A reducer with no closed form takes more runs.
-_STEPS_FOR_TRIALS, _STEPS_WITHOUT_CLOSED_FORM = 40_000, 4_000
+# Each trial analyses the whole graph, so larger graphs get fewer. Loops, and reducers with no closed form, cost more.
+_STEPS_FOR_TRIALS, _STEPS_FOR_HARD_TRIALS = 6_000, 1_000
 
 
-def order_every_race(order: Order, divergence: Divergence) -> list[Edge]:
-    """Order racing agents by their earliest start, which keeps the critical path short, until the graph is proved."""
+def order_every_race(order: Order, divergence: Divergence, cautious: bool) -> list[Edge]:
+    """Order racing agents by their earliest start, which keeps the critical path short, until the graph is proved.
+
+    If `cautious`, races after any restart of a loop are ordered without asking whether they matter, which spares Z3.
+    """
     edges: dict[Edge, None] = {}
     iterations = divergence.races.events.iterations
     drift: Drift | None = None
@@ -27,6 +31,9 @@ def order_every_race(order: Order, divergence: Divergence) -> list[Edge]:
         current.sequence = sorted(current.sequence, key=current.start_times().__getitem__)
         if found := [edge for edge in _next_edges(Races(Events(current, iterations, drift))) if edge not in edges]:
             edges.update(dict.fromkeys(found))
+            continue
+        if cautious and drift is None and order.control.loops:
+            drift = {}
             continue
         try:
             left = find_divergence(current)
@@ -69,13 +76,15 @@ def _without_implied(order: Order, edges: list[Edge]) -> list[Edge]:
     return [(first, second) for first, second in edges if not indirect[second] & reach.bit(first)]
 
 
-def slimmed(order: Order, edges: list[Edge], floor: int, acceptable: Callable[[Order], bool]) -> Iterator[list[Edge]]:
+def slimmed(order: Order, edges: list[Edge], floor: int, acceptable: Callable[[Order], bool], allowance: Allowance) -> Iterator[list[Edge]]:
     """Ever smaller proved fixes: replace two orderings by one that implies both, and drop those not needed."""
     graph = order.graph
     closed = all(has_closed_form(graph.channels[w.channel], [w]) for agent in graph.agents for w in agent.writes)
-    trials = iter(range(max((_STEPS_FOR_TRIALS if closed else _STEPS_WITHOUT_CLOSED_FORM) // len(order.preds), 2)))
+    steps = _STEPS_FOR_TRIALS if closed and not order.control.loops else _STEPS_FOR_HARD_TRIALS
+    trials = iter(range(steps // len(order.preds)))
 
     def works(candidate: list[Edge]) -> bool:
+        allowance.require()
         fixed = order.with_orderings(candidate)
         try:
             return fixed.acyclic and acceptable(fixed) and find_divergence(fixed, limit=_TRIAL_LIMIT) is None

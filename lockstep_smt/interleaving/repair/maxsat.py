@@ -11,6 +11,9 @@ from lockstep_smt.model.values import to_source
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
+# Terms, and a number: no more of them hold than that number plus the orderings.
+_Tally = tuple[list[Term], int]
+
 
 class Extension:
     """`agents` are those that new orderings may join. An ordering is a new pair with no agent between."""
@@ -30,13 +33,16 @@ class Extension:
         self.facts += [
             t.any_of((~before(u, v), ~before(v, w), before(u, w))) for u, v, w in itertools.permutations(agents, 3)
         ]
+        self._tallies = self._define_orderings()
+
+    def _define_orderings(self) -> list[_Tally]:
+        before = self.before
         for (u, v), added in self.added.items():
-            between = t.any_of(before(u, w) & before(w, v) for w in agents if w not in (u, v))
+            between = t.any_of(before(u, w) & before(w, v) for w in self._agents if w not in (u, v))
             self.facts.append(t.equal(added, before(u, v) & ~between))
+        return [(list(self.added.values()), 0), self._count_joins()]
 
-        self._joins = self._count_joins()
-
-    def _count_joins(self) -> tuple[list[Term], int]:
+    def _count_joins(self) -> _Tally:
         """Terms of which one holds for each time that the order joins two groups of agents, and how many held before.
 
         An ordering joins at most two groups. That follows from the facts, but Z3 takes minutes to count it out.
@@ -112,8 +118,7 @@ class Extension:
         return t.any_of(before for pair, before in self._before.items() if not reach.precedes(*pair))
 
     def at_most(self, orderings: int) -> Term:
-        joins, already = self._joins
-        return t.few_of(list(self.added.values()), orderings) & t.few_of(joins, already + orderings)
+        return t.all_of(t.few_of(terms, already + orderings) for terms, already in self._tallies)
 
     def critical_path_within(self, limit: Cost, strictly: bool) -> Term:
         order = self._order
@@ -139,6 +144,35 @@ class Extension:
 
     def chosen(self, values: Sequence[bool]) -> list[Edge]:
         return [edge for edge, value in zip(self.added, values, strict=True) if value]
+
+
+class WidestExtension(Extension):
+    """Only orders in which no ordering can be moved so that it implies more. Some smallest fix is one of them.
+
+    If `u` is put before `v`, all else that follows `u` follows `v`, or the ordering could start there instead; and
+    likewise before them. So an agent starts and ends at most one, and Z3 can count agents, which is far easier than pairs.
+    """
+
+    def _define_orderings(self) -> list[_Tally]:
+        agents, before, base = self._agents, self.before, self._base
+        starts, ends = ({agent: t.fresh(name, "Bool") for agent in agents} for name in ("starts", "ends"))
+        among = base.mask(agents)
+        for agent in agents:
+            self.facts += [
+                t.implies(starts[agent], t.any_of(self.added.get((agent, v), t.FALSE) for v in agents)),
+                t.implies(ends[agent], t.any_of(self.added.get((u, agent), t.FALSE) for u in agents)),
+            ]
+        for (u, v), added in self.added.items():
+            self.facts.append(t.implies(added, t.all_of((before(u, v), starts[u], ends[v]))))
+            for w in agents:
+                if w not in (u, v):
+                    self.facts.append(t.any_of((~added, ~before(u, w), before(v, w))))
+                    self.facts.append(t.any_of((~added, ~before(w, v), before(w, u))))
+            onward = (before(w, v) for w in base.members(base.below[u] & among))
+            backward = (before(u, w) for w in base.members(base.above[v] & among))
+            self.facts.append(t.any_of((~before(u, v), starts[u], *onward)))
+            self.facts.append(t.any_of((~before(u, v), ends[v], *backward)))
+        return [(list(starts.values()), 0), (list(ends.values()), 0)]
 
 
 def _groups(agents: Sequence[int], pairs: Collection[Edge]) -> dict[int, int]:

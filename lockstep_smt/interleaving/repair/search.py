@@ -1,4 +1,4 @@
-"""The minimal fix: construct one, bound it from below, and close the gap with MaxSAT."""
+"""The minimal fix: construct one, shrink it, bound it from below, and close the gap with MaxSAT."""
 
 import contextlib
 import itertools
@@ -12,13 +12,15 @@ from lockstep_smt.interleaving.decide.search import racing_pairs, swaps
 from lockstep_smt.interleaving.decide.verdict import Divergence, find_divergence
 from lockstep_smt.interleaving.encode.events import Events
 from lockstep_smt.interleaving.encode.races import Races
-from lockstep_smt.interleaving.repair.bounds import lower_bounds
+from lockstep_smt.interleaving.repair.bounds import MOST_AGENTS, lower_bounds
 from lockstep_smt.interleaving.repair.construct import Edge, order_every_race, slimmed
 from lockstep_smt.interleaving.repair.hazards import Hazard, hazard_of
-from lockstep_smt.interleaving.repair.maxsat import Extension
+from lockstep_smt.interleaving.repair.line import single_line
+from lockstep_smt.interleaving.repair.local import Needs, shrunk
+from lockstep_smt.interleaving.repair.maxsat import Extension, WidestExtension
 from lockstep_smt.model.results import Fix, Objective
 from lockstep_smt.smt import terms as t
-from lockstep_smt.smt.solver import Solver
+from lockstep_smt.smt.solver import Allowance, Solver
 from lockstep_smt.smt.terms import Term
 from lockstep_smt.support.errors import Undecided
 
@@ -27,17 +29,24 @@ _MOST_FREE_AGENTS = 20
 _LARGEST_GRAPH = 5_000
 _STEPS_FOR_HAZARDS = 10_000
 _MOST_UNDECIDED = 3
-# (Z3 resource limit for one choice, candidates tried) where optimality is promised, and elsewhere.
-_GENEROUS, _MODEST = (2_000_000_000, 100_000), (1_000_000, 60)
+# (Z3 resources for one stage of the search, candidates tried) where optimality is promised, and elsewhere.
+_GENEROUS, _MODEST = (40_000_000, 2_000), (12_000_000, 60)
+# Z3 resources for proofs of fixes that are only tried, and for breaking ties in a larger graph.
+_FOR_TRIALS, _FOR_TIES = 2_000_000, 1_500_000
 
 
 def fixes(order: Order, divergence: Divergence, objective: Objective) -> Iterator[Fix]:
     """Ever better fixes, each proved confluent, so that a caller who runs out of time keeps the best so far."""
     search = _Search(order, divergence, objective)
     yield search.fix()
-    with contextlib.suppress(Undecided):
-        for _ in search.improve():
-            yield search.fix()
+    for stage, allowance in search.stages():
+        # The caller runs between the steps, and must not spend the allowance.
+        with contextlib.suppress(Undecided):
+            while True:
+                with allowance.spending():
+                    if next(stage, True):
+                        break
+                yield search.fix()
     yield search.fix()
 
 
@@ -45,16 +54,29 @@ class _Search:
     def __init__(self, order: Order, divergence: Divergence, objective: Objective) -> None:
         self.order, self.races, self.objective = order, divergence.races, objective
         self.path_before = order.critical_path_cost()
-        self._adopt(order_every_race(order, divergence))
+        self.small = order.size <= ALWAYS_OPTIMAL
+        self.limit, self.candidates_left = _GENEROUS if self.small else _MODEST
+        try:
+            with Allowance(self.limit).spending():
+                self._adopt(order_every_race(order, divergence, not self.small))
+        except Undecided:
+            self._adopt(single_line(order))
         self.hazards: dict[Hazard, None] = {}
         bounds = lower_bounds(self.races, ())
-        if bounds.orderings < len(self.edges):
-            self.hazards = dict.fromkeys(_probed_hazards(self.races))
-            bounds = lower_bounds(self.races, self.hazards)
         self.fewest, self.shortest = bounds.orderings, bounds.critical_path
         self.count_proved = self.path_proved = self.exhaustive = False
         self.undecided_left = _MOST_UNDECIDED
-        self.limit, self.candidates_left = _GENEROUS if order.size <= ALWAYS_OPTIMAL else _MODEST
+        if objective == "orderings" and len(self.edges) > self.fewest and order.size <= MOST_AGENTS:
+            self._offer(single_line(order))
+
+    def _offer(self, edges: list[Edge]) -> None:
+        """Adopt the orderings if they are better than the best yet, and are proved."""
+        fixed = self.order.with_orderings(edges)
+        ours, theirs = (len(self.edges), self.path), (len(edges), fixed.critical_path_cost())
+        better = theirs < ours if self.objective == "orderings" else theirs[::-1] < ours[::-1]
+        with contextlib.suppress(Undecided):
+            if better and fixed.acyclic and find_divergence(fixed) is None:
+                self._adopt(edges)
 
     def _adopt(self, edges: list[Edge]) -> None:
         self.edges, self.path = edges, self.order.with_orderings(edges).critical_path_cost()
@@ -69,21 +91,40 @@ class _Search:
         paths = map(_as_number, (self.path_before, self.path))
         return Fix(orderings, first, first and second, self.fewest, next(paths), next(paths), self.objective)
 
-    def improve(self) -> Iterator[None]:
+    def stages(self) -> Iterator[tuple[Iterator[None], Allowance]]:
+        """Each stage has its own allowance, so that one which gives up leaves the next its chance."""
         by_count = self.objective == "orderings"
-        if len(self.edges) > self.fewest and self.order.size <= _LARGEST_GRAPH:
-            for edges in slimmed(
-                self.order, self.edges, self.fewest, lambda o: by_count or o.critical_path_cost() <= self.path
-            ):
-                self._adopt(edges)
-                yield
-        if (len(self.edges), self.path) == (self.fewest, self.shortest) or self.order.size > _LARGEST_GRAPH:
+        if self.order.size > _LARGEST_GRAPH:
+            return
+        if len(self.edges) > self.fewest:
+            yield self._bounded(), Allowance(_FOR_TRIALS)
+            trials = Allowance(_FOR_TRIALS)
+            yield self._shrunk(trials), trials
+        if (len(self.edges), self.path) == (self.fewest, self.shortest):
             return
         agents, self.exhaustive = self._candidates()
         if len(agents) <= _MOST_FREE_AGENTS:
-            extension = Extension(self.order, agents)
-            for stage in (self._fewer, self._shorter) if by_count else (self._shorter, self._fewer):
-                yield from stage(extension)
+            first, second = (self._fewer, self._shorter) if by_count else (self._shorter, self._fewer)
+            yield first(agents), Allowance(self.limit)
+            yield second(agents), Allowance(self.limit if self.small else _FOR_TIES)
+
+    def _bounded(self) -> Iterator[None]:
+        self.hazards = dict.fromkeys(_probed_hazards(self.races))
+        bounds = lower_bounds(self.races, self.hazards, len(self.edges))
+        self.fewest, self.shortest = max(self.fewest, bounds.orderings), bounds.critical_path
+        yield
+
+    def _shrunk(self, allowance: Allowance) -> Iterator[None]:
+        order, by_count = self.order, self.objective == "orderings"
+        if by_count and len(self.edges) > self.fewest:
+            restarted = [Races(Events(order, 1, {}))] if order.control.loops else []
+            self._offer(shrunk(order, Needs(order, [self.races, *restarted]), self.edges, self.fewest))
+            yield
+        for edges in slimmed(
+            order, self.edges, self.fewest, lambda o: by_count or o.critical_path_cost() <= self.path, allowance
+        ):
+            self._adopt(edges)
+            yield
 
     def _candidates(self) -> tuple[list[int], bool]:
         """The agents that orderings may join, and whether that loses no fix."""
@@ -134,9 +175,10 @@ class _Search:
             solver.add(map(extension.avoids, hazards))
         return None
 
-    def _fewer(self, extension: Extension) -> Iterator[None]:
+    def _fewer(self, agents: list[int]) -> Iterator[None]:
         overall = self.objective == "orderings"
         if len(self.edges) > self.fewest:
+            extension = (WidestExtension if overall else Extension)(self.order, agents)
             constraints = [extension.at_most(len(self.edges) - 1), extension.twins_in_order(by_cost=not overall)]
             constraints += [] if overall else [extension.critical_path_within(self.path, strictly=False)]
             # One soft constraint for each size, so that Z3 is spared proving again a size that is ruled out.
@@ -157,11 +199,14 @@ class _Search:
                 self.fewest = len(self.edges)
         yield
 
-    def _shorter(self, extension: Extension) -> Iterator[None]:
+    def _shorter(self, agents: list[int]) -> Iterator[None]:
+        if self.path == self.shortest:
+            return
+        extension = Extension(self.order, agents)
         constraints = [extension.twins_in_order(by_cost=True)]
         constraints += [extension.at_most(len(self.edges))] if self.objective == "orderings" else []
-        solver = self._solver(extension, constraints) if self.path > self.shortest else None
-        while solver is not None and self.path > self.shortest:
+        solver = self._solver(extension, constraints)
+        while self.path > self.shortest:
             solver.add([extension.critical_path_within(self.path, strictly=True)])
             if (edges := self._proved_choice(extension, solver)) is None:
                 self.path_proved = self.exhaustive
