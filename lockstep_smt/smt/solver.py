@@ -112,6 +112,7 @@ class Solver:
     """An incremental solver. With `optimize`, it is Z3's MaxSAT engine and takes soft constraints.
 
     `simplex` picks Z3's plain arithmetic, which is quicker where numbers are mostly compared and not computed with.
+    `boolean` picks its SAT core, which is quicker where there are only truth values and counts of them.
     """
 
     def __init__(
@@ -120,13 +121,17 @@ class Solver:
         seconds: float = BACKSTOP_SECONDS,
         optimize: bool = False,
         simplex: bool = False,
+        boolean: bool = False,
     ) -> None:
         self._z3 = z3 = load_z3()
         self._limit = limit
         self._context = _context()
         self._parser = z3.ParserContext(self._context)
         self._printer = Printer()
-        self._solver = z3.Optimize(ctx=self._context) if optimize else z3.SimpleSolver(ctx=self._context)
+        if optimize:
+            self._solver = z3.Optimize(ctx=self._context)
+        else:
+            self._solver = z3.SolverFor("QF_FD", self._context) if boolean else z3.SimpleSolver(ctx=self._context)
         self._solver.set(rlimit=limit, timeout=int(seconds * 1000), ctrl_c=False)
         if not optimize:
             self._solver.set(random_seed=0)

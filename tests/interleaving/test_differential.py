@@ -43,7 +43,7 @@ def test_counting_bounds_never_exceed_the_best_fix() -> None:
     tight = 0
     for seed in range(120):
         if (referee := Referee(spec := routed_writers(seed))).verdict == "divergent":
-            bounds = lower_bounds(Races(Events(Order(load(spec)))), ())
+            bounds = lower_bounds(Races(Events(Order(load(spec)))), (), 8)
             assert bounds.orderings <= referee.fixes.fewest.size, spec
             assert bounds.critical_path <= referee.fixes.fastest.critical_path, spec
             tight += bounds.orderings == referee.fixes.fewest.size > 1

@@ -30,8 +30,11 @@ _MOST_PARTS = 60
 
 @dataclass(frozen=True)
 class Bounds:
+    """`starts` has groups of agents, each with how many of them must start an ordering. It can be read once."""
+
     orderings: int
     critical_path: Cost
+    starts: Iterable[tuple[Sequence[int], int]] = ()
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def lower_bounds(races: Races, hazards: Iterable[Hazard], goal: int = 0) -> Boun
     if total < goal:
         total = max(total, weighted_total(needed, goal))
     path = max([order.critical_path_cost(), *(demand.critical_path for demand in demands)])
-    return Bounds(total, path)
+    return Bounds(total, path, ((finder.reach.members(tails), count) for tails, count in needed.items()))
 
 
 class _Demands:

@@ -76,7 +76,9 @@ def _without_implied(order: Order, edges: list[Edge]) -> list[Edge]:
     return [(first, second) for first, second in edges if not indirect[second] & reach.bit(first)]
 
 
-def slimmed(order: Order, edges: list[Edge], floor: int, acceptable: Callable[[Order], bool], allowance: Allowance) -> Iterator[list[Edge]]:
+def slimmed(
+    order: Order, edges: list[Edge], floor: int, acceptable: Callable[[Order], bool], allowance: Allowance
+) -> Iterator[list[Edge]]:
     """Ever smaller proved fixes: replace two orderings by one that implies both, and drop those not needed."""
     graph = order.graph
     closed = all(has_closed_form(graph.channels[w.channel], [w]) for agent in graph.agents for w in agent.writes)

@@ -33,6 +33,8 @@ def _greedy(preds: dag.Adjacency, succs: dag.Adjacency) -> list[int]:
             waiting[other].remove(node)
         freed = [other for other in followers if not waiting[other]]
         ready.update(dict.fromkeys(freed))
-        promising += [last for other in followers if len(waiting[other]) == 1 for last in waiting[other] if last in ready]
+        promising += [
+            last for other in followers if len(waiting[other]) == 1 for last in waiting[other] if last in ready
+        ]
         promising += [other for other in freed if any(len(waiting[later]) == 1 for later in succs[other])]
     return line

@@ -156,7 +156,7 @@ class WidestExtension(Extension):
     def _define_orderings(self) -> list[_Tally]:
         agents, before, base = self._agents, self.before, self._base
         starts, ends = ({agent: t.fresh(name, "Bool") for agent in agents} for name in ("starts", "ends"))
-        among = base.mask(agents)
+        self._starts, among = starts, base.mask(agents)
         for agent in agents:
             self.facts += [
                 t.implies(starts[agent], t.any_of(self.added.get((agent, v), t.FALSE) for v in agents)),
@@ -173,6 +173,11 @@ class WidestExtension(Extension):
             self.facts.append(t.any_of((~before(u, v), starts[u], *onward)))
             self.facts.append(t.any_of((~before(u, v), ends[v], *backward)))
         return [(list(starts.values()), 0), (list(ends.values()), 0)]
+
+    def starts_among(self, agents: Collection[int], count: int) -> Term:
+        """At least `count` of the agents start an ordering."""
+        idle = [~self._starts[agent] for agent in agents if agent in self._starts]
+        return t.few_of(idle, len(idle) - count) if count <= len(idle) else t.FALSE
 
 
 def _groups(agents: Sequence[int], pairs: Collection[Edge]) -> dict[int, int]:

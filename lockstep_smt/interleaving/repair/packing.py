@@ -41,7 +41,10 @@ def weighted_total(demands: Mapping[int, int], goal: int) -> int:
             break
         taken = [load > _UNIT for load in loads].__getitem__
         # Momentum damps the zigzag of plain subgradients.
-        drift = [0.7 * old + 0.3 * (count - sum(map(taken, agents))) for old, (agents, count) in zip(drift, rows, strict=True)]
+        drift = [
+            0.7 * old + 0.3 * (count - sum(map(taken, agents)))
+            for old, (agents, count) in zip(drift, rows, strict=True)
+        ]
         step = 0.1 * _UNIT * (1 - done / rounds) ** 3
         weights = [max(weight + int(step * slope), 0) for weight, slope in zip(weights, drift, strict=True)]
     return best

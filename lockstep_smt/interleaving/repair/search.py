@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from lockstep_smt.algebra.commutation import has_closed_form
 from lockstep_smt.flow import dag
@@ -30,7 +30,7 @@ _LARGEST_GRAPH = 5_000
 _STEPS_FOR_HAZARDS = 10_000
 _MOST_UNDECIDED = 3
 # (Z3 resources for one stage of the search, candidates tried) where optimality is promised, and elsewhere.
-_GENEROUS, _MODEST = (40_000_000, 2_000), (12_000_000, 60)
+_GENEROUS, _MODEST = (40_000_000, 2_000), (14_000_000, 60)
 # Z3 resources for proofs of fixes that are only tried, and for breaking ties in a larger graph.
 _FOR_TRIALS, _FOR_TIES = 2_000_000, 1_500_000
 
@@ -64,6 +64,7 @@ class _Search:
         self.hazards: dict[Hazard, None] = {}
         bounds = lower_bounds(self.races, ())
         self.fewest, self.shortest = bounds.orderings, bounds.critical_path
+        self.starts = bounds.starts
         self.count_proved = self.path_proved = self.exhaustive = False
         self.undecided_left = _MOST_UNDECIDED
         if objective == "orderings" and len(self.edges) > self.fewest and order.size <= MOST_AGENTS:
@@ -104,7 +105,8 @@ class _Search:
             return
         agents, self.exhaustive = self._candidates()
         if len(agents) <= _MOST_FREE_AGENTS:
-            first, second = (self._fewer, self._shorter) if by_count else (self._shorter, self._fewer)
+            fewer = self._size_by_size if by_count and not self.small else self._fewer
+            first, second = (fewer, self._shorter) if by_count else (self._shorter, self._fewer)
             yield first(agents), Allowance(self.limit)
             yield second(agents), Allowance(self.limit if self.small else _FOR_TIES)
 
@@ -112,6 +114,7 @@ class _Search:
         self.hazards = dict.fromkeys(_probed_hazards(self.races))
         bounds = lower_bounds(self.races, self.hazards, len(self.edges))
         self.fewest, self.shortest = max(self.fewest, bounds.orderings), bounds.critical_path
+        self.starts = bounds.starts
         yield
 
     def _shrunk(self, allowance: Allowance) -> Iterator[None]:
@@ -136,16 +139,22 @@ class _Search:
         racing = (event for race, _ in races.groups() for event in races.reach.members(race.members))
         return sorted({event % races.events.stride for event in racing}), False
 
-    def _solver(self, extension: Extension, constraints: list[Term], optimize: bool = False) -> Solver:
-        solver = Solver(self.limit, optimize=optimize)
+    def _solver(
+        self, extension: Extension, constraints: list[Term], optimize: bool = False, boolean: bool = False
+    ) -> Solver:
+        solver = Solver(self.limit, optimize=optimize, boolean=boolean)
         solver.add([*extension.facts, *map(extension.avoids, self.hazards), *constraints])
         return solver
 
     def _proved_choice(
-        self, extension: Extension, solver: Solver, on_choice: Callable[[int], None] | None = None
+        self,
+        extension: Extension,
+        solver: Solver,
+        on_choice: Callable[[int], None] | None = None,
+        assuming: Sequence[Term] = (),
     ) -> list[Edge] | None:
         """Ask for orderings until some are proved. Each refusal teaches the solver a hazard."""
-        while solver.check():
+        while solver.check(assuming):
             edges = extension.chosen(solver.values(list(extension.added.values())))
             if on_choice:
                 on_choice(len(edges))
@@ -178,7 +187,7 @@ class _Search:
     def _fewer(self, agents: list[int]) -> Iterator[None]:
         overall = self.objective == "orderings"
         if len(self.edges) > self.fewest:
-            extension = (WidestExtension if overall else Extension)(self.order, agents)
+            extension = Extension(self.order, agents)
             constraints = [extension.at_most(len(self.edges) - 1), extension.twins_in_order(by_cost=not overall)]
             constraints += [] if overall else [extension.critical_path_within(self.path, strictly=False)]
             # One soft constraint for each size, so that Z3 is spared proving again a size that is ruled out.
@@ -198,6 +207,24 @@ class _Search:
             if overall and self.exhaustive:
                 self.fewest = len(self.edges)
         yield
+
+    def _size_by_size(self, agents: list[int]) -> Iterator[None]:
+        """The MaxSAT engine tells nothing until it has finished. Here each size that is ruled out raises the bound."""
+        if len(self.edges) == self.fewest:
+            return
+        extension = WidestExtension(self.order, agents)
+        constraints = [extension.twins_in_order(by_cost=False), *itertools.starmap(extension.starts_among, self.starts)]
+        solver = self._solver(extension, constraints, boolean=True)
+        for size in range(self.fewest, len(self.edges)):
+            wish = t.fresh(f"at_most_{size}", "Bool")
+            solver.add([t.implies(wish, extension.at_most(size))])
+            if edges := self._proved_choice(extension, solver, assuming=[wish]):
+                self._adopt(edges)
+                break
+            solver.add([~wish])
+            if self.exhaustive:
+                self.fewest = size + 1
+            yield
 
     def _shorter(self, agents: list[int]) -> Iterator[None]:
         if self.path == self.shortest:
