@@ -1,6 +1,8 @@
 """Shrink a fix by local search on reachability alone, which is far cheaper than a proof for each step."""
 
+import operator
 import random
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from lockstep_smt.flow import dag
@@ -10,8 +12,11 @@ from lockstep_smt.interleaving.encode.races import Races
 from lockstep_smt.interleaving.repair.construct import Edge
 
 # A step takes time in proportion to the graph, so a fixed number of them keeps the search linear.
-_STEPS_PER_ORDERING, _MOST_STEPS = 150, 3_000
+_STEPS_PER_ORDERING, _MOST_STEPS = 150, 5_000
+_PASSES, _MOST_SHORTENINGS = 3, 300
 _MOST_WAYS = 8
+# An ordering that meets more needs than this is seldom replaceable, and a long chain meets a quadratic number.
+_MOST_UNMET = 40
 # Masks of nodes. An ordering from any of the first to any of the second would do.
 _Way = tuple[int, int]
 
@@ -56,6 +61,23 @@ def shrunk(order: Order, needs: Needs, edges: Sequence[Edge], floor: int) -> lis
             closure.add(edge := closure.widest(ways, chance) or edge)
             kept.append(edge)
     return pending + kept
+
+
+def shortened(order: Order, needs: Needs, edges: Sequence[Edge]) -> list[Edge]:
+    """Move each ordering to where the longest path through it is shortest. Shrinking pays that no heed."""
+    closure, placed = _Closure(order, edges), deque(edges)
+    for _ in range(min(_PASSES * len(edges), _MOST_SHORTENINGS)):
+        closure.remove(edge := placed.popleft())
+        choices = [edge]
+        if ways := closure.ways_to_meet(needs):
+            rest = order.with_orderings(placed)
+            done, left = ([*map(operator.add, rest.start_times(end), order.costs)] for end in (False, True))
+            for tails, heads in ways:
+                choices.append((min(dag.bits(tails), key=done.__getitem__), min(dag.bits(heads), key=left.__getitem__)))
+            edge = min((done[u] + left[v], (u, v)) for u, v in choices if not closure.down[v] >> u & 1)[1]
+        closure.add(edge)
+        placed.append(edge)
+    return list(placed)
 
 
 class _Closure:
@@ -109,7 +131,9 @@ class _Closure:
     def ways_to_meet(self, needs: Needs) -> list[_Way] | None:
         """How one more ordering could meet every need. None if they are met already."""
         ways = None
-        for group in self._unmet(needs):
+        for count, group in enumerate(self._unmet(needs)):
+            if count == _MOST_UNMET:
+                return []
             options = []
             for last in group[:_MOST_WAYS]:
                 tails = self.agents & ~self.down[last]

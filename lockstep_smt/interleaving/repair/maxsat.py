@@ -150,7 +150,7 @@ class WidestExtension(Extension):
     """Only orders in which no ordering can be moved so that it implies more. Some smallest fix is one of them.
 
     If `u` is put before `v`, all else that follows `u` follows `v`, or the ordering could start there instead; and
-    likewise before them. So an agent starts and ends at most one, and Z3 can count agents, which is far easier than pairs.
+    likewise before them. So an agent starts and ends at most one, and Z3 can count agents instead of pairs.
     """
 
     def _define_orderings(self) -> list[_Tally]:

@@ -16,7 +16,7 @@ from lockstep_smt.interleaving.repair.bounds import MOST_AGENTS, lower_bounds
 from lockstep_smt.interleaving.repair.construct import Edge, order_every_race, slimmed
 from lockstep_smt.interleaving.repair.hazards import Hazard, hazard_of
 from lockstep_smt.interleaving.repair.line import single_line
-from lockstep_smt.interleaving.repair.local import Needs, shrunk
+from lockstep_smt.interleaving.repair.local import Needs, shortened, shrunk
 from lockstep_smt.interleaving.repair.maxsat import Extension, WidestExtension
 from lockstep_smt.model.results import Fix, Objective
 from lockstep_smt.smt import terms as t
@@ -121,7 +121,8 @@ class _Search:
         order, by_count = self.order, self.objective == "orderings"
         if by_count and len(self.edges) > self.fewest:
             restarted = [Races(Events(order, 1, {}))] if order.control.loops else []
-            self._offer(shrunk(order, Needs(order, [self.races, *restarted]), self.edges, self.fewest))
+            needs = Needs(order, [self.races, *restarted])
+            self._offer(shortened(order, needs, shrunk(order, needs, self.edges, self.fewest)))
             yield
         for edges in slimmed(
             order, self.edges, self.fewest, lambda o: by_count or o.critical_path_cost() <= self.path, allowance
