@@ -67,7 +67,7 @@ def _as_asked(graph: Graph, options: Options) -> Graph:
         if graph.widening is not None:
             raise InputError(f"{graph.widening.framework} has no supersteps; leave out --semantics")
         graph = replace(graph, semantics="superstep")
-    return replace(graph, any_order=options.any_order) if options.any_order else graph
+    return graph
 
 
 def _verdicts(graph: Graph, options: Options) -> Iterator[Result]:

@@ -19,7 +19,8 @@ def fix(
 ) -> int:
     """Add the fewest orderings that make a graph confluent.
 
-    The repaired graph is proved before it is written. A Python target gets a patch for `git apply`.
+    The repaired graph is proved before it is written. A Python target gets a patch for `git apply`, which may
+    also change a reducer or a node. Races that it leaves are listed.
 
     Exit status: 0 written, 1 no repair to offer, 2 bad input.
     """
@@ -33,4 +34,6 @@ def fix(
             target, output, objective=objective.objective, timeout=timeout, stub_missing=stub_missing
         )
     streams.write_lines(fix_view.render(target, result, output))
+    if result.patch is not None:
+        return 0 if result.patch.changes else 1
     return 1 if result.fix is None or result.fix.unwritten else 0

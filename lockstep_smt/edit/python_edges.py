@@ -2,11 +2,12 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import libcst as cst
 
+from lockstep_smt.edit.python_constants import is_constant, passed
 from lockstep_smt.edit.python_files import Unpatchable
 from lockstep_smt.edit.python_source import Source, Statement, statements_in, walk
 from lockstep_smt.flow.edges import identity, without
@@ -18,11 +19,14 @@ _PARAMETERS = {"add_edge": ("start_key", "end_key"), "set_entry_point": ("key",)
 
 
 @deep_recursion()
-def patched_sources(graph: Graph, removed: Sequence[Edge], added: Sequence[Edge]) -> dict[Path, bytes]:
-    """The new content of each file that changes. Raises Unpatchable."""
+def patched_sources(
+    graph: Graph, removed: Sequence[Edge], added: Sequence[Edge], files: Sequence[str]
+) -> dict[Path, bytes]:
+    """The new content of each file that changes. `files` may call helpers that add edges. Raises Unpatchable."""
     known = {identity(edge): site for edge, site in graph.edge_locations.items()}
     sites: dict[Location, list[Edge]] = {}
-    for edge in removed:
+    made = {edge: number for number, edge in enumerate(known)}
+    for edge in sorted(removed, key=lambda edge: made.get(identity(edge), 0)):
         site = known.get(identity(edge))
         if site is None or not is_users(os.path.abspath(site.file)):
             raise Unpatchable(f"the edge to `{edge[1]}` is not added by the project's own code")
@@ -31,7 +35,12 @@ def patched_sources(graph: Graph, removed: Sequence[Edge], added: Sequence[Edge]
     ordered = sorted(sites, key=lambda site: (site.file, site.line, site.column))
     hosts = {edge[1]: edge for site in ordered for edge in sites[site]}
     successors = {edge: [new for new in added if hosts[new[1]] == edge] for edge in removed}
-    editors = {file: _Editor(Source(file), graph) for file in dict.fromkeys(site.file for site in ordered)}
+    read = functools.cache(Source)
+
+    def callers() -> list[Source]:
+        return [read(file) for file in files if is_users(os.path.abspath(file))]
+
+    editors = {file: _Editor(read(file), graph, callers) for file in dict.fromkeys(site.file for site in ordered)}
     for site in ordered:
         editors[site.file].rewire(site, {edge: successors[edge] for edge in sites[site]})
     return {editor.source.path: editor.source.edited() for editor in editors.values()}
@@ -65,8 +74,8 @@ def _arguments(call: cst.Call) -> list[cst.BaseExpression] | None:
 
 
 class _Editor:
-    def __init__(self, source: Source, graph: Graph) -> None:
-        self.source, self.graph = source, graph
+    def __init__(self, source: Source, graph: Graph, callers: Callable[[], Sequence[Source]]) -> None:
+        self.source, self.graph, self._callers = source, graph, callers
         calls = [node for node in walk(source.tree) if isinstance(node, cst.Call)]
         self._calls = {call: arguments for call in calls if (arguments := _arguments(call))}
         # A name can be reused in any new edge only if it is bound before the first one.
@@ -117,8 +126,45 @@ class _Editor:
             if dropped.issuperset(statements_in(loop.body)):
                 dropped.add(loop)
             self._append(loop, calls[0], kept)
+        elif len(calls) == 1 and self._can_branch(calls[0], changes):
+            self._branch(calls[0], changes)
         else:
             raise Unpatchable(f"the edges at {site.file}:{site.line} are computed, so they may differ between runs")
+
+    def _can_branch(self, call: cst.Call, changes: dict[Edge, list[Edge]]) -> bool:
+        """Whether the call makes the same edges in every run, and all for one graph."""
+        source, receiver = self.source, _receiver(call)
+        line = source.parents[source.statement_of(call)]
+        if not self._stands_alone(call) or not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
+            return False
+        for binding in source.bindings_of(receiver) if isinstance(receiver, cst.Name) else ():
+            if isinstance(binding.node, cst.Param):
+                given = passed(binding.node, source, self._callers()) or []
+                if len({(caller.path, caller.tree.code_for_node(value)) for caller, value in given}) != 1:
+                    return False
+        constant = all(is_constant(argument, source, self._callers) for argument in self._calls[call])
+        return constant and all(len(sources) == 1 for sources, _ in changes)
+
+    def _branch(self, call: cst.Call, changes: dict[Edge, list[Edge]]) -> None:
+        """Keep a loop or a helper, and make exceptions of the edges that change."""
+        source, arguments = self.source, self._calls[call]
+        varying = [n for n in range(-len(arguments), 0) if self._name(arguments[n]) is None] or [-1]
+
+        def together(parts: list[str]) -> str:
+            return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
+
+        def value(edge: Edge) -> str:
+            return together([self._spelled(((*edge[0], edge[1])[n],), call) for n in varying])
+
+        subject, lines = together([source.tree.code_for_node(arguments[n]) for n in varying]), []
+        for edge, successors in changes.items():
+            lines += [f"elif {subject} == {value(edge)}:"] if successors else []
+            lines += [f"    {source.text_of(_receiver(call))}{self._link(new, call)}" for new in successors]
+        gone = [value(edge) for edge, successors in changes.items() if not successors]
+        lines += [f"elif {subject} not in [{', '.join(gone)}]:" if gone else "else:", f"    {source.text_of(call)}"]
+        branches = cst.parse_statement("\n".join(lines).removeprefix("el") + "\n")
+        line = source.parents[source.statement_of(call)]
+        source.edit(line, lambda old: branches.with_changes(leading_lines=_comments_of(old)))
 
     def _fixed_loop(self, call: cst.Call) -> cst.For | None:
         """The loop that the call is a statement of, if it makes the same edges every time, which can be written out."""
@@ -191,6 +237,11 @@ class _Editor:
     def _append(self, statement: Statement, call: cst.Call, edges: Sequence[Edge]) -> None:
         if lines := [self.source.text_of(_receiver(call)) + self._link(edge, call) for edge in edges]:
             self.source.append(self._anchor(statement, edges), lines)
+
+
+def _comments_of(line: cst.SimpleStatementLine) -> list[cst.EmptyLine]:
+    comment = line.trailing_whitespace.comment
+    return [*line.leading_lines, *([cst.EmptyLine(comment=comment)] if comment else [])]
 
 
 def _as_edge_from(sources: cst.BaseExpression, entry_point: cst.Call) -> cst.Call:

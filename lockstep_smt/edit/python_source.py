@@ -1,17 +1,20 @@
 """A Python file as a libcst tree, with edits that leave every other byte alone."""
 
+import itertools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import libcst as cst
 from libcst import metadata
 
 from lockstep_smt.edit.python_files import Unpatchable
+from lockstep_smt.load.python.projects import is_users
 
 Statement = cst.BaseSmallStatement | cst.BaseCompoundStatement
+N = TypeVar("N", bound=cst.CSTNode)
 
 
 def walk(node: cst.CSTNode, skip: tuple[type, ...] = ()) -> Iterator[cst.CSTNode]:
@@ -31,6 +34,8 @@ class Source(cst.CSTTransformer):
 
     def __init__(self, name: str) -> None:
         self.name, self.path = name, Path(os.path.realpath(name))
+        if not is_users(os.path.abspath(name)):
+            raise Unpatchable(f"{name} is not the project's own code")
         try:
             wrapper = metadata.MetadataWrapper(cst.parse_module(data := self.path.read_bytes()))
         except (OSError, SyntaxError, ValueError, cst.ParserSyntaxError) as error:
@@ -43,8 +48,11 @@ class Source(cst.CSTTransformer):
         self.dropped: set[Statement] = set()
         self._edits: dict[cst.CSTNode, list[Callable[[Any], cst.CSTNode]]] = defaultdict(list)
         self._appended: dict[cst.CSTNode, list[cst.BaseStatement]] = defaultdict(list)
+        self._prepended: dict[cst.CSTNode, list[cst.BaseStatement]] = defaultdict(list)
+        self._imports: set[str] = set()
+        self._scopes = wrapper.resolve(metadata.ScopeProvider)
         found = defaultdict(list)
-        for scope in filter(None, set(wrapper.resolve(metadata.ScopeProvider).values())):
+        for scope in filter(None, set(self._scopes.values())):
             for binding in scope.assignments:
                 if isinstance(binding, metadata.Assignment):
                     found[binding.name].append(binding)
@@ -65,6 +73,32 @@ class Source(cst.CSTTransformer):
 
     def _binding(self, node: cst.CSTNode) -> metadata.Assignment | None:
         return self._bindings.get(node.value) if isinstance(node, cst.Name) else None
+
+    def bindings_of(self, name: cst.Name) -> list[metadata.Assignment]:
+        scope = self._scopes.get(name)
+        return [each for each in (scope[name.value] if scope else ()) if isinstance(each, metadata.Assignment)]
+
+    def definition_of(self, node: cst.CSTNode) -> cst.CSTNode | None:
+        return binding.node if (binding := self._binding(node)) else None
+
+    def assigned_in(self, function: cst.FunctionDef, node: cst.BaseExpression) -> cst.BaseExpression:
+        """What a local name that is assigned once stands for, even if that object is then changed."""
+        bindings = self.bindings_of(node) if isinstance(node, cst.Name) else []
+        if len(bindings) == 1 and isinstance(target := self.parents[bindings[0].node], cst.AssignTarget):
+            assignment = cst.ensure_type(self.parents[target], cst.Assign)
+            return assignment.value if assignment in statements_in(function.body) else node
+        return node
+
+    def starting_at(self, line: int, kind: type[N]) -> N | None:
+        return next((n for n, span in self.ranges.items() if isinstance(n, kind) and span.start.line == line), None)
+
+    def calls_to(self, name: str) -> list[cst.Call]:
+        calls = (node for node in self.ranges if isinstance(node, cst.Call))
+        return [call for call in calls if self.text_of(getattr(call.func, "attr", call.func)) == name]
+
+    def unused(self, name: str) -> str:
+        taken = {node.value for node in self.ranges if isinstance(node, cst.Name)}
+        return next(new for n in itertools.count(1) if (new := name if n == 1 else f"{name}_{n}") not in taken)
 
     def is_function(self, node: cst.CSTNode) -> bool:
         return (binding := self._binding(node)) is not None and isinstance(binding.node, cst.FunctionDef)
@@ -93,7 +127,7 @@ class Source(cst.CSTTransformer):
         holder = self.parents[holder] if isinstance(holder, cst.AssignTarget) else holder
         return holder.value if isinstance(holder, cst.Assign | cst.AnnAssign) and holder.value else node
 
-    def quote_near(self, call: cst.Call) -> str:
+    def quote_near(self, call: cst.CSTNode) -> str:
         line = self.ranges[call].end.line
         strings = (node for node in self.ranges if isinstance(node, cst.SimpleString))
         nearest = min(strings, key=lambda node: abs(self.ranges[node].start.line - line), default=None)
@@ -102,6 +136,40 @@ class Source(cst.CSTTransformer):
     def edit(self, node: cst.CSTNode, change: Callable[[Any], cst.CSTNode]) -> None:
         """`change` is given the node with the edits inside it already made."""
         self._edits[node].append(change)
+
+    def replace(self, node: cst.CSTNode, new: cst.CSTNode) -> None:
+        self.edit(node, lambda _: new)
+
+    def spelt(self, text: str, near: cst.CSTNode) -> str:
+        return f"{(quote := self.quote_near(near))}{text}{quote}" if text.isidentifier() else ascii(text)
+
+    def _outermost(self, node: cst.CSTNode) -> cst.CSTNode:
+        return node if self.parents[node] is self.tree else self._outermost(self.parents[node])
+
+    def imported(self, module: str, name: str, user: cst.CSTNode) -> str:
+        """The name, which is imported above its `user` if the file does not do so yet."""
+        top, line = self._outermost(user), f"from {module} import {name}"
+        binding = self._bindings.get(name)
+        if isinstance(binding, metadata.ImportAssignment) and self.global_line(cst.Name(name)):
+            return name
+        if (alias := self.unused(name)) != name:
+            line += f" as {alias}"
+        if line not in self._imports:
+            self._imports.add(line)
+            above = self.tree.body[: self.tree.body.index(top)]
+            imports = [each for each in above if isinstance(statements_in(each)[0], cst.Import | cst.ImportFrom)]
+            (self._appended[imports[-1]] if imports else self._prepended[top]).append(cst.parse_statement(line))
+        return alias
+
+    def define_before(self, user: cst.CSTNode, text: str) -> None:
+        top, gap = self._outermost(user), [cst.EmptyLine(), cst.EmptyLine()]
+        self._prepended[top].append(cst.parse_statement(text).with_changes(leading_lines=gap))
+
+    def begin_with(self, function: cst.FunctionDef, line: str) -> None:
+        if not isinstance(function.body, cst.IndentedBlock):
+            raise Unpatchable(f"`{function.name.value}` is written on one line")
+        has_docstring = function.get_docstring() is not None
+        (self._appended if has_docstring else self._prepended)[function.body.body[0]].append(cst.parse_statement(line))
 
     def drop_link(self, call: cst.Call) -> None:
         """Take one call out of a chain."""
@@ -131,6 +199,7 @@ class Source(cst.CSTTransformer):
         body: list[cst.BaseStatement] = []
         above: list[cst.EmptyLine] = []
         for old, new in zip(original_node.body, updated_node.body, strict=True):
+            body += self._prepended.get(old, ())
             above += new.leading_lines
             kept = [] if self.dropped.issuperset(statements_in(old)) else [new]
             for line in (*kept, *self._appended.get(old, ())):

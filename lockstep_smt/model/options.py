@@ -8,13 +8,12 @@ from lockstep_smt.model.results import Objective
 
 @dataclass(frozen=True)
 class Options:
-    """With no `objective` there is no search for a fix. `any_order` has the channels whose merge order is accepted."""
+    """With no `objective` there is no search for a fix."""
 
     reduce: bool = True
     objective: Objective | None = "orderings"
     semantics: SemanticsName | None = None
     certificate: bool = False
     obligations: bool = False
-    any_order: frozenset[str] = frozenset()
     audit: bool = False
     thorough: bool = True

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from lockstep_smt.model.certificate import Certificate, Obligation
 from lockstep_smt.model.graph import Edge, Graph, Location, Ordering
+from lockstep_smt.model.patches import Patch
 from lockstep_smt.model.requirements import Checked, Requirement
 from lockstep_smt.model.values import EMPTY, to_source
 
@@ -174,8 +175,6 @@ class Fix:
     removed: tuple[Edge, ...] = ()
     added: tuple[Edge, ...] = ()
     unwritten: str | None = None
-    # Channels whose accepted merge order the fix leaves as it is.
-    leaves: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -216,6 +215,8 @@ class Result:
     audit: Audit | None = None
     # The framework whose objects were read. A spec has none.
     framework: Release | None = None
+    # What `fix` did for a LangGraph program that diverges.
+    patch: Patch | None = None
 
     @property
     def reported(self) -> tuple[Finding, ...]:

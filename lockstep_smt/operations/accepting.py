@@ -1,14 +1,14 @@
 """Apply acceptances to a finished result. The verdict never changes."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from lockstep_smt.flow.order import Order
+from lockstep_smt.flow.scopes import files_of
 from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.load.targets import Target
-from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.results import Finding, Result
 from lockstep_smt.project.acceptance import Acceptance, FailOn, is_below, is_race
 from lockstep_smt.project.comments import comments_in
@@ -35,18 +35,10 @@ def configured(config: Config) -> list[Acceptance]:
 
 def commented(result: Result) -> tuple[list[Acceptance], list[str]]:
     """The comments in the files that the graph comes from, and what is wrong with any of them."""
-    files = {site.file for finding in result.reported for site, _ in finding.locations} | set(_files(result.graph))
+    files = {site.file for finding in result.reported for site, _ in finding.locations}
+    files.update(files_of(result.graph) if result.graph else ())
     read = [comments_in(file) for file in sorted(set(map(os.path.realpath, files))) if is_users(file)]
     return [each for found, _ in read for each in found], [each for _, problems in read for each in problems]
-
-
-def _files(graph: Graph | None) -> Iterator[str]:
-    if graph is None:
-        return
-    yield from (channel.location.file for channel in graph.channels.values() if channel.location)
-    for agent in graph.agents:
-        yield from [agent.location.file] if agent.location else ()
-        yield from (file for inner in agent.inner for file in _files(inner))
 
 
 def accept(

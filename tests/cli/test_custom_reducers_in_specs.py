@@ -60,7 +60,8 @@ def test_a_counterexample_with_records_replays(prove, cli):
     [
         ("append", [["x"], ["y"]], "sorted_concat"),
         ("append", [[{"x": 1}], [{"y": 1}]], None),
-        ("r.py:merge", [{"a": "x"}, {"a": "y"}], "max_per_key"),
+        ("r.py:merge", [{"a": "x"}, {"a": "y"}], None),
+        ("r.py:merge", [{"a": 1.5}, {"a": 2.5}], "max_per_key"),
         ("last", [1.5, 2.5], None),
     ],
 )

@@ -174,10 +174,10 @@ graph.add_conditional_edges("a", tools_condition)
 """
 
 
-def test_fix_finds_the_projects_target_and_names_the_race_that_holds_the_patch_back(cli):
+def test_fix_finds_the_projects_target_and_names_the_race_that_it_leaves(cli):
     Path("mixed.py").write_text(MIXED)
     Path("langgraph.json").write_text('{"graphs": {"main": "mixed.py:graph"}}')
     status, out, _ = cli("fix", "-o", "fix.patch")
-    assert status == 1 and "no edge here can fix `cost`" in out and "exact_sum" in out
+    assert status == 0 and "still diverges: 1 left" in out and "`cost`" in out and "exact_sum" in out
     assert "wave 2: tools" in cli("runbook").out
     assert "cost" not in cli("export", "mixed.py").json["agents"][0]["reads"]

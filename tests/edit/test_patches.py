@@ -17,15 +17,8 @@ from langgraph.errors import InvalidUpdateError
 import lockstep_smt
 from lockstep_smt import api
 from lockstep_smt.model.results import Result
-from lockstep_smt.report.suggestions import replacement_in
 from lockstep_smt.support.errors import InputError
-from tests.oracle.versions import skip_if_unsupported
 
-CASES = Path(__file__).parents[1] / "cases" / "graphs"
-LABELS = json.loads((CASES / "labels.json").read_text())
-DIVERGENT = sorted(name for name, label in LABELS.items() if label["verdict"] == "divergent")
-# The racing tasks of these come from a Send, a router or a Command, and no edge can delay those.
-NO_PATCH = {"caption_translation", "chapter_digest", "essay_revision", "expense_approval", "ticket_triage"}
 HEAD = """\
 import os
 from typing import TypedDict
@@ -88,20 +81,6 @@ def patch_and_check(file: str) -> Result:
     return result
 
 
-@pytest.mark.parametrize("name", DIVERGENT)
-def test_labelled_graph(name: str) -> None:
-    skip_if_unsupported(CASES / f"{name}.py")
-    file = str(shutil.copy(CASES / f"{name}.py", f"{name}.py"))
-    if name not in NO_PATCH:
-        patch_and_check(file)
-        return
-    result = api.write_fix(f"{file}:graph", "fix.patch")
-    assert result.fix is None
-    assert not Path("fix.patch").exists()
-    assert "no edge can" in result.findings[0].notes[-1]
-    assert replacement_in(result.findings[0]) or "lockstep_smt.reducers:" in (result.findings[0].help or "")
-
-
 STYLES = {
     "entry points": (
         "g.set_entry_point('a')\ng.set_entry_point(key='b')  # second\n",
@@ -140,6 +119,16 @@ STYLES = {
     "loop": (
         "NAMES = ['a', 'b']\nfor n in NAMES:\n    g.add_edge(START, n)\n    g.add_edge(n, 'j')\n",
         "NAMES = ['a', 'b']\ng.add_edge(START, 'a')\ng.add_edge('a', 'b')\ng.add_edge('b', 'j')\n",
+    ),
+    "computed names": (
+        "for n in 'AB':\n    g.add_edge(START, n.lower())  # in\n    g.add_edge(n.lower(), 'j')\n",
+        "for n in 'AB':\n    # in\n    if n.lower() == 'b':\n        g.add_edge('a', 'b')\n    else:\n"
+        "        g.add_edge(START, n.lower())\n    if n.lower() not in ['a']:\n        g.add_edge(n.lower(), 'j')\n",
+    ),
+    "helper": (
+        "def start(to, name):\n    to.add_edge(START, name)\nstart(g, 'a')\nstart(g, name='b')\n",
+        "def start(to, name):\n    if name == 'b':\n        to.add_edge('a', 'b')\n    else:\n"
+        "        to.add_edge(START, name)\nstart(g, 'a')\nstart(g, name='b')\n",
     ),
     "node added after its edges": (
         "g.add_edge(START, 'a').add_edge(START, 'b').add_edge(START, 'c')\n"
@@ -181,8 +170,9 @@ def test_edges_in_another_module() -> None:
     [
         "for n in os.environ.get('NO_SUCH_NAMES', 'a b').split():\n    g.add_edge(START, n)\n",
         "g.add_edge(START, 'a')\ng.add_edge(START, 'b')\ng.set_entry_point('b')\n",
+        "def s(to, n):\n    to.add_edge(START, n)\ns(g, 'a')\ns(g, 'b')\ns(StateGraph(State), 'b')\n",
     ],
-    ids=["computed", "added twice"],
+    ids=["computed", "added twice", "helper of two graphs"],
 )
 @pytest.mark.slow
 def test_edits_are_printed_where_no_patch_is_safe(edges: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from rich.text import Text
 
 from lockstep_smt.model.graph import START, Edge
+from lockstep_smt.model.patches import Change, Patch
 from lockstep_smt.model.results import Fix, Result
 from lockstep_smt.report import text
 from lockstep_smt.report.terminal import findings
@@ -66,10 +67,12 @@ def changes(fix: Fix, most_edges: int | None) -> list[Text]:
 
 
 def effect(fix: Fix) -> str:
+    return f"with this change the graph is proved confluent; its critical path {_path(fix)}"
+
+
+def _path(fix: Fix) -> str:
     before, after = (f"{cost:,.10g}" for cost in (fix.critical_path_before, fix.critical_path_after))
-    cost = f"stays at {before}" if before == after else f"goes from {before} to {after}"
-    apart = f", apart from the accepted order of {', '.join(map(text.name, fix.leaves))}" if fix.leaves else ""
-    return f"with this change the graph is proved confluent{apart}; its critical path {cost}"
+    return f"stays at {before}" if before == after else f"goes from {before} to {after}"
 
 
 def _quality(fix: Fix) -> str:
@@ -83,17 +86,41 @@ def _quality(fix: Fix) -> str:
     return "the fewest possible" + ("" if fix.tie_break_optimal else "; as few may give a shorter critical path")
 
 
+def _change(label: str, change: Change, style: str) -> list[Text]:
+    place = f"inside {' > '.join(map(text.name, change.within))}, " if change.within else ""
+    lines = labelled(label, place + (headline(change.fix) if change.fix else change.summary), style)
+    lines += changes(change.fix, MAX_EDGES) if change.fix else []
+    cost = f"the critical path {_path(change.fix)}" if change.fix else "no parallelism"
+    return [*lines, *labelled("      costs", cost, ""), *labelled("      changes", change.meaning, "")]
+
+
+def _refusals(patch: Patch) -> list[Text]:
+    return [line for change, why in patch.refused for line in labelled("not done", f"{change.summary}: {why}")]
+
+
+def _proof(patch: Patch) -> str:
+    if patch.left:
+        return f"the patch removes some races, but the graph still diverges: {len(patch.left):,} left, shown above"
+    names = ", ".join(dict.fromkeys(text.name(race.channel or race.kind) for race in patch.accepted))
+    return "the patched source is proved confluent" + (f", apart from the accepted order of {names}" if names else "")
+
+
+def _patch(patch: Patch, wrote: Text) -> list[Text]:
+    made = [_change("fix", change, GOOD) for change in patch.changes]
+    others = [_change("or, not written", change, "bold") for change in patch.alternatives]
+    left = [*labelled("left", "the patch does not remove these", BAD), *findings.render(patch.left)]
+    last = [*_refusals(patch), *labelled("proof", _proof(patch)), wrote]
+    return paragraphs([*made, *others, left if patch.left else [], last])
+
+
 def render(target: str, result: Result, output: str) -> list[Text]:
+    wrote = Text.assemble(("wrote: ", GOOD), text.escape(output))
+    if result.patch is not None and result.patch.changes:
+        return _patch(result.patch, wrote)
     if result.fix is not None and result.fix.unwritten:
         reason = f"{result.fix.unwritten}; make the edits above yourself, then prove the graph again"
         return [*describe(result.fix, None), *labelled("nothing written", reason, BAD)]
     if result.fix is not None:
-        return [*describe(result.fix), Text.assemble(("wrote: ", GOOD), text.escape(output))]
-    reason = f"{text.escape(target)} {_NO_REPAIR[result.verdict]}"
-    last = [Text.assemble(("nothing written: ", BAD), reason)]
-    errors = [finding for finding in result.findings if finding.severity == "error"]
-    stuck = [f.channel for f in errors if f.channel and (f.within or f.unorderable)]
-    if stuck and len(stuck) < len(errors):
-        names = text.listing([f"`{text.name(name)}`" for name in dict.fromkeys(stuck)], MAX_ORDERINGS)
-        last += labelled("help", f"no edge here can fix {names}; change its reducer or accept it, then run `fix` again")
-    return paragraphs([findings.render(result.findings), last])
+        return [*describe(result.fix), wrote]
+    last = [Text.assemble(("nothing written: ", BAD), f"{text.escape(target)} {_NO_REPAIR[result.verdict]}")]
+    return paragraphs([findings.render(result.findings), [*_refusals(result.patch or Patch()), *last]])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from lockstep_smt.flow.edges import edges_of
+from lockstep_smt.load.python.sequences import is_a_sequence
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.replacements import replacement_for
@@ -12,10 +13,8 @@ from lockstep_smt.support.wording import listed, quoted
 
 def explained(graph: Graph, finding: Finding) -> Finding:
     """The finding, with why edges cannot order its tasks, and a reducer for a channel that has none."""
-    if finding.severity != "error" or finding.of_tool_calls:
+    if finding.severity != "error" or finding.of_tool_calls or finding.within:
         return finding
-    if finding.within:
-        return replace(finding, notes=(*finding.notes, "to get a patch, name the inner graph itself as the target"))
     wired = {target for _, target in edges_of(graph)}
     jumps = [jump for agent in graph.agents for jump in agent.jumps]
     if len(finding.agents) == 1:
@@ -35,7 +34,8 @@ def _reducer_advice(graph: Graph, finding: Finding) -> str | None:
     if finding.kind != "collision" or not channel.is_plain:
         return None
     name = quoted(channel.name)
-    if replacement := replacement_for(channel.held, channel.written):
+    in_sequence = graph.from_source and is_a_sequence(graph, channel.name)
+    if replacement := replacement_for(channel.held, channel.written, in_sequence=in_sequence):
         change = f"give {name}"
     elif all(isinstance(member, types.Scalar) for member in types.members_of(channel.held)):
         replacement = replacement_for(types.ListOf(channel.held), channel.written)
