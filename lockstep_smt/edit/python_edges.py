@@ -54,6 +54,16 @@ def _receiver(call: cst.Call) -> cst.BaseExpression:
     return cst.ensure_type(call.func, cst.Attribute).value
 
 
+def _builder(call: cst.Call) -> cst.BaseExpression:
+    """What a chain of calls starts from. Each `add_` method returns it."""
+    receiver = _receiver(call)
+    return (
+        _builder(receiver)
+        if isinstance(receiver, cst.Call) and _attribute(receiver.func).startswith("add_")
+        else receiver
+    )
+
+
 def _items(node: cst.BaseExpression) -> list[cst.BaseExpression]:
     """The elements of a list or tuple. Anything else is its own one item."""
     if not isinstance(node, cst.List | cst.Tuple):
@@ -133,9 +143,10 @@ class _Editor:
 
     def _can_branch(self, call: cst.Call, changes: dict[Edge, list[Edge]]) -> bool:
         """Whether the call makes the same edges in every run, and all for one graph."""
-        source, receiver = self.source, _receiver(call)
+        source, receiver = self.source, _builder(call)
         line = source.parents[source.statement_of(call)]
-        if not self._stands_alone(call) or not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
+        ends_a_line = isinstance(source.parents[call], cst.Expr) and isinstance(line, cst.SimpleStatementLine)
+        if not ends_a_line or len(statements_in(line)) > 1 or any(isinstance(n, cst.Call) for n in walk(receiver)):
             return False
         for binding in source.bindings_of(receiver) if isinstance(receiver, cst.Name) else ():
             if isinstance(binding.node, cst.Param):
@@ -147,7 +158,8 @@ class _Editor:
 
     def _branch(self, call: cst.Call, changes: dict[Edge, list[Edge]]) -> None:
         """Keep a loop or a helper, and make exceptions of the edges that change."""
-        source, arguments = self.source, self._calls[call]
+        source, arguments, builder = self.source, self._calls[call], _builder(call)
+        alone = call.with_changes(func=cst.Attribute(builder, cst.Name(_attribute(call.func))))
         varying = [n for n in range(-len(arguments), 0) if self._name(arguments[n]) is None] or [-1]
 
         def together(parts: list[str]) -> str:
@@ -159,12 +171,16 @@ class _Editor:
         subject, lines = together([source.tree.code_for_node(arguments[n]) for n in varying]), []
         for edge, successors in changes.items():
             lines += [f"elif {subject} == {value(edge)}:"] if successors else []
-            lines += [f"    {source.text_of(_receiver(call))}{self._link(new, call)}" for new in successors]
+            lines += [f"    {source.text_of(builder)}{self._link(new, call)}" for new in successors]
         gone = [value(edge) for edge, successors in changes.items() if not successors]
-        lines += [f"elif {subject} not in [{', '.join(gone)}]:" if gone else "else:", f"    {source.text_of(call)}"]
-        branches = cst.parse_statement("\n".join(lines).removeprefix("el") + "\n")
-        line = source.parents[source.statement_of(call)]
-        source.edit(line, lambda old: branches.with_changes(leading_lines=_comments_of(old)))
+        lines += [f"elif {subject} not in [{', '.join(gone)}]:" if gone else "else:", f"    {source.text_of(alone)}"]
+        text, statement = "\n".join(lines).removeprefix("el") + "\n", source.statement_of(call)
+        if builder is _receiver(call):
+            branches = cst.parse_statement(text)
+            source.edit(source.parents[statement], lambda old: branches.with_changes(leading_lines=_comments_of(old)))
+        else:
+            source.drop_link(call)
+            source.append(statement, [text])
 
     def _fixed_loop(self, call: cst.Call) -> cst.For | None:
         """The loop that the call is a statement of, if it makes the same edges every time, which can be written out."""

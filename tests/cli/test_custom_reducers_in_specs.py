@@ -13,6 +13,7 @@ class Offer:
     shop: str
 
 def merge(held: dict[str, str], update: dict[str, str]): return {**held, **update}
+def scores(held: dict[str, float], update: dict[str, float]): return {**held, **update}
 def spend(held: int, update: int): return held - update
 def stamped(held: int, update: int): return held + update + int(time.time() < 0)
 def cheapest(held: Offer, update: Offer): return update if update.price < held.price else held
@@ -61,7 +62,7 @@ def test_a_counterexample_with_records_replays(prove, cli):
         ("append", [["x"], ["y"]], "sorted_concat"),
         ("append", [[{"x": 1}], [{"y": 1}]], None),
         ("r.py:merge", [{"a": "x"}, {"a": "y"}], None),
-        ("r.py:merge", [{"a": 1.5}, {"a": 2.5}], "max_per_key"),
+        ("r.py:scores", [{"a": 1.5}, {"a": 2.5}], "max_per_key"),
         ("last", [1.5, 2.5], None),
     ],
 )

@@ -122,5 +122,6 @@ def render(target: str, result: Result, output: str) -> list[Text]:
         return [*describe(result.fix, None), *labelled("nothing written", reason, BAD)]
     if result.fix is not None:
         return [*describe(result.fix), wrote]
-    last = [Text.assemble(("nothing written: ", BAD), f"{text.escape(target)} {_NO_REPAIR[result.verdict]}")]
+    reason = "diverges, and no patch was proved to remove a race" if result.patch else _NO_REPAIR[result.verdict]
+    last = [Text.assemble(("nothing written: ", BAD), f"{text.escape(target)} {reason}")]
     return paragraphs([findings.render(result.findings), [*_refusals(result.patch or Patch()), *last]])
