@@ -31,10 +31,12 @@ def explained(graph: Graph, finding: Finding) -> Finding:
 def _reducer_advice(graph: Graph, finding: Finding) -> str | None:
     """Reports offer a replacement for an order-sensitive reducer by themselves."""
     channel = graph.channels[finding.channel or ""]
+    in_sequence = graph.from_source and is_a_sequence(graph, channel.name)
+    if in_sequence and finding.kind == "reducer-order" and isinstance(channel.held, types.ListOf):
+        return finding.help or "item order matters here, so give each writer its own key and join them in one node"
     if finding.kind != "collision" or not channel.is_plain:
         return None
     name = quoted(channel.name)
-    in_sequence = graph.from_source and is_a_sequence(graph, channel.name)
     if replacement := replacement_for(channel.held, channel.written, in_sequence=in_sequence):
         change = f"give {name}"
     elif all(isinstance(member, types.Scalar) for member in types.members_of(channel.held)):
