@@ -13,10 +13,12 @@ import langgraph.types
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import InjectedToolCallId, tool
+from langgraph.channels import LastValue
 from langgraph.errors import InvalidUpdateError
-from langgraph.func import entrypoint
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.prebuilt import InjectedState, ToolNode
+from langgraph.pregel import NodeBuilder, Pregel
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
@@ -550,12 +552,35 @@ def test_sends_share_their_payloads(router, worker, shared):
     assert outcome(graph, True)["total"] == (3 if shared else 2)
 
 
+ARRIVED = []
+
+
+@task
+def arrive(name):
+    ARRIVED.append(name)
+
+
 @entrypoint()
 def functional(state):
-    return {}
+    for future in [arrive("a"), arrive("b")]:
+        future.result()
+    return {"total": len(ARRIVED[0]) + ARRIVED.index("a")}
 
 
-@pytest.mark.parametrize("node", [functional, lambda state: functional.invoke(state) and None])
+@pytest.mark.parametrize("node", [functional, lambda state: functional.invoke(state)])
+def test_a_race_in_a_nested_entrypoint_is_found(node):
+    assert lockstep_smt.prove(chain(node), fix=False).verdict == "divergent"
+
+
+hand_wired = Pregel(
+    nodes={"one": NodeBuilder().subscribe_only("a").do(lambda state: state).write_to("b")},
+    channels={"a": LastValue(dict), "b": LastValue(dict)},
+    input_channels="a",
+    output_channels="b",
+)
+
+
+@pytest.mark.parametrize("node", [hand_wired, lambda state: hand_wired.invoke(state) and None])
 def test_no_proof_rests_on_an_unread_subgraph(node):
     assert lockstep_smt.prove(chain(node)).verdict == "unknown"
     assert lockstep_smt.prove(export(chain(node))).verdict == "unknown"

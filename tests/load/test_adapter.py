@@ -9,7 +9,6 @@ from typing import Annotated, Literal, TypedDict
 import pytest
 from langchain_core.runnables import RunnableLambda
 from langgraph import channels
-from langgraph.func import entrypoint
 from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.types import Command
 
@@ -209,7 +208,6 @@ def test_locations():
 @pytest.mark.parametrize(
     ("graph", "cause"),
     [
-        (entrypoint()(node), "@entrypoint"),
         (single(schema=Annotated[list, operator.add]), "single value"),
         (StateGraph(State).add_node("a", node), "must have an entrypoint"),
     ],

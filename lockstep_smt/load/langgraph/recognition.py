@@ -69,9 +69,10 @@ def unmodelled(graph: Any) -> Iterator[tuple[str, str | None]]:
         yield "the graph's option `stream_transformers` is not modelled", None
     for name, holder in [(None, graph), *graph.nodes.items()]:
         owner = "the graph" if name is None else f"`{name}`"
-        for option in ("timeout", "trace_policy"):
-            if (held := vars(holder).get(option)) is not None and not _only_traces(held):
-                yield f"the option `{option}` of {owner} is not modelled", name
+        if vars(holder).get("timeout") is not None:
+            yield f"the option `timeout` of {owner} is not modelled", name
+        if (policy := vars(holder).get("trace_policy")) is not None and not _only_traces(policy):
+            yield f"the option `trace_policy` of {owner} is not modelled", name
         if not all(_names_errors(policy.retry_on) for policy in holder.retry_policy or ()):
             yield f"the function `retry_on` of {owner} is not read", name
     for name, channel in graph.channels.items():
