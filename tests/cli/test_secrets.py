@@ -12,6 +12,7 @@ import lockstep_smt
 from lockstep_smt.load.python.objects import forget
 from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.load.secrets.environment import is_secret
+from lockstep_smt.load.secrets.redaction import redacted_text
 from lockstep_smt.load.targets import Target
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.operations.python_targets import in_child
@@ -187,3 +188,9 @@ def test_harmless_variables_change_no_report(cli, monkeypatch, workspace):
         monkeypatch.setenv(name, value)
     assert cli("prove", "app.py:graph") == before
     assert "<$" not in before[1]
+
+
+def test_a_float_with_an_exponent_is_not_taken_for_a_digest():
+    RECORD.values.add(("SEARCH_API_KEY", KEY))
+    assert redacted_text(ENCODED) != ENCODED
+    assert redacted_text(tiny := repr(3.0**-31)) == tiny

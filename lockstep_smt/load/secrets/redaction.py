@@ -30,8 +30,8 @@ HIDDEN = "<$hidden>"
 _ORIGINAL = "__lockstep_smt_reducer__"
 # From this length on, text does not turn up inside another word by chance.
 _DISTINCTIVE = 8
-# A digest or an encoding mixes letters and digits.
-_ENCODED = re.compile(r"(?=.*\d)(?=.*[^\d]).{12,}")
+# A digest or an encoding mixes letters and digits. So does the fraction of 5.684341886080802e-14, which is neither.
+_ENCODED = re.compile(r"(?!\d+e$)(?=.*\d)(?=.*[^\d]).{12,}")
 _WITHOUT_TEXT = {int, float, bool, type(None), Location, Marker, types.FunctionType, types.BuiltinFunctionType}
 
 
