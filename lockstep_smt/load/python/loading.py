@@ -114,7 +114,7 @@ def with_stubs(load: Callable[[], T]) -> Iterator[tuple[T, tuple[str, ...]]]:
 
 def _own_modules() -> set[str]:
     """With the packages above them, which may have no file of their own."""
-    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
     tops = {name.partition(".")[0] for name, file in files.items() if isinstance(file, str) and is_users(file)}
     return {name for name in files if name.partition(".")[0] in tops}
 

@@ -237,7 +237,7 @@ def _forget_namesakes(folders: tuple[Path, ...]) -> None:
     for name, home in list(_local_modules.items()):
         if home not in folders and any(provides(folder, name) for folder in folders):
             del _local_modules[name]
-            for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == name]:
+            for loaded in [loaded for loaded in sys.modules.copy() if loaded.partition(".")[0] == name]:
                 del sys.modules[loaded]
 
 

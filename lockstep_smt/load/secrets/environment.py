@@ -33,7 +33,8 @@ class Secrets:
     """What this process knows at one moment. Text is compared in lower case."""
 
     def __init__(self) -> None:
-        modules = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
+        # A thread of the project may be importing, and only `copy` reads the modules in one step.
+        modules = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
         files = {name: file for name, file in modules.items() if isinstance(file, str) and file.endswith(".py")}
         own = {*filter(is_users, files.values()), *RECORD.sources}
         self.library_files = frozenset(file for name, file in files.items() if name.startswith(_FRAMEWORKS))

@@ -48,7 +48,7 @@ class Program:
     def _forget(self) -> dict[str, ModuleType]:
         names = [
             name
-            for name, module in list(sys.modules.items())
+            for name, module in sys.modules.copy().items()
             if type(module) is ModuleType and name != "__main__" and self.is_users(vars(module).get("__file__") or "")
         ]
         return {name: sys.modules.pop(name) for name in names}
