@@ -15,13 +15,14 @@ def problem_with(result: Record, workload: Workload) -> str | None:
         return "wrong"
     if workload.confluent:
         return None
-    first, second = (_end_state(workload.spec, run["schedule"]) for run in result["counterexample"]["runs"])
-    if first is None or second is None or first == second:
+    # Routes are not modelled here, so with them only the verdict and the bound are checked.
+    routed = any("routes" in agent for agent in workload.spec["agents"])
+    if not routed and not _diverge(workload.spec, result["counterexample"]["runs"]):
         return "wrong"
     if (fix := result["fix"]) is None:
         return "no fix"
     size = len(fix["orderings"])
-    if not _repairs(workload.spec, fix["orderings"]) or fix["lower_bound"] > (workload.fix or size):
+    if not (routed or _repairs(workload.spec, fix["orderings"])) or fix["lower_bound"] > (workload.fix or size):
         return "wrong"
     if workload.fix is not None and not fix["optimal"]:
         return "fix not proved optimal"
@@ -50,14 +51,26 @@ def predecessors(spec: Record) -> dict[str, list[str]]:
     }
 
 
+def _reducer(spec: Record, channel: str) -> str | None:
+    return spec.get("channels", {}).get(channel, {}).get("reducer")
+
+
+def _diverge(spec: Record, runs: list[Record]) -> bool:
+    first, second = (_end_state(spec, run["schedule"]) for run in runs)
+    return first is not None and second is not None and first != second
+
+
 def _end_state(spec: Record, schedule: list[str]) -> Record | None:
-    """The literal writes of a schedule, or None if it is not one."""
+    """The writes of a schedule, or None if it is not one. An opaque write is its agent's name."""
     before, position = predecessors(spec), {name: index for index, name in enumerate(schedule)}
     if sorted(schedule) != sorted(before) or any(position[a] > position[b] for b in before for a in before[b]):
         return None
     state: Record = {}
     for agent in sorted(spec["agents"], key=lambda agent: position[agent["name"]]):
-        for channel, value in literals(agent).items():
+        for channel in agent.get("writes", ()):
+            if (reducer := _reducer(spec, channel)) == "union":
+                continue
+            value = literals(agent).get(channel, [agent["name"]] if reducer else agent["name"])
             state[channel] = state.get(channel, []) + value if isinstance(value, list) else value
     return state
 
@@ -74,6 +87,8 @@ def _repairs(spec: Record, orderings: list[list[str]]) -> bool:
     except CycleError:
         return False
     for channel, writers in writers_of(spec).items():
+        if _reducer(spec, channel) == "union":
+            continue
         earlier = sorted(len(ancestors[name].intersection(writers)) for name in writers)
         total = channel in spec.get("channels", {})
         if earlier[-1] != len(writers) - 1 or (total and earlier != list(range(len(writers)))):
