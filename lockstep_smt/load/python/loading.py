@@ -12,7 +12,7 @@ from typing import TypeVar
 from lockstep_smt.load.frameworks import LANGGRAPH, Program, extra_for, framework_of
 from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
 from lockstep_smt.load.python.objects import forget, load_module
-from lockstep_smt.load.python.projects import is_users, newer_python_needed
+from lockstep_smt.load.python.projects import is_users, module_files, newer_python_needed
 from lockstep_smt.load.python.surroundings import as_a_script, network_off
 from lockstep_smt.load.stubs.missing_imports import MissingImports
 from lockstep_smt.load.stubs.missing_keys import Placeholders
@@ -114,7 +114,7 @@ def with_stubs(load: Callable[[], T]) -> Iterator[tuple[T, tuple[str, ...]]]:
 
 def _own_modules() -> set[str]:
     """With the packages above them, which may have no file of their own."""
-    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
+    files = module_files()
     tops = {name.partition(".")[0] for name, file in files.items() if isinstance(file, str) and is_users(file)}
     return {name for name in files if name.partition(".")[0] in tops}
 

@@ -151,3 +151,9 @@ def _words_of_dependencies(root: Path) -> set[str]:
         lines += (root / "requirements.txt").read_text("utf-8").splitlines()
     names = {found[0].lower().replace("-", "_") for line in lines if (found := re.match(r"\w[\w-]*", line))}
     return names | {word for name in names for word in name.split("_")}
+
+
+def module_files() -> dict[str, object]:
+    """The `__file__` of each loaded module, which may be missing or no string."""
+    # A thread of the project may be importing, and only `copy` reads the modules in one step.
+    return {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}

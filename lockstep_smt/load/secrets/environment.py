@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from lockstep_smt.load.python.projects import folders_above, is_users
+from lockstep_smt.load.python.projects import folders_above, is_users, module_files
 from lockstep_smt.load.secrets.env_sources import RECORD, assignments_in, env_files_in
 
 WORD = re.compile(r"[^\W_]+")
@@ -33,9 +33,7 @@ class Secrets:
     """What this process knows at one moment. Text is compared in lower case."""
 
     def __init__(self) -> None:
-        # A thread of the project may be importing, and only `copy` reads the modules in one step.
-        modules = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
-        files = {name: file for name, file in modules.items() if isinstance(file, str) and file.endswith(".py")}
+        files = {name: file for name, file in module_files().items() if isinstance(file, str) and file.endswith(".py")}
         own = {*filter(is_users, files.values()), *RECORD.sources}
         self.library_files = frozenset(file for name, file in files.items() if name.startswith(_FRAMEWORKS))
         self._source = "\n".join([os.getcwd(), sys.prefix, *own, *map(_text_of, own)]).lower()
