@@ -78,6 +78,27 @@ RACY = {
         graph = joined(use("a"), use("b"), lambda s: {"out": list(SEEN)})
     """,
 }
+SAFE = {
+    "a constant that is asked whether it is None": """
+        def pick(value): return {} if value is None else {"found": {"k": 1}}
+        def other(value): return {"found": {"k": 2}} if value is None else {}
+        graph = joined(lambda s: pick("a"), lambda s: other("a"), lambda s: {})
+    """,
+    "equal slices, with a loop after them": """
+        def head(state):
+            update = {"found": {"k": state["items"][:1]}}
+            for item in state["items"]: pass
+            return update
+        graph = joined(head, lambda s: {"found": {"k": s["items"][:1]}}, lambda s: {})
+    """,
+    "a test of the input by tasks that START sends": """
+        def full(task): return {"found": {"k": 1}} if task["items"] else {}
+        def empty(task): return {} if task["items"] else {"found": {"k": 2}}
+        graph = StateGraph(State).add_node(full).add_node(empty).add_node("clear", lambda s: {"items": []})
+        graph.add_conditional_edges(START, lambda s: [Send("full", {**s}), Send("empty", {**s})])
+        graph.add_edge("full", "clear")
+    """,
+}
 
 
 @pytest.fixture(autouse=True)
@@ -93,6 +114,11 @@ def graph_of(source):
 @pytest.mark.parametrize("name", RACY)
 def test_it_is_not_proved(name):
     assert lockstep_smt.prove(graph_of(HEAD + dedent(RACY[name])), fix=False).verdict != "confluent"
+
+
+@pytest.mark.parametrize("name", SAFE)
+def test_it_is_proved(name):
+    assert lockstep_smt.prove(graph_of(HEAD + dedent(SAFE[name])), fix=False).verdict == "confluent"
 
 
 def test_a_tool_node_is_understood_when_it_is_the_first_thing_read():

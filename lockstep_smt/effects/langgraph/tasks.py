@@ -309,6 +309,9 @@ class Performance:
                 NONE,
             ]
             label = f"Send {number} of {task.node.name}"
-            task.sent[send] = payloads.own_payload(
-                vm, send, others, copier, sent_at, label, self._run.channels.is_constant
-            )
+            task.sent[send] = payloads.own_payload(vm, send, others, copier, sent_at, label, self._is_passed_on)
+
+    def _is_passed_on(self, name: str) -> bool:
+        """Whether the next step's snapshot has what this task's has in the channel. Nothing runs beside START."""
+        alone = self._task.node.name == START and not self._wiring.channels[name].ephemeral
+        return alone or self._run.channels.is_constant(name)

@@ -1,7 +1,7 @@
 """A task's writes: as the model's, and as objects that settle in the channels."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -53,11 +53,19 @@ class Writer:
 
     def cases(self, written: Written) -> Iterator[tuple[Guard, Value, bool]]:
         """Each is one value, and whether it overwrites. Few constants and displays are told apart."""
-        vm, value = self._vm, written.value
-        reduced = not self._wiring.channels[written.channel].is_plain
+        vm, reduced = self._vm, not self._wiring.channels[written.channel].is_plain
+        for holds, part in self._split(written.value, written.guard, reduced):
+            if reduced and (inner := overwritten(vm, part.atoms[0])) is not None:
+                yield from ((when, each, True) for when, each in self._split(inner.on(part.deps), holds, False))
+            else:
+                displays = self._displays(part, holds) if reduced else [(holds, part)]
+                yield from ((when, each, False) for when, each in displays)
+
+    def _split(self, value: Value, when: Guard, may_overwrite: bool) -> Iterable[tuple[Guard, Value]]:
+        vm = self._vm
 
         def kind_of(atom: Atom) -> Hashable:
-            if reduced and overwritten(vm, atom) is not None:
+            if may_overwrite and overwritten(vm, atom) is not None:
                 return atom
             return type(atom) is Ref and atom.obj.kind == "wild"
 
@@ -67,14 +75,7 @@ class Writer:
             )
 
         few = len(set(map(shape_of, value.atoms))) <= _MOST_CASES and not _has_a_term(vm, value)
-        for holds, part in self._reader.cases(value, written.guard, group_of=shape_of if few else kind_of):
-            inner = overwritten(vm, part.atoms[0]) if reduced else None
-            for when, each in (
-                self._displays(part if inner is None else inner.on(part.deps), holds)
-                if reduced and inner is None
-                else [(holds, part if inner is None else inner.on(part.deps))]
-            ):
-                yield when, each, inner is not None
+        return self._reader.cases(value, when, group_of=shape_of if few else kind_of)
 
     def _displays(self, value: Value, when: Guard) -> list[tuple[Guard, Value]]:
         """A dict with a few entries that are in doubt, as one for each way that they can be."""

@@ -84,7 +84,8 @@ def stable_term(vm: Machine, ref: Ref) -> Term | None:
     return copied.pop() if len(copied) == 1 and not (cell.fields or cell.rest.options) and obj.age == "young" else None
 
 
-def _truth_of_object(vm: Machine, ref: Ref) -> Value:
+def _truth_of_object(vm: Machine, ref: Ref, alone: bool) -> Value:
+    """Unless it is `alone`, its term is asked about, so that all the objects that a channel may hold answer alike."""
     obj, cell = vm.open(ref.obj)
     for name in ("__bool__", "__len__"):
         if user_method(vm, obj.cls, name):
@@ -95,6 +96,8 @@ def _truth_of_object(vm: Machine, ref: Ref) -> Value:
         sized = hasattr(obj.cls, "__len__") or hasattr(obj.cls, "__bool__")
         return vm.unknown_truth(read(vm, ref, ANY_KEY, "value")) if sized and obj.kind != "variable" else constant(True)
     deps, entries = size_deps(vm, ref), [v for key, v in cell.fields.items() if key is not loaded.Factory.KEY]
+    if not alone and (term := stable_term(vm, ref)) is not None:
+        return asked(vm, "truthy", term, None, deps)
     if any(not value.may_be_absent for value in entries) and obj not in vm.world.removed and not is_untyped(obj):
         return constant(True)
     if cell.rest.options or cell.base.options or obj.kind not in ("made", "live") or (obj.age != "young" and entries):
@@ -110,7 +113,7 @@ def truth(vm: Machine, value: Value) -> Value:
     found = []
     for atom, guard in value.options:
         if type(atom) is Ref:
-            part = _truth_of_object(vm, atom)
+            part = _truth_of_object(vm, atom, len(value.refs) == 1)
         elif type(atom) is Const and not (isinstance(atom.value, Enum) and user_method(vm, atom.cls, "__bool__")):
             part = constant(bool(atom.value))
         else:
@@ -188,10 +191,14 @@ def compare(vm: Machine, op: str, left: Value, right: Value) -> Value:
     return _pairwise(vm, left, right, lambda one, other: _compared(vm, op, one, other), whole)
 
 
+def _is_singleton(atom: Atom) -> bool:
+    return type(atom) is Const and (atom.cls in (type(None), bool, type(...)) or isinstance(atom.value, Enum))
+
+
 def identical(vm: Machine, left: Value, right: Value) -> Value:
     def rule(one: Atom, other: Atom) -> Value | None:
-        one, other = (other, one) if type(one) is Const else (one, other)
-        if type(other) is Const and (other.cls in (type(None), bool, type(...)) or isinstance(other.value, Enum)):
+        one, other = (other, one) if _is_singleton(one) else (one, other)
+        if _is_singleton(other):
             if type(one) is Const:
                 return constant(one == other)
             if type(one) is Opaque or not is_untyped(one.obj):

@@ -76,6 +76,9 @@ def age(vm: Machine, loop: Site) -> None:
     young = {obj: cell for obj, cell in cells.reachable(state.heap, roots).items() if obj not in kept}
     variables = {name: vm.mapped(value, outer, forget) for name, value in state.variables.items()}
     heap = {obj: cell.mapped(lambda value: vm.mapped(value, outer, forget)) for obj, cell in kept.items()}
+    for obj, cell in kept.items():
+        if cell.term is not None and not any(map(is_hit, cell.term.leaves)):
+            heap[obj] = heap[obj]._replace(term=cell.term)
     for obj, cell in young.items():
         old, cell = names.aged(obj, "old"), cell.mapped(lambda value: vm.mapped(value, inner, forget))
         heap[old] = cells.joined_cells(vm.guards, heap[old], cell) if old in heap else cell
