@@ -10,7 +10,7 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import MISSING, Ref, Value, constant, opaque, reference
 from lockstep_smt.effects.domain.world import FILES, STORE
-from lockstep_smt.effects.library import rows, runnables
+from lockstep_smt.effects.library import models, rows, runnables
 from lockstep_smt.effects.library.rules import needed
 from lockstep_smt.effects.python import changes, exceptions, tasks
 from lockstep_smt.effects.python.arguments import Args, given
@@ -65,7 +65,7 @@ def _settings_used(vm: Machine, owner: Any, deps: int) -> int:
                 called = vm.sometimes(lambda: tasks.awaited(vm, vm.call(function, Args(more=vm.answer(deps=deps)))))  # noqa: B023
                 deps |= inspect(vm, called).deps
             for model in (obj for obj in objects if loaded.is_a(obj.cls, runnables.CHAT_MODEL)):
-                deps |= runnables.asked(vm, reference(model), opaque(str, deps)).deps
+                deps |= models.asked(vm, reference(model), opaque(str, deps)).deps
     if loaded.is_a(type(owner), _PAUSING):
         vm.note("pauses", deps=deps)
     return deps

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import collections
 import functools
 import inspect
 import pathlib
 import random
 import re
-import sys
 import types as runtime
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.agents import deep_agents, functional, middleware, model_calls  # noqa: F401
@@ -30,6 +27,7 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     objects,
     reductions,
     rows,
+    runnable_methods,
     runnables,
     sequences,
     text,
@@ -39,7 +37,7 @@ from lockstep_smt.effects.library.files import joined_path as joined_path
 from lockstep_smt.effects.library.rules import CLOSURE_RULES, FLEXIBLE, RULES
 from lockstep_smt.effects.library.table import Row, path_of
 from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
-from lockstep_smt.effects.python import fallback, reading
+from lockstep_smt.effects.python import reading
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.attributes import bound
 from lockstep_smt.effects.python.code import member
@@ -55,9 +53,9 @@ if TYPE_CHECKING:
 # Its decorators mark a function as deprecated or as beta.
 _WARNING_ONLY = "langchain_core._api"
 _KINDS = {**rows.KINDS, "display": displays.display}
-_PURE = Row("pure", "")
+PURE_ROW = Row("pure", "")
 _ASYNC = re.compile(r"a(invoke|batch|stream|put|get|search|delete|run|list_namespaces)")
-_VALUE_RETURNS = {
+VALUE_RETURNS = {
     "isoformat": "str",
     "strftime": "str",
     "timestamp": "float",
@@ -106,7 +104,7 @@ def _by_rule(vm: Machine, path: str, args: Args) -> Value:
     return RULES[path](vm, args)
 
 
-def _apply(vm: Machine, path: str, row: Row | None, receiver: Value | None, args: Args) -> Value:
+def applied(vm: Machine, path: str, row: Row | None, receiver: Value | None, args: Args) -> Value:
     def usual() -> Value:
         if path in RULES:
             return _by_rule(vm, path, args.after(receiver) if receiver else args)
@@ -137,6 +135,8 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
     if obj.kind == "named":
         holder = reference(obj.parent, callee.deps) if obj.parent is not None else None
         if holder is not None and obj.key is not None:
+            from lockstep_smt.effects.library.untyped import untyped_method
+
             return untyped_method(vm, holder, str(obj.key), args)
         row = vm.table.row(obj.path)
         if (
@@ -147,7 +147,7 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
         ):
             return args.positional[0]
         own = callee if obj.site is not None or (row is not None and row.kind == "service") else None
-        return _apply(vm, obj.path, row, own, args)
+        return applied(vm, obj.path, row, own, args)
     real = obj.real
     if isinstance(real, functools._lru_cache_wrapper):
         return objects.cached_call(vm, callee, args)
@@ -165,7 +165,7 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
             if row is not None and row.kind == "wrapper"
             else _unlisted(vm, path, [inner, *args.values()])
         )
-    return _apply(vm, path, row, None, args)
+    return applied(vm, path, row, None, args)
 
 
 def construct(vm: Machine, cls: Any, args: Args) -> Value:
@@ -173,11 +173,11 @@ def construct(vm: Machine, cls: Any, args: Args) -> Value:
     if path not in RULES and vm.table.is_record(cls):
         method(vm, instance := vm.new(cls), cls, (member(cls, "__init__") or (object,))[0], "__init__", args)
         return instance
-    if path not in RULES and (made := runnables.constructed(vm, cls, args)) is not None:
+    if path not in RULES and (made := runnable_methods.constructed(vm, cls, args)) is not None:
         return made
     if loaded.is_subclass(cls, BaseException) and path not in RULES:
         return vm.new(Exception, Cell(rest=vm.join(*args.values())))
-    return _apply(vm, path, vm.table.row_of_class(cls), None, args)
+    return applied(vm, path, vm.table.row_of_class(cls), None, args)
 
 
 def class_method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str, args: Args) -> Value:
@@ -192,10 +192,10 @@ def class_method(vm: Machine, receiver: Value, cls: Any, base: type | None, name
     ):
         return vm.new(made)
     if isinstance(held, classmethod | staticmethod | runtime.ClassMethodDescriptorType) or base is None:
-        if (made := runnables.constructed(vm, cls, args)) is not None:
+        if (made := runnable_methods.constructed(vm, cls, args)) is not None:
             return made
         own = f"{loaded.path_of_class(cls)}.{name}"
-        return _apply(
+        return applied(
             vm, path, vm.table.row(own) or vm.table.row_of_class(cls), receiver if path in RULES else None, args
         )
     if not args.positional:
@@ -216,8 +216,8 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
     if obj is None:
         return scalar_method(vm, receiver, name, args)
     if obj.kind == "live" and obj.real is random._inst:
-        return _apply(vm, f"random.{name}", vm.table.row(f"random.{name}"), None, args)
-    if (ran := runnables.method(vm, receiver, name, args)) is not None:
+        return applied(vm, f"random.{name}", vm.table.row(f"random.{name}"), None, args)
+    if (ran := runnable_methods.method(vm, receiver, name, args)) is not None:
         return ran
     held = vars(base).get(name) if obj.kind == "live" and base is not None else None
     if type(held) is runtime.FunctionType and middleware.is_stock_hook(vm, hook := runtime.MethodType(held, obj.real)):
@@ -232,7 +232,7 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
         own in RULES
         or (own := (_family(cls, name) if plain or loaded.is_a(cls, *_RULED_FAMILIES) else None) or own) in RULES
     ):
-        return _apply(vm, own, None, receiver, args)
+        return applied(vm, own, None, receiver, args)
     if name == "__init__" and (
         vm.table.is_record(base) or loaded.is_model(cls) or stub_behind(cls) or vm.table.row_of_class(cls)
     ):
@@ -242,7 +242,7 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
     if base is None and (vm.table.is_record(cls) or is_container(obj)):
         # What `vars` gave stands for the object itself.
         return (
-            _apply(vm, f"builtins.dict.{name}", None, receiver, args)
+            applied(vm, f"builtins.dict.{name}", None, receiver, args)
             if f"builtins.dict.{name}" in RULES and not is_container(obj)
             else _missing(vm, receiver, name, args)
         )
@@ -259,12 +259,12 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
         path = f"{loaded.path_of_class(cls)}.{name}"
     if path in ("random.Random.shuffle",):
         rows.stateful(vm, Row("stateful", path), path, receiver, Args())
-        return _apply(vm, path, vm.table.row(path), None, args)
+        return applied(vm, path, vm.table.row(path), None, args)
     if loaded.is_a(cls, "logging.Handler", "logging.Formatter") and name in ("format", "formatTime"):
-        return _apply(vm, path, Row("formats", "", "str"), None, args)
+        return applied(vm, path, Row("formats", "", "str"), None, args)
     if row is not None and row.kind in ("service", "display") and vm.table.is_users(cls) and name != "__init__":
         return _unlisted(vm, path, [receiver, *args.values()])
-    return _apply(vm, path, row, receiver, args)
+    return applied(vm, path, row, receiver, args)
 
 
 _RULED_FAMILIES = (
@@ -284,7 +284,7 @@ def _missing(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
 def scalar_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     cls: Any = class_of_scalar(receiver.atoms[0])
     if cls is pathlib.Path:
-        return _apply(vm, f"pathlib.Path.{name}", None, receiver, args)
+        return applied(vm, f"pathlib.Path.{name}", None, receiver, args)
     if issubclass(cls, str) and hasattr(str, name):
         return vm.host.call(vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args))
     if not hasattr(cls, name) and cls is not object:
@@ -295,9 +295,9 @@ def scalar_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
                 "index",
                 "count",
             ) else None
-        return rows.pure(vm, _PURE, name, receiver, args) if cls is str else vm.fail()
+        return rows.pure(vm, PURE_ROW, name, receiver, args) if cls is str else vm.fail()
     path = f"{cls.__module__}.{cls.__name__}.{name}"
-    return _apply(vm, path, _PURE._replace(returns=_VALUE_RETURNS.get(name, "")), receiver, args)
+    return applied(vm, path, PURE_ROW._replace(returns=VALUE_RETURNS.get(name, "")), receiver, args)
 
 
 def scalar_attribute(vm: Machine, owner: Value, name: str) -> Value:
@@ -310,7 +310,7 @@ def scalar_attribute(vm: Machine, owner: Value, name: str) -> Value:
         return MISSING
     if cls is pathlib.Path:
         return files.path_attribute(vm, owner, name)
-    return rows.pure(vm, Row("formats", "", _VALUE_RETURNS.get(name, "")), f"{cls.__name__}.{name}", owner, Args())
+    return rows.pure(vm, Row("formats", "", VALUE_RETURNS.get(name, "")), f"{cls.__name__}.{name}", owner, Args())
 
 
 def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
@@ -352,133 +352,6 @@ def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
     )
 
 
-@functools.lru_cache(maxsize=8)
-def _project_methods(table: Any, modules: int) -> dict[str, list[Any]]:
-    found: dict[str, list[Any]] = collections.defaultdict(list)
-    for module in [
-        module for module in list(sys.modules.values()) if type(module) is runtime.ModuleType and table.is_users(module)
-    ]:
-        for cls in (
-            held
-            for held in list(vars(module).values())
-            if isinstance(held, type) and held.__module__ == module.__name__
-        ):
-            for name, held in vars(cls).items():
-                found[name] += [held] if type(held) is runtime.FunctionType and not name.startswith("__") else []
-    return found
-
-
-def _of_any_class(vm: Machine, receiver: Value, name: str, args: Args, usual: Callable[[], Value]) -> Value:
-    """An input that has no declared type may be of any class that the node's own module defines."""
-    code = vm.frame.code
-    own = [
-        held
-        for held in _project_methods(vm.table, len(sys.modules)).get(name, ())
-        if code is not None and held.__globals__ is code.namespace
-    ]
-    own = [
-        held
-        for held in own
-        if code is not None
-        and held.__code__.co_name != code.name
-        and held.__code__.co_argcount - len(held.__defaults__ or ())
-        <= 1 + len(args.positional) + len(args.keywords)
-        <= held.__code__.co_argcount
-    ]
-
-    def theirs(function: Any) -> Value:
-        with fallback.doubting(vm, f"the value has no declared type, so `{name}` may be `{function.__qualname__}`"):
-            result = vm.call(vm.world.adopt(function), args.after(receiver))
-        return vm.answer(deps=result.deps)
-
-    for function in own if name not in ("get", "items", "keys", "values") else ():
-        vm.sometimes(functools.partial(theirs, function))
-    return usual()
-
-
-def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
-    """A method of a library's object that is known only by its path, or of data whose type is not known."""
-    obj = receiver.refs[0].obj
-    if obj.kind == "wild":
-        if hasattr(str, name) and not (
-            hasattr(list, name) or name.startswith("__") or name in ("replace", "format", "encode")
-        ):
-            return text.method(vm, receiver, name, args)
-        if name in runnables.RUNS and (
-            any(fallback.may_route(vm, ref.obj) for ref in receiver.refs)
-            or any(word in str(ref.obj.real).lower() for ref in receiver.refs for word in ("agent", "graph"))
-        ):
-            vm.note("unknown", f"{obj.real}, and what it returned may be a graph")
-        return vm.fallback(str(obj.real), [receiver, *args.values()], obj.path)
-    if (ran := runnables.method(vm, receiver, name, args)) is not None:
-        return ran
-    if obj.kind == "named":
-        path = f"{obj.path}.{name}"
-        row = vm.table.row(path)
-        made = obj.site is not None or obj.parent is not None or obj.real is not None
-        return _apply(
-            vm,
-            path,
-            row,
-            receiver
-            if made
-            and not (row and row.kind == "stateful" and rows.is_constructor(path))
-            and not (row and row.kind in ("pure", "formats", "clock"))
-            else None,
-            args,
-        )
-    own = next((path for cls in ("dict", "list", "set") if (path := f"builtins.{cls}.{name}") in RULES), None)
-    answers = obj.path not in ("", rows.PURE, "<exception>")
-    if (
-        answers
-        and (
-            own is None
-            or (
-                name in ("get", "update", "insert", "add", "count")
-                and (args.keywords or any("/" in str(value.constant) for value in args.positional[:1]))
-            )
-        )
-        and not (own is None and hasattr(str, name))
-    ):
-        return _apply(vm, f"{obj.path}.{name}", vm.table.row(obj.path), receiver, args)
-
-    def usual() -> Value:
-        if name in ("pop", "copy", "clear", "update", "remove", "count", "index"):
-            return _apply(vm, f"untyped.{name}", None, receiver, args)
-        if own is not None:
-            return _apply(vm, own, None, receiver, args)
-        if hasattr(str, name) and not name.startswith("__"):
-            return vm.host.call(
-                vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args)
-            )
-        if obj.path in (rows.PURE, "<exception>") or name in _READERS:
-            return _apply(vm, f"untyped.{name}", _PURE._replace(returns=_VALUE_RETURNS.get(name, "")), receiver, args)
-        if name in runnables.RUNS or name == "__call__":
-            vm.note("unknown", f"it calls `{name}` on a value whose type is not declared, which may be a graph")
-        return vm.fallback(f"it calls `{name}` on a value whose type is not declared", [receiver, *args.values()])
-
-    if obj in vm.world.watched and own is None:
-        return vm.host.call(vm, f"untyped.{name}", receiver, args, usual)
-
-    return _of_any_class(vm, receiver, name, args, usual) if obj.kind == "given" and not obj.path else usual()
-
-
-# What messages, models, dates and numbers have, none of which changes anything.
-_READERS = (
-    "model_dump",
-    "model_dump_json",
-    "pretty_print",
-    "pretty_repr",
-    "isoformat",
-    "strftime",
-    "total_seconds",
-    "timestamp",
-    "decode",
-    "is_integer",
-    "text",
-)
-
-
 def is_runnable(vm: Machine, left: Value, right: Value) -> bool:
     return any(runnables.is_runnable(vm, ref.obj) for ref in (*left.refs, *right.refs))
 
@@ -507,4 +380,4 @@ def operator(vm: Machine, name: str, left: Value, right: Value) -> Value:
 
 
 def value_result(vm: Machine, name: str, left: Value, right: Value) -> Value:
-    return rows.pure(vm, _PURE, f"operator.{name}", left, given(right))
+    return rows.pure(vm, PURE_ROW, f"operator.{name}", left, given(right))

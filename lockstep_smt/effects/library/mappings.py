@@ -10,7 +10,7 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import NONE, Value, constant, opaque
 from lockstep_smt.effects.library.reductions import ranked
 from lockstep_smt.effects.library.rules import RULES, Rule, needed, rule
-from lockstep_smt.effects.python import changes, conditions, containers, operators
+from lockstep_smt.effects.python import changes, conditions, containers, subscripts
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.iteration import elements, view
 from lockstep_smt.effects.python.lookups import field, lookup
@@ -76,7 +76,7 @@ def _get(vm: Machine, args: Args) -> Value:
 for _part in ("keys", "values", "items"):
     rule(f"builtins.dict.{_part}")(lambda vm, args, part=_part: view(vm, args.positional[0], part))
 rule("builtins.dict.setdefault")(
-    lambda vm, args: operators.with_default(vm, args.positional[0], needed(args, 1), args.get(2) or NONE)
+    lambda vm, args: subscripts.with_default(vm, args.positional[0], needed(args, 1), args.get(2) or NONE)
 )
 rule("builtins.dict.__contains__")(
     lambda vm, args: conditions.presence(vm, lookup(vm, args.positional[0], needed(args, 1), "has"))
@@ -121,12 +121,12 @@ def _tally(vm: Machine, args: Args) -> Value:
             if source and any(loaded.is_subclass(r.obj.cls, dict) or r.obj.cls is None for r in source.refs)
             else 0
         )
-        operators.count(vm, counter, key, opaque(int), opaque(int, amounts))
+        subscripts.count(vm, counter, key, opaque(int), opaque(int, amounts))
 
     if source is not None:
         for_each(vm, source, count)
     for name, value in args.keywords.items():
-        operators.count(vm, counter, constant(name), opaque(int), value)
+        subscripts.count(vm, counter, constant(name), opaque(int), value)
     return NONE
 
 
@@ -139,7 +139,7 @@ def _counter(vm: Machine, args: Args) -> Value:
 @rule("collections.Counter.most_common")
 def _most_common(vm: Machine, args: Args) -> Value:
     items = ranked(vm, view(vm, args.positional[0], "items"), lambda pair: field(vm, pair, 1))
-    return items if args.get(1, "n") is None else operators.get_slice(vm, items, [NONE, needed(args, 1, "n"), NONE])
+    return items if args.get(1, "n") is None else subscripts.get_slice(vm, items, [NONE, needed(args, 1, "n"), NONE])
 
 
 rule("collections.Counter.total")(lambda vm, args: opaque(int, inspect(vm, args.positional[0], mode="compared").deps))

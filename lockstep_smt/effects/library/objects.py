@@ -26,7 +26,7 @@ from lockstep_smt.effects.domain.values import (
 )
 from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.rules import RULES, Rule, needed, only, rule
-from lockstep_smt.effects.python import attributes, changes, classes, conditions, operators
+from lockstep_smt.effects.python import attributes, changes, classes, conditions, operators, subscripts
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.iteration import iterate, new_sequence
 from lockstep_smt.effects.python.lookups import field, lookup
@@ -280,7 +280,7 @@ def _got(vm: Machine, getter: Value, value: Value) -> Value:
     if obj.real == "operator.attrgetter" and any("." in str(key.constant) for key in keys):
         raise NotUnderstood("a dotted `attrgetter` is not understood")
     parts = [
-        operators.get_item(vm, value, key) if obj.real == "operator.itemgetter" else _getattr(vm, given(value, key))
+        subscripts.get_item(vm, value, key) if obj.real == "operator.itemgetter" else _getattr(vm, given(value, key))
         for key in keys
     ]
     return parts[0] if len(parts) == 1 else new_sequence(vm, tuple, *parts)
@@ -306,12 +306,12 @@ for _name, _op in {"eq": "==", "lt": "<", "gt": ">", "le": "<=", "ge": ">="}.ite
     rule(f"_operator.{_name}")(lambda vm, args, op=_op: conditions.compare(vm, op, needed(args, 0), needed(args, 1)))
 rule("_operator.concat")(_operator("add", False))
 rule("_operator.iconcat")(_operator("add", True))
-rule("_operator.getitem")(lambda vm, args: operators.get_item(vm, needed(args, 0), needed(args, 1)))
+rule("_operator.getitem")(lambda vm, args: subscripts.get_item(vm, needed(args, 0), needed(args, 1)))
 
 
 @rule("_operator.{setitem,delitem}")
 def _setitem(vm: Machine, args: Args) -> Value:
-    operators.set_item(vm, needed(args, 0), needed(args, 1), args.get(2))
+    subscripts.set_item(vm, needed(args, 0), needed(args, 1), args.get(2))
     return NONE
 
 

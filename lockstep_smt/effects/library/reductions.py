@@ -21,7 +21,7 @@ from lockstep_smt.effects.domain.values import (
     value_of,
 )
 from lockstep_smt.effects.library.rules import Rule, needed, rule
-from lockstep_smt.effects.python import changes, conditions, containers, distinctness, operators, variables
+from lockstep_smt.effects.python import changes, conditions, containers, distinctness, operators, subscripts, variables
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import elements, iterate, new_sequence
@@ -202,7 +202,7 @@ def _top(vm: Machine, args: Args) -> Value:
         function and (lambda item: vm.call(function, given(item))),
         vm.source("varies", facet="reversed"),
     )
-    return operators.get_slice(vm, items, [NONE, needed(args, 0, "n"), NONE])
+    return subscripts.get_slice(vm, items, [NONE, needed(args, 0, "n"), NONE])
 
 
 @rule("builtins.sum")
@@ -251,8 +251,8 @@ def _reduce(vm: Machine, args: Args) -> Value:
     items, start = containers.sequence_of(vm, list, needed(args, 1)), args.get(2)
     if start is None:
         start, items = (
-            operators.get_item(vm, items, constant(0)),
-            operators.get_slice(vm, items, [constant(1), NONE, NONE]),
+            subscripts.get_item(vm, items, constant(0)),
+            subscripts.get_slice(vm, items, [constant(1), NONE, NONE]),
         )
     return fold(vm, items, start, lambda total, item: vm.call(needed(args, 0), given(total, item)))
 

@@ -1,4 +1,4 @@
-"""LangChain's runnables: chains, prompts, parsers, models and tools, and graphs that a node runs."""
+"""Invoking LangChain's runnables: functions, chains and branches, and graphs that a node runs."""
 
 from __future__ import annotations
 
@@ -10,10 +10,9 @@ from lockstep_smt.effects.agents import turns
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Obj
-from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Const, Ref, Value, constant, opaque, reference
+from lockstep_smt.effects.domain.values import BOTTOM, NONE, Const, Ref, Value, constant
 from lockstep_smt.effects.library import rows
-from lockstep_smt.effects.library.rules import needed, rule
-from lockstep_smt.effects.python import changes, classes, conditions, containers, exceptions, operators, tasks
+from lockstep_smt.effects.python import changes, conditions, containers, exceptions, operators, tasks
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import Code, user_method
 from lockstep_smt.effects.python.iteration import elements, iterate, new_sequence, view
@@ -21,20 +20,18 @@ from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect
-from lockstep_smt.model import types
-from lockstep_smt.notation.annotations import from_annotation
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
 RUNS = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch", "astream_events", "run", "arun", "kickoff")
-_BASE = "langchain_core.runnables.base"
+BASE = "langchain_core.runnables.base"
 CHAT_MODEL = "langchain_core.language_models.chat_models.BaseChatModel"
-_PROMPT, _PARSER = (
+PROMPT, PARSER = (
     "langchain_core.prompts.base.BasePromptTemplate",
     "langchain_core.output_parsers.base.BaseLLMOutputParser",
 )
-_CONFIGURING = ("with_config", "with_retry", "with_types", "bind", "bind_tools", "configurable_fields", "partial")
+SERVICE = "<a model that the table lists>"
 _INJECTED = ("config", "store", "writer", "runtime")
 Invoke = Callable[["Machine", Value, Value], Value]
 F = TypeVar("F", bound=Invoke)
@@ -76,7 +73,7 @@ def part(vm: Machine, runnable: Value, name: str) -> Value:
 def is_runnable(vm: Machine, obj: Obj) -> bool:
     if obj.kind == "named":
         return (row := vm.table.row(obj.path)) is None or row.kind in ("service", "stateful")
-    return obj.cls in (Chain, Structured, Limited, Alternatives) or loaded.is_a(obj.cls, f"{_BASE}.Runnable")
+    return obj.cls in (Chain, Structured, Limited, Alternatives) or loaded.is_a(obj.cls, f"{BASE}.Runnable")
 
 
 def chain(vm: Machine, *steps: Value) -> Value:
@@ -159,19 +156,19 @@ def _keywords(vm: Machine, holder: Value, name: str) -> dict[str, Value]:
     return {str(key): field(vm, mapping, key) for ref in mapping.refs for key in vm.open(ref.obj)[1].fields}
 
 
-@invoker_for(f"{_BASE}.RunnableLambda")
-def _lambda(vm: Machine, runnable: Value, value: Value, **keywords: Value) -> Value:
+@invoker_for(f"{BASE}.RunnableLambda")
+def invoke_lambda(vm: Machine, runnable: Value, value: Value, **keywords: Value) -> Value:
     return call_as_runnable(vm, either_function(vm, runnable, "func", "afunc"), value, keywords)
 
 
 @invoker_for("langgraph._internal._runnable.RunnableCallable")
-def _callable(vm: Machine, runnable: Value, value: Value, **keywords: Value) -> Value:
+def invoke_callable(vm: Machine, runnable: Value, value: Value, **keywords: Value) -> Value:
     accepted = list(_keywords(vm, runnable, "func_accepts"))
     function = either_function(vm, runnable, "func", "afunc")
     return call_as_runnable(vm, function, value, {**_keywords(vm, runnable, "kwargs"), **keywords}, accepted)
 
 
-@invoker_for(f"{_BASE}.RunnableBindingBase")
+@invoker_for(f"{BASE}.RunnableBindingBase")
 def _bound(vm: Machine, runnable: Value, value: Value) -> Value:
     if iterate(vm, part(vm, runnable, "config_factories")).entries != []:
         raise NotUnderstood("a runnable has listeners, or changes its config as it runs")
@@ -180,7 +177,11 @@ def _bound(vm: Machine, runnable: Value, value: Value) -> Value:
         vm.fallback("a runnable has callbacks of the project's, which it may call at any time", code)
     invoker = invoker_of(vm, inner.refs[0].obj) if len(inner.refs) == 1 else None
     with turns.limited(vm, turns.limits_calls(getattr(runnable.refs[0].obj.real, "kwargs", None))):
-        return invoker(vm, inner, value, **keywords) if invoker in (_lambda, _callable) else invoke(vm, inner, value)
+        return (
+            invoker(vm, inner, value, **keywords)
+            if invoker in (invoke_lambda, invoke_callable)
+            else invoke(vm, inner, value)
+        )
 
 
 @invoker_for(f"{__name__}.Limited")
@@ -195,7 +196,7 @@ def _in_turn(vm: Machine, steps: list[Value], value: Value) -> Value:
     return value
 
 
-@invoker_for(f"{_BASE}.RunnableSequence")
+@invoker_for(f"{BASE}.RunnableSequence")
 def _sequence(vm: Machine, runnable: Value, value: Value) -> Value:
     middle = iterate(vm, part(vm, runnable, "middle")).entries
     if middle is None:
@@ -220,7 +221,7 @@ def side_by_side(vm: Machine, steps: Value, value: Value) -> Value:
     return built
 
 
-invoker_for(f"{_BASE}.RunnableParallel")(
+invoker_for(f"{BASE}.RunnableParallel")(
     lambda vm, runnable, value: side_by_side(vm, part(vm, runnable, "steps__"), value)
 )
 
@@ -270,142 +271,14 @@ def _branched(vm: Machine, runnable: Value, value: Value) -> Value:
     return from_(iterate(vm, part(vm, runnable, "branches")).entries or [])
 
 
-def _variables(vm: Machine, prompt: Value, value: Value) -> list[Value]:
-    """Of a dict, a prompt that was loaded reads only its own variables."""
-    real = prompt.refs[0].obj.real
-    if real is not None and any(callable(held) for held in real.partial_variables.values()):
-        raise NotUnderstood("a prompt has a function among its variables")
-    mappings = (
-        value.refs
-        and all(loaded.is_subclass(ref.obj.cls, dict) for ref in value.refs)
-        and len(value.refs) == len(value.options)
-    )
-    if real is None or not mappings or real.__dict__.get("template_format", "f-string") != "f-string":
-        return [value]
-    return [lookup(vm, value, constant(name)).present for name in (*real.input_variables, *real.optional_variables)]
-
-
-@invoker_for(_PROMPT)
-def _prompt(vm: Machine, runnable: Value, value: Value, as_text: bool = False) -> Value:
-    values = [runnable, *_variables(vm, runnable, value)]
-    seen = inspect(vm, *values)
-    term = rows.request(vm, "prompt", values, (), seen)
-    vm.may_raise(seen.deps)
-    if as_text:
-        return opaque(str, seen.deps, term)
-    # The messages of a placeholder are passed on as they are.
-    messages = [reference(obj) for obj in seen.objects if loaded.is_message(obj.cls)]
-    made = rows.result(vm, "list[Any]", term, seen.deps)
-    return (
-        made
-        if not messages
-        else containers.sequence_of(
-            vm, list, new_sequence(vm, list, vm.join(*messages, elements(vm, made)[0], MISSING))
-        ).on(seen.deps)
-    )
-
-
-@invoker_for(_PARSER)
-def _parser(vm: Machine, runnable: Value, value: Value) -> Value:
-    cls = runnable.refs[0].obj.cls
-    if user_method(vm, cls, "parse"):
-        return vm.call_method(runnable, "parse", given(operators.computed(vm, "message.text", str, value)))
-    if not cls.__module__.startswith("langchain_core.output_parsers"):
-        raise NotUnderstood(f"the parser `{cls.__name__}` is not understood")
-    if loaded.is_a(cls, "langchain_core.output_parsers.string.StrOutputParser"):
-        return operators.computed(vm, "message.text", str, value)
-    schema = lookup(vm, runnable, constant("pydantic_object")) if "Pydantic" in cls.__name__ else MISSING
-    vm.may_raise(deps := inspect(vm, value).deps)
-    return classes.validated(vm, _schema_type(schema), deps, rows.PURE)
-
-
-def _schema_type(schema: Value) -> types.Type:
-    real = schema.only.obj.real if type(schema.only) is Ref else None
-    return from_annotation(real) if isinstance(real, type) else types.ANY
-
-
-def _path_of_service(vm: Machine, obj: Obj) -> str | None:
+def path_of_service(vm: Machine, obj: Obj) -> str | None:
     row = vm.table.row(obj.path) if obj.kind == "named" else vm.table.row_of_class(obj.cls)
     return (obj.path or loaded.path_of_class(obj.cls)) if row is not None and row.kind == "service" else None
 
 
-def _model(vm: Machine, model: Value, value: Value) -> Value:
-    turns.record_answer(vm, model.refs[0].obj)
-    return asked(vm, model, value)
-
-
-def asked(vm: Machine, model: Value, value: Value, type_: types.Type | None = None) -> Value:
-    """A model of the project's own has code that runs, and its answer depends on what that returns."""
-    obj = model.refs[0].obj
-    path = _path_of_service(vm, obj) or ""
-    hooks = [
-        name
-        for name in ("_generate", "_agenerate", "_call", "_acall", "_stream", "_astream", "_get_relevant_documents")
-        if user_method(vm, obj.cls, name)
-    ]
-    term, deps = rows.asked_of(vm, path, None if hooks else model, given(value))
-    marks, vm.marks = vm.marks, vm.marks | {turns.ANSWERING}
-    for name in hooks:
-        messages = vm.answer(
-            types.ListOf(loaded.message_type())
-            if name != "_get_relevant_documents" and loaded.is_a(obj.cls, CHAT_MODEL)
-            else types.STR,
-            deps,
-        )
-        result = vm.sometimes(
-            lambda: tasks.awaited(
-                vm,
-                vm.call_method(
-                    model,
-                    name,  # noqa: B023
-                    Args((messages,), more_keywords=vm.new(dict, Cell({"run_manager": NONE, "stop": NONE}))),  # noqa: B023
-                ),
-            )
-        )
-        deps |= (
-            inspect(
-                vm, containers.sequence_of(vm, list, result) if "stream" in name and result.options else result
-            ).deps
-            | model.deps
-        )
-    vm.marks = marks
-    row = vm.table.row(obj.path) if obj.kind == "named" else vm.table.row_of_class(obj.cls)
-    if not hooks and row is not None:
-        vm.note("service", row.pattern if obj.kind == "named" else path)
-    chats = "chat" in path.lower() or loaded.is_a(obj.cls, CHAT_MODEL)
-    usual = (
-        loaded.message_type()
-        if chats
-        else types.STR
-        if loaded.is_a(obj.cls, "langchain_core.language_models.llms.BaseLLM")
-        else types.ANY
-    )
-    return classes.validated(vm, type_ or usual, deps, path, None if hooks else term)
-
-
-@invoker_for(f"{__name__}.Structured")
-def _structured(vm: Machine, runnable: Value, value: Value) -> Value:
-    type_ = _schema_type(field(vm, runnable, "schema"))
-
-    def one(model: Value) -> Value:
-        obj = model.refs[0].obj if model.refs else None
-        if obj is not None and _path_of_service(vm, obj) is not None:
-            return asked(vm, model, value, type_)
-        return vm.join(
-            answer := invoke(vm, model, value), classes.validated(vm, type_, inspect(vm, answer).deps)
-        ).where(lambda a: a not in answer.atoms or (type(a) is Ref and a.obj.kind == "wild"))
-
-    return vm.each(field(vm, runnable, "model"), lambda atom: atom, one)
-
-
-invoker_for("langgraph.pregel.main.Pregel", "langgraph.pregel.protocol.PregelProtocol")(
-    lambda vm, runnable, value: vm.host.run_graph(vm, runnable.refs[0].obj.real, value)
-)
-
-
 def invoker_of(vm: Machine, obj: Obj) -> Invoke | None:
-    if _path_of_service(vm, obj) is not None and not loaded.is_a(obj.cls, f"{_BASE}.RunnableBindingBase"):
-        return _model
+    if path_of_service(vm, obj) is not None and not loaded.is_a(obj.cls, f"{BASE}.RunnableBindingBase"):
+        return _INVOKERS[SERVICE]
     for base in getattr(obj.cls, "__mro__", ()):
         if (invoker := _INVOKERS.get(loaded.path_of_class(base))) is not None:
             return invoker
@@ -446,110 +319,3 @@ def invoke(vm: Machine, runnable: Value, value: Value) -> Value:
         return call_as_runnable(vm, step, value, {})
 
     return vm.each(runnable, lambda atom: type(atom) is Ref and atom.obj, one)
-
-
-def _run(vm: Machine, runnable: Value, name: str, args: Args) -> Value:
-    value = (
-        args.more
-        if args.more.options and not args.positional
-        else needed(args, 0, "inputs" if "batch" in name else "input")
-    )
-    options = inspect(vm, *args.dropping(1, "input", "inputs").values(), mode="kept")
-    if code := rows.callbacks_in(vm, options.objects):
-        vm.fallback("a runnable has callbacks of the project's, which it may call at any time", code)
-    if (config := args.get(1, "config")) is not None or "context" in args.keywords:
-        vm.host.passed_on(vm, config or NONE, args.keywords.get("context", NONE))
-    if "batch" in name:
-        return tasks.together(
-            vm,
-            lambda keep: for_each(
-                vm,
-                value,
-                lambda item: keep(
-                    tasks.spawn(vm, [runnable, item], lambda: invoke(vm, runnable, tasks.as_own(vm, item)), True)
-                ),
-            ),
-        )
-    result = invoke(vm, runnable, value).on(options.deps)
-    if "stream" not in name or vm.ended:
-        return result
-    # A chunk may be any part of the result. A graph's parallel nodes give theirs as they end.
-    seen = inspect(vm, result, mode="kept")
-    graphs = [note.detail for note in vm.log.noted("graph") if note.line == vm.line and note.detail.has_parallel_tasks]
-    chunk = rows.holding(vm, [result], seen) if vm.log.noted("graph") else result
-    order = vm.source("timing", facet="chunks", line=vm.line) if graphs else 0
-    return vm.new(list, Cell(rest=chunk, shape=seen.deps, order=order, repeats=True))
-
-
-def _resumed(vm: Machine, args: Args) -> Value:
-    return _guarded(vm, args.positional[0], args.positional[1].constant, args.dropping(2))
-
-
-def _guarded(vm: Machine, runnable: Value, name: str, args: Args) -> Value:
-    state = vm.state.copy()
-    try:
-        return vm.host.call(vm, f"runnable.{name}", runnable, args, lambda: _run(vm, runnable, name, args))
-    except NotUnderstood as problem:
-        vm.state = state
-        return vm.fallback(str(problem), [runnable, *args.values()])
-
-
-def method(vm: Machine, receiver: Value, name: str, args: Args) -> Value | None:
-    """None if this is not a method of a runnable that is understood."""
-    obj = receiver.refs[0].obj
-    if not is_runnable(vm, obj) or (obj.kind == "named" and _path_of_service(vm, obj) is None):
-        return None
-    if name in ("ainvoke", "abatch"):
-        return tasks.deferred(vm, _resumed, args.after(receiver, constant(name)))
-    if name in RUNS[:7] or (
-        name in ("run", "arun", "__call__") and loaded.is_a(obj.cls, "langchain_core.tools.base.BaseTool")
-    ):
-        return _guarded(vm, receiver, name, args)
-    if name == "with_structured_output":
-        raw = args.keywords.get("include_raw", constant(False)).constant is not False
-        return vm.new(Structured, Cell({"model": receiver, "schema": NONE if raw else needed(args, 0, "schema")}))
-    if name == "with_fallbacks":
-        return vm.new(Alternatives, Cell({"runnable": receiver, "fallbacks": needed(args, 0, "fallbacks")}))
-    if name == "pipe":
-        return chain(vm, receiver, *args.positional)
-    if name == "bind_tools" and args.keywords.get("parallel_tool_calls", NONE).constant is False:
-        return vm.new(Limited, Cell({"model": receiver})).on(inspect(vm, *args.values()).deps)
-    if name in _CONFIGURING and (name != "bind" or invoker_of(vm, obj) not in (_lambda, _callable)):
-        seen = inspect(vm, *args.values())
-        if name != "bind_tools" and (code := rows.callbacks_in(vm, seen.objects)):
-            vm.fallback("a runnable has callbacks of the project's, which it may call at any time", code)
-        return vm.mapped(
-            receiver,
-            lambda atom: atom._replace(term=None) if name != "bind_tools" and type(atom) is not Const else atom,
-        ).on(seen.deps)
-    if loaded.is_a(obj.cls, _PROMPT) and name.removeprefix("a") in ("format", "format_messages", "format_prompt"):
-        values = vm.call(vm.world.adopt(dict), args)
-        return _prompt(vm, receiver, values, as_text=name.endswith("format"))
-    if loaded.is_a(obj.cls, _PARSER) and name in ("parse", "get_format_instructions"):
-        return _parser(vm, receiver, args.positional[0]) if args.positional else opaque(str)
-    return None
-
-
-def constructed(vm: Machine, cls: Any, args: Args) -> Value | None:
-    """A prompt or a parser that a task makes, by its class or by one of its class methods."""
-    if not loaded.is_a(
-        cls, _PROMPT, _PARSER, "langchain_core.prompts.message.BaseMessagePromptTemplate"
-    ) or not cls.__module__.startswith("langchain_core."):
-        return None
-    if rows.callbacks_in(vm, inspect(vm, *args.values(), mode="kept").objects):
-        return None
-    return vm.new(
-        cls, Cell(tasks.packed(args) | dict(args.keywords.items()), rest=vm.join(args.more, args.more_keywords))
-    )
-
-
-rule(f"{_BASE}.RunnableLambda")(lambda vm, args: chain(vm, needed(args, 0, "func")))
-rule(f"{_BASE}.RunnableSequence")(lambda vm, args: chain(vm, *args.positional))
-rule(f"{_BASE}.RunnableParallel")(lambda vm, args: chain(vm, vm.call(vm.world.adopt(dict), args)))
-rule("langchain_core.runnables.passthrough.RunnablePassthrough")(
-    lambda vm, args: (
-        chain(vm, *args.values())
-        if not args.values()
-        else vm.fallback("`RunnablePassthrough` has a function", args.values())
-    )
-)

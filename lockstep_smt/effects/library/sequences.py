@@ -26,7 +26,7 @@ from lockstep_smt.effects.domain.values import (
 )
 from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.rules import needed, only, rule
-from lockstep_smt.effects.python import changes, conditions, containers, operators
+from lockstep_smt.effects.python import changes, conditions, containers, subscripts
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.iteration import (
     Iteration,
@@ -118,7 +118,7 @@ def _reverse(vm: Machine, args: Args) -> Value:
 
 
 def _pop_at(vm: Machine, receiver: Value, place: Value) -> Value:
-    item = operators.plain_item(vm, receiver, place)
+    item = subscripts.plain_item(vm, receiver, place)
     changes.remove(vm, receiver, opaque(int, place.deps | iterate(vm, receiver).order))
     return item
 
@@ -155,12 +155,12 @@ def _count(vm: Machine, args: Args) -> Value:
 
 @rule(*_methods("__getitem__"), "builtins.{tuple.__getitem__,dict.__getitem__}")
 def _get(vm: Machine, args: Args) -> Value:
-    return operators.plain_item(vm, args.positional[0], needed(args, 1))
+    return subscripts.plain_item(vm, args.positional[0], needed(args, 1))
 
 
 @rule(*_methods("__setitem__,__delitem__"), "builtins.dict.{__setitem__,__delitem__}")
 def _set(vm: Machine, args: Args) -> Value:
-    operators.plain_store(vm, args.positional[0], needed(args, 1), args.get(2))
+    subscripts.plain_store(vm, args.positional[0], needed(args, 1), args.get(2))
     return NONE
 
 

@@ -13,7 +13,7 @@ from lockstep_smt.effects.domain.values import BOTTOM, NONE, Const, Value, const
 from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.rules import Rule, needed, rule
 from lockstep_smt.effects.library.table import Row
-from lockstep_smt.effects.python import attributes, conditions, containers, operators
+from lockstep_smt.effects.python import attributes, conditions, containers, operators, subscripts
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.iteration import iterate, new_sequence
 from lockstep_smt.effects.python.lookups import lookup
@@ -71,7 +71,7 @@ def _template(vm: Machine, template: str, args: Args) -> Value | None:
             value = vm.join(value, lookup(vm, args.more_keywords, constant(first)).present)
         for is_attribute, key in steps:
             value = (
-                attributes.required(vm, value, key) if is_attribute else operators.get_item(vm, value, constant(key))
+                attributes.required(vm, value, key) if is_attribute else subscripts.get_item(vm, value, constant(key))
             )
         if not value.options:
             return BOTTOM
@@ -116,7 +116,7 @@ def percent_formatted(vm: Machine, template: Value, values: Value) -> Value:
     names, marks = re.findall(r"%\((\w+)\)", text), re.findall(r"%.", text.replace("%%", ""))
     if names and len(names) == len(marks):
         return operators.computed(
-            vm, "str.mod", str, template, *(operators.get_item(vm, values, constant(n)) for n in names)
+            vm, "str.mod", str, template, *(subscripts.get_item(vm, values, constant(n)) for n in names)
         )
     if (
         marks in (["%s"], ["%d"])

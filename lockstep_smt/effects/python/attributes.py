@@ -371,7 +371,7 @@ def _with_own(vm: Machine, receiver: Value, cls: Any, name: str, args: Args) -> 
 
 def call_method(vm: Machine, receiver: Value, name: str, args: Args, after: type | None = None) -> Value:
     """With `after`, the method is that of the next class, as for `super()`."""
-    from lockstep_smt.effects.library import dispatch
+    from lockstep_smt.effects.library import dispatch, untyped
 
     def one(part: Value) -> Value:
         atom = part.atoms[0]
@@ -399,7 +399,7 @@ def call_method(vm: Machine, receiver: Value, name: str, args: Args, after: type
         if is_namespace(obj):
             return vm.call(required(vm, part, name), args)
         if obj.cls is None:
-            return dispatch.untyped_method(vm, part, name, args)
+            return untyped.untyped_method(vm, part, name, args)
         return _for_each_class(vm, part, name, lambda cls: _call_member(vm, part, cls, name, args, after))
 
     return vm.each(receiver, group_of, one)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Const, Value, constant, deps_of, opaque
-from lockstep_smt.effects.python import changes, conditions, containers, functions, operators, variables
+from lockstep_smt.effects.python import changes, conditions, containers, functions, operators, subscripts, variables
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.code import is_consumed_at_once
 from lockstep_smt.effects.python.iteration import elements, iterate, new_sequence
@@ -70,8 +70,8 @@ def _slice(vm: Machine, node: ast.Slice) -> Value:
 def _subscript(vm: Machine, node: ast.Subscript) -> Value:
     holder = vm.evaluate(node.value)
     if isinstance(node.slice, ast.Slice):
-        return operators.get_slice(vm, holder, bounds_of(vm, node.slice))
-    return operators.get_item(vm, holder, vm.evaluate(node.slice))
+        return subscripts.get_slice(vm, holder, bounds_of(vm, node.slice))
+    return subscripts.get_item(vm, holder, vm.evaluate(node.slice))
 
 
 @rule(ast.List, ast.Tuple, ast.Set)

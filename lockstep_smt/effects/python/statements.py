@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import cells
 from lockstep_smt.effects.domain.values import MISSING, NONE, Ref, Value, constant, reference
-from lockstep_smt.effects.python import attributes, conditions, containers, functions, operators, variables
+from lockstep_smt.effects.python import attributes, conditions, containers, functions, operators, subscripts, variables
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.expressions import decide
 from lockstep_smt.effects.python.iteration import iterate
@@ -51,7 +51,7 @@ def unpacked(vm: Machine, value: Value, count: int, star: int | None) -> list[Va
         return []
     vm.may_fail(iterate(vm, items).shape)
     rest = (
-        operators.get_slice(vm, items, [constant(star), constant(star + 1 - count or None), NONE])
+        subscripts.get_slice(vm, items, [constant(star), constant(star + 1 - count or None), NONE])
         if star is not None
         else NONE
     )
@@ -74,7 +74,7 @@ def bind(vm: Machine, target: ast.expr, value: Value | None) -> None:
         case ast.Attribute(owner, name):
             attributes.assign(vm, vm.evaluate(owner), name, value)
         case ast.Subscript(holder, key):
-            operators.set_item(vm, vm.evaluate(holder), vm.evaluate(key), value)
+            subscripts.set_item(vm, vm.evaluate(holder), vm.evaluate(key), value)
         case ast.Starred(inner):
             bind(vm, inner, value)
         case ast.Tuple(parts) | ast.List(parts):
@@ -99,7 +99,7 @@ def _place(vm: Machine, target: ast.expr) -> tuple[Value, Value] | None:
     holder = vm.evaluate(parts[0])
     if isinstance(target, ast.Attribute):
         return attributes.place_of(vm, holder, target.attr)
-    plain = all(type(atom) is Ref and operators.is_plain_holder(vm, atom) for atom in holder.atoms)
+    plain = all(type(atom) is Ref and subscripts.is_plain_holder(vm, atom) for atom in holder.atoms)
     return (holder, vm.evaluate(parts[1])) if plain and holder.options else None
 
 
@@ -118,7 +118,7 @@ def _step(vm: Machine, target: ast.expr, held: Value, total: Value, amount: Valu
         return False
     if any(isinstance(node, ast.Await | ast.Yield) for node in ast.walk(source)):
         return False
-    operators.count(vm, *place, total, amount)
+    subscripts.count(vm, *place, total, amount)
     return True
 
 
@@ -162,7 +162,7 @@ def _augmented(vm: Machine, node: ast.AugAssign) -> None:
         )
     else:
         holder, key = vm.evaluate(target.value), vm.evaluate(target.slice)
-        held, put = operators.get_item(vm, holder, key), lambda value: operators.set_item(vm, holder, key, value)
+        held, put = subscripts.get_item(vm, holder, key), lambda value: subscripts.set_item(vm, holder, key, value)
     amount = vm.evaluate(node.value)
     total = operators.binary(vm, name, held, amount, in_place=True) if held.options and not vm.ended else vm.fail()
     stays = (

@@ -1,0 +1,169 @@
+"""Calling a method of a value whose class is not known."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import sys
+import types as runtime
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from lockstep_smt.effects.agents import deep_agents, functional, middleware, model_calls  # noqa: F401
+from lockstep_smt.effects.domain.values import Value
+from lockstep_smt.effects.library import (  # noqa: F401  # They register their rules.
+    concurrency,
+    contexts,
+    copies,
+    displays,
+    files,
+    groupings,
+    langgraph_calls,
+    mappings,
+    objects,
+    reductions,
+    rows,
+    runnable_methods,
+    runnables,
+    sequences,
+    text,
+    tools,
+)
+from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
+from lockstep_smt.effects.library.files import joined_path as joined_path
+from lockstep_smt.effects.library.rules import RULES
+from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
+from lockstep_smt.effects.python import fallback
+from lockstep_smt.effects.python.arguments import Args
+
+if TYPE_CHECKING:
+    from lockstep_smt.effects.python.machine import Machine
+
+
+@functools.lru_cache(maxsize=8)
+def _project_methods(table: Any, modules: int) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = collections.defaultdict(list)
+    for module in [
+        module for module in list(sys.modules.values()) if type(module) is runtime.ModuleType and table.is_users(module)
+    ]:
+        for cls in (
+            held
+            for held in list(vars(module).values())
+            if isinstance(held, type) and held.__module__ == module.__name__
+        ):
+            for name, held in vars(cls).items():
+                found[name] += [held] if type(held) is runtime.FunctionType and not name.startswith("__") else []
+    return found
+
+
+def _of_any_class(vm: Machine, receiver: Value, name: str, args: Args, usual: Callable[[], Value]) -> Value:
+    """An input that has no declared type may be of any class that the node's own module defines."""
+    code = vm.frame.code
+    own = [
+        held
+        for held in _project_methods(vm.table, len(sys.modules)).get(name, ())
+        if code is not None and held.__globals__ is code.namespace
+    ]
+    own = [
+        held
+        for held in own
+        if code is not None
+        and held.__code__.co_name != code.name
+        and held.__code__.co_argcount - len(held.__defaults__ or ())
+        <= 1 + len(args.positional) + len(args.keywords)
+        <= held.__code__.co_argcount
+    ]
+
+    def theirs(function: Any) -> Value:
+        with fallback.doubting(vm, f"the value has no declared type, so `{name}` may be `{function.__qualname__}`"):
+            result = vm.call(vm.world.adopt(function), args.after(receiver))
+        return vm.answer(deps=result.deps)
+
+    for function in own if name not in ("get", "items", "keys", "values") else ():
+        vm.sometimes(functools.partial(theirs, function))
+    return usual()
+
+
+def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    """A method of a library's object that is known only by its path, or of data whose type is not known."""
+    obj = receiver.refs[0].obj
+    if obj.kind == "wild":
+        if hasattr(str, name) and not (
+            hasattr(list, name) or name.startswith("__") or name in ("replace", "format", "encode")
+        ):
+            return text.method(vm, receiver, name, args)
+        if name in runnables.RUNS and (
+            any(fallback.may_route(vm, ref.obj) for ref in receiver.refs)
+            or any(word in str(ref.obj.real).lower() for ref in receiver.refs for word in ("agent", "graph"))
+        ):
+            vm.note("unknown", f"{obj.real}, and what it returned may be a graph")
+        return vm.fallback(str(obj.real), [receiver, *args.values()], obj.path)
+    if (ran := runnable_methods.method(vm, receiver, name, args)) is not None:
+        return ran
+    if obj.kind == "named":
+        path = f"{obj.path}.{name}"
+        row = vm.table.row(path)
+        made = obj.site is not None or obj.parent is not None or obj.real is not None
+        return applied(
+            vm,
+            path,
+            row,
+            receiver
+            if made
+            and not (row and row.kind == "stateful" and rows.is_constructor(path))
+            and not (row and row.kind in ("pure", "formats", "clock"))
+            else None,
+            args,
+        )
+    own = next((path for cls in ("dict", "list", "set") if (path := f"builtins.{cls}.{name}") in RULES), None)
+    answers = obj.path not in ("", rows.PURE, "<exception>")
+    if (
+        answers
+        and (
+            own is None
+            or (
+                name in ("get", "update", "insert", "add", "count")
+                and (args.keywords or any("/" in str(value.constant) for value in args.positional[:1]))
+            )
+        )
+        and not (own is None and hasattr(str, name))
+    ):
+        return applied(vm, f"{obj.path}.{name}", vm.table.row(obj.path), receiver, args)
+
+    def usual() -> Value:
+        if name in ("pop", "copy", "clear", "update", "remove", "count", "index"):
+            return applied(vm, f"untyped.{name}", None, receiver, args)
+        if own is not None:
+            return applied(vm, own, None, receiver, args)
+        if hasattr(str, name) and not name.startswith("__"):
+            return vm.host.call(
+                vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args)
+            )
+        if obj.path in (rows.PURE, "<exception>") or name in _READERS:
+            return applied(
+                vm, f"untyped.{name}", PURE_ROW._replace(returns=VALUE_RETURNS.get(name, "")), receiver, args
+            )
+        if name in runnables.RUNS or name == "__call__":
+            vm.note("unknown", f"it calls `{name}` on a value whose type is not declared, which may be a graph")
+        return vm.fallback(f"it calls `{name}` on a value whose type is not declared", [receiver, *args.values()])
+
+    if obj in vm.world.watched and own is None:
+        return vm.host.call(vm, f"untyped.{name}", receiver, args, usual)
+
+    return _of_any_class(vm, receiver, name, args, usual) if obj.kind == "given" and not obj.path else usual()
+
+
+# What messages, models, dates and numbers have, none of which changes anything.
+_READERS = (
+    "model_dump",
+    "model_dump_json",
+    "pretty_print",
+    "pretty_repr",
+    "isoformat",
+    "strftime",
+    "total_seconds",
+    "timestamp",
+    "decode",
+    "is_integer",
+    "text",
+)
