@@ -52,12 +52,31 @@ CURVES: dict[str, Callable[[int], Workload]] = {
     "Writers of a race that is overwritten": workloads.overwritten,
     "Independent races": workloads.independent,
 }
-PROGRAMS: dict[str, Callable[[], str]] = {
-    "100 parallel writers of distinct dict keys": lambda: workloads.keyed_graph(100),
-    "Two nodes with 200 branches each": lambda: workloads.branching_graph(200),
+
+
+class Program(NamedTuple):
+    """Python source or a spec, with its target in imports of LangGraph."""
+
+    build: Callable[[], str | Workload]
+    confluent: bool
+    imports: int
+    options: tuple[str, ...] = ()
+
+
+_HTML = ("--output-format", "html")
+PROGRAMS = {
+    "100 parallel writers of distinct dict keys": Program(lambda: workloads.keyed_graph(100), True, 5),
+    "Two nodes with 200 branches each": Program(lambda: workloads.branching_graph(200), True, 5),
+    "10 parallel appenders": Program(lambda: workloads.appending_graph(10), False, 10),
+    "100 parallel appenders": Program(lambda: workloads.appending_graph(100), False, 100),
+    "200 racing channels": Program(lambda: workloads.wide_graph(200), False, 10),
+    "2,000 racing channels": Program(lambda: workloads.wide_graph(2_000), False, 100),
+    "A float sum with 3 writers": Program(lambda: workloads.float_graph(3), False, 10),
+    "A float sum with 30 writers": Program(lambda: workloads.float_graph(30), False, 100),
+    "Certificate, 20 dense agents": Program(lambda: workloads.dense(20), False, 10, ("--certificate",)),
+    "HTML, 200 dense agents": Program(lambda: workloads.dense(200), False, 10, _HTML),
+    "HTML, 2,000 dense agents": Program(lambda: workloads.dense(2_000), False, 100, _HTML),
 }
-# The target for these, in imports of LangGraph.
-IMPORTS = 5
 PEER_SIZES = (2, 4, 8, 12, 16, 20, 24, 32, 100, 300, 1_000)
 OUR_SIZES = (2, 8, 32, 300, 1_000)
 
@@ -118,16 +137,19 @@ def _against_the_import(folder: Path) -> Record:
     """PUBLIC names checkouts of racy public projects, each as `folder=target`, with spaces between them."""
     tool, python, rows = programs(US) / US, programs(US) / "python", {}
     runs = {}
-    for place, (title, source) in enumerate(PROGRAMS.items()):
-        (folder / f"program_{place}.py").write_text(source())
-        runs[title] = folder, f"program_{place}.py", True
+    for number, (title, program) in enumerate(PROGRAMS.items()):
+        built = program.build()
+        file = folder / f"program_{number}.{'py' if isinstance(built, str) else 'json'}"
+        file.write_text(built if isinstance(built, str) else json.dumps(built.spec))
+        runs[title] = folder, [file.name, *program.options], program.confluent, program.imports
     for checkout, _, target in (each.partition("=") for each in os.environ.get("PUBLIC", "").split()):
-        runs[Path(checkout).name] = Path(checkout), target, False
-    for title, (place, target, confluent) in runs.items():
-        command: Command = [tool, "prove", target, "--json", "--stub-missing"]
-        ran, baseline = side_by_side(command, [python, "-c", "import langgraph.graph"], place, OUR_CAP, 3)
-        said = {"confluent": True, "divergent": False}.get(ran.json().get("verdict", ""))
-        rows[title] = _judged(ran, said, confluent, OUR_CAP) | {"baseline": baseline.cost, "imports": IMPORTS}
+        runs[Path(checkout).name] = Path(checkout), [target, "--stub-missing"], False, 5
+    for title, (place, arguments, confluent, imports) in runs.items():
+        cap, repeats = (4 * OUR_CAP, 1) if imports > 10 else (OUR_CAP, 3)
+        baseline_command: Command = [python, "-c", "import langgraph.graph"]
+        ran, baseline = side_by_side([tool, "prove", *arguments], baseline_command, place, cap, repeats)
+        said = {0: True, 1: False}.get(ran.status)
+        rows[title] = _judged(ran, said, confluent, cap) | {"baseline": baseline.cost, "imports": imports}
         print(title, rows[title], flush=True)
     return rows
 

@@ -168,3 +168,25 @@ def branching_graph(branches: int) -> str:
     """Confluent: two parallel nodes, each with this many `if`s in a row."""
     tests = "".join(f"    if state['n'] % {i + 2}:\n        notes.append('{i}')\n" for i in range(branches))
     return _fanned_out([f"    notes = []\n{tests}    return {{'found': {{'{key}': ' '.join(notes)}}}}" for key in "ab"])
+
+
+def _racing(fields: str, updates: list[str]) -> str:
+    head = _KEYED.replace("    n: int\n", f"    n: int\n{fields}")
+    return _fanned_out([f"    return {update}" for update in updates]).replace(_KEYED, head)
+
+
+def appending_graph(writers: int) -> str:
+    return _racing(
+        "    out: Annotated[list, operator.add]\n", [f"{{'out': [state['n'] + {i}]}}" for i in range(writers)]
+    )
+
+
+def wide_graph(channels: int) -> str:
+    """Three nodes, which race on every channel."""
+    fields = "".join(f"    c{i}: Annotated[list[str], operator.add]\n" for i in range(channels))
+    return _racing(fields, [repr({f"c{i}": [word] for i in range(channels)}) for word in "xyz"])
+
+
+def float_graph(writers: int) -> str:
+    updates = ["{'cost': state['n'] * 0.002}", *(f"{{'cost': {i / 100}}}" for i in range(1, writers))]
+    return _racing("    cost: Annotated[float, operator.add]\n", updates)

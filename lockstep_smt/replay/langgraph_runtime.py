@@ -26,7 +26,7 @@ from lockstep_smt.replay.folds import ReducerFailed
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.langgraph_channels import Copying, RealChannel, choosy_barrier
 from lockstep_smt.replay.stand_ins import Adapting, Script, Visit, matched_visits, visits
-from lockstep_smt.replay.superstep import COLLISION, Rejected, diverge, merged
+from lockstep_smt.replay.superstep import COLLISION, Merge, Rejected, diverge
 from lockstep_smt.support.errors import Undecided
 
 _TICKET = "ticket of a Send"
@@ -224,7 +224,7 @@ class _Session:
         self._completed.clear()
         self._played.update(due)
         steps = []
-        written: dict[str, list[tuple[Any, bool]]] = {}
+        merges: dict[str, Merge] = {}
         for rank, visit in enumerate(self._script.in_order(list(due))):
             node, ticket = due[visit]
             reads = {name: self._before[name] for name in self._agents[node].sees() if name in self._before}
@@ -236,7 +236,7 @@ class _Session:
                 self._channels[name].change(mark)
                 self._before[name] = self._channels[name].value()
             self._commands[node, ticket] = self._command(node, step, task, rank, seen)
-            task = replace(task, after=self._after(step, task, written))
+            task = replace(task, after=self._after(step, task, merges))
             steps.append(replace(step, iteration=self._number, reads=reads, task=task))
         if problem := self._script.check(steps):
             raise NotARun(problem)
@@ -258,13 +258,13 @@ class _Session:
             self._payloads.append(seen)
         return Command(update=update, goto=goto)
 
-    def _after(self, step: Step, task: Task, written: dict[str, list[tuple[Any, bool]]]) -> dict[str, Any]:
+    def _after(self, step: Step, task: Task, merges: dict[str, Merge]) -> dict[str, Any]:
         """For the report only. LangGraph merges a whole step at once, so it has no such values."""
         after = {name: self._before[name] for name in task.changes}
         for name, value in (*step.writes.items(), *task.second_writes.items()):
-            written.setdefault(name, []).append((value, name in task.overwrites))
+            merge = merges.setdefault(name, Merge(self._graph.channels[name]))
             with contextlib.suppress(Rejected):
-                after[name] = merged(self._graph.channels[name], self._before.get(name, EMPTY), written[name])
+                after[name] = merge.add(self._before.get(name, EMPTY), value, name in task.overwrites)
         return after
 
 

@@ -65,6 +65,25 @@ def merged(channel: Channel, held: Any, writes: Sequence[tuple[Any, bool]]) -> A
         raise (Collision if kind == COLLISION else Rejected)(f"{kind}: {cause}") from error
 
 
+class Merge:
+    """One channel's value while the writes of a step come in."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._writes = channel, list[tuple[Any, bool]]()
+        self._one_by_one = not (channel.is_plain or channel.ephemeral or channel.batch) and channel.keeps_ids
+        self._last: tuple[Any, Any] | None = None
+
+    def add(self, held: Any, value: Any, overwrites: bool) -> Any:
+        """`held` is what the step began with, unless that was changed in place. Raises Rejected."""
+        self._writes.append((value, overwrites))
+        self._one_by_one &= not overwrites
+        last, self._last = self._last, None
+        resumes = self._one_by_one and last is not None and last[0] is held
+        result = merged(self._channel, *((last[1], self._writes[-1:]) if last and resumes else (held, self._writes)))
+        self._last = held, result
+        return result
+
+
 class Stepper:
     """`triggered` and `sent` are the agents of the next step's tasks. The input is a write to a reducer channel."""
 
@@ -109,7 +128,7 @@ class Stepper:
         tasks = [step.task or Task() for step in steps]
         if self.error or due != Counter((step.agent, task.sent) for step, task in zip(steps, tasks, strict=True)):
             raise NotARun(f"step {steps[0].iteration} must run {sorted(name for name, _ in due.elements())}")
-        before = dict(self.state)
+        before, merges = dict(self.state), dict[str, Merge]()
         writes: dict[str, list[tuple[Any, bool]]] = {}
         for step, task in zip(steps, tasks, strict=True):
             agent = self._graph.agents[self._triggers.index[step.agent]]
@@ -119,9 +138,10 @@ class Stepper:
             after = {name: self.state[name] for name in task.changes}
             for name, value in (*step.writes.items(), *task.second_writes.items()):
                 writes.setdefault(name, []).append((value, name in task.overwrites))
+                merge = merges.setdefault(name, Merge(self._graph.channels[name]))
                 if self.error is None:
                     try:
-                        after[name] = merged(self._graph.channels[name], before[name], writes[name])
+                        after[name] = merge.add(before[name], value, name in task.overwrites)
                     except Rejected as error:
                         self.error = str(error)
             self.steps.append(replace(step, reads=reads, task=replace(task, after=after)))

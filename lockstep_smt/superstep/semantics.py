@@ -74,10 +74,12 @@ def justify(graph: Graph, result: Result) -> None:
 def justify_fixed(graph: Graph, fix: Fix) -> None:
     from lockstep_smt.superstep.queries import reductions
 
-    if next(findings_of(rewired := fixed(graph, fix), warn=False), None) is not None:
+    if next(findings_of(rewired := fixed(graph, fix), None, warn=False), None) is not None:
         raise Unjustified("Is the fixed graph confluent?")
     reductions.justify(rewired)
 
 
 def justify_size(graph: Graph, fix: Fix) -> None:
-    """Its bound is counted, and asks the solver nothing."""
+    from lockstep_smt.superstep.queries import fix as queries
+
+    queries.justify_size(as_it_runs(graph), len(fix.orderings))

@@ -1,5 +1,6 @@
 """Find values that break a claim, by running the real function."""
 
+import contextlib
 import copy
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 
 from lockstep_smt.algebra.laws import proving
 from lockstep_smt.algebra.laws.claims import Claim
-from lockstep_smt.algebra.laws.sampling import CannotSample, Sampler, smaller, smaller_together
+from lockstep_smt.algebra.laws.sampling import CannotSample, Sampler, mapped, smaller, smaller_together
 from lockstep_smt.model.templates import Hole, filled, holes_in
 from lockstep_smt.model.values import to_source
 from lockstep_smt.notation.literals import conforms
@@ -98,7 +99,26 @@ def first_witness(claim: Claim, fillings: Iterable[Sequence[Any]]) -> Trial | No
 
 def search(claim: Claim, sampler: Sampler, count: int) -> Trial | None:
     """Sampling finds most witnesses. The solver finds those that need an exact threshold, tie or rounding."""
-    return first_witness(claim, itertools.chain(samples(claim, sampler, count), proving.candidates(claim)))
+    guesses = samples(claim, sampler, count), _with_cents(claim, sampler, count), proving.candidates(claim)
+    return first_witness(claim, itertools.chain(*guesses))
+
+
+def _with_cents(claim: Claim, sampler: Sampler, count: int) -> Iterator[list[Any]]:
+    """Most amounts are not exact in binary, so they show a rounding long before the solver would."""
+    changed = []
+
+    def amount(scalar: Any) -> Any:
+        if type(scalar) is not float:
+            return scalar
+        changed.append(scalar)
+        return sampler.random.randrange(1, 10 ** sampler.random.randint(2, 4)) / 100
+
+    for values in samples(claim, sampler, count):
+        with contextlib.suppress(Exception):  # A user's class may refuse them.
+            changed.clear()
+            values = [mapped(value, amount) for value in values]
+            if changed:
+                yield values
 
 
 def shrunk(holes: Sequence[Hole], values: Sequence[Any], still_fails: Callable[[list[Any]], bool]) -> list[Any]:

@@ -22,7 +22,7 @@ from lockstep_smt.model.values import OPAQUE, finite_domain, freeze, sample
 from lockstep_smt.notation.literals import conforms
 from lockstep_smt.replay.folds import fold
 
-MOST_STATES = 100_000
+MOST_STATES = 30_000
 _MOST_PAIRED_KEYS = 16
 _UNUSUAL = 7_304_958_671_000
 # Larger integers do not survive most JSON readers, or Python's own conversion to text.
@@ -118,7 +118,19 @@ class _Group:
         why = "the count depends on values that are not known" if complete else "there are too many states to list"
         domains = [self._domain(self.channels[name]) for name in self.shown]
         most = [math.prod(len(domain or ()) for domain in domains)] if None not in domains else []
+        if not self.reads and not complete:
+            counts = [self._count_alone(name, above, below) for name in self.shown]
+            found = max(found, *(low for low, _ in counts))
+            most.append(math.prod(high for _, high in counts))
         return found, max(found, min([linear_extensions(everyone, above, below)[1], *most])), why
+
+    def _count_alone(self, name: str, above: dict[int, int], below: dict[int, int]) -> tuple[int, int]:
+        """Bounds on the values that one channel can end with, where no write depends on a read."""
+        writers = self.reach.mask(self._writes_to(name))
+        if self.channels[name].is_plain:
+            return 1, len(list(self.reach.latest(writers)))
+        low, high = linear_extensions(writers, above, below)
+        return low if self._tells_orders_apart(name) else 1, high
 
     def _writes_to(self, name: str) -> dict[int, Write]:
         return {event: own[name] for event, own in self.writes.items() if name in own}
@@ -151,21 +163,18 @@ class _Group:
         return all(_has_ample_samples(hole.type) for hole in [*holes, *[Hole(channel.type)] * starts_unknown])
 
     def _tells_every_order(self) -> bool:
-        """Every event appends to one list, and no two start their writes alike, so each order gives its own list."""
-        for name, channel in self.channels.items():
-            writes = list(self._writes_to(name).values())
-            # Whole lists of any two items can always differ, if only in where those stand.
-            free = all(write.shape is OPAQUE for write in writes) and is_roomy(self.events, name)
-            appends = channel.builtin.is_word and has_closed_form(channel, writes)
-            appends = appends and (free or self._has_generic_values(channel))
-            firsts = (
-                {(OPAQUE, place) if w.opaque else freeze(w.value[0]) for place, w in enumerate(writes)}
-                if appends
-                else ()
-            )
-            if len(firsts) == len(self.reach.nodes) and name in self.shown:
-                return True
-        return False
+        everyone = (name for name in self.shown if len(self._writes_to(name)) == len(self.reach.nodes))
+        return any(map(self._tells_orders_apart, everyone))
+
+    def _tells_orders_apart(self, name: str) -> bool:
+        """It is a list, and no two of its writes start alike, so each order of them gives another list."""
+        channel, writes = self.channels[name], list(self._writes_to(name).values())
+        # Whole lists of any two items can always differ, if only in where those stand.
+        free = all(write.shape is OPAQUE for write in writes) and is_roomy(self.events, name)
+        appends = channel.builtin.is_word and has_closed_form(channel, writes)
+        if not (appends and (free or self._has_generic_values(channel))):
+            return False
+        return len({(OPAQUE, n) if w.opaque else freeze(w.value[0]) for n, w in enumerate(writes)}) == len(writes)
 
     def _value(self, event: int, name: str, seen: Hashable) -> Any:
         write = self.writes[event][name] if event >= 0 else Write(name)

@@ -1,5 +1,6 @@
 """Writes to a dict that is merged key by key. They commute unless they disagree about a key."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -65,6 +66,16 @@ def clashing_keys(writes: Sequence[Entries], identity: Callable[[Any], Hashable]
             agreeing = 0 if value is OPAQUE else with_entry[key, identity(value)]
             masks[number] |= (rivals[key] & ~agreeing) | by_pattern[key]
     return masks
+
+
+def covering(writes: Sequence[Entries], rivals: Sequence[int]) -> list[bool]:
+    """For each write, whether it surely replaces every entry about which two rivals can disagree."""
+    racing = [(number, writes[number].values) for number, mask in enumerate(rivals) if mask]
+    # Two tasks of one node can disagree about any key of its write.
+    uses = Counter(key for number, keys in racing for key in [*keys] * (1 + (rivals[number] >> number & 1)))
+    known = not any(isinstance(key, Key) for key in uses)
+    disputed = {key for key, count in uses.items() if count > 1}
+    return [known and each.exact and disputed <= each.values.keys() for each in writes]
 
 
 def clashing_paths(channel: Channel, writes: Sequence[Write]) -> list[int]:

@@ -1,7 +1,9 @@
 """Steps of the transition system in a row, following which channels may differ between two merge orders."""
 
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.graph import Agent, Graph, Write
@@ -11,6 +13,7 @@ from lockstep_smt.notation.formulas import channels_in
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 from lockstep_smt.superstep.encode.conflicts import Conflict
+from lockstep_smt.superstep.encode.keyed_writes import covering
 from lockstep_smt.superstep.encode.merging import Merging
 from lockstep_smt.superstep.encode.system import System
 from lockstep_smt.superstep.encode.transition import Slot, State, Transition
@@ -119,6 +122,18 @@ class Unrolling:
             w.channel == source and marked.intersection(sources_of(a, w)) for a in graph.agents for w in a.writes
         )
 
+    @cached_property
+    def _settling(self) -> set[int]:
+        """The ids of the writes to a dict after which the race leaves no trace but in the order of its keys."""
+        source = self.conflict.channel
+        merging, agents = self._merging[source], self.system.graph.agents
+        walked = any(source in agent.order_reads(nested) for agent in agents for nested in (False, True))
+        if merging.entries is None or walked or any(write.overwrite for write in merging.writes.values()):
+            return set()
+        return set(
+            map(id, itertools.compress(merging.writes.values(), covering(merging.entries, self.conflict.rivals)))
+        )
+
     def extend(self, transition: Transition | None = None, counting: bool = True) -> Frame:
         """Add a step. Unless `counting`, a clash in it starts no new difference."""
         transition = transition or Transition(self.system, self.state)
@@ -219,7 +234,10 @@ class Unrolling:
             if name == source:
                 overridden = t.any_of(term for _, write, term in writes if write.overwrite)
                 always_held = graph.channels[name].initial is not EMPTY and not graph.channels[name].is_plain
-                self.raced = ((self.raced & kept) | (clash & ~overridden if always_held else clash)) & varies
+                settled = t.any_of(term for _, write, term in writes if id(write) in self._settling)
+                self.raced = (
+                    (self.raced & kept & (echoed | ~settled)) | (clash & ~overridden if always_held else clash)
+                ) & varies
         self.tainted = {name: term for name, term in self.tainted.items() if term is not t.FALSE}
         changed = t.any_of(
             transition.happens(slot, access.when) & term

@@ -1,12 +1,16 @@
 """Which nodes of a superstep graph must be kept apart, and how few orderings could do that."""
 
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lockstep_smt.flow import dag
 from lockstep_smt.model.conditions import Pick, atoms, can_hold
 from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.results import Finding
+from lockstep_smt.model.values import OPAQUE, sample
+from lockstep_smt.notation.formulas import computed
+from lockstep_smt.smt.solver import logged
 from lockstep_smt.superstep.encode.conflicts import Conflict, find_conflicts, mergings
 from lockstep_smt.superstep.encode.merging import Merging
 from lockstep_smt.superstep.encode.messages import names_an_id
@@ -31,34 +35,51 @@ def rivals_in(flow: Flow, channels: Collection[str], witnessed: Collection[objec
     for conflict in find_conflicts(pairs, merging):
         if conflict.channel not in channels:
             continue
-        shows = _always_shows(
-            flow.graph, conflict, merging[conflict.channel], (conflict.kind, conflict.channel) in witnessed
-        )
+        shows = _showing(flow.graph, conflict, merging, (conflict.kind, conflict.channel) in witnessed)
         free = [all(isinstance(a, Pick) for a in atoms(use.when)) and can_hold(use.when) for use in conflict.uses]
         for one, mask in enumerate(conflict.rivals):
             for other in dag.bits(mask):
                 a, b = conflict.uses[one].agent, conflict.uses[other].agent
-                for found in () if a == b else (possible, certain)[: 1 + (shows and free[one] and free[other])]:
+                sure = bool(witnessed) and free[one] and free[other] and shows(one, other)
+                for found in () if a == b else (possible, certain)[: 1 + sure]:
                     found.setdefault(a, set()).add(b)
                     found.setdefault(b, set()).add(a)
     return possible, certain
 
 
-def _always_shows(graph: Graph, conflict: Conflict, merging: Merging, witnessed: bool) -> bool:
-    channel = merging.channel
-    if conflict.kind == "collision":
-        return True
-    if conflict.in_key_order:
-        return False
-    if any(write.formula or write.keys is not None for write in merging.writes.values()):
-        return False
+def _showing(
+    graph: Graph, conflict: Conflict, mergings: Mapping[str, Merging], witnessed: bool
+) -> Callable[[int, int], bool]:
+    """Whether two rival uses make the graph divergent whenever they meet, however the rest is wired."""
+    merging = mergings[conflict.channel]
+    channel, writes = merging.channel, list(merging.writes.values())
     kept = not channel.ephemeral and (graph.outputs is None or channel.name in graph.outputs)
+    if conflict.kind != "reducer-order":
+        return lambda *_: True
+    if conflict.in_key_order or not kept or any(write.keys is not None for write in writes):
+        return lambda *_: False
+    computes = any(write.formula for write in writes)
     # With no third party, nothing can be moved to erase what the counterexample showed.
-    if witnessed and len({use.agent for use in (*conflict.uses, *merging.writes)}) == 2:
-        return kept
-    appends = conflict.kind == "reducer-order" and channel.builtin.is_word
-    edits = channel.builtin.by_id and any(names_an_id(channel, w) for w in merging.writes.values())
-    return kept and appends and not edits and not any(map(merging.erases, merging.writes.values()))
+    if witnessed and not computes and len({use.agent for use in merging.writes}) == 2:
+        return lambda *_: True
+    appends = channel.builtin.is_word or (channel.function is not None and merging.only_reorders)
+    edits = channel.builtin.by_id and any(names_an_id(channel, write) for write in writes)
+    if not appends or edits or any(map(merging.erases, writes)):
+        return lambda *_: False
+    # Nothing that is appended later hides two words that do not commute. Formulas are tried on one input.
+    written = {write.channel for agent in graph.agents for write in agent.writes}
+    written.update(access.channel for agent in graph.agents for access in agent.accesses)
+    state = {name: sample(c.type, 1, name) for name, c in graph.channels.items() if c.is_input and name not in written}
+    words = [computed(write.formula, state) if write.formula else write.value for write in writes]
+
+    def differ(one: int, other: int) -> bool:
+        first, second = words[one], words[other]
+        if OPAQUE not in (first, second):
+            return type(first) is type(second) and first + second != second + first
+        unknown = (writes[number] for number in (one, other) if words[number] is OPAQUE)
+        return not any(write.formula for write in unknown) and all(word is OPAQUE or word for word in (first, second))
+
+    return differ if computes else lambda *_: True
 
 
 def most_without_rivals(nodes: Sequence[int], rivals: Mapping[int, set[int]]) -> tuple[list[int], bool]:
@@ -86,6 +107,8 @@ def most_without_rivals(nodes: Sequence[int], rivals: Mapping[int, set[int]]) ->
 class Bounds:
     orderings: int
     critical_path: float
+    # Sets of nodes, each on a branch of its own, that run in one step unless an ordering ends on their branches.
+    fan_outs: tuple[tuple[int, ...], ...]
 
 
 def bounds(flow: Flow, certain: Rivals) -> Bounds:
@@ -98,6 +121,7 @@ def bounds(flow: Flow, certain: Rivals) -> Bounds:
         if (found := _branch(flow, node)) is not None:
             levels.setdefault((found[0], len(found[1])), {})[node] = found[1]
     used: set[int] = set()
+    fan_outs = []
     total, path = 0, max(flow.tail, default=0.0)
     even = all(agent.cost == 1 for agent in flow.graph.agents)
     for branches in sorted(levels.values(), key=len, reverse=True):
@@ -107,12 +131,22 @@ def bounds(flow: Flow, certain: Rivals) -> Bounds:
                 used.update(branch)
                 nodes.append(node)
         staying, exact = most_without_rivals(nodes, certain)
-        total += len(nodes) - len(staying) if exact else 0
+        if exact and len(staying) < len(nodes):
+            total += len(nodes) - len(staying)
+            fan_outs.append(tuple(nodes))
         if even and exact and len(staying) < len(nodes):
             # They need this many steps between them, and the last is followed by its own tail.
             steps = -(-len(nodes) // len(staying))
             path = max(path, flow.depth[nodes[0]] + steps - 2 + min(flow.tail[node] for node in nodes))
-    return Bounds(max(total, 1), path)
+    return Bounds(max(total, 1), path, tuple(fan_outs))
+
+
+def bounds_for(flow: Flow, findings: Sequence[Finding]) -> tuple[Rivals, Rivals, Bounds]:
+    """The possible and the certain rivals on the channels of these findings, and the bounds that follow."""
+    channels = {finding.channel for finding in findings if finding.channel and finding.severity != "warning"}
+    with logged():
+        possible, certain = rivals_in(flow, channels, {(f.kind, f.channel) for f in findings if f.counterexample})
+    return possible, certain, bounds(flow, certain)
 
 
 def _branch(flow: Flow, node: int) -> tuple[int | None, list[int]] | None:

@@ -9,9 +9,9 @@ from lockstep_smt.flow import dag
 from lockstep_smt.flow.edges import edges_of, without
 from lockstep_smt.model.graph import START, Graph, Ordering
 from lockstep_smt.model.results import Finding, Fix, Objective
-from lockstep_smt.smt.solver import logged
+from lockstep_smt.smt.solver import Allowance, logged
 from lockstep_smt.superstep.decide.verdict import findings_of
-from lockstep_smt.superstep.repair.bounds import Rivals, bounds, most_without_rivals, rivals_in
+from lockstep_smt.superstep.repair.bounds import Rivals, bounds_for, most_without_rivals, rivals_in
 from lockstep_smt.superstep.repair.flow import Flow
 from lockstep_smt.superstep.repair.rewiring import Inexpressible, Rewirer
 from lockstep_smt.superstep.repair.same_nodes import changed_nodes
@@ -20,6 +20,8 @@ from lockstep_smt.support.errors import Undecided
 # Counted, not timed, so that every machine finds the same fix.
 _MOST_PROOFS = 24
 _MOST_COMBINATIONS = 300
+# Z3 resources for the proofs of fixes that would replace a proved one.
+_FOR_BETTER_FIXES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,11 @@ def fixes(graph: Graph, findings: Sequence[Finding], objective: Objective) -> It
     if any(error.within or (len(error.agents) == 1 and error.kind == "collision") for error in errors):
         return
     search = _Search(graph, findings, objective)
-    for propose in (search.constructed, search.pruned, search.enumerated):
+    for propose in (search.constructed, search.one_last, search.pruned, search.enumerated):
         for candidate in propose():
-            if search.improves(candidate) and search.proved(candidate):
+            with search.allowance.spending() if search.best else contextlib.nullcontext():
+                better = search.improves(candidate) and search.proved(candidate)
+            if better:
                 search.best = candidate
                 yield search.fix_of(candidate)
 
@@ -53,11 +57,9 @@ class _Search:
         self.rewirer = Rewirer(graph)
         self.flow = Flow(self.rewirer.rewired(graph.orderings)) if graph.orderings else self.rewirer.flow
         self.channels = {f.channel for f in findings if f.channel and f.severity != "warning"}
-        with logged():
-            witnessed = {(finding.kind, finding.channel) for finding in findings if finding.counterexample}
-            self.rivals, certain = rivals_in(self.flow, self.channels, witnessed)
-        self.bounds = bounds(self.flow, certain)
+        self.rivals, _, self.bounds = bounds_for(self.flow, findings)
         self.best: _Candidate | None = None
+        self.allowance = Allowance(_FOR_BETTER_FIXES)
         self._tried: set[frozenset[Ordering]] = set()
 
     def _candidate(self, orderings: Sequence[Ordering]) -> _Candidate | None:
@@ -75,7 +77,8 @@ class _Search:
         return (path, count) if self.objective == "latency" else (count, path)
 
     def _finished(self) -> bool:
-        return len(self._tried) >= _MOST_PROOFS or (self.best is not None and all(self._bounds_met(self.best)))
+        spent = len(self._tried) >= _MOST_PROOFS or self.allowance.left <= 0
+        return spent or (self.best is not None and all(self._bounds_met(self.best)))
 
     def improves(self, candidate: _Candidate) -> bool:
         return self.best is None or self._cost(candidate) < self._cost(self.best)
@@ -87,7 +90,7 @@ class _Search:
         self._tried.add(key)
         rewired, known = candidate.flow.graph, warnings_among(self.findings)
         with logged(), contextlib.suppress(Undecided):
-            for finding in findings_of(rewired):
+            for finding in findings_of(rewired, None):
                 if finding.severity != "warning":
                     self.channels.update([finding.channel] if finding.channel else [])
                     return False
@@ -183,6 +186,12 @@ class _Search:
             if leaders:
                 return leaders
         return {}
+
+    def one_last(self) -> Iterator[_Candidate]:
+        """Where a write replaces the earlier ones, it is enough that today's last writer comes after the others."""
+        orderings = self.best.orderings if self.best and self.bounds.orderings == 1 else ()
+        if len(orderings) > 1 and (candidate := self._candidate([(orderings[0][0], orderings[-1][1])])):
+            yield candidate
 
     def pruned(self) -> Iterator[_Candidate]:
         """Rivals are overestimated, so some orderings may not be needed."""

@@ -1,7 +1,7 @@
 """Read from a model what each task of each step does."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lockstep_smt.model.conditions import Atom, Pick, atoms, holds
@@ -29,8 +29,11 @@ class Planned:
 Plan = Sequence[Sequence[Planned]]
 
 
-def plan_of(conflict: Conflict, trace: Trace, flood: int) -> Plan:
-    """In LangGraph's order: triggered tasks by name, then the Sends. The widest fan-outs get `flood` further tasks."""
+def plan_of(conflict: Conflict, trace: Trace, flood: int, channels: Container[str]) -> Plan:
+    """In LangGraph's order: triggered tasks by name, then the Sends. The widest fan-outs get `flood` further tasks.
+
+    It has the writes to these `channels` only.
+    """
     system = trace.frames[0].transition.system
     agents, steps, sends = system.graph.agents, [], list[str]()
     for frame in trace.frames:
@@ -43,7 +46,7 @@ def plan_of(conflict: Conflict, trace: Trace, flood: int) -> Plan:
             for copy in range(system.copies + 1, sends.count(agent.name) + 1):
                 step.append(_further(conflict, agent, replace(last, slot=(last.slot[0], copy)), step))
         sends = [target for planned in step for target in planned.task.sends]
-        steps.append(step)
+        steps.append([replace(p, writes=tuple(w for w in p.writes if w.channel in channels)) for p in step])
     return steps if system.threaded else [step for step in steps if step]
 
 

@@ -43,9 +43,13 @@ class Witness:
 def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witness | None:
     """Two runs that were seen to differ, or one that raises. Notes in the trace what another must do differently."""
     steps, contradictions, tried = [frame.transition for frame in trace.frames], list[Contradiction](), list[Plan]()
-    witness = None
+    witness, channels = None, triggers.graph.channels
     for flood in _FLOODS:
-        if witness is None and (plan := plan_of(conflict, trace, flood)) not in tried and (contradictions or not tried):
+        if (
+            witness is None
+            and (plan := plan_of(conflict, trace, flood, channels)) not in tried
+            and (contradictions or not tried)
+        ):
             tried.append(plan)
             witness = _witness(triggers, conflict, trace, plan, contradictions)
     tests = [steps[each.step].state.tests[test] for each in contradictions[:1] for test in each.tests]
@@ -73,7 +77,7 @@ def _witness(
         name: value
         for name, values in first.values.items()
         for value, term in values
-        if triggers.graph.channels[name].is_input and trace.solver.value(term)
+        if name in triggers.graph.channels and triggers.graph.channels[name].is_input and trace.solver.value(term)
     }
     aims: list[_Aim] = ["raising"] if _can_raise(triggers, conflict) else []
     aims += ["readable", "varied", "telling"] if conflict.kind == "reducer-order" else ["readable"]
