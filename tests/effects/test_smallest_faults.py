@@ -46,6 +46,17 @@ RACY = {
         def work(task): return {"found": {task["item"]: task["n"]}}
         graph = StateGraph(State).add_node(work).add_conditional_edges(START, fan).compile()
     """,
+    "a subgraph that writes none of its outputs, and so returns None": """
+        class In(TypedDict):
+            items: list[str]
+        class Out(TypedDict):
+            last: Annotated[int, lambda old, new: new]
+        class Both(In, Out): pass
+        inner = StateGraph(Both, input_schema=In, output_schema=Out).add_node("idle", lambda s: {})
+        graph = StateGraph(Both).add_node("inner", inner.add_edge(START, "idle").compile())
+        for n in (1, 2):
+            graph.add_node(f"n{n}", lambda s, n=n: {"last": n}).add_edge(START, f"n{n}").add_edge(f"n{n}", "inner")
+    """,
     "a length that is asked for as a hint": """
         ASKED = []
         class Box:

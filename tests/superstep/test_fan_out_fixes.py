@@ -13,21 +13,21 @@ HEAD = """
 import operator, random
 from typing import Annotated, TypedDict
 from langgraph.graph import START, StateGraph
-SEEN = []
+KEPT = []
 class State(TypedDict):
     q: str
     last: str
     out: Annotated[list[str], operator.add]
     own: Annotated[list[str], lambda held, new: held + new]
     facts: Annotated[dict, operator.or_]
-builder = StateGraph(State).add_node("join", lambda state: {"last": str(SEEN)})
+builder = StateGraph(State).add_node("join", lambda state: {"last": str(KEPT)})
 """
 EVERY_PAIR_RACES = [
     "return {'out': [state['q'] + 'N']}",
     "return {'out': [str(random.random())]}",
     "return {'own': ['N']}",
     "return {'last': 'N'}",
-    "SEEN.append(N)",
+    "KEPT.append(N)",
 ]
 
 

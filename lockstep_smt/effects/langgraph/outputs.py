@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lockstep_smt.effects.domain.guards import ALWAYS, NEVER, Guard
@@ -112,6 +112,17 @@ class Outputs:
             return False
         guards = [write.guard for task in run.all_tasks() for write in task.settled if write.channel == name]
         return not any(self._vm.guards.meet(*pair) for pair in itertools.combinations(guards, 2))
+
+    def is_silent(self, keys: Sequence[str]) -> Guard:
+        """When it may return None in place of its channels' initial values, as nothing wrote one of these keys."""
+        guards, silent = self._vm.guards, ALWAYS
+        if all(self._run.wiring.channels[name].is_plain for name in keys):
+            return NEVER
+        for name in keys:
+            given = self._inputs.get(name, MISSING) if name in self._run.wiring.input_keys else MISSING
+            absent = functools.reduce(guards.either, (when for atom, when in given.options if atom is ABSENT), NEVER)
+            silent = guards.both(silent, guards.both(absent, guards.negation(self._is_surely_written(name))))
+        return silent
 
     def of(self, name: str, deps: int) -> Value:
         """Every key that has a value is in the output, changed or not."""

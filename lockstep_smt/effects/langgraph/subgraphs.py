@@ -3,9 +3,10 @@
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import EVENT_LOOP, Note, record
+from lockstep_smt.effects.domain.guards import NEVER
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import BOTTOM, MISSING, Ref, Value, constant, reference
+from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Ref, Value, constant, reference
 from lockstep_smt.effects.langgraph.outputs import Outputs
 from lockstep_smt.effects.langgraph.runs import Run
 from lockstep_smt.effects.python import changes
@@ -90,4 +91,5 @@ def run_inside(vm: Machine, run: Run, given: Value) -> Value:
         )
     outputs = Outputs(vm, run, inputs)
     keys = [name for name in run.wiring.output_keys if name in run.wiring.channels]
-    return vm.new(dict, Cell({name: outputs.of(name, deps) for name in keys}))
+    result = vm.new(dict, Cell({name: outputs.of(name, deps) for name in keys}))
+    return result if (silent := outputs.is_silent(keys)) == NEVER else vm.join(result, vm.under(NONE, silent)).on(deps)

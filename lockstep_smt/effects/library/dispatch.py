@@ -123,7 +123,7 @@ def applied(vm: Machine, path: str, row: Row | None, receiver: Value | None, arg
 
 
 # A call of one of their rules that is not understood may start tasks or steer the graph.
-_STEERING = (concurrency.__name__, runnables.__name__, langgraph_calls.__name__)
+_STEERING = (concurrency.__name__, runnable_methods.__name__, langgraph_calls.__name__)
 
 
 def is_function(real: Any) -> bool:

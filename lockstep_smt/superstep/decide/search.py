@@ -154,6 +154,9 @@ class Search:
             waiting += step is not None and run.failure(run.extend(step)) is not t.FALSE
             # Ask at each of the first steps that can fail, then at ever longer intervals.
             if waiting and (waiting * 3 > asked or step is None):
+                # No witness rests on a doubt, so longer runs would only say the same.
+                if question.conflict.needs_a_doubt and step is not None:
+                    self._raise_if_doubted(run)
                 for trace in self._traces(run, run.failures, checked):
                     found = True
                     yield trace
@@ -172,6 +175,12 @@ class Search:
             raise Undecided(f"no values were found that show a difference in `{name}`")
         rely_on(queries)
         return run
+
+    def _raise_if_doubted(self, run: Unrolling) -> None:
+        with logged():
+            solver = self._solved("", run, lambda: t.any_of(run.failures()))
+        if solver is not None and (doubts := self._needed_doubts(solver, run)):
+            raise Doubted(doubts)
 
     def _solved(
         self, text: str, run: Unrolling, goal: Callable[[], Term], unwanted: Sequence[Term] = ()

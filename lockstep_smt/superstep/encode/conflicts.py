@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lockstep_smt.model.conditions import all_of, can_hold
+from lockstep_smt.model.conditions import Doubt, all_of, atoms, can_hold, negation
 from lockstep_smt.model.graph import Access, Write
 from lockstep_smt.model.keys import may_be_equal
 from lockstep_smt.superstep.encode.key_orders import reordering
@@ -36,6 +36,15 @@ class Conflict:
         for number, use in enumerate(self.uses):
             found.setdefault(use.agent, []).append((number, use))
         return found
+
+    @cached_property
+    def needs_a_doubt(self) -> bool:
+        """Whether of any two uses that conflict, one is made only through something that could not be inferred."""
+        doubts = ([negation(atom) for atom in atoms(use.when) if isinstance(atom, Doubt)] for use in self.uses)
+        sure = [can_hold(all_of([use.when, *none])) for use, none in zip(self.uses, doubts, strict=True)]
+        mask = sum(1 << number for number, is_sure in enumerate(sure) if is_sure)
+        between = any(is_sure and rivals & mask for is_sure, rivals in zip(sure, self.rivals, strict=True))
+        return not between and not any(sure[one] and sure[other] for one, other in self.within)
 
 
 def mergings(pairs: Pairs) -> dict[str, Merging]:
