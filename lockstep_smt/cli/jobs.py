@@ -21,6 +21,17 @@ Jobs = Annotated[
         "--jobs", "-j", metavar="N", min=0, max=MOST_JOBS, help="Work in N processes; 0 is one for each core."
     ),
 ]
+OptionalJobs = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs",
+        "-j",
+        metavar="N",
+        min=0,
+        max=MOST_JOBS,
+        help="Work in N processes; 0 is one for each core.  [default: 0 for a folder, or else 1]",
+    ),
+]
 Stats = Annotated[bool, typer.Option("--stats", help="Say on stderr where the time went.")]
 
 

@@ -9,7 +9,7 @@ import typer
 from lockstep_smt.cli import failures, streams
 from lockstep_smt.cli.check import Emission, EmitSmt
 from lockstep_smt.cli.formats import Format, writer_for
-from lockstep_smt.cli.jobs import Jobs, Stats, each
+from lockstep_smt.cli.jobs import OptionalJobs, Stats
 from lockstep_smt.cli.options import Goal, GoalOption, Json, Model, Threshold, Timeout
 from lockstep_smt.support.errors import InputError
 
@@ -22,8 +22,8 @@ def prove(
         list[str] | None,
         typer.Argument(
             metavar="[TARGET]...",
-            help="A framework's graph as file.py:graph or module:graph, a langgraph.json (the default), "
-            "a spec in JSON, YAML or TOML, or - for stdin.",
+            help="A folder or a notebook to search, a graph as file.py:graph or module:graph, a langgraph.json, "
+            "a spec in JSON, YAML or TOML, or - for stdin.  [default: langgraph.json, or else this folder]",
         ),
     ] = None,
     json: Json = False,
@@ -65,7 +65,7 @@ def prove(
     no_reduce: Annotated[
         bool, typer.Option("--no-reduce", help="Solve the unreduced encoding, as a cross-check.")
     ] = False,
-    jobs: Jobs = 1,
+    jobs: OptionalJobs = None,
     stats: Stats = False,
 ) -> int:
     """Prove a graph confluent, or show two schedules that differ.
@@ -79,26 +79,24 @@ def prove(
         raise InputError("--pytest needs a target that the test can load again, which standard input is not")
 
     from lockstep_smt import api
+    from lockstep_smt.cli.graphs import Graphs
     from lockstep_smt.cli.policy import Policy
     from lockstep_smt.report.outcome import Outcome
 
     policy = Policy(targets, fail_on.value if fail_on else None, baseline, write_baseline, strict)
     targets, timeout = policy.targets, timeout or policy.config.timeout
     stub_missing = policy.config.stub_missing if stub_missing is None else stub_missing
-    expanded = _expanded(targets)
+    graphs = Graphs(targets)
     files = {"--counterexample": counterexample, "--pytest": pytest}
     wanted = {option: path for option, path in files.items() if path is not None}
     for option, path in wanted.items():
-        _refuse_to_overwrite(option, path, [*(targets or ()), *expanded])
-    several = len(targets or ()) > 1 or len(expanded) > 1
+        _refuse_to_overwrite(option, path, [*(targets or ()), *graphs.named])
     form = Format.JSON if json else output_format or Format.FULL
-    writer = writer_for(form, several=several, notices=lambda: policy.notices(len(expanded)))
+    writer = writer_for(form, several=graphs.several, notices=lambda: policy.notices(graphs.count))
     statuses = []
     emission = Emission(emit_smt)
 
     def work(target: str, thorough: bool = thorough) -> "Result":
-        if (problem := expanded[target]) is not None:
-            raise problem
         result = api.prove(
             target,
             reduce=not no_reduce,
@@ -115,7 +113,7 @@ def prove(
         result = policy.applied(target, result, semantics is Model.INTERLEAVING, timeout)
         return work(target, True) if result.needs_a_thorough_run and not thorough else result
 
-    for target, proved in each(work, list(expanded), jobs):
+    for target, proved in graphs.each(work, jobs):
         try:
             result = proved()
         except failures.CAUGHT as error:
@@ -135,26 +133,11 @@ def prove(
                 exported = path
         writer.add(Outcome(target, result, exported=exported))
     writer.finish()
-    statuses.append(policy.finish(len(expanded)))
+    statuses.append(policy.finish(graphs.count))
     statuses.append(emission.write())
     for path in wanted.values():
         streams.warn(f"note: there is no counterexample, so {path!r} was not written\n")
     return failures.worst(statuses)
-
-
-def _expanded(targets: Sequence[str] | None) -> dict[str, InputError | None]:
-    """The graphs to prove. A langgraph.json that cannot be read comes with why, and does not stop the others."""
-    from lockstep_smt.load.targets import Target, default_target
-
-    if not targets:
-        return dict.fromkeys(map(str, default_target().graphs()))
-    expanded: dict[str, InputError | None] = {}
-    for target in targets:
-        try:
-            expanded |= dict.fromkeys(map(str, Target.parse(target).graphs()))
-        except InputError as error:
-            expanded[target] = error
-    return expanded
 
 
 def _refuse_to_overwrite(option: str, path: str, targets: Sequence[str]) -> None:

@@ -21,9 +21,9 @@ def inferred(loaded: Loaded, thorough: bool = True) -> Graph:
         graph = infer(loaded.wiring, loaded.declarations, loaded.libraries, thorough)
     stubs = f"as --stub-missing asks, stand-ins replaced {', '.join(loaded.stubbed)}; as decorators they change nothing"
     built = f"the graph is as it was built by {loaded.stopped_at}, where loading stopped before a run"
-    return _assuming(
-        replace(graph, from_source=True), [stubs] * bool(loaded.stubbed) + [built] * bool(loaded.stopped_at)
-    )
+    given = f"the wiring is the one that was built with {', '.join(loaded.built_with)}"
+    used = ((stubs, loaded.stubbed), (built, loaded.stopped_at), (given, loaded.built_with))
+    return _assuming(replace(graph, from_source=True), [words for words, cause in used if cause])
 
 
 def _assuming(graph: Graph, assumptions: Sequence[str]) -> Graph:

@@ -27,6 +27,9 @@ class Framework:
     home: str = ""
     reads_classes: bool = False
     built: tuple[str, ...] = ()
+    # The names whose call, or use as a base or a decorator, makes a graph, and the modules that have them.
+    makers: tuple[str, ...] = ()
+    homes: tuple[str, ...] = ()
     subject: Callable[[Sequence[Any], Mapping[str, Any]], Any] = lambda args, _: args[0]
 
     @property
@@ -56,6 +59,16 @@ LANGGRAPH = Framework(
     "langgraph",
     (),
     {"langgraph.pregel": {"Pregel": r"a?(stream(_events|_log)?|batch(_as_completed)?|bulk_update_state)"}},
+    makers=(
+        "StateGraph",
+        "create_react_agent",
+        "create_agent",
+        "create_deep_agent",
+        "create_supervisor",
+        "create_swarm",
+        "entrypoint",
+    ),
+    homes=("langgraph", "langchain.agents.create_agent", "langchain.agents.factory", "deepagents"),
 )
 FRAMEWORKS = (
     LANGGRAPH,
@@ -70,6 +83,7 @@ FRAMEWORKS = (
         reader="adk",
         extra="adk",
         built=("BaseAgent",),
+        makers=("Agent", "LlmAgent", "SequentialAgent", "ParallelAgent", "LoopAgent", "Workflow", "App"),
         subject=_started_by_adk,
     ),
     Framework(
@@ -82,6 +96,7 @@ FRAMEWORKS = (
         },
         reader="autogen",
         extra="autogen",
+        makers=("GraphFlow", "RoundRobinGroupChat", "AssistantAgent"),
         built=("GraphFlow", "DiGraph", "DiGraphBuilder", "BaseChatAgent"),
     ),
     Framework(
@@ -96,6 +111,7 @@ FRAMEWORKS = (
         },
         reader="crews",
         built=("Task",),
+        makers=("Crew", "CrewBase"),
         extra="crewai",
     ),
     Framework(
@@ -106,6 +122,7 @@ FRAMEWORKS = (
         reader="flows",
         extra="crewai",
         reads_classes=True,
+        makers=("Flow",),
     ),
     Framework(
         "openai-agents",
@@ -118,6 +135,8 @@ FRAMEWORKS = (
         reader="openai_agents",
         extra="openai-agents",
         home="agents.agent",
+        makers=("Agent",),
+        homes=("agents.Agent", "agents.agent.Agent"),
         subject=_started_by_openai,
     ),
 )

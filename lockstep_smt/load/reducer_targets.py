@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from lockstep_smt.load.python.objects import load_module, load_object, module_of, start_in
-from lockstep_smt.load.python.stopping import too_late
+from lockstep_smt.load.python.stopping import TooLate
 from lockstep_smt.model.types import ANY, Type
 from lockstep_smt.notation.annotations import from_annotation, parameter_types, parse_type
 from lockstep_smt.support.errors import InputError
@@ -46,7 +46,7 @@ def reducer_targets(target: str, folder: Path) -> list[ReducerTarget]:
         return [ReducerTarget(target, function, getattr(module_of(target, function), "__dict__", {}))]
     namespace = vars(module := load_module(target, folder))
     if (start := start_in(module)) and (unreached := _unreached(module)):
-        raise too_late(start, f"cannot check {target}:{unreached}")
+        raise TooLate(start, f"cannot check {target}:{unreached}")
     found = [
         ReducerTarget(f"{target}:{name}", thing, namespace)
         for name, thing in namespace.items()

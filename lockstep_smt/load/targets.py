@@ -3,11 +3,13 @@
 import functools
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from lockstep_smt.load.python.manifest import targets_in
+from lockstep_smt.load.python.manifest import read_manifest
+from lockstep_smt.load.python.notebooks import SUFFIX
 from lockstep_smt.load.python.projects import MANIFEST
 from lockstep_smt.load.references import split_reference
 from lockstep_smt.project.settings import Config, config_for
@@ -22,7 +24,7 @@ class Target:
     """`source` is a path, or a module's name. `attributes` lead from there to a graph, and `channel` to its reducer."""
 
     text: str
-    kind: Literal["spec", "manifest", "file", "module"]
+    kind: Literal["spec", "manifest", "folder", "notebook", "file", "module"]
     source: str
     attributes: str = ""
     channel: str = ""
@@ -35,8 +37,10 @@ class Target:
             raise InputError(f"{text!r} cannot name a target: it has a NUL character")
         if re.fullmatch(r"langgraph(\.[\w-]+)?\.json", os.path.basename(text)):
             return cls(text, "manifest", text)
+        if os.path.isdir(text) or text.endswith(SUFFIX):
+            return cls(text, "folder" if os.path.isdir(text) else "notebook", text)
         source, attributes, channel = split_reference(text)
-        if source.endswith(".py") and (source == text or not os.path.isfile(text)):
+        if source.endswith((".py", SUFFIX)) and (source == text or not os.path.isfile(text)):
             return cls(text, "file", source, attributes, channel)
         dotted = bool(attributes) and all(part.isidentifier() for part in source.split("."))
         if dotted and not text.lower().endswith(_SPEC_SUFFIXES) and not os.path.isfile(text):
@@ -52,20 +56,50 @@ class Target:
 
     @property
     def folder(self) -> Path:
-        return Path(self.source).parent if self.kind in ("file", "manifest") else Path.cwd()
+        if self.kind == "folder":
+            return Path(self.source)
+        return Path.cwd() if self.kind in ("spec", "module") else Path(self.source).parent
+
+    @property
+    def is_searched(self) -> bool:
+        return self.kind in ("folder", "notebook")
+
+    @property
+    def arguments(self) -> Mapping[str, Any]:
+        """What the settings give to its factory."""
+        home, given = Path(self.config.file).parent, self.config.arguments
+        return next((given[name] for name in given if Target.parse(name).absolute(home) == self.absolute()), {})
 
     @functools.cached_property
     def config(self) -> Config:
         return config_for(self.folder)
 
     def graphs(self) -> "list[Target]":
-        """Those that a langgraph.json lists. Any other target stands for itself."""
-        return list(map(Target.parse, targets_in(self.text))) if self.kind == "manifest" else [self]
+        """Those that a langgraph.json lists, or that a search finds. Any other target stands for itself."""
+        if self.is_searched:
+            from lockstep_smt.load.discovery.survey import survey
+
+            return list(map(Target.parse, survey(self.source).likely()))
+        if self.kind != "manifest":
+            return [self]
+        if not (manifest := read_manifest(self.text)).targets:
+            raise InputError(f"{self}: it lists only JavaScript graphs, and only Python can be checked")
+        return list(map(Target.parse, manifest.targets))
+
+    def only_factory(self) -> "Target | None":
+        """The function or class that builds the graph of a file whose variables hold none."""
+        from lockstep_smt.load.discovery.candidates import candidates_in
+
+        found = candidates_in([Path(self.source)])[0] if self.kind == "file" and not self.attributes else []
+        names = [f"{self.source}:{each.name}" for each in found if not each.inner]
+        if len(names) > 1:
+            raise InputError(f"{self} builds several graphs; name one: {', '.join(names)}")
+        return Target.parse(names[0]) if names else None
 
     def only_graph(self) -> "Target":
         first, *others = graphs = self.graphs()
         if others:
-            raise InputError(f"{self} lists several graphs; name one: {', '.join(map(str, graphs))}")
+            raise InputError(f"{self} has several graphs; name one: {', '.join(map(str, graphs))}")
         return first
 
     def _with_path(self, path: str) -> str:
@@ -82,6 +116,5 @@ class Target:
 
 
 def default_target() -> Target:
-    if not os.path.isfile(MANIFEST):
-        raise InputError(f"there is no {MANIFEST} in this folder; name a target, such as spec.json or agent.py:graph")
-    return Target.parse(MANIFEST)
+    """A project that has a langgraph.json has said which its graphs are."""
+    return Target.parse(MANIFEST if os.path.isfile(MANIFEST) else os.curdir)

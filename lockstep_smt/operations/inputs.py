@@ -48,7 +48,7 @@ def with_configured(graph: Graph, target: Target) -> Graph:
 
 
 def _file_of(source: str, folder: Path) -> Path | None:
-    if source.endswith(".py"):
+    if source.endswith((".py", ".ipynb")):
         return Path(os.path.realpath(folder / source))
     file = getattr(sys.modules.get(source), "__file__", None)
     return Path(os.path.realpath(file)) if file else None

@@ -18,7 +18,7 @@ from lockstep_smt.model.options import Options
 from lockstep_smt.model.results import Audit, Finding, Objective, Release, Result
 from lockstep_smt.operations.inputs import stamped, with_configured, with_requirements
 from lockstep_smt.pipeline import graph_of, results
-from lockstep_smt.support.errors import InputError, OutOfTime, SlowToLoad, Undecided, Unrecognised
+from lockstep_smt.support.errors import InputError, OutOfTime, SlowToLoad, Undecided, Unloadable, Unrecognised
 from lockstep_smt.support.limits import time_limit
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ def prove_with(
                     return graph_of(loaded, options) if loaded else load_spec(file) if file else load(target)
 
                 # An exported spec names reducers in the project, whose imports may need the same stubs.
-                graph = stack.enter_context(with_stubs(read))[0] if stub_missing else read()
+                graph = stack.enter_context(with_stubs(read)) if stub_missing else read()
                 graph = with_requirements(graph, requirements)
                 stages = stamped(results(graph, options), graph, file)
                 stages = _audited(stages, graph, options, loaded)
@@ -140,6 +140,8 @@ def prove_with(
         result = _cut_short(result, graph, f"the time limit of {timeout:g} s ran out", "raise --timeout")
     except SlowToLoad as error:
         result = _cut_short(result, graph, str(error), "raise --timeout")
+    except Unloadable as error:
+        result = _cut_short(result, graph, *error.args)
     except Unrecognised as error:
         framework = LANGGRAPH.release
         advice = "unless your code changes the compiled graph, upgrade lockstep-smt or pin an older LangGraph"

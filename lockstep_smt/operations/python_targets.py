@@ -2,20 +2,27 @@
 
 import contextlib
 import importlib
+import os
+import tempfile
 import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TypeVar, cast
 
 from lockstep_smt.load.langgraph.known import reading_langgraph
+from lockstep_smt.load.python.environments import environment_for, is_a_tools_own, use
 from lockstep_smt.load.python.loading import Loaded, loaded_graph
+from lockstep_smt.load.python.projects import is_called_by_users, project_roots
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import redacted_each, redacting_errors
 from lockstep_smt.load.targets import Target
 from lockstep_smt.operations.plain_data import dumps
+from lockstep_smt.smt.solver import prepare_for_children
 from lockstep_smt.support.errors import InputError, OutOfTime, SlowToLoad, Undecided
 from lockstep_smt.support.limits import time_limit
+from lockstep_smt.support.overlay import Overlay
 from lockstep_smt.support.processes import ChildFailed, isolated
 
 T = TypeVar("T")
@@ -31,6 +38,27 @@ def _import_langgraph() -> None:
         importlib.import_module("lockstep_smt.load.python.graph_objects")
 
 
+def prepare_for_several(first: Target) -> None:
+    """Import once, before the forks, what each child would otherwise import for itself."""
+    if not (is_a_tools_own() and environment_for(first.folder)):
+        _import_langgraph()
+        for name in ("effects.langgraph.graphs", "superstep.semantics", "replay.langgraph_runtime", "algebra.custom"):
+            importlib.import_module(f"lockstep_smt.{name}")
+        prepare_for_children()
+
+
+def _protecting(folder: Path) -> Callable[[str], bool]:
+    """The project's files stay as they are, and so do any others that its own code writes, but for temporary ones."""
+    project = tuple(os.path.join(each, "") for each in (Path.cwd(), folder.resolve(), *project_roots(folder)[-1:]))
+    temporary = os.path.join(tempfile.gettempdir(), "")
+
+    def covers(path: str) -> bool:
+        inside = path.startswith(project) or os.path.realpath(path).startswith(project)
+        return inside or (not path.startswith(temporary) and is_called_by_users())
+
+    return covers
+
+
 def in_child(
     target: Target, stub_missing: bool, timeout: float | None, work: Callable[[Loaded], Iterator[T]]
 ) -> Iterator[T]:
@@ -43,7 +71,9 @@ def in_child(
     started = time.monotonic()
     load_timeout = target.config.load_timeout
     # Before the fork, several targets pay for LangGraph once. But only in the child can a short limit stop the import.
-    if timeout is None or timeout > _SLOWEST_IMPORT:
+    own = environment_for(target.folder)
+    own = own if own and own.is_usable else None
+    if (timeout is None or timeout > _SLOWEST_IMPORT) and not (own and is_a_tools_own()):
         _import_langgraph()
     left = timeout and timeout - (time.monotonic() - started)
     too_slow = SlowToLoad(f"the time limit of {timeout or 0:g} s ran out while it was loading")
@@ -58,7 +88,10 @@ def in_child(
             contextlib.ExitStack() as stack,
         ):
             try:
+                if own:
+                    use(own)
                 _import_langgraph()
+                stack.enter_context(Overlay(scratch, _protecting(target.folder)).installed())
                 with time_limit(load_timeout + _GRACE_SECONDS):
                     loaded = stack.enter_context(loaded_graph(target, stub_missing))
                 yield None
@@ -68,7 +101,10 @@ def in_child(
                 error.add_note("In the child process:\n" + "".join(traceback.format_exception(error)))
                 raise
 
-    with contextlib.closing(items := isolated(produce, left, dump=dumps)):  # type: ignore[type-var]
+    with (
+        tempfile.TemporaryDirectory(prefix="lockstep-smt-", ignore_cleanup_errors=True) as scratch,
+        contextlib.closing(items := isolated(produce, left, dump=dumps)),  # type: ignore[type-var]
+    ):
         try:
             with time_limit(load_timeout):
                 next(items)

@@ -1,7 +1,7 @@
 """The settings under `[tool.lockstep-smt]` in pyproject.toml."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr
 
@@ -57,6 +57,7 @@ class Config(FileModel):
     libraries: dict[Name, Literal["pure", "holds", "changes", "service", "display", "stateful", "middleware"]] = Field(
         default_factory=dict
     )
+    arguments: dict[Name, dict[Name, Any]] = Field(default_factory=dict)
     sanitizers: list[Name] = Field(default_factory=list)
     requirements: list[RequirementConfig] = Field(default_factory=list)
     _file: str = PrivateAttr(default="")

@@ -137,7 +137,7 @@ def _without_users_code(graph: Graph) -> tuple[Graph, list[str]]:
 
 def _rebased(reference: str, old: Path, new: Path) -> str:
     source = split_reference(reference)[0]
-    if not source.endswith(".py") or os.path.isabs(source):
+    if not source.endswith((".py", ".ipynb")) or os.path.isabs(source):
         return reference
     file = os.path.realpath(old / source)
     with contextlib.suppress(ValueError):  # Windows has no relative path to another drive.

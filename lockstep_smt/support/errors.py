@@ -16,6 +16,13 @@ class SlowToLoad(Undecided):
     """The time budget ran out before the target was loaded."""
 
 
+class Unloadable(Undecided):
+    """Loading cannot tell which graph the project would build. The second argument says what would help."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class Unrecognised(Undecided):
     """The installed LangGraph built something that cannot be read with certainty."""
 

@@ -33,7 +33,10 @@ class ChildFailed(Exception):
 
 
 class _Child:
-    """A fork that runs `serve` on its end of `line`. It then exits with `status`, or sooner if its parent ends."""
+    """A fork that runs `serve` on its end of `line`. It then exits with `status`, or sooner if its parent ends.
+
+    It leads a process group, so that whatever it starts ends with it.
+    """
 
     def __init__(self, serve: Callable[["Connection"], None], duplex: bool, status: int) -> None:
         from multiprocessing import Pipe
@@ -43,17 +46,20 @@ class _Child:
         sys.stdout.flush()
         sys.stderr.flush()
         # Bound now, because users' code may patch them.
-        parent, sleep, leave = os.getpid(), time.sleep, os._exit
+        parent, sleep, leave, kill = os.getpid(), time.sleep, os._exit, os.killpg
 
         def end_with_parent() -> None:
             while os.getppid() == parent:
                 sleep(0.2)
-            leave(1)
+            kill(0, signal.SIGKILL)
 
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self._process = os.fork()
         if self._process == 0:
             try:
+                os.setpgid(0, 0)
+                # Its group is not the terminal's, which would stop it for printing there.
+                signal.signal(signal.SIGTTOU, signal.SIG_IGN)
                 threading.Thread(target=end_with_parent, daemon=True).start()
                 self.line.close()
                 serve(theirs)
@@ -73,8 +79,9 @@ class _Child:
     def stop(self) -> int:
         if self._status is None:
             self.line.close()
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self._process, signal.SIGKILL)
+            for kill in (os.kill, os.killpg):
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    kill(self._process, signal.SIGKILL)
             self._status = os.waitstatus_to_exitcode(os.waitpid(self._process, 0)[1])
         return self._status
 
@@ -98,6 +105,7 @@ def isolated(
         os.dup2(nowhere if quiet else 2, 2)
         os.dup2(2, 1)
         sys.stdout = sys.stderr = open(2, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
+        _keep_processes_in_the_group()
         try:
             for item in produce():
                 line.send_bytes(dump((item, None)))
@@ -116,6 +124,20 @@ def isolated(
             yield item
     finally:
         child.stop()
+
+
+def _keep_processes_in_the_group() -> None:
+    import subprocess
+
+    start: Any = subprocess.Popen.__init__
+
+    @functools.wraps(start)
+    def in_this_group(process: Any, *args: Any, **options: Any) -> None:
+        leaving = options.get("preexec_fn") in (os.setsid, os.setpgrp)
+        dropped = ("start_new_session", "process_group", *["preexec_fn"] * leaving)
+        start(process, *args, **{name: value for name, value in options.items() if name not in dropped})
+
+    subprocess.Popen.__init__ = in_this_group  # type: ignore[method-assign, assignment]
 
 
 class _HandedBack(BaseException):

@@ -115,6 +115,10 @@ class Lowering:
     def _obstacles(self) -> Iterator[Graph]:
         """What keeps the whole graph from being proved."""
         yield from (unprovable(reason, location) for reason, location in self._wiring.unrecognised)
+        if (base := self._wiring.stubbed_base) and (
+            self._run.has_parallel_tasks or self._vm.has_child_tasks or not self._run.is_outermost
+        ):
+            yield unprovable(f"a state schema comes from the stub {base}, so its channels are unknown", None)
         if self._vm.is_skimming and self._run.is_outermost:
             yield unprovable("the program is long and was only skimmed; `--thorough` reads more of it", None)
         locations = self._vm.names.locations

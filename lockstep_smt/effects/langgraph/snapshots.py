@@ -115,6 +115,8 @@ def state_of(
     extra: Sequence[Value] = (),
 ) -> Value:
     """`writes` are the task's so far, which `choices` decided, and `extra` has the dicts that it returned."""
+    if wiring.stubbed_base:
+        return vm.answer()
     fields = {}
     for name in schema.keys:
         value = snapshot_of(vm, wiring, channels, name)

@@ -113,7 +113,7 @@ def run_child(vm: Machine, reached: Sequence[Value], run: Callable[[], Value], t
     vm.log.tied = True
     vm.escape(*reached)
     before, outer = vm.state.copy(), (vm.strand, vm.held)
-    vm.strand = strand
+    vm.strand, vm.has_child_tasks = strand, True
     vm.held = (
         frozenset() if thread else frozenset(lock for lock in vm.held if lock == EVENT_LOOP or isinstance(lock, tuple))
     )

@@ -32,7 +32,7 @@ from lockstep_smt.model.graph import START, Channel, Location
 from lockstep_smt.model.types import ANY, ListOf
 from lockstep_smt.model.values import EMPTY, OPAQUE, to_source
 from lockstep_smt.notation.annotations import from_annotation
-from lockstep_smt.support.errors import InputError, Undecided
+from lockstep_smt.support.errors import InputError, Unloadable
 
 # LangGraph allows it in no node's name, so it can separate the names on the way into a subgraph.
 SEPARATOR = "|"
@@ -125,17 +125,16 @@ def _compiled(obj: Any) -> Any:
         obj = as_state_graph(obj)
     if not isinstance(obj, CompiledStateGraph):
         raise InputError(f"it is not a LangGraph graph: its type is {type(obj).__name__}")
-    for schema in obj.builder.schemas:
-        _refuse_stub(schema)
     if "__root__" in obj.channels:
+        _refuse_stub(obj.builder.state_schema)
         raise InputError("its state is a single value with no keys; use a TypedDict, dataclass or pydantic schema")
     return obj
 
 
 def _refuse_stub(schema: Any) -> None:
     if (stub := stub_behind(schema)) is not None:
-        raise Undecided(
-            f"a state schema comes from the stub {stub!r}, so its channels are unknown; install its package"
+        raise Unloadable(
+            f"a state schema comes from the stub {stub!r}, so its channels are unknown", "install its package"
         )
 
 
@@ -170,6 +169,7 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
         edge_locations={edge: site for edge, site in declared.items() if site},
         checkpointed=graph.checkpointer is not None and graph.checkpointer is not False,
         context_schema=graph.context_schema,
+        stubbed_base=next((repr(stub) for stub in map(stub_behind, builder.schemas) if stub is not None), None),
         unrecognised=tuple(
             (reason, places.get(name or "")) for reason, name in (*recognition.unmodelled(graph), *_callbacks(graph))
         ),

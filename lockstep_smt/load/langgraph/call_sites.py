@@ -42,7 +42,7 @@ def field_location(schema: type, name: str) -> Location | None:
     file = getattr(module, "__file__", None)
     if file is None or _is_a_librarys(schema.__module__):
         return None
-    tree = _syntax_tree(file)
+    tree = syntax_tree(file)
     definitions = list(_definitions(tree, schema))
     for definition in definitions:
         for node in _fields(definition, name):
@@ -60,11 +60,11 @@ def shown(location: Location | None) -> Location | None:
 
 def statements_around(file: str, line: int) -> list[ast.stmt]:
     """The statements that span the line, outermost first."""
-    statements = (node for node in ast.walk(_syntax_tree(file)) if isinstance(node, ast.stmt))
+    statements = (node for node in ast.walk(syntax_tree(file)) if isinstance(node, ast.stmt))
     return [node for node in statements if node.lineno <= line <= (node.end_lineno or node.lineno)]
 
 
-def _syntax_tree(file: str) -> ast.Module:
+def syntax_tree(file: str) -> ast.Module:
     linecache.checkcache(file)
     lines = linecache.getlines(file)
     if file not in _trees or _trees[file][0] is not lines:

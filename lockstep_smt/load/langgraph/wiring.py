@@ -79,6 +79,8 @@ class Wiring:
     # It has a checkpointer, or keeps its channels between the calls of a parent that has one.
     checkpointed: bool = False
     context_schema: Any = None
+    # The stub that a state schema inherits from. Its own channels are not among `channels`.
+    stubbed_base: str | None = None
     # What the adapter did not recognise. Each makes the verdict `unknown`.
     unrecognised: tuple[tuple[str, Location | None], ...] = ()
 

@@ -8,14 +8,17 @@ from types import ModuleType
 from typing import Any
 
 from lockstep_smt.load import frameworks
+from lockstep_smt.load.discovery.scopes import MAIN
 from lockstep_smt.load.langgraph import adapter
 from lockstep_smt.load.langgraph.adapter import SEPARATOR, wiring_of
 from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.load.python import started
+from lockstep_smt.load.python.arguments import Arguments
+from lockstep_smt.load.python.local_graphs import Place
 from lockstep_smt.load.python.objects import attribute_of, running, start_in
-from lockstep_smt.load.python.stopping import Start, Stopped, too_late
+from lockstep_smt.load.python.stopping import Start, Stopped, TooLate
 from lockstep_smt.load.stubs.stand_ins import is_stub
-from lockstep_smt.support.errors import InputError, Undecided, did_you_mean
+from lockstep_smt.support.errors import InputError, Unloadable, did_you_mean
 
 _MAX_FACTORY_DEPTH = 5
 # The name of a graph that a file starts without binding it.
@@ -30,26 +33,53 @@ def parts_of(graph: Any) -> Iterable[Any]:
     return adapter.parts_of(graph) if adapter.is_graph(graph) else frameworks.parts_of(graph)
 
 
-def graph_in(module: ModuleType, source: str, attributes: str) -> tuple[Any, str, Start | None]:
+class NoGraph(InputError):
+    """No variable of the module holds a graph."""
+
+
+def graph_in(
+    module: ModuleType, source: str, attributes: str, arguments: Arguments | None = None, place: Place | None = None
+) -> tuple[Any, str, Start | None]:
     """The graph, its full target, and where loading stopped. With no `attributes`, the module must have just one."""
-    names = vars(module)
+    names, call = vars(module), (arguments or Arguments()).call
     if start := start_in(module):
-        names = {**names, **_about_to_start(start, names, source, attributes)}
+        if place and place.name == MAIN and place.accepts_any_start():
+            return start.subject, f"{source}:{attributes}", start
+        if (
+            place
+            and place.is_rebound
+            and any(c.globals is names and c.line < place.last_binding for c in start.calls[:1])
+        ):
+            raise TooLate(start, f"cannot find {source}:{attributes}")
+        names = {**names, **_about_to_start(start, names, source, attributes.partition("@")[0])}
     attributes = attributes or _only_graph(names, source, f"{source}:")
     target = f"{source}:{attributes}"
     found: Any = module
+    earlier = len(place.compiled) if place else 0
     try:
         with running(f"cannot build {target}"):
-            for name in attributes.split("."):
+            for name in attributes.partition("@")[0].split("."):
                 if _needs_instance(found, name):
-                    found = _called(found, target)
+                    found = _instance(found, call)
                 known = found is module and name in names
                 found = names[name] if known else attribute_of(found, name, f"{source} has no {attributes!r}")
-            return _built(found, target), target, start
+            found = _built(found, target, call)
     except Stopped as stop:
-        if not started.would_give(stop.start.calls, _forms(stop.start.subject)):
+        if not (
+            (place and place.accepts_any_start()) or started.would_give(stop.start.calls, _forms(stop.start.subject))
+        ):
             raise
         return stop.start.subject, target, stop.start
+    # A function may keep its graph, or return it among other things.
+    if not is_graph(found) and place and place.compiled[earlier:]:
+        found = place.compiled[-1]
+    return found, target, start
+
+
+def _instance(cls: type, call: Callable[[Any], Any]) -> Any:
+    if inspect.isabstract(cls):
+        raise Unloadable(f"`{cls.__name__}` is abstract", "name the graph by one of its subclasses")
+    return call(cls)
 
 
 def _about_to_start(start: Start, names: Mapping[str, Any], source: str, attributes: str) -> dict[str, Any]:
@@ -66,7 +96,7 @@ def _about_to_start(start: Start, names: Mapping[str, Any], source: str, attribu
     if any(each is form for graph in graphs for each in (graph, *parts_of(graph)) for form in forms):
         return {}
     if not own and any(call.globals is names for call in start.calls):
-        raise too_late(start, f"cannot find the graph of {source}")
+        raise TooLate(start, f"cannot find the graph of {source}")
     return {_STARTED: start.subject} if own else {}
 
 
@@ -83,7 +113,8 @@ def wiring_for(graph: Any, target: str) -> Wiring:
 
 def reducer_in(module: ModuleType, source: str, attributes: str, path: str) -> Callable[[Any, Any], Any]:
     """`path` is a channel's name, after the names of the nodes whose subgraph has it."""
-    graph, target, _ = graph_in(module, source, attributes)
+    with (place := Place(source, attributes)).watched():
+        graph, target, _ = graph_in(module, source, attributes, place=place)
     wiring = wiring_for(graph, target)
     while path not in wiring.channels and SEPARATOR in path:
         name, _, path = path.partition(SEPARATOR)
@@ -111,7 +142,7 @@ def _only_graph(names: Mapping[str, Any], holder: str, prefix: str) -> str:
     inner = {id(part) for graph in graphs.values() for part in parts_of(graph)}
     outer = sorted({id(graph): name for name, graph in graphs.items() if id(graph) not in inner}.values())
     if not outer:
-        raise InputError(f"{holder} holds no graph; name the graph or the function that builds it, as {prefix}NAME")
+        raise NoGraph(f"{holder} holds no graph; name the graph or the function that builds it, as {prefix}NAME")
     if len(outer) > 1:
         raise InputError(f"{holder} holds several graphs; name one: {', '.join(prefix + name for name in outer)}")
     return outer[0]
@@ -135,14 +166,16 @@ def _needs_instance(holder: Any, name: str) -> bool:
     return member is None or inspect.isfunction(member) or not (is_graph(member) or callable(getattr(holder, name)))
 
 
-def _built(found: Any, target: str) -> Any:
+def _built(found: Any, target: str, call: Callable[[Any], Any]) -> Any:
     for _ in range(_MAX_FACTORY_DEPTH):
         if is_stub(found):
-            raise Undecided(f"the graph comes from the stub {found!r}; install its package")
+            raise Unloadable(f"the graph comes from the stub {found!r}", "install its package")
         if is_graph(found):
             break
         if inspect.isawaitable(found) or isinstance(found, contextlib.AbstractAsyncContextManager):
             found = asyncio.run(_awaited(found))
+        elif inspect.isgenerator(found) or inspect.isasyncgen(found):
+            found = next(found, None) if inspect.isgenerator(found) else anext(found, None)
         elif isinstance(found, contextlib.AbstractContextManager):
             with found as entered:
                 found = entered
@@ -151,7 +184,7 @@ def _built(found: Any, target: str) -> Any:
         elif any(map(adapter.is_graph, (held := getattr(found, "__dict__", {})).values())):
             found = held[_only_graph(held, target, f"{target}.")]
         elif callable(found):
-            found = _called(found, target)
+            found = call(found)
         elif any(map(is_graph, held.values())):
             found = held[_only_graph(held, target, f"{target}.")]
     return found
@@ -162,23 +195,3 @@ async def _awaited(pending: Any) -> Any:
         return await pending
     async with pending as entered:
         return entered
-
-
-def _called(factory: Any, target: str) -> Any:
-    """Like LangGraph's server, give a config to a factory that asks for one."""
-    args: list[Any] = []
-    kwargs: dict[str, Any] = {}
-    for name, parameter in inspect.signature(factory).parameters.items():
-        if parameter.default is not parameter.empty or parameter.kind in (
-            parameter.VAR_POSITIONAL,
-            parameter.VAR_KEYWORD,
-        ):
-            continue
-        if name.lstrip("_") not in ("config", "cfg", "") and "RunnableConfig" not in str(parameter.annotation):
-            advice = "name a graph, or a function that builds one from no arguments or from a config"
-            raise InputError(f"{target} needs the argument {name!r}; {advice}")
-        if parameter.kind is parameter.KEYWORD_ONLY:
-            kwargs[name] = {"configurable": {}}
-        else:
-            args.append({"configurable": {}})
-    return factory(*args, **kwargs)

@@ -9,27 +9,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
+from lockstep_smt.load.discovery.scopes import MAIN
 from lockstep_smt.load.frameworks import LANGGRAPH, Program, extra_for, framework_of
 from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
-from lockstep_smt.load.python.objects import forget, load_module
-from lockstep_smt.load.python.projects import is_users, module_files, newer_python_needed
-from lockstep_smt.load.python.surroundings import as_a_script, network_off
-from lockstep_smt.load.stubs.missing_imports import MissingImports
-from lockstep_smt.load.stubs.missing_keys import Placeholders
+from lockstep_smt.load.python.environments import environment_for, is_a_tools_own
+from lockstep_smt.load.python.manifest import manifest_above
+from lockstep_smt.load.python.notebooks import SUFFIX
+from lockstep_smt.load.python.objects import load_module
+from lockstep_smt.load.python.projects import MANIFEST, is_users, newer_python_needed
+from lockstep_smt.load.python.surroundings import as_a_script, network_off, with_variables
 from lockstep_smt.load.targets import Target
 from lockstep_smt.model.results import Release
-from lockstep_smt.support.errors import InputError, Undecided
+from lockstep_smt.support.errors import InputError, Unloadable
 
 T = TypeVar("T")
-
-_MAX_PLACEHOLDER_ROUNDS = 20
-# The project's modules that hold stubs. The graph's analysis needs them, but a later load must not reuse them.
-_stubbed_modules: set[str] = set()
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """`stubbed` has the missing modules and names, then `$NAME` for each variable that got a placeholder."""
+    """`stubbed` has the missing modules and names, `$NAME` for each placeholder, and the skipped statements."""
 
     wiring: Wiring | Program
     stubbed: tuple[str, ...] = ()
@@ -39,6 +37,8 @@ class Loaded:
     stopped_at: str | None = None
     # The project's own rows for the table of libraries.
     libraries: Mapping[str, str] = field(default_factory=dict)
+    # The arguments and variables that the graph was built with, in words.
+    built_with: tuple[str, ...] = ()
 
     @property
     def framework(self) -> Release:
@@ -52,82 +52,91 @@ def loaded_graph(target: Target, stub_missing: bool = False) -> Iterator[Loaded]
     Raises InputError if it does not load, and Undecided if its schema or wiring comes from a stub.
     """
     # Imported here so that telling a target's kind does not pay for LangGraph.
-    from lockstep_smt.load.langgraph.adapter import recording_sites
-    from lockstep_smt.load.python.graph_objects import graph_in, wiring_for
+    from lockstep_smt.load.python.graph_objects import NoGraph
 
     target = target.only_graph()
-    source, attributes = target.source, target.attributes
     if channel := target.channel:
         raise InputError(f"{target} names a reducer, not a graph; leave out #{channel}")
-    config = target.config
-    here = Path.cwd()
-
-    def load() -> Loaded:
-        with as_a_script(source), recording_sites():
-            graph, name, start = graph_in(load_module(source, here), source, attributes)
-            wiring = wiring_for(graph, name) if framework_of(graph) is None else Program(graph, name)
-            stopped_at = start.place if start else None
-            return Loaded(wiring, (), config.declarations, tuple(config.sanitizers), stopped_at, config.libraries)
-
     with contextlib.ExitStack() as stack:
         try:
-            if stub_missing:
-                loaded, stubbed = stack.enter_context(with_stubs(load))
-            else:
-                _forget_stubbed()
-                loaded, stubbed = load(), ()
+            try:
+                loaded = stack.enter_context(_loaded(target, stub_missing))
+            except NoGraph:
+                if (found := target.only_factory()) is None:
+                    raise
+                loaded = stack.enter_context(_loaded(found, stub_missing))
         except InputError as error:
             raise InputError(f"{error}{_advice(error.__cause__, target, stub_missing)}") from error.__cause__
-        yield replace(loaded, stubbed=stubbed)
+        yield loaded
 
 
 @contextlib.contextmanager
-def with_stubs(load: Callable[[], T]) -> Iterator[tuple[T, tuple[str, ...]]]:
-    """The result of anything that imports a project's code, and what had to be stubbed for it."""
-    from lockstep_smt.load.stubs.langgraph_support import lenient_langgraph
+def _loaded(target: Target, stub_missing: bool) -> Iterator[Loaded]:
+    from lockstep_smt.load.langgraph.adapter import recording_sites
+    from lockstep_smt.load.python.arguments import Arguments
+    from lockstep_smt.load.python.attempts import Attempts
+    from lockstep_smt.load.python.graph_objects import graph_in, wiring_for
+    from lockstep_smt.load.python.local_graphs import Place
 
-    _forget_stubbed()
-    known = set(sys.modules)
-    placeholders = Placeholders()
-    imports = MissingImports(placeholders)
+    source, config, here = target.source, target.config, Path.cwd()
+    place, manifest = Place(source, target.attributes), manifest_above(target.folder)
+    served = manifest is not None and target.absolute() in (Target.parse(each).absolute() for each in manifest.targets)
+    variables = manifest.variables() if manifest else {}
+    attempts = Attempts(stub_missing, past_starts=place.is_rebound or source.endswith(SUFFIX))
+    attempts.skips.detours.ends.update({place.file: place.end} if place.end else {})
+    attempts.skips.detours.scripts.update([place.file] if place.name == MAIN else [])
+    arguments = Arguments(target.arguments, served, attempts)
 
-    def attempt(rounds: int) -> T:
-        try:
-            with lenient_langgraph():
-                return load()
-        except InputError as error:
-            if not rounds or error.__cause__ is None or not placeholders.supply_for(error.__cause__):
-                raise
-        # A module that did load may have kept the `None` that it read.
-        forget(_own_modules() - known)
-        return attempt(rounds - 1)
+    def load() -> tuple[Wiring | Program, str | None]:
+        # What only uses a graph was not written to be called for it, and must not reach any service.
+        offline = network_off() if place.is_local else contextlib.nullcontext()
+        with as_a_script(source), recording_sites(), place.watched(), offline:
+            graph, name, start = graph_in(load_module(source, here), source, target.attributes, arguments, place)
+            wiring = wiring_for(graph, name) if framework_of(graph) is None else Program(graph, name)
+            return wiring, start.place if start else None
 
-    with network_off(), placeholders.installed(), imports.installed():
-        try:
-            result = attempt(_MAX_PLACEHOLDER_ROUNDS)
-            if reason := imports.wiring_decided_by_stub():
-                raise Undecided(f"{reason}; install its package")
-            yield result, (*sorted(imports.stubbed), *sorted(f"${name}" for name in placeholders.supplied))
-        finally:
-            _stubbed_modules.update(_own_modules() - known)
+    named = target.relative(Path(config.file).parent)
+    with with_variables(variables), attempts.loading(load, named) as (wiring, stopped_at):
+        arguments.require_all_used(named)
+        if isinstance(wiring, Wiring):
+            doubts = [
+                (f"loading could not run a statement that changes `{name}`", location)
+                for location, name in attempts.skips.doubts.items()
+            ]
+            # The server keeps threads for every graph that it serves.
+            wiring = replace(
+                wiring, unrecognised=(*wiring.unrecognised, *doubts), checkpointed=wiring.checkpointed or served
+            )
+        elif attempts.skips.doubts:
+            (location, name), *_ = attempts.skips.doubts.items()
+            reason = f"loading could not run {location.file}:{location.line}, which changes `{name}`"
+            raise Unloadable(reason, "install or set what that line needs")
+        given = [f"`{name}` {how}" for name, how in arguments.described.items()]
+        given += [f"${name} from {MANIFEST}" for name in variables]
+        yield Loaded(
+            wiring,
+            attempts.replaced,
+            config.declarations,
+            tuple(config.sanitizers),
+            stopped_at,
+            config.libraries,
+            tuple(given),
+        )
 
 
-def _own_modules() -> set[str]:
-    """With the packages above them, which may have no file of their own."""
-    files = module_files()
-    tops = {name.partition(".")[0] for name, file in files.items() if isinstance(file, str) and is_users(file)}
-    return {name for name in files if name.partition(".")[0] in tops}
+def with_stubs(load: Callable[[], T]) -> contextlib.AbstractContextManager[T]:
+    """The result of anything that imports a project's code."""
+    from lockstep_smt.load.python.attempts import Attempts
 
-
-def _forget_stubbed() -> None:
-    forget(_stubbed_modules)
-    _stubbed_modules.clear()
+    return Attempts(stub_missing=True).loading(load)
 
 
 def _advice(cause: BaseException | None, target: Target, stub_missing: bool) -> str:
     if cause is None:
         return ""
     python = f"this is Python {platform.python_version()}"
+    if isinstance(cause, ImportError | SyntaxError) and (venv := environment_for(target.folder)) and not venv.is_usable:
+        return f"\n{venv.advice}"
     if needed := newer_python_needed(target.folder):
         return f"\nThe project needs Python {needed}, and {python}."
     if isinstance(cause, SyntaxError):
@@ -143,6 +152,11 @@ def _advice(cause: BaseException | None, target: Target, stub_missing: bool) -> 
             return ""
         if extra := extra_for(missing):
             return f"\nThe framework itself must be installed; this package's extra `{extra}` does that."
+        if is_a_tools_own() and environment_for(target.folder) is None:
+            return (
+                "\nThis tool runs in an environment of its own. Create the project's as `.venv`, or run "
+                "`uv run --with lockstep-smt lockstep-smt`, or pass --stub-missing to stand in for its dependencies."
+            )
         return "\nInstall the project's dependencies, or pass --stub-missing to stand in for them."
     if re.search(r"(?i:api.?key|token|credential|environment|field required)|\b[A-Z]+_[A-Z_]+\b", str(cause)):
         return "\nIf a key or setting is missing, set it, or pass --stub-missing to use a placeholder."

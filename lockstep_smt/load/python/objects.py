@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import os
 import re
 import sys
@@ -13,8 +14,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lockstep_smt.load.python.detours import code_for
+from lockstep_smt.load.python.notebooks import SUFFIX, source_of
 from lockstep_smt.load.python.projects import import_root, is_users, provides, search_path, shown_path
-from lockstep_smt.load.python.stopping import Start, Stopped, stopping_starts, too_late
+from lockstep_smt.load.python.stopping import Start, Stopped, TooLate, stopping_starts
 from lockstep_smt.load.references import split_reference
 from lockstep_smt.load.secrets.env_sources import recording
 from lockstep_smt.load.secrets.held_output import held_output
@@ -35,7 +38,7 @@ def load_module(reference: str, base_dir: Path) -> ModuleType:
 
     If the import would start a graph, it is the module as far as it got: see `start_in`.
     """
-    if reference.endswith(".py"):
+    if reference.endswith((".py", SUFFIX)):
         return _load_file(reference, base_dir)
     if not all(part.isidentifier() for part in reference.split(".")):
         raise InputError(f"{reference!r} is neither a .py file nor the name of a module")
@@ -91,7 +94,7 @@ def attribute_of(holder: Any, name: str, complaint: str) -> Any:
         return getattr(holder, name)
     except AttributeError:
         if start := start_in(holder):
-            raise too_late(start, complaint) from None
+            raise TooLate(start, complaint) from None
         raise InputError(complaint + did_you_mean(name, dir(holder))) from None
 
 
@@ -138,7 +141,7 @@ def reference_from(folder: Path, reference: str, loaded: Any) -> str:
     file = getattr(module_of(reference, loaded), "__file__", None)
     if file is None or os.path.isabs(source):
         return reference
-    if source.endswith(".py"):
+    if source.endswith((".py", SUFFIX)):
         if os.path.realpath(folder / source) == os.path.realpath(file):
             return reference
     elif _local_modules.get(source.partition(".")[0], folder) == folder or not file.endswith(".py"):
@@ -151,7 +154,7 @@ def reference_from(folder: Path, reference: str, loaded: Any) -> str:
 def _load_file(reference: str, base_dir: Path) -> ModuleType:
     try:
         path = Path(os.path.realpath(base_dir / reference))
-        source = path.read_bytes()
+        source = source_of(path)
     except (OSError, ValueError) as error:
         reason = (getattr(error, "strerror", None) or str(error)).lower()
         raise InputError(f"cannot read {reference!r} from {base_dir}: {reason}") from None
@@ -188,15 +191,22 @@ def _import_by_name(path: Path, root: Path, packages: list[str]) -> ModuleType |
     origin = spec and next(iter(spec.submodule_search_locations or [spec.origin]), None)
     if origin is None or Path(os.path.realpath(origin)) != (root / parts[0] if packages else path):
         return None
-    return importlib.import_module(".".join(parts))
+    module = importlib.import_module(".".join(parts))
+    # A folder named like a namespace package joins it.
+    return module if os.path.realpath(vars(module).get("__file__") or path) == str(path) else None
 
 
 def _run(path: Path, source: bytes, package: str) -> ModuleType:
     name = "_" + re.sub(r"\W", "_", path.stem) + "_" + hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
     module = sys.modules[name] = ModuleType(name)
     module.__file__, module.__package__ = str(path), package
+    if path.suffix == SUFFIX:
+        vars(module)["display"] = lambda *_, **__: None
     try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        if inspect.iscoroutine(awaiting := eval(code_for(str(path), source), vars(module))):
+            import asyncio
+
+            asyncio.run(awaiting)
     except BaseException:
         del sys.modules[name]
         raise

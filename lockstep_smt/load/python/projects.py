@@ -9,9 +9,13 @@ import re
 import sys
 import sysconfig
 import tomllib
+import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+from lockstep_smt.load.python.notebooks import source_of
+from lockstep_smt.support.errors import InputError
 
 MANIFEST = "langgraph.json"
 _MARKERS = (MANIFEST, "pyproject.toml", "setup.py", "requirements.txt", ".git")
@@ -27,6 +31,12 @@ def is_standard(file: str) -> bool:
 def is_users(file: str | None) -> bool:
     """Whether a source file is neither Python's, nor an installed package's, nor this tool's."""
     return file is not None and not (_is_third_party(file) or file.startswith((*_STANDARD_LIBRARY, _THIS_TOOL, "<")))
+
+
+def is_called_by_users() -> bool:
+    """Whether the nearest code on the stack, apart from Python's and this tool's, is the project's."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    return is_users(next((file for file in files if not (is_standard(file) or file.startswith(_THIS_TOOL))), None))
 
 
 def _is_third_party(file: str) -> bool:
@@ -70,7 +80,12 @@ def import_root(file: Path) -> Path:
     packages = list(itertools.takewhile(lambda folder: folder.name.isidentifier(), file.parents))
     for package in packages:
         for name, child in absolute:
-            if name == package.name and provides(package, child) and not provides(package / name, child):
+            if (
+                name == package.name
+                and name != "langgraph"
+                and provides(package, child)
+                and not provides(package / name, child)
+            ):
                 return package.parent
     needed = packages[levels - 1].parent if 0 < levels <= len(packages) else root
     return needed if root.is_relative_to(needed) else root
@@ -87,7 +102,7 @@ def own_module(importer: Path, module: str, names: Sequence[str]) -> Path | None
     if any(top.lower() in _words_of_dependencies(root) for root in roots):
         return None
     for folder, children, files in itertools.islice(os.walk(roots[-1]), _MAX_FOLDERS_SEARCHED):
-        children[:] = sorted(name for name in children if _may_hold_source(Path(folder, name)))
+        children[:] = sorted(name for name in children if may_hold_source(Path(folder, name)))
         package, file = Path(folder, top), Path(folder, f"{top}.py")
         if top in children and (provides(package, rest.partition(".")[0]) if rest else any(package.glob("*.py"))):
             return package
@@ -107,16 +122,16 @@ def newer_python_needed(folder: Path) -> str | None:
     return None
 
 
-def _may_hold_source(folder: Path) -> bool:
+def may_hold_source(folder: Path) -> bool:
     hidden = folder.name.startswith(".") or folder.name in ("node_modules", "site-packages", "__pycache__")
-    return not hidden and not os.path.exists(folder / "pyvenv.cfg")
+    return not hidden and not any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def _imports_of(file: Path) -> tuple[set[tuple[str, str]], int]:
     """The first two parts of each absolute import, and how far up the relative ones reach."""
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (OSError, SyntaxError, ValueError, RecursionError):
+        nodes = list(ast.walk(ast.parse(source_of(file))))
+    except (InputError, OSError, SyntaxError, ValueError, RecursionError):
         return set(), 0
     names, levels = [], 0
     for node in nodes:
@@ -131,7 +146,7 @@ def _imports_of(file: Path) -> tuple[set[tuple[str, str]], int]:
 def _local_dependencies(root: Path) -> list[Path]:
     try:
         listed = json.loads((root / MANIFEST).read_bytes())["dependencies"]
-        return [Path(os.path.realpath(root / entry)) for entry in listed if entry.startswith(".")]
+        return [Path(os.path.realpath(root / entry)) for entry in listed if os.path.isdir(root / entry)]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return []
 

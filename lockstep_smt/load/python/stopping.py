@@ -40,20 +40,22 @@ class Start:
         return f"{shown_path(self.calls[-1].code.co_filename)}:{self.calls[-1].line}" if self.calls else "an import"
 
 
-class Stopped(InputError):
+class TooLate(InputError):
+    """What was asked for is not built by the `start` at which loading stopped."""
+
     def __init__(self, start: Start, complaint: str) -> None:
-        super().__init__(too_late(start, complaint).args[0])
+        super().__init__(
+            f"{complaint}: loading stops at {start.place}, where a graph would start to run, and it is not built by "
+            'then; put that call under `if __name__ == "__main__":`'
+        )
         self.start = start
 
     def __reduce__(self) -> tuple[Any, ...]:
         return InputError, self.args
 
 
-def too_late(start: Start, complaint: str) -> InputError:
-    return InputError(
-        f"{complaint}: loading stops at {start.place}, where a graph would start to run, and it is not built by then; "
-        'put that call under `if __name__ == "__main__":`'
-    )
+class Stopped(TooLate):
+    """The code that was being run came to a start."""
 
 
 class _Halt(SystemExit):
@@ -135,6 +137,12 @@ def _is_replay(frame: FrameType) -> bool:
 
 # Interception outlasts a load whose threads do.
 _lasting = contextlib.ExitStack()
+_loads: list[_Load] = []
+
+
+def stop_before(subject: Any) -> None:
+    """Stop the load in progress as if this were about to start."""
+    _loads[-1].notice(subject)
 
 
 @contextlib.contextmanager
@@ -143,6 +151,7 @@ def stopping_starts(complaint: str) -> Iterator[None]:
     load, trace, profile = _Load(sys._getframe()), sys.gettrace(), sys.getprofile()
     with contextlib.ExitStack() as stack:
         stack.enter_context(intercepted(load.notice))
+        _loads.append(load)
         handler = signal.signal(signal.SIGURG, load.interrupt) if load.can_be_interrupted else None
         try:
             yield
@@ -152,6 +161,7 @@ def stopping_starts(complaint: str) -> Iterator[None]:
             if load.start is None:
                 raise
         finally:
+            _loads.pop()
             if load.start is not None:
                 sys.setprofile(profile)
                 sys.settrace(trace)

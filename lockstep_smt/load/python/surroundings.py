@@ -1,12 +1,14 @@
 """What a project's code finds around it while it loads."""
 
 import contextlib
+import os
 import socket
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
+from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.support.monkeypatch import patched
 
 
@@ -19,7 +21,7 @@ def network_off() -> Iterator[None]:
     """A guard against accidents, not a sandbox: it covers Python's `socket` module only."""
 
     def refuse(*_: Any, **__: Any) -> NoReturn:
-        raise NetworkOff("the network is off under --stub-missing")
+        raise NetworkOff("the network is off while this is loaded")
 
     with contextlib.ExitStack() as stack:
         for name in ("connect", "connect_ex", "sendto"):
@@ -39,3 +41,17 @@ def as_a_script(name: str) -> Iterator[None]:
         patched(warnings, "showwarning", lambda *_, **__: None),
     ):
         yield
+
+
+@contextlib.contextmanager
+def with_variables(variables: Mapping[str, str]) -> Iterator[None]:
+    """They win over the process's own, as they do in LangGraph's server."""
+    before = {name: os.environ.get(name) for name in variables}
+    RECORD.values.update(variables.items())
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            os.environ.update({} if value is None else {name: value})

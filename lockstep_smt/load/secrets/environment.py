@@ -33,7 +33,11 @@ class Secrets:
     """What this process knows at one moment. Text is compared in lower case."""
 
     def __init__(self) -> None:
-        files = {name: file for name, file in module_files().items() if isinstance(file, str) and file.endswith(".py")}
+        files = {
+            name: file
+            for name, file in module_files().items()
+            if isinstance(file, str) and file.endswith((".py", ".ipynb"))
+        }
         own = {*filter(is_users, files.values()), *RECORD.sources}
         self.library_files = frozenset(file for name, file in files.items() if name.startswith(_FRAMEWORKS))
         self._source = "\n".join([os.getcwd(), sys.prefix, *own, *map(_text_of, own)]).lower()

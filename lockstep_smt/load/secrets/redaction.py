@@ -22,7 +22,7 @@ from lockstep_smt.model.graph import Channel, Location
 from lockstep_smt.model.laws import Law, Misbehaviour
 from lockstep_smt.model.results import Counterexample
 from lockstep_smt.model.values import Marker, to_source
-from lockstep_smt.support.errors import InputError, Undecided
+from lockstep_smt.support.errors import InputError, Undecided, Unloadable
 
 T = TypeVar("T")
 
@@ -190,6 +190,8 @@ def redacting_errors() -> Iterator[None]:
         trace = "".join(traceback.format_exception(error))
         if (hidden := redacted_text(trace)) == trace:
             raise
+        if isinstance(error, Unloadable):
+            raise Unloadable(*map(redacted_text, error.args)) from None
         known = isinstance(error, InputError | Undecided)
         message = redacted_text(str(error) if known else f"{type(error).__name__}: {error}")
         kind = InputError if isinstance(error, InputError) else type(error) if known else RuntimeError

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt.load.langgraph.call_sites import statements_around
-from lockstep_smt.load.python.projects import is_users, own_module, shown_path
+from lockstep_smt.load.python.projects import is_users, own_module
 from lockstep_smt.load.stubs.missing_keys import Placeholders
-from lockstep_smt.load.stubs.stand_ins import Stub
+from lockstep_smt.load.stubs.stand_ins import Stub, Uses
 from lockstep_smt.support.monkeypatch import patched
 
 # Missing modules whose names have a real home in something that LangGraph installs.
@@ -27,16 +27,22 @@ _MOVED = {
     "langchain.prompts": ("langchain_core.prompts",),
     "langchain.schema": ("langchain_core.messages", "langchain_core.documents"),
     "langchain.tools": ("langchain_core.tools",),
+    "langchain.agents.tools": ("langchain_core.tools",),
+    "langchain.docstore.document": ("langchain_core.documents",),
+    "langchain.prompts.chat": ("langchain_core.prompts",),
+    "langchain.schema.messages": ("langchain_core.messages",),
+    "langchain.schema.output_parser": ("langchain_core.output_parsers",),
+    "langchain.schema.runnable": ("langchain_core.runnables",),
+    "langgraph.graph.graph": ("langgraph.graph",),
 }
-_WIRING_METHODS = ("add_node", "add_edge", "add_conditional_edges", "add_sequence", "set_entry_point")
 
 
 class MissingImports:
-    def __init__(self, placeholders: Placeholders) -> None:
+    def __init__(self, placeholders: Placeholders, uses: Uses) -> None:
         self.stubbed: set[str] = set()
         self._placeholders = placeholders
         self._modules: dict[str, Stub] = {}
-        self._uses: dict[tuple[str, int], str] = {}
+        self._uses = uses
         self._import, self._import_module = builtins.__import__, importlib.import_module
         self._patches = contextlib.ExitStack()
 
@@ -47,15 +53,6 @@ class MissingImports:
             self._patches.enter_context(patched(importlib, "import_module", self._by_name))
             yield
 
-    def wiring_decided_by_stub(self) -> str | None:
-        """Describes a test or loop over a stub that has nodes or edges added under it."""
-        for (file, line), name in sorted(self._uses.items()):
-            statement = statements_around(file, line)[-1:] if is_users(file) else []
-            for node in (node for outer in statement for node in ast.walk(outer)):
-                if isinstance(node, ast.Attribute) and node.attr in _WIRING_METHODS:
-                    return f"the wiring at {shown_path(file)}:{line} depends on the stub {name}"
-        return None
-
     def _statement(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
     ) -> Any:
@@ -65,9 +62,14 @@ class MissingImports:
         try:
             module = self._import(name, globals, locals, fromlist, level)
         except ModuleNotFoundError as error:
-            self._admit(error, name, fromlist or (), frame)
+            if self._find_own(error, name, fromlist or (), frame):
+                return self._import(name, globals, locals, fromlist, level)
+            self._admit(error, name, frame)
             stub = self._stub(name)
             return stub if fromlist else sys.modules.get(top := name.partition(".")[0]) or self._stub(top)
+        if _is_its_own_namesake(module, name, frame):
+            self.stubbed.add(name)
+            return self._stub(name)
         if not fromlist or _is_own(module):
             return module
         absent = [part for part in fromlist if part != "*" and not _has(module, part)]
@@ -84,19 +86,26 @@ class MissingImports:
         except ModuleNotFoundError as error:
             if not is_users(frame.f_code.co_filename) or name.partition(".")[0] in ("", *sys.stdlib_module_names):
                 raise
-            self._admit(error, name, (), frame)
+            if self._find_own(error, name, (), frame):
+                return self._import_module(name, package)
+            self._admit(error, name, frame)
             return self._stub(name)
 
-    def _admit(self, error: ModuleNotFoundError, name: str, names: Sequence[str], frame: types.FrameType) -> None:
+    def _find_own(self, error: ModuleNotFoundError, name: str, names: Sequence[str], frame: types.FrameType) -> bool:
+        """The project's own module gets no stub: its folder goes on the path."""
+        if error.name != name.partition(".")[0] or _is_optional(frame):
+            return False
+        if (own := own_module(Path(frame.f_code.co_filename), name, names)) is not None:
+            sys.path.append(str(own.parent))
+        return own is not None
+
+    def _admit(self, error: ModuleNotFoundError, name: str, frame: types.FrameType) -> None:
         """Raises the error again unless a stub may stand in."""
         missing = error.name or ""
         if not f"{name}.".startswith(f"{missing}.") or _is_optional(frame):
             raise error
         if "." in missing and _is_own(sys.modules.get(missing.rpartition(".")[0])):
             raise error
-        if "." not in missing and (own := own_module(Path(frame.f_code.co_filename), name, names)):
-            cause = f"{shown_path(own)} is the project's own, so it gets no stub"
-            raise ImportError(f"{error}; {cause}. Add {own.parent} to PYTHONPATH") from None
         self.stubbed.add(missing)
 
     def _stub(self, name: str) -> Stub:
@@ -115,6 +124,11 @@ class MissingImports:
             return {"BaseSettings": self._placeholders.settings_class(), "SettingsConfigDict": dict}
         homes = map(self._import_module, _MOVED.get(name, ()))
         return {part: getattr(home, part) for home in homes for part in home.__all__ if _has(home, part)}
+
+
+def _is_its_own_namesake(module: Any, name: str, frame: types.FrameType) -> bool:
+    """`redis.py` in a package means the library when it imports `redis`, though its own folder is on the path."""
+    return "." not in name and getattr(module, "__file__", None) == frame.f_code.co_filename
 
 
 def _has(module: Any, name: str) -> bool:

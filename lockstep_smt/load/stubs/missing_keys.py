@@ -12,9 +12,11 @@ from typing import Any
 
 import pydantic
 
+from lockstep_smt.load.python.projects import is_called_by_users
 from lockstep_smt.support.monkeypatch import patched
 
 PLACEHOLDER = "placeholder"
+_SHAPES = ("1", f"https://{PLACEHOLDER}.invalid", f"postgresql://{PLACEHOLDER}.invalid/db", "[]", "{}")
 _CREDENTIAL = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)$", re.IGNORECASE)
 
 
@@ -23,6 +25,7 @@ class Placeholders:
         self.supplied: set[str] = set()
         self._unset: dict[str, None] = {}
         self._set_here: list[str] = []
+        self.any_unset = False
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
@@ -35,6 +38,7 @@ class Placeholders:
             except KeyError:
                 if isinstance(name, str):
                     self._unset[name] = self._unset.pop(name, None)
+                    self.any_unset = self.any_unset or is_called_by_users()
                 raise
 
         try:
@@ -47,6 +51,8 @@ class Placeholders:
     def supply_for(self, error: BaseException) -> bool:
         """Set the variables that the failure seems to be about. False if there are none."""
         unset, self._unset = list(self._unset), {}
+        if self._reshape(error):
+            return True
         words = set(re.findall(r"\w+", str(error)))
         names = [name for name in unset if name in words] or _missing_settings(error)
         # A message such as "no API key" does not name the variable, and `None` in place of one raises TypeError.
@@ -57,6 +63,16 @@ class Placeholders:
             os.environ[name] = _value_for(name)
         self.supplied.update(names)
         self._set_here += names
+        return bool(names)
+
+    def _reshape(self, error: BaseException) -> bool:
+        """A settings class that rejects a placeholder gets the next shape of one."""
+        errors = error.errors() if isinstance(error, pydantic.ValidationError) else []
+        fields = [str(each["loc"][0]).upper() for each in errors if each["loc"] and each["type"] != "missing"]
+        fields += [name.upper() for name in re.findall(r'error parsing value for field "(\w+)"', str(error))]
+        names = [name for name in self._set_here if name.endswith(tuple(fields)) and os.environ[name] != _SHAPES[-1]]
+        for name in names:
+            os.environ[name] = _SHAPES[_SHAPES.index(held) + 1 if (held := os.environ[name]) in _SHAPES else 0]
         return bool(names)
 
     def settings_class(self) -> type:

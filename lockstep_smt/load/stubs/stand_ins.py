@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator, Generator, Iterator
 from typing import Any, Union
 
 _MARK = "__lockstep_smt_stub__"
+# The name of the stub whose value steered each file and line.
+Uses = dict[tuple[str, int], str]
 
 
 def is_stub(obj: Any) -> bool:
@@ -33,7 +35,7 @@ class Stub:
     # LangGraph takes a callable for a reducer only if it has two parameters.
     __signature__ = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in "ab"])
 
-    def __init__(self, name: str, uses: dict[tuple[str, int], str]) -> None:
+    def __init__(self, name: str, uses: Uses) -> None:
         vars(self).update(_stub_name=name, _stub_uses=uses, __name__=name.rpartition(".")[2], __all__=())
 
     def __repr__(self) -> str:
@@ -93,6 +95,9 @@ class Stub:
 
     __len__ = __index__
 
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
     def __iter__(self) -> Iterator[Any]:
         """One item, so that a list of tools from a missing package does not pass for an empty one."""
         self._used()
@@ -109,6 +114,7 @@ class Stub:
         return self
 
     __getitem__ = __enter__ = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _same
+    __mod__ = __floordiv__ = __pow__ = __rshift__ = __lshift__ = __rand__ = __invert__ = _same
     __truediv__ = __rtruediv__ = __and__ = __neg__ = __deepcopy__ = __copy__ = __aenter__ = _same
 
     def _nothing(self, *_: Any) -> None:

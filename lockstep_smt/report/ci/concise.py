@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from lockstep_smt.report import places, text
 from lockstep_smt.report.outcome import Outcome
 from lockstep_smt.report.terminal import result_view
-from lockstep_smt.report.terminal.source import shown_path
+from lockstep_smt.report.terminal.source import spelt
 
 
 def render(outcomes: Sequence[Outcome]) -> str:
@@ -16,7 +16,7 @@ def render(outcomes: Sequence[Outcome]) -> str:
 def _lines(outcome: Outcome, several: bool) -> Iterator[str]:
     for finding in places.by_urgency(outcome.result.reported if outcome.result else ()):
         at = places.place(outcome.target, finding)
-        where = f"{shown_path(at.file)}:{at.line}:{at.column}" if at else f"{outcome.target}:1:1"
+        where = spelt(at) if at else f"{outcome.target}:1:1"
         # A CI runner takes a line that starts with `::` for a command.
         where = f"./{where}" if where.lstrip().startswith("::") else where
         mark = "" if places.level(finding) == "error" else f"[{places.level(finding)}] "

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from lockstep_smt.model.graph import Location
 from lockstep_smt.model.recording import Replay
 from lockstep_smt.model.results import Audit, Counterexample, Finding, Fix, Result, Run, Step, Task
 from lockstep_smt.model.values import EMPTY, to_json
@@ -13,7 +14,7 @@ from lockstep_smt.report.outcome import Outcome
 from lockstep_smt.report.rules import code_of
 from lockstep_smt.report.suggestions import replacement_in
 from lockstep_smt.report.terminal.comparison import Comparison
-from lockstep_smt.report.terminal.source import shown_path
+from lockstep_smt.report.terminal.source import cell_of, shown_path
 
 FORMAT_VERSION = 1
 _LINT = "this is a lint: finding nothing does not show that the code is safe"
@@ -83,11 +84,14 @@ def _finding(finding: Finding) -> Document:
         "accepted": finding.accepted,
         "accepted_by": finding.accepted_by,
         "replacement": asdict(replacement) if (replacement := replacement_in(finding)) else None,
-        "locations": [
-            {"file": shown_path(location.file), "line": location.line, "column": location.column, "label": label}
-            for location, label in finding.locations
-        ],
+        "locations": [_location(location, label) for location, label in finding.locations],
     }
+
+
+def _location(location: Location, label: str) -> Document:
+    cell, line = cell_of(location)
+    place = {"file": shown_path(location.file), "line": location.line, "column": location.column, "label": label}
+    return place | ({"cell": cell, "cell_line": line} if cell else {})
 
 
 def _counterexample(counterexample: Counterexample, *, steps: bool = False) -> Document:

@@ -29,6 +29,7 @@ _TEXT, _INTEGER, _NUMBER, _FLAG = map(_of, ("string", "integer", "number", "bool
 _NAMES = _list(_TEXT)
 _EDGES = _list(_record({"sources": _NAMES, "target": _TEXT}))
 
+_CELL = {"cell": _of("integer", about="In a notebook, counting cells of all kinds from 1."), "cell_line": _INTEGER}
 _FINDING = {
     "code": _of("string", "null", about="A stable rule code, which `lockstep-smt explain` takes."),
     "kind": _TEXT,
@@ -43,7 +44,7 @@ _FINDING = {
     "accepted": _of("string", "null", about="Why the project lets this pass. It is not a proof."),
     "accepted_by": {"enum": ["comment", "config", "baseline", "fail-on", None]},
     "replacement": _record({"name": _TEXT, "changes": _TEXT}, nullable=True),
-    "locations": _list(_record({"file": _TEXT, "line": _INTEGER, "column": _INTEGER, "label": _TEXT})),
+    "locations": _list(_record({"file": _TEXT, "line": _INTEGER, "column": _INTEGER, "label": _TEXT}, _CELL)),
 }
 _RUN = _record(
     {"schedule": _NAMES, "routes": _of("object"), "end_state": _of("object"), "finished": _FLAG},

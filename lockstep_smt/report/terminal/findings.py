@@ -11,7 +11,7 @@ from lockstep_smt.report.suggestions import replacement_in, suggestion
 from lockstep_smt.report.terminal import acceptance_view, requirement_view, side_by_side, superstep_table, witness
 from lockstep_smt.report.terminal.comparison import Comparison
 from lockstep_smt.report.terminal.lines import BAD, DOUBTFUL, FRAME, labelled, paragraphs
-from lockstep_smt.report.terminal.source import Sources, shown_path
+from lockstep_smt.report.terminal.source import Sources, spelt
 
 MAX_IN_FULL = 3
 MAX_HEADLINES = 6
@@ -60,7 +60,7 @@ def headline(finding: Finding) -> list[Text]:
 
 
 def _place(finding: Finding) -> list[Text]:
-    sites = (f"   --> {text.escape(shown_path(at.file))}:{at.line}:{at.column}" for at, _ in finding.locations[:1])
+    sites = (f"   --> {text.escape(spelt(at))}" for at, _ in finding.locations[:1])
     return [Text(site, FRAME) for site in sites]
 
 

@@ -1,6 +1,7 @@
 """Quote the lines of a user's file that a finding points at."""
 
 import contextlib
+import functools
 import json
 import re
 from collections.abc import Sequence
@@ -8,9 +9,11 @@ from pathlib import Path
 
 from rich.text import Text
 
+from lockstep_smt.load.python.notebooks import SUFFIX, Notebook, read_notebook, source_of
 from lockstep_smt.model.graph import Location
 from lockstep_smt.report import text
 from lockstep_smt.report.terminal.lines import BAD, FRAME
+from lockstep_smt.support.errors import InputError
 
 MAX_LOCATIONS = 6
 LINE_WIDTH = 84
@@ -24,6 +27,24 @@ def shown_path(file: str) -> str:
     return file
 
 
+@functools.lru_cache(maxsize=16)
+def _notebook(file: str, changed: float) -> Notebook:
+    return read_notebook(file)
+
+
+def cell_of(location: Location) -> tuple[int | None, int]:
+    """In a notebook, the cell and the line in it. Elsewhere, no cell."""
+    with contextlib.suppress(InputError, OSError):
+        if location.file.endswith(SUFFIX):
+            return _notebook(location.file, Path(location.file).stat().st_mtime).place_of(location.line)
+    return None, location.line
+
+
+def spelt(location: Location) -> str:
+    cell, line = cell_of(location)
+    return f"{shown_path(location.file)}:{f'cell {cell}:' if cell else ''}{line}:{location.column}"
+
+
 class Sources:
     """Reads each file once. A file that cannot be read is cited without its lines."""
 
@@ -35,19 +56,20 @@ class Sources:
         shown = locations[:MAX_LOCATIONS]
         gutter = max((len(str(location.line)) for location, _ in shown), default=0) + 1
         lines = []
-        file = None
+        file: tuple[str, int | None] | None = None
         for index, (location, label) in enumerate(shown):
             label = text.cut(text.escape(label), LINE_WIDTH)
             line = self._line(location)
-            if line is None or shown_path(location.file) != file:
-                place = f"{text.escape(shown_path(location.file))}:{location.line}:{location.column}"
+            cell, number = cell_of(location)
+            if line is None or (shown_path(location.file), cell) != file:
+                place = text.escape(spelt(location))
                 remark = f": {label}" if line is None and label else ""
                 lines.append(Text.assemble((" " * gutter + "--> ", FRAME), place, remark))
-            file = shown_path(location.file)
+            file = shown_path(location.file), cell
             if line is None:
                 continue
             before, token, after = _split(line, location.column)
-            quoted = Text.assemble((f"{location.line:>{gutter}} | ", FRAME), before, token, after)
+            quoted = Text.assemble((f"{number:>{gutter}} | ", FRAME), before, token, after)
             if index == 0:
                 carets = " " * text.width_of(before) + "^" * max(1, text.width_of(token))
                 lines += [quoted, Text.assemble((" " * gutter + " | ", FRAME), (f"{carets} {label}", BAD))]
@@ -67,8 +89,8 @@ class Sources:
 def _read(path: Path) -> list[str]:
     try:
         # A pipe has been read already, and a second read could wait for ever.
-        data = path.read_bytes() if path.is_file() else b""
-    except (OSError, ValueError):
+        data = source_of(path) if path.is_file() else b""
+    except (InputError, OSError, ValueError):
         return []
     return re.split(r"\r\n|\r|\n", data.decode(json.detect_encoding(data), "replace")) if data else []
 

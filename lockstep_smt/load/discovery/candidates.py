@@ -1,0 +1,259 @@
+"""Name the graphs that a project's files build."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lockstep_smt.load.discovery.scopes import MAIN, MENTIONS_A_MAKER, Scope, Source, last_name, root_of
+from lockstep_smt.load.frameworks import LANGGRAPH
+from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook, source_of
+from lockstep_smt.support.errors import InputError
+
+_TOOL_DECORATORS = ("tool", "task", "function_tool")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`lines` are where it is wired, by file. Code that uses it says its `word`, and it `mentions` the words of others.
+
+    One that is `inner` is used by another, and is worth loading only if no other turns out to hold it.
+    """
+
+    file: Path
+    name: str
+    word: str
+    lines: frozenset[tuple[Path, int]]
+    mentions: frozenset[str]
+    is_langgraph: bool = True
+    inner: bool = False
+
+    @property
+    def target(self) -> str:
+        return f"{self.file.as_posix()}:{self.name}"
+
+
+def candidates_in(files: Sequence[Path]) -> tuple[list[Candidate], dict[Path, InputError]]:
+    """And why each file that may build a graph could not be read."""
+    project = _Project(files)
+    return project.candidates(), project.problems
+
+
+class _Project:
+    def __init__(self, files: Sequence[Path]) -> None:
+        self.problems: dict[Path, InputError] = {}
+        self._contents = {file: content for file in files if (content := _content(file))}
+        self._sources: dict[Path, Source] = {}
+        self._read([file for file, content in self._contents.items() if MENTIONS_A_MAKER.search(content)], True)
+        self._building = list(self._sources)
+        # Another file may compile what these leave uncompiled, or give a factory its arguments.
+        words = {_word(scope) for _, scope in self._scopes() if scope.path and scope.makers}
+        words |= {name for _, scope in self._scopes() if not scope.path for name in _builders(scope)}
+        pattern = re.compile(b"|".join(rb"\b%s\b" % re.escape(word.encode()) for word in sorted(words)) or b"$^")
+        self._read([file for file, content in self._contents.items() if pattern.search(content)], False)
+
+    def _read(self, files: Sequence[Path], report: bool) -> None:
+        for file in (file for file in files if file not in self._sources and file not in self.problems):
+            try:
+                self._sources[file] = Source.parse(source_of(file), str(file))
+            except (InputError, SyntaxError, ValueError, RecursionError) as error:
+                if report and re.search(
+                    rb"(from|import) +(langgraph|crewai|google\.adk|autogen)", self._contents[file]
+                ):
+                    cause = f"{file}:{error.lineno}: SyntaxError: {error.msg}" if isinstance(error, SyntaxError) else ""
+                    self.problems[file] = InputError(cause or str(error))
+
+    def _scopes(self) -> Iterator[tuple[Path, Scope]]:
+        return ((file, scope) for file, source in self._sources.items() for scope in source.scopes)
+
+    def candidates(self) -> list[Candidate]:
+        tasks = frozenset[str]().union(*(scope.tasks for _, scope in self._scopes()))
+        factories = {
+            scope: self._of_function(file, scope)
+            for file, scope in self._scopes()
+            if scope.path and scope.makers and not _is_a_task(scope, tasks)
+        }
+        found = [each for file in self._building for each in self._of_module(file, factories)]
+        found += [each for file in self._building for each in _classes(file, self._sources[file])]
+        found += [each for own in factories.values() for each in own]
+        found += self._finishing(found, factories, tasks)
+        return _ranked(list({each.target: each for each in found}.values()), self._sources)
+
+    def _of_function(self, file: Path, scope: Scope) -> list[Candidate]:
+        own = Candidate(file, scope.name, _word(scope), _lines(file, scope), scope.mentions, _is_langgraph(scope))
+        if scope.owner is not None and _is_a_program(scope.source, scope.owner):
+            return []
+        if scope.path[-1] == "__init__":
+            held = sorted(name for name in scope.holders(scope.makers.__contains__) if name.startswith("self."))
+            graphs = [
+                name
+                for name in held
+                if any(root_of(v) is not v for t, v in scope.assignments if ast.unparse(t) == name)
+            ]
+            return [replace(own, name=f"{own.word}.{name[5:]}") for name in (graphs or held)[-1:]] or [own]
+        earlier = [] if scope.hands_on_a_graph() or not own.is_langgraph else scope.last_graphs()[:-1]
+        return [own, *(replace(own, name=f"{own.name}@{call.lineno}", inner=True) for call in earlier)]
+
+    def _of_module(self, file: Path, factories: Mapping[Scope, list[Candidate]]) -> Iterator[Candidate]:
+        """Its variables. Of several graphs that one is bound to, all but the last are named with a line or a cell."""
+        scope = (source := self._sources[file]).scopes[0]
+        own = {each.word: each for maker, made in factories.items() if maker.source is source for each in made[:1]}
+        bound: dict[str, Candidate] = {}
+        replaced = []
+        for target, value in ((target, value) for target, value in scope.assignments if isinstance(target, ast.Name)):
+            root, name = root_of(value), last_name(target)
+            said = frozenset(last_name(node) for node in ast.walk(value))
+            if isinstance(root, ast.Call) and (framework := source.maker_of(root.func)):
+                lines = _lines(file, scope) if last_name(root.func) == "StateGraph" else _span(file, root)
+                made = Candidate(file, name, name, lines, said, framework is LANGGRAPH)
+                made = replace(made, mentions=said | _given_to(scope, name))
+            elif isinstance(root, ast.Call) and _is_a_factory_call(root, own, source):
+                made = replace(own[last_name(root.func)], name=name, word=name, mentions=said)
+            elif isinstance(root, ast.Name) and root.id in bound and root is not value:
+                made = replace(bound[root.id], name=name, word=name, mentions=bound[root.id].mentions | said)
+            else:
+                continue
+            if name in bound and name not in said and _is_finished(scope, name, target.lineno):
+                replaced.append(replace(bound[name], name=f"{name}@{_binding(file, scope, name, target.lineno)}"))
+            bound[name] = replace(made, mentions=made.mentions - {name})
+        yield from (*replaced, *bound.values())
+
+    def _finishing(
+        self, found: Sequence[Candidate], factories: Mapping[Scope, list[Candidate]], tasks: frozenset[str]
+    ) -> Iterator[Candidate]:
+        """The code that compiles another's builder, keeps a method's graph, or gives a factory its arguments."""
+        unfinished = {own[0].word: own[0] for scope, own in factories.items() if own and _leaves_a_builder(scope)}
+        for file, scope in ((file, scope) for file, scope in self._scopes() if not scope.path):
+            open_ = _builders(scope)
+            unfinished |= {each.word: each for each in found if each.file == file and each.word in open_}
+        needy = {own[0].word: own[0] for scope, own in factories.items() if own and _needs_arguments(scope)}
+        for file, scope in self._scopes():
+            if scope.makers and scope.path or _is_a_task(scope, tasks):  # noqa: RUF021
+                continue
+            used = [each for word, each in unfinished.items() if word in scope.mentions and _sees(file, scope, each)]
+            if scope.path and used and scope.compiles:
+                name = scope.name if scope.path[-1] != "__init__" else ".".join(scope.path[:-1])
+                yield replace(used[0], file=file, name=name, word=_word(scope), mentions=scope.mentions)
+            for target, value in scope.assignments:
+                root, name = root_of(value), last_name(target)
+                word = scope.source.original(last_name(root.func if isinstance(root, ast.Call) else root))
+                if not scope.path and isinstance(target, ast.Name):
+                    made = unfinished.get(word) if root is not value else needy.get(word)
+                    if made and made.file != file and _sees(file, scope, made):
+                        yield replace(made, file=file, name=name, word=name, mentions=frozenset([word]))
+                elif scope.owner and ast.unparse(target) == f"self.{name}" and isinstance(root, ast.Call):
+                    for maker, own in factories.items():
+                        if own and maker.owner is scope.owner and maker.path[-1] == word:
+                            path = (*scope.path[:-1], name if scope.path[-1] == "__init__" else scope.path[-1])
+                            mentions = own[0].mentions | {word}
+                            yield replace(own[0], name=".".join(path), word=scope.owner.name, mentions=mentions)
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b""
+
+
+def _word(scope: Scope) -> str:
+    return scope.path[-2] if scope.path[-1] == "__init__" and len(scope.path) > 1 else scope.path[-1]
+
+
+def _lines(file: Path, scope: Scope) -> frozenset[tuple[Path, int]]:
+    return frozenset((file, line) for line in scope.wiring_lines)
+
+
+def _span(file: Path, call: ast.Call) -> frozenset[tuple[Path, int]]:
+    return frozenset((file, line) for line in range(call.lineno, (call.end_lineno or call.lineno) + 1))
+
+
+def _is_langgraph(scope: Scope) -> bool:
+    return any(scope.source.maker_of(call.func) is LANGGRAPH for call in scope.makers)
+
+
+def _is_a_task(scope: Scope, tasks: frozenset[str]) -> bool:
+    """A node or a tool must never be called, even if it builds a graph."""
+    decorators = getattr(scope.node, "decorator_list", ())
+    is_tool = any(last_name(getattr(each, "func", each)) in _TOOL_DECORATORS for each in decorators)
+    parameters = [each.arg for each in getattr(getattr(scope.node, "args", None), "args", ()) if each.arg != "self"]
+    takes_state = parameters[:1] == ["state"] and not scope.hands_on_a_graph()
+    return bool(scope.path) and (is_tool or takes_state or (scope.path[-1] in tasks and not scope.hands_on_a_graph()))
+
+
+def _is_a_program(source: Source, cls: ast.ClassDef) -> bool:
+    """A crew's or a flow's class, or an agent of the project's own, whose methods are the framework's to call."""
+    return any(source.maker_of(each) for each in (*cls.bases, *cls.decorator_list))
+
+
+def _classes(file: Path, source: Source) -> Iterator[Candidate]:
+    for node in source.tree.body:
+        said = frozenset(last_name(each) for each in ast.walk(node))
+        marks = (*node.bases, *node.decorator_list) if isinstance(node, ast.ClassDef) else ()
+        if any(source.maker_of(each) and source.original(last_name(each)) in ("CrewBase", "Flow") for each in marks):
+            name = node.name  # type: ignore[attr-defined]
+            yield Candidate(file, name, name, frozenset(), said - {name}, is_langgraph=False)
+        for each in getattr(node, "decorator_list", ()) if not isinstance(node, ast.ClassDef) else ():
+            if isinstance(each, ast.Call) and source.maker_of(each.func) is LANGGRAPH:
+                name = node.name  # type: ignore[attr-defined]
+                yield Candidate(file, name, name, frozenset(), said - {name})
+
+
+def _given_to(scope: Scope, builder: str) -> frozenset[str]:
+    calls = (call for call in scope.calls if last_name(root_of(call)) == builder and root_of(call) is not call)
+    return frozenset(last_name(node) for call in calls for part in call.args for node in ast.walk(part))
+
+
+def _is_a_factory_call(call: ast.Call, own: Mapping[str, Candidate], source: Source) -> bool:
+    scope = source.scope_named(last_name(call.func))
+    return last_name(call.func) in own and scope is not None and scope.hands_on_a_graph()
+
+
+def _is_finished(scope: Scope, name: str, before: int) -> bool:
+    """Whether the variable held a graph that is compiled, and not just the builder of one."""
+    earlier = [value for target, value in scope.assignments if last_name(target) == name and target.lineno < before]
+    return last_name(getattr(earlier[-1], "func", None)) != "StateGraph"
+
+
+def _binding(file: Path, scope: Scope, name: str, before: int) -> int:
+    line = [t.lineno for t, _ in scope.assignments if last_name(t) == name and t.lineno < before][-1]
+    return read_notebook(file).place_of(line)[0] if file.suffix == SUFFIX else line
+
+
+def _builders(module: Scope) -> set[str]:
+    """The module's variables that hold a builder which it does not compile."""
+    made = {last_name(t) for t, value in module.assignments if last_name(getattr(value, "func", None)) == "StateGraph"}
+    return made - {last_name(root_of(call)) for call in module.compiles}
+
+
+def _leaves_a_builder(scope: Scope) -> bool:
+    return not scope.compiles and any(last_name(call.func) == "StateGraph" for call in scope.makers)
+
+
+def _needs_arguments(scope: Scope) -> bool:
+    arguments = getattr(scope.node, "args", None)
+    return arguments is not None and scope.owner is None and len(arguments.args) > len(arguments.defaults)
+
+
+def _sees(file: Path, scope: Scope, other: Candidate) -> bool:
+    """Whether the word that it says is likely to be the other's."""
+    is_method = "." in other.name
+    return file == other.file or is_method or scope.source.imports(other.word) or scope.source.imports(other.file.stem)
+
+
+def _ranked(found: list[Candidate], sources: Mapping[Path, Source]) -> list[Candidate]:
+    """A part of another framework's program is dropped, as no result would show that it is covered."""
+
+    def is_used(each: Candidate) -> bool:
+        for other in (other for other in found if other is not each and each.word in other.mentions):
+            if _sees(other.file, sources[other.file].scopes[0], each) and not (
+                other.word in each.mentions and found.index(each) < found.index(other)
+            ):
+                return True
+        return False
+
+    used = [is_used(each) for each in found]
+    kept = [replace(each, inner=each.inner or inner) for each, inner in zip(found, used, strict=True)]
+    scripts = [each for each in kept if each.name == MAIN]
+    return [each for each in (*(e for e in kept if e not in scripts), *scripts) if each.is_langgraph or not each.inner]

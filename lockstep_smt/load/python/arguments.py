@@ -1,0 +1,99 @@
+"""The arguments with which a factory is called: those of the settings, the server's, and stand-ins for the rest."""
+
+import contextlib
+import inspect
+import re
+import sys
+import typing
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+
+from lockstep_smt.load.python.attempts import Attempts
+from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.stubs.stand_ins import Stub, is_stub
+from lockstep_smt.support.errors import InputError, did_you_mean
+
+_CHAT_MODEL = "langchain_core.language_models.BaseChatModel"
+_MODEL_NAME = re.compile(r"(\w+_)?(llm|chat_model)(_(?!name|config|provider|settings|type|factory)\w+)?|(\w+_)?model")
+_DEEPEST = 2
+
+
+class Arguments:
+    """`given` are the settings' values. A factory that is `served` gets what LangGraph's server gives."""
+
+    def __init__(self, given: Mapping[str, Any] = {}, served: bool = False, attempts: Attempts | None = None) -> None:
+        self._given, self._served, self._attempts = given, served, attempts or Attempts(False)
+        self.described: dict[str, str] = {}
+        self._seen: set[str] = set()
+
+    def call(self, factory: Any, depth: int = 0) -> Any:
+        try:
+            parameters = inspect.signature(factory).parameters
+        except (TypeError, ValueError):
+            return factory()
+        values = {}
+        for name, parameter in parameters.items():
+            self._seen.add(name)
+            if name in self._given and not depth:
+                values[name], self.described[name] = self._given[name], "from the settings"
+            elif parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                continue
+            elif parameter.default is parameter.empty or (self._served and len(parameters) < 3 and not depth):
+                values[name] = self._stand_in(parameter, factory, depth)
+        function = inspect.unwrap(inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory)
+        if hasattr(function, "__code__"):
+            self._attempts.choices.note_call(function.__code__, values)
+        placed = [values.pop(n) for n, p in parameters.items() if p.kind is p.POSITIONAL_ONLY and n in values]
+        return factory(*placed, **values)
+
+    def require_all_used(self, target: str) -> None:
+        for name in sorted(self._given.keys() - self._seen):
+            raise InputError(f"{target} takes no argument {name!r}{did_you_mean(name, self._seen)}")
+
+    def _stand_in(self, parameter: inspect.Parameter, factory: Any, depth: int) -> Any:
+        name, hint = parameter.name, _class_named(parameter.annotation, factory)
+        words = f"{name} {parameter.annotation}".lower()
+        is_runtime = "runtime" in words
+        is_untyped_config = name.lstrip("_") in ("config", "cfg", "") and not _is_own(hint)
+        if "runnableconfig" in words or (not depth and not is_runtime and (self._served or is_untyped_config)):
+            return {"configurable": {}}
+        if "checkpoint" in words or "saver" in words:
+            self.described[name] = "as a checkpointer"
+            return InMemorySaver()
+        if name == "store" or "basestore" in words:
+            self.described[name] = "as an empty Store"
+            return InMemoryStore()
+        self.described[name] = "as a stand-in"
+        if _is_own(hint) and depth < _DEEPEST and not inspect.isabstract(hint):
+            with contextlib.suppress(Exception):
+                return self.call(hint, depth + 1)
+        if is_stub(hint):
+            path = repr(hint)
+        elif isinstance(hint, type) and not _is_own(hint) and hint.__module__ not in ("builtins", "typing", "inspect"):
+            path = f"{hint.__module__}.{hint.__qualname__}"
+        else:
+            path = f"<the argument {name}>"
+        if _MODEL_NAME.fullmatch(name) and hint is not str and (path.startswith("<") or "runnable" in path.lower()):
+            path, self.described[name] = _CHAT_MODEL, "as a chat model"
+        self._attempts.arguments[f"{path}()"] = name
+        return Stub(f"{path}()", self._attempts.uses)
+
+
+def _is_own(hint: Any) -> bool:
+    if is_stub(hint) or not isinstance(hint, type) or getattr(hint, "_is_protocol", False):
+        return False
+    return is_users(getattr(sys.modules.get(hint.__module__), "__file__", None))
+
+
+def _class_named(annotation: Any, factory: Callable[..., Any]) -> Any:
+    """The class of an annotation, apart from None."""
+    if isinstance(annotation, str):
+        names = vars(sys.modules[factory.__module__]) if factory.__module__ in sys.modules else {}
+        found = (word for word in re.findall(r"\w+", annotation) if word not in ("Optional", "None", "Union"))
+        return str if (word := next(found, "")) == "str" else names.get(word)
+    if is_stub(annotation) or typing.get_origin(annotation) not in (typing.Union, type(int | str)):
+        return annotation
+    return next(each for each in typing.get_args(annotation) if each is not type(None))
