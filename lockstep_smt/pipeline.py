@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 
 def graph_of(loaded: "Loaded", options: Options) -> Graph:
-    """A long program is read in full only if skimming it shows no race."""
+    """A long program is read further only if skimming it shows no race."""
     from lockstep_smt.effects.inference import inferred
 
-    graph = inferred(loaded, options.thorough)
+    graph = inferred(loaded, "thorough" if options.thorough else "quick")
     if options.thorough or not graph.skimmed or next(results(graph, options)).verdict == "divergent":
         return graph
-    return inferred(loaded, thorough=True)
+    return inferred(loaded, "usual")
 
 
 def results(graph: Graph, options: Options) -> Iterator[Result]:

@@ -55,6 +55,9 @@ class Conditions:
             self._atoms[variable] = meaning if isinstance(meaning, Test | Doubt) else self.choice()[1]
         return self._atoms[variable]
 
+    def is_blurred(self, *guards: Guard) -> bool:
+        return any(self._vm.guards.size(guard) > _LARGEST for guard in guards)
+
     def of(self, guard: Guard) -> Condition:
         """A guard that is too large becomes a free choice, which allows more but never less."""
         guards = self._vm.guards

@@ -6,10 +6,11 @@ from dataclasses import replace
 from lockstep_smt.load.frameworks import Program
 from lockstep_smt.load.python.loading import Loaded
 from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.options import Effort
 from lockstep_smt.support import stopwatch
 
 
-def inferred(loaded: Loaded, thorough: bool = True) -> Graph:
+def inferred(loaded: Loaded, effort: Effort = "thorough") -> Graph:
     stopwatch.enter("inference")
     if isinstance(loaded.wiring, Program):
         from lockstep_smt.effects import frameworks
@@ -18,7 +19,7 @@ def inferred(loaded: Loaded, thorough: bool = True) -> Graph:
     else:
         from lockstep_smt.effects.langgraph.graphs import infer
 
-        graph = infer(loaded.wiring, loaded.declarations, loaded.libraries, thorough)
+        graph = infer(loaded.wiring, loaded.declarations, loaded.libraries, effort)
     stubs = f"as --stub-missing asks, stand-ins replaced {', '.join(loaded.stubbed)}; as decorators they change nothing"
     built = f"the graph is as it was built by {loaded.stopped_at}, where loading stopped before a run"
     given = f"the wiring is the one that was built with {', '.join(loaded.built_with)}"

@@ -1,9 +1,13 @@
 """What a caller asks of one proof."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from lockstep_smt.model.graph import SemanticsName
 from lockstep_smt.model.results import Objective
+
+# How much of a long program is read.
+Effort = Literal["quick", "usual", "thorough"]
 
 
 @dataclass(frozen=True)

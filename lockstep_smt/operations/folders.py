@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from lockstep_smt.load.discovery.candidates import Candidate
 from lockstep_smt.load.discovery.survey import Survey
@@ -10,7 +11,7 @@ from lockstep_smt.load.targets import Target
 from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.results import Result
 
-_Line = tuple[str, int]
+_Line = tuple[Path, int]
 
 
 Prove = Callable[[Sequence[str]], Mapping[str, Result | None]]
@@ -34,7 +35,10 @@ def each_once(found: Survey, prove: Prove) -> list[str]:
         graphs = {target: result.graph for target, result in done.items() if result and result.graph}
         failed = [known[target] for target in done.keys() - graphs.keys() if target in known]
         covered = set[_Line]().union(*map(_lines, graphs.values()))
-        done |= prove([each.target for each in wave if not _is_covered(each, covered, failed)])
+        read = [known[target].lines for target in graphs if target in known]
+        parents = {each.target for each in found.candidates if each.lines in read or each.lines & covered}
+        left = (each for each in wave if parents.isdisjoint(each.under) and not _is_covered(each, covered, failed))
+        done |= prove([each.target for each in left])
     proved = {target: result for target, result in done.items() if result and result.graph}
     return [target for target in done if target in found.listed or not _is_repeated(target, proved)]
 
@@ -51,7 +55,7 @@ def _is_repeated(target: str, proved: Mapping[str, Result]) -> bool:
 
 
 def _own_lines(graph: Graph) -> frozenset[_Line]:
-    return frozenset((os.path.realpath(place.file), place.line) for place in graph.edge_locations.values())
+    return frozenset((Path(os.path.realpath(place.file)), place.line) for place in graph.edge_locations.values())
 
 
 def _inner_graphs(graph: Graph) -> Iterator[Graph]:
@@ -74,6 +78,5 @@ def _outline(result: Result) -> object:
 
 def _is_covered(candidate: Candidate, covered: set[_Line], failed: Sequence[Candidate]) -> bool:
     """A builder is also covered by a graph that was made from it and could not be loaded."""
-    lines = {(os.path.realpath(file), line) for file, line in candidate.lines}
     same = any(other.lines == candidate.lines and other.file == candidate.file for other in failed if other.lines)
-    return same or not covered.isdisjoint(lines)
+    return same or not covered.isdisjoint(candidate.lines)

@@ -139,7 +139,6 @@ def test_a_file_that_lies_does_not_reproduce(cli):
 
 
 def test_the_default_target_is_langgraph_json(cli):
-    assert "no langgraph.json" in cli("prove").err
     write()
     write(FIXED, "fixed_app.py")
     Path("langgraph.json").write_text(json.dumps({"graphs": {"a": f"./{TARGET}", "b": "./fixed_app.py:graph"}}))

@@ -102,7 +102,6 @@ def test_interrupt_is_quiet(cli, troubles):
     "arguments",
     [
         (),
-        ("prove",),
         ("proof", RACY),
         ("fix", RACY),
         ("prove", RACY, "--timeout", "0"),

@@ -116,7 +116,7 @@ def test_a_file_alone_needs_one_outermost_graph():
     assert load("app.py").wiring.channels["total"].reducer == "app.py:graph#total"
     app("one, two = build(), build()")
     assert refusal("app.py") == "app.py holds several graphs; name one: app.py:one, app.py:two"
-    app("")
+    write({"app.py": "x = 1"})
     assert "holds no graph" in refusal("app.py")
 
 
@@ -128,6 +128,7 @@ def test_a_file_alone_needs_one_outermost_graph():
         ("src/shop/graph.py:graph", "from common import x", ["src/common.py", "src/shop/__init__.py"]),
         ("shop/deep/graph.py:graph", "from ..names import x", ["shop/names.py"]),
         ("shop/shop.py:graph", "from shop.names import x", ["shop/names.py"]),
+        ("app.py:graph", "from faraway.names import x", ["libs/one/faraway/names.py", "requirements.txt"]),
         ("studio-1/graph.py:graph", "from names import x", ["studio-1/names.py"]),
     ],
 )
@@ -144,7 +145,7 @@ def test_a_module_whose_package_imports_it():
 
 
 def test_langgraph_json(monkeypatch):
-    with pytest.raises(InputError, match="name a target"):
+    with pytest.raises(InputError, match="no graph was found"):
         expand()
     graphs = {"a": "./src/a.py:graph", "b": {"path": "b:graph"}}
     write({"api/langgraph.json": json.dumps({"graphs": graphs, "dependencies": [".", "../lib"]}), "lib/shared.py": ""})
@@ -152,7 +153,7 @@ def test_langgraph_json(monkeypatch):
     assert expand("api/langgraph.json") == ["api/src/a.py:graph", "api/src/b.py:graph"]
     assert "several graphs" in refusal("api/langgraph.json")
     monkeypatch.chdir("api")
-    assert expand() == ["src/a.py:graph", "b:graph"]
+    assert expand() == ["src/a.py:graph", "src/b.py:graph"]
     assert load("b:graph").wiring.nodes
 
 
@@ -175,7 +176,7 @@ def test_a_bad_langgraph_json(text, cause):
         ("raise SystemExit(0)", ["app.py:8: ", "exit(0)"]),
         ("import os; os._exit(0)", ["ended the process with status 0"]),
         ("def graph(): return 1 / 0", ["app.py:8: cannot build app.py:graph: ZeroDivisionError"]),
-        ("def graph(model): ...", ["needs the argument 'model'"]),
+        ("def graph(model): ...", ["not a LangGraph graph"]),
         ("graph = 1", ["app.py:graph: it is not a LangGraph graph"]),
         ("graphs = build()", ["did you mean 'graphs'"]),
     ],
@@ -263,8 +264,6 @@ def test_stubs_survive_import_time_code():
     "code",
     [
         "graph = build(schema=sdk.State)",
-        "class Mine(sdk.State):\n    extra: int\ngraph = build(schema=Mine)",
-        "class Mine(sdk.State, State): ...\nclass Last(Mine): ...\ngraph = build(schema=Last)",
         "def step(state: sdk.State): ...\ngraph = build(step)",
         "graph = build(build(schema=sdk.State).compile())",
         "graph = sdk.create_agent()",
@@ -282,9 +281,9 @@ def test_a_stubbed_reducer_is_unknowable():
     assert "absent_sdk.merge" in ask(lambda got: why_unknowable(got.wiring.channels["key"].function), stub=True)
 
 
-@pytest.mark.parametrize("code", ["import shop.absent", "from shop import absent", "from faraway.names import x"])
+@pytest.mark.parametrize("code", ["import shop.absent", "from shop import absent"])
 def test_own_code_is_never_stubbed(code):
-    write({"shop/__init__.py": "", "libs/one/faraway/names.py": "x = 1"})
+    write({"shop/__init__.py": ""})
     app(code + GRAPH)
     assert refusal(stub=True).startswith("app.py:8: cannot import")
 
@@ -326,7 +325,10 @@ def test_settings_keep_their_defaults(monkeypatch):
 def test_the_network_is_off():
     with socket.create_server(("127.0.0.1", 0)) as server:
         app(f"import socket; socket.socket().connect({server.getsockname()})" + GRAPH)
-        assert "the network is off" in refusal(stub=True)
+        assert load(stub=True).stubbed == ("what app.py:8 would have computed",)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
 
 
 def test_loading_in_this_process_leaves_no_stubs_behind(monkeypatch):

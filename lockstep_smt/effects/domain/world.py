@@ -6,6 +6,7 @@ It has no notion of time. A cell holds all that the object ever may, so it cover
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
@@ -28,6 +29,7 @@ from lockstep_smt.effects.domain.values import (
     reference,
     value_of,
 )
+from lockstep_smt.load.secrets.configured import configured_names
 from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
@@ -36,6 +38,9 @@ VALUE = "value"
 # LOGS are the files that loggers write, which are part of the result only if the program reads them.
 STORE, FILES, FOLDERS, LOGS = "Store", "file", "folder", "log file"
 _DEEPEST_UNTYPED = 4
+
+
+_SETTING = (str, int, float, bool, type(None))
 
 
 class World:
@@ -48,7 +53,7 @@ class World:
 
     def __init__(self, is_secret: Callable[[Any], bool]) -> None:
         self.names, self.guards = Names(), Guards()
-        self.is_secret = is_secret
+        self.is_secret, self._configured = is_secret, configured_names()
         self.clock = 0
         self.versions: dict[Obj, int] = {}
         self.stored: dict[Obj, Cell] = {}
@@ -126,6 +131,8 @@ class World:
 
     def adopt(self, real: Any, name: str = "") -> Value:
         """A loaded object as a value. `name` is the user's for it, where this is the first sight of it."""
+        if type(real) in _SETTING and re.sub(r"^.*(\.|\[['\"])|['\"]\]$", "", name) in self._configured:
+            return self._setting(real, name)
         if loaded.is_constant(real):
             hidden = type(real) in (str, bytes, int, float) and self.is_secret(real)
             return value_of(
@@ -144,6 +151,13 @@ class World:
             term = self.names.term("path", self.names.term("const", spelling)) if known else None
             return value_of(Opaque(cls, term or self.names.term("loaded", name, id(real))))
         return reference(self.names.obj(id(real), "live", real=real, cls=type(real), name=name))
+
+    def _setting(self, real: Any, name: str) -> Value:
+        """Any value of its class. What is None for want of a variable may be any text."""
+        if type(real) is bool:
+            return join(self.guards, value_of(Const(True, bool)), value_of(Const(False, bool)))
+        unknown = value_of(Opaque(str if real is None else type(real), self.names.term("loaded", name, id(real))))
+        return join(self.guards, unknown, value_of(Const(None, type(None)))) if real is None else unknown
 
     def variable(self, holder: Any, name: str, found: tuple[Any, ...], shown: str = "") -> Obj:
         """`found` has its value at loading, if it has one."""

@@ -17,9 +17,10 @@ from lockstep_smt.load.langgraph.channel_rules import with_channel_rules
 from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
 from lockstep_smt.load.secrets.environment import is_secret
 from lockstep_smt.model.graph import Graph
+from lockstep_smt.model.options import Effort
 
-# Budgets, in the interpreter's units of work.
-_QUICK, _FOR_EACH_NODE, _THOROUGH = 30_000, 300, 10_000_000
+# Budgets, in the interpreter's units of work. The usual one is so many quick ones.
+_QUICK, _FOR_EACH_NODE, _USUAL, _THOROUGH = 30_000, 300, 20, 10_000_000
 
 
 def _packages(wiring: Wiring) -> Iterator[str | None]:
@@ -48,10 +49,11 @@ def interpreted(
 
 
 def infer(
-    wiring: Wiring, declarations: Mapping[str, Declaration], libraries: Mapping[str, str], thorough: bool = True
+    wiring: Wiring, declarations: Mapping[str, Declaration], libraries: Mapping[str, str], effort: Effort = "thorough"
 ) -> Graph:
     quick = _QUICK + _FOR_EACH_NODE * len(wiring.nodes)
-    run = interpreted(wiring, declarations, libraries, budget=_THOROUGH if thorough else quick)
+    budgets = {"quick": quick, "usual": _USUAL * quick, "thorough": _THOROUGH}
+    run = interpreted(wiring, declarations, libraries, budget=budgets[effort])
     graph = Lowering(run, Sinks(run)).graph()
     inputs = [channel.location for channel in wiring.channels.values() if channel.takes_input]
     trusted = [

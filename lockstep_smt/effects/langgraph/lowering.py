@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from lockstep_smt.effects.conditions import Conditions, only_tests
+from lockstep_smt.effects.domain.guards import Guard
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.langgraph.accesses import Places
 from lockstep_smt.effects.langgraph.channels import gathers_in
@@ -161,8 +162,8 @@ class Lowering:
             writes=tuple(
                 replace(write, when=holds, location=write.location or location)
                 for task, when in parts
-                for write, guard in task.writes
-                if (holds := c.all_of([when, conditions.of(guard)])) is not False
+                for write, own in self._writes(task, conditions)
+                if (holds := c.all_of([when, own])) is not False
             ),
             location=location,
             # A repeated trigger fires once, but each Send is a task of its own.
@@ -180,6 +181,18 @@ class Lowering:
         if runs_tools(node):
             agent = replace(agent, in_call_order=self._is_sent_one_turn(node.name), tools=self._tools_in(agent))
         return self._with_reads(agent, [task for task, _ in parts + twins])
+
+    def _writes(self, task: Task, conditions: Conditions) -> Iterator[tuple[Write, Condition]]:
+        """Writes to one channel that exclude each other still do, even if their guards were too large to keep."""
+        guards, earlier = self._vm.guards, list[tuple[str, Guard, Condition]]()
+        for write, guard in task.writes:
+            holds = conditions.of(guard)
+            rivals = [(each, when) for name, each, when in earlier if name == write.channel]
+            blurred = (
+                when for each, when in rivals if conditions.is_blurred(guard, each) and not guards.meet(guard, each)
+            )
+            earlier.append((write.channel, guard, holds := c.all_of([holds, *map(c.negation, blurred)])))
+            yield write, holds
 
     def _is_sent_one_turn(self, name: str) -> bool:
         """Whether its Sends in a step are those of a single task: nothing but tool calls ever runs together."""

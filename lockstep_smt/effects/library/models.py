@@ -14,6 +14,7 @@ from lockstep_smt.effects.library.runnables import (
     PARSER,
     PROMPT,
     SERVICE,
+    Structured,
     invoke,
     invoker_for,
     path_of_service,
@@ -141,7 +142,7 @@ def asked(vm: Machine, model: Value, value: Value, type_: types.Type | None = No
     return classes.validated(vm, type_ or usual, deps, path, None if hooks else term)
 
 
-@invoker_for(f"{__name__}.Structured")
+@invoker_for(f"{Structured.__module__}.Structured")
 def _structured(vm: Machine, runnable: Value, value: Value) -> Value:
     type_ = _schema_type(field(vm, runnable, "schema"))
 

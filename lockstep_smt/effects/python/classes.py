@@ -262,7 +262,7 @@ def fill_model(vm: Machine, instance: Value, args: Args, validate: bool = True) 
 def _default(vm: Machine, field: Any, name: str) -> Value:
     from lockstep_smt.effects.library.copies import deep_copy
 
-    if getattr(field.default_factory, "__module__", "").startswith("langchain_core."):
+    if str(getattr(field.default_factory, "__module__", "")).startswith("langchain_core."):
         made = field.default_factory()
         return (
             vm.new(type(made)) if made in ([], {}) else opaque(str) if type(made) is str else vm.answer(path="<pure>")

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import types as runtime
 from collections.abc import Coroutine, Hashable, Iterator, Sequence
+from inspect import getattr_static
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import loaded
@@ -45,6 +46,7 @@ _POWERFUL = (
     "langgraph",
     "importlib",
 )
+_MOST_WORK_ON_CALLBACKS = 5_000
 _REFLECTIVE = ("eval", "exec", "compile", "__import__", "globals")
 
 
@@ -76,7 +78,8 @@ class _Havoc:
         self.vm, self.reason, self.wild = vm, reason, wild
         self.seen: dict[Obj, None] = {}
         self.callbacks: list[Value] = []
-        self.methods: set[Obj] = set()
+        self.methods: dict[Obj, tuple[Any, str]] = {}
+        self._unread: set[int] = set()
         self.deps, self.routes = 0, False
 
     def change(self, obj: Obj) -> None:
@@ -131,9 +134,9 @@ class _Havoc:
         if obj.cls is Iterator:
             self.callbacks.append(reference(obj))
         if obj.kind != "variable":
-            methods = [bound(vm, reference(obj), name) for name in _methods_of(vm, obj.cls)]
-            self.callbacks += methods
-            self.methods.update(method.refs[0].obj for method in methods)
+            for name in _methods_of(vm, obj.cls):
+                self.callbacks.append(method := bound(vm, reference(obj), name))
+                self.methods[method.refs[0].obj] = obj.cls, name
         if obj.cls not in _IMMUTABLE:
             self.change(obj)
         return [part for _, part in vm.world.parts(obj)]
@@ -199,6 +202,8 @@ class _Havoc:
 
         def call(callback: Value) -> Value:
             """A function may be run from several threads. An object is only asked one thing at a time."""
+            if vm.spent_calling_back > _MOST_WORK_ON_CALLBACKS and (code := self._code_behind(callback)) is not None:
+                return self._without_reading(callback, code)
             if callback.refs[0].obj not in self.methods:
                 return tasks.any_number_at_once(vm, [callback], lambda: run(callback))
             results = new_sequence(vm, list)
@@ -212,11 +217,50 @@ class _Havoc:
                 vm.calling_back.update(fresh)
                 claimed += fresh
                 for callback in fresh.values():
+                    spent, before = vm.spent_calling_back, vm.work
                     results = call(callback)
+                    vm.spent_calling_back = spent + vm.work - before
                     self.deps |= inspect(vm, results, mode="kept").deps
                     self.reach(results)
         finally:
             vm.calling_back.difference_update(claimed)
+
+    def _code_behind(self, callback: Value) -> list[Any] | None:
+        """The project's functions that calling it runs first, if they are loaded ones."""
+        vm, obj = self.vm, callback.refs[0].obj
+        if obj in self.methods:
+            cls, name = self.methods[obj]
+            method = getattr_static(cls, name)
+            return [method] if vm.table.is_users(method) else None
+        real = obj.real if obj.kind == "live" else None
+        if isinstance(real, type):
+            return [held for base in real.__mro__ if vm.table.is_users(base) for held in _functions_of(vm, base)]
+        if type(real) is runtime.MethodType and type(real.__func__) is runtime.FunctionType:
+            self.reach(vm.world.adopt(real.__self__))
+            real = real.__func__
+        return [real] if type(real) is runtime.FunctionType and vm.table.is_users(real) else None
+
+    def _without_reading(self, callback: Value, functions: Sequence[Any]) -> Value:
+        """Reading every function within reach takes long, and seldom helps. They may change all that they name."""
+        vm = self.vm
+
+        def run(seen: set[int]) -> Value:
+            inner = _Havoc(vm, self.reason, self.wild)
+            for function in functions:
+                inner.unread(function, seen)
+            for each in inner.callbacks:
+                more = inner._code_behind(each)
+                self.callbacks += [each] * (more is None)
+                for function in more or ():
+                    inner.unread(function, seen)
+            self.seen |= inner.seen
+            self.deps, self.routes = self.deps | inner.deps, self.routes or inner.routes
+            return self.wild.on(self.deps)
+
+        if callback.refs[0].obj in self.methods:
+            return run(self._unread)
+        # What a method has named has not yet been changed from several threads.
+        return tasks.any_number_at_once(vm, [callback], lambda: run(set()))
 
     def _keyed_callbacks(self) -> list[tuple[Hashable, Value]]:
         def key_of(obj: Obj) -> Hashable:
@@ -232,6 +276,11 @@ def _contents(cell: Any) -> tuple[Any, ...]:
         return (cell.cell_contents,)
     except ValueError:
         return ()
+
+
+def _functions_of(vm: Machine, cls: type) -> list[Any]:
+    held = (getattr(each, "__func__", each) for each in vars(cls).values())
+    return [each for each in held if type(each) is runtime.FunctionType and vm.table.is_users(each)]
 
 
 def _methods_of(vm: Machine, cls: Any) -> list[str]:
@@ -278,9 +327,10 @@ def _unread(vm: Machine, havoc: _Havoc, function: Value) -> None:
             havoc.seen[obj] = None
             havoc.unread(obj.real, set())
         elif obj.kind == "live" and isinstance(obj.real, type):
-            for held in (held for base in obj.real.__mro__ if vm.table.is_users(base) for held in vars(base).values()):
-                if type(inner := getattr(held, "__func__", held)) is runtime.FunctionType and vm.table.is_users(inner):
-                    havoc.unread(inner, set())
+            for held in (
+                held for base in obj.real.__mro__ if vm.table.is_users(base) for held in _functions_of(vm, base)
+            ):
+                havoc.unread(held, set())
         else:
             # A closure or a library's rule: what its code would have reached is not known.
             havoc.routes = True

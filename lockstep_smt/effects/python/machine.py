@@ -92,7 +92,7 @@ class Machine(abc.ABC):
         self.task = self.context = world.names.site(None, "program", "task")
         self.graph: Site | None = None
         self.strand: Site | None = None
-        self.has_child_tasks = False
+        self.has_child_tasks, self.spent_calling_back = False, 0
         self.held: frozenset[Hashable] = frozenset()
         # What a rule wants the rules further in to know.
         self.marks: frozenset[str] = frozenset()

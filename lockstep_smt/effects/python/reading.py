@@ -168,8 +168,8 @@ def _is_only_in(part: Obj, holder: Obj, cell: Cell) -> bool:
     inner, outer = (part.origin or part).site, (holder.origin or holder).site
     if cell.repeats or inner is None or outer is None or (part.origin or part).kind not in ("made", "given"):
         return holder.kind == part.kind == "live" and not cell.repeats
-    task = max(site for site in outer.around if site.kind == "task")
-    return inner.within(task) and inner.loops[: len(outer.loops)] == outer.loops
+    task = max((site for site in outer.around if site.kind == "task"), default=None)
+    return task is not None and inner.within(task) and inner.loops[: len(outer.loops)] == outer.loops
 
 
 def _owned(vm: Machine, holder: Ref, cell: Cell, value: Value) -> Value:

@@ -2,10 +2,12 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lockstep_smt.load.discovery.node_code import NodeCode
 from lockstep_smt.load.discovery.scopes import MAIN, MENTIONS_A_MAKER, Scope, Source, last_name, root_of
 from lockstep_smt.load.frameworks import LANGGRAPH
 from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook, source_of
@@ -28,6 +30,8 @@ class Candidate:
     mentions: frozenset[str]
     is_langgraph: bool = True
     inner: bool = False
+    # The targets of the graphs whose nodes use it.
+    under: frozenset[str] = frozenset()
 
     @property
     def target(self) -> str:
@@ -78,7 +82,25 @@ class _Project:
         found += [each for file in self._building for each in _classes(file, self._sources[file])]
         found += [each for own in factories.values() for each in own]
         found += self._finishing(found, factories, tasks)
-        return _ranked(list({each.target: each for each in found}.values()), self._sources)
+        ranked = _ranked(list({each.target: each for each in found}.values()), self._sources)
+        return list(self._placed(ranked)) if len(ranked) > 1 else ranked
+
+    def _source_of(self, file: Path) -> Source | None:
+        self._read([file], report=False)
+        return self._sources.get(file)
+
+    def _placed(self, found: Sequence[Candidate]) -> Iterator[Candidate]:
+        """What a node calls to use a graph is part of that node, and must never be called for the graph alone."""
+        code, wiring = NodeCode(self._contents, self._source_of), [each for each in self._scopes() if each[1].makers]
+        used = {scope: (_lines(file, scope), code.used_by(file, scope)) for file, scope in wiring}
+        for each in found:
+            name = each.name.partition("@")[0]
+            uses = {(each.file, name), (each.file, name.partition(".")[0])}
+            users = [lines for lines, names in used.values() if uses & names and not lines & each.lines]
+            under = frozenset(other.target for other in found if any(other.lines & lines for lines in users))
+            scope = self._sources[each.file].scope_named(name)
+            if not (under and scope and not scope.hands_on_a_graph() and scope.makers):
+                yield replace(each, under=under, inner=each.inner or bool(under))
 
     def _of_function(self, file: Path, scope: Scope) -> list[Candidate]:
         own = Candidate(file, scope.name, _word(scope), _lines(file, scope), scope.mentions, _is_langgraph(scope))
@@ -96,7 +118,7 @@ class _Project:
         return [own, *(replace(own, name=f"{own.name}@{call.lineno}", inner=True) for call in earlier)]
 
     def _of_module(self, file: Path, factories: Mapping[Scope, list[Candidate]]) -> Iterator[Candidate]:
-        """Its variables. Of several graphs that one is bound to, all but the last are named with a line or a cell."""
+        """Its variables. Of several graphs that one is bound to, each is named with a line or a cell."""
         scope = (source := self._sources[file]).scopes[0]
         own = {each.word: each for maker, made in factories.items() if maker.source is source for each in made[:1]}
         bound: dict[str, Candidate] = {}
@@ -117,7 +139,10 @@ class _Project:
             if name in bound and name not in said and _is_finished(scope, name, target.lineno):
                 replaced.append(replace(bound[name], name=f"{name}@{_binding(file, scope, name, target.lineno)}"))
             bound[name] = replace(made, mentions=made.mentions - {name})
-        yield from (*replaced, *bound.values())
+        # Loading stops at a script's first run, so only a line tells a later graph from the one that ran.
+        again = {each.word for each in replaced if file.suffix != SUFFIX}
+        last = {n: replace(bound[n], name=f"{n}@{_binding(file, scope, n, sys.maxsize)}") for n in again}
+        yield from (*replaced, *(bound | last).values())
 
     def _finishing(
         self, found: Sequence[Candidate], factories: Mapping[Scope, list[Candidate]], tasks: frozenset[str]
@@ -162,11 +187,11 @@ def _word(scope: Scope) -> str:
 
 
 def _lines(file: Path, scope: Scope) -> frozenset[tuple[Path, int]]:
-    return frozenset((file, line) for line in scope.wiring_lines)
+    return frozenset((file.resolve(), line) for line in scope.wiring_lines)
 
 
 def _span(file: Path, call: ast.Call) -> frozenset[tuple[Path, int]]:
-    return frozenset((file, line) for line in range(call.lineno, (call.end_lineno or call.lineno) + 1))
+    return frozenset((file.resolve(), line) for line in range(call.lineno, (call.end_lineno or call.lineno) + 1))
 
 
 def _is_langgraph(scope: Scope) -> bool:

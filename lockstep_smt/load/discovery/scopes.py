@@ -86,6 +86,18 @@ class Scope:
         return frozenset(self.source.original(last_name(node)) for node in names if isinstance(node.ctx, ast.Load))
 
     @cached_property
+    def task_arguments(self) -> list[ast.AST]:
+        """What it gives to a graph as nodes, routers or tools, with the local values that those name."""
+        calls = [*self.makers, *(call for call in self.calls if last_name(call.func) in _WIRING)]
+        given: list[ast.AST] = [part for call in calls for part in (*call.args, *(k.value for k in call.keywords))]
+        local: list[tuple[str, ast.AST]] = [(last_name(target), value) for target, value in self.assignments]
+        local += [(node.name, node) for node in self.own if isinstance(node, _FUNCTIONS)]
+        for part in given if self.path else ():
+            names = {last_name(node) for node in ast.walk(part)}
+            given += [value for name, value in local if name in names and value not in given]
+        return given
+
+    @cached_property
     def tasks(self) -> frozenset[str]:
         """The names that it gives to a graph as nodes or routers."""
         given = (part for call in self.calls if last_name(call.func) in _WIRING for part in call.args)
@@ -119,6 +131,10 @@ class Scope:
             return True
         for result in (node.value for node in self.own if isinstance(node, ast.Return | ast.Yield) and node.value):
             parts = [result, *getattr(result, "elts", ()), *getattr(result, "values", ())]
+            parts += [
+                part for call in ast.walk(result) for part in getattr(call, "args", ()) if isinstance(call, ast.Call)
+            ]
+            parts += [node.value for node in ast.walk(result) if isinstance(node, ast.keyword)]
             if any((root := root_of(part)) and (is_graph(root) or _text(root) in held) for part in parts):
                 return True
         return False
@@ -165,6 +181,9 @@ class Source:
     def original(self, name: str) -> str:
         """What an imported name is called where it comes from."""
         return self._imports.get(name, name).rpartition(".")[2]
+
+    def imported(self, name: str) -> str | None:
+        return self._imports.get(name)
 
     def imports(self, name: str) -> bool:
         return any(path.rpartition(".")[2] == name for path in self._imports.values())

@@ -19,8 +19,8 @@ from lockstep_smt.support.monkeypatch import patched
 class Place:
     """Where in its file a target's graph is. A name may end in `@` and a line, or a notebook's cell.
 
-    It `is_local` if nothing hands it on. `end` is the last line of the module to run, and it `is_rebound` if the module
-    binds its name more than once. `compiled` has the graphs that were compiled while it was watched.
+    It `is_local` if nothing hands it on. `end` is the last line of the module to run, and it `is_rebound` if
+    earlier graphs of its name are passed over. `compiled` has the graphs that were compiled while it was watched.
     """
 
     def __init__(self, file: str, attributes: str) -> None:
@@ -46,7 +46,7 @@ class Place:
                 self._lines = range(call.lineno, (call.end_lineno or call.lineno) + 1)
             return
         lines = [target.lineno for target, _ in source.scopes[0].assignments if last_name(target) == self.name]
-        self.is_rebound = len(lines) > 1
+        self.is_rebound = bool(at) or (len(lines) > 1 and self.file.endswith(SUFFIX))
         cells = read_notebook(self.file) if self.file.endswith(SUFFIX) else None
         self.end = max((line for line in lines if (cells.place_of(line)[0] if cells else line) == at), default=None)
         self.last_binding = self.end or max(lines, default=0)

@@ -113,7 +113,7 @@ class _Scope:
             return self._names.get(node.id)
         holder = self._value(node.value) if isinstance(node, ast.Attribute | ast.Subscript) else None
         if is_stub(holder):
-            return holder
+            return getattr(holder, getattr(node, "attr", "__none__"), holder)
         if isinstance(node, ast.Attribute):
             return getattr(holder, "__dict__", {}).get(node.attr)
         key = getattr(getattr(node, "slice", None), "value", None)

@@ -58,7 +58,9 @@ class Skips:
             if not is_users(file) or (name.startswith("<") and name != "<module>"):
                 continue
             for statement in reversed(list(_around(file, summary.lineno or 0, summary.colno, name))):
-                if isinstance(statement, ast.Import | ast.ImportFrom) and isinstance(error, ImportError):
+                # A circle of imports that works from the project's own entry point is broken with a stub.
+                is_import = isinstance(statement, ast.Import | ast.ImportFrom) and isinstance(error, ImportError)
+                if is_import and "partially initialized" not in str(error):
                     return False
                 if builds := _wires(statement, {**frame.f_globals, **frame.f_locals}):
                     break

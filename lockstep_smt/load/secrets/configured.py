@@ -1,0 +1,104 @@
+"""The names under which a project keeps what it took from the environment, or the default that it got instead.
+
+Where it really runs they hold other values than here, so the analysis must not take them for constants.
+"""
+
+import ast
+import functools
+import linecache
+import re
+from collections.abc import Iterator
+
+from lockstep_smt.load.langgraph.call_sites import syntax_tree
+from lockstep_smt.load.python.projects import is_users, module_files
+from lockstep_smt.notation.source import own_nodes
+
+_SOURCES = frozenset(["getenv", "environ", "environb", "dotenv_values"])
+_MENTION = re.compile(r"getenv|environ|dotenv_values|BaseSettings")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def configured_names() -> frozenset[str]:
+    """Of globals, attributes and keys. They are matched by name alone, which errs towards knowing less."""
+    files = (file for file in module_files().values() if isinstance(file, str) and is_users(file))
+    texts = {file: "".join(linecache.getlines(file)) for file in sorted(set(files))}
+    return _names_in(tuple(texts.items())) if any(map(_MENTION.search, texts.values())) else frozenset()
+
+
+@functools.lru_cache(maxsize=2)
+def _names_in(texts: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    found, known = set(_SOURCES), 0
+    while known < len(found):
+        known, words = len(found), re.compile("|".join(rf"\b{re.escape(word)}\b" for word in (*found, "BaseSettings")))
+        for file in (file for file, text in texts if words.search(text)):
+            for scope, nodes in _scopes(syntax_tree(file)):
+                found.update(_kept_by(scope, nodes, found))
+    return frozenset(found - _SOURCES)
+
+
+@functools.lru_cache(maxsize=1024)
+def _scopes(tree: ast.Module) -> list[tuple[ast.AST, list[ast.AST]]]:
+    scopes = (node for node in ast.walk(tree) if isinstance(node, (ast.Module, ast.ClassDef, *_FUNCTIONS)))
+    kinds = (ast.Assign, ast.AnnAssign, ast.If, ast.Return, ast.Global)
+    return [(scope, [node for node in own_nodes(scope) if isinstance(node, kinds)]) for scope in scopes]
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _words(node: ast.AST) -> frozenset[str]:
+    """Those on which its value depends. An object that is given a value does not itself become one."""
+    if isinstance(node, ast.Call) and _name(node.func)[:1].isupper():
+        return frozenset()
+    if isinstance(node, ast.Dict):
+        return frozenset()
+    return frozenset([_name(node)]).union(*map(_words, ast.iter_child_nodes(node))) - {""}
+
+
+def _name(node: ast.AST | None) -> str:
+    if isinstance(node, ast.Subscript) and isinstance(key := getattr(node.slice, "value", None), str):
+        return key
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def _kept_by(scope: ast.AST, nodes: list[ast.AST], known: set[str]) -> list[str]:
+    is_settings = isinstance(scope, ast.ClassDef) and any("Settings" in _name(base) for base in scope.bases)
+    shared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    local: set[str] = set()
+    kept = []
+
+    def varies(node: ast.AST | None) -> bool:
+        return node is not None and not (known.isdisjoint(words := _words(node)) and local.isdisjoint(words))
+
+    for node in nodes:
+        if isinstance(node, ast.Return) and varies(node.value) and isinstance(scope, _FUNCTIONS):
+            # Only a small function is a way to read a setting. A node's result is no constant of loading.
+            kept += [scope.name] * (len(scope.body) < 8 and bool(_SOURCES & _words(scope)))
+        decided = isinstance(node, ast.If) and varies(node.test)
+        for target, value in _assignments(node) if decided or not isinstance(node, ast.If) else ():
+            if is_settings or decided or varies(value):
+                is_local = isinstance(scope, _FUNCTIONS) and isinstance(target, ast.Name) and target.id not in shared
+                (local.add if is_local else kept.append)(_name(target))
+        for name, value in _parts(node) if not isinstance(node, ast.If) else ():
+            kept += [name] * (varies(value) and (not isinstance(scope, _FUNCTIONS) or bool(_SOURCES & _words(value))))
+    return [name for name in kept if name]
+
+
+def _assignments(statement: ast.AST) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+    for node in (statement, *own_nodes(statement)) if isinstance(statement, ast.If) else (statement,):
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            for target in getattr(node, "targets", None) or [node.target]:  # type: ignore[union-attr]
+                yield from ((each, node.value) for each in getattr(target, "elts", [target]))
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _parts(statement: ast.AST) -> list[tuple[str, ast.expr]]:
+    """The entries of its dicts, and the keyword arguments of the objects that it makes."""
+    found = []
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Dict):
+            entries = zip(node.keys, node.values, strict=True)
+            found += [(str(key.value), value) for key, value in entries if isinstance(key, ast.Constant)]
+        elif isinstance(node, ast.Call) and _name(node.func)[:1].isupper():
+            fields = _name(node.func) == "Field"
+            target = _name(getattr(statement, "target", None))
+            found += [(target if fields else each.arg or "", each.value) for each in node.keywords]
+    return found
