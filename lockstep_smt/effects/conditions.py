@@ -1,7 +1,7 @@
 """Guards as the model's conditions."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from lockstep_smt.effects.domain.guards import ALWAYS, NEVER, Guard
 from lockstep_smt.effects.domain.names import bits
@@ -55,8 +55,15 @@ class Conditions:
             self._atoms[variable] = meaning if isinstance(meaning, Test | Doubt) else self.choice()[1]
         return self._atoms[variable]
 
-    def is_blurred(self, *guards: Guard) -> bool:
-        return any(self._vm.guards.size(guard) > _LARGEST for guard in guards)
+    def of_each(self, grouped: Sequence[tuple[Hashable, Guard]]) -> list[Condition]:
+        """Guards of one group that exclude each other still do, even if they are too large to keep."""
+        guards, found = self._vm.guards, list[Condition]()
+        large = [place for place, (_, guard) in enumerate(grouped) if guards.size(guard) > _LARGEST]
+        for place, (group, guard) in enumerate(grouped):
+            earlier = range(place) if place in large else [other for other in large if other < place]
+            rivals = (n for n in earlier if grouped[n][0] == group and not guards.meet(guard, grouped[n][1]))
+            found.append(c.all_of([self.of(guard), *(c.negation(found[n]) for n in rivals)]))
+        return found
 
     def of(self, guard: Guard) -> Condition:
         """A guard that is too large becomes a free choice, which allows more but never less."""

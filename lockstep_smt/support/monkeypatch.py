@@ -5,6 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 
 _ABSENT = object()
+# The replacement is held so that its id stays its own.
+_originals: dict[int, tuple[Any, Any]] = {}
+
+
+def standing_for(original: Any, replacement: Any) -> Any:
+    """Users' code may keep the replacement, and is then analysed as if it held the original."""
+    _originals[id(replacement)] = replacement, replaced_by(original)
+    return replacement
+
+
+def replaced_by(thing: Any) -> Any:
+    return _originals[id(thing)][1] if id(thing) in _originals else thing
 
 
 @contextlib.contextmanager

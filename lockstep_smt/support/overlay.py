@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.support.monkeypatch import patched
+from lockstep_smt.support.monkeypatch import patched, standing_for
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _UNTOUCHED = ("/dev/", "/proc/", "/sys/")
@@ -183,4 +183,4 @@ def _standing_in_for(real: Callable[..., Any], rule: Callable[..., Any]) -> Call
     stand_in = functools.update_wrapper(functools.partial(rule, real), real, updated=())
     for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         supported.update([stand_in] if real in supported else [])
-    return stand_in
+    return standing_for(real, stand_in)  # type: ignore[no-any-return]

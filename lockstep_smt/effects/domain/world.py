@@ -33,6 +33,7 @@ from lockstep_smt.load.secrets.configured import configured_names
 from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
+from lockstep_smt.support.monkeypatch import replaced_by
 
 VALUE = "value"
 # LOGS are the files that loggers write, which are part of the result only if the program reads them.
@@ -131,6 +132,7 @@ class World:
 
     def adopt(self, real: Any, name: str = "") -> Value:
         """A loaded object as a value. `name` is the user's for it, where this is the first sight of it."""
+        real = replaced_by(real)
         if type(real) in _SETTING and re.sub(r"^.*(\.|\[['\"])|['\"]\]$", "", name) in self._configured:
             return self._setting(real, name)
         if loaded.is_constant(real):

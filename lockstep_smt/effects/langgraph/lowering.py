@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from lockstep_smt.effects.conditions import Conditions, only_tests
-from lockstep_smt.effects.domain.guards import Guard
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.langgraph.accesses import Places
 from lockstep_smt.effects.langgraph.channels import gathers_in
@@ -162,7 +161,9 @@ class Lowering:
             writes=tuple(
                 replace(write, when=holds, location=write.location or location)
                 for task, when in parts
-                for write, own in self._writes(task, conditions)
+                for (write, _), own in zip(
+                    task.writes, conditions.of_each([(w.channel, g) for w, g in task.writes]), strict=True
+                )
                 if (holds := c.all_of([when, own])) is not False
             ),
             location=location,
@@ -181,18 +182,6 @@ class Lowering:
         if runs_tools(node):
             agent = replace(agent, in_call_order=self._is_sent_one_turn(node.name), tools=self._tools_in(agent))
         return self._with_reads(agent, [task for task, _ in parts + twins])
-
-    def _writes(self, task: Task, conditions: Conditions) -> Iterator[tuple[Write, Condition]]:
-        """Writes to one channel that exclude each other still do, even if their guards were too large to keep."""
-        guards, earlier = self._vm.guards, list[tuple[str, Guard, Condition]]()
-        for write, guard in task.writes:
-            holds = conditions.of(guard)
-            rivals = [(each, when) for name, each, when in earlier if name == write.channel]
-            blurred = (
-                when for each, when in rivals if conditions.is_blurred(guard, each) and not guards.meet(guard, each)
-            )
-            earlier.append((write.channel, guard, holds := c.all_of([holds, *map(c.negation, blurred)])))
-            yield write, holds
 
     def _is_sent_one_turn(self, name: str) -> bool:
         """Whether its Sends in a step are those of a single task: nothing but tool calls ever runs together."""
@@ -243,8 +232,9 @@ class Lowering:
         return writes, tuple((r.target, r.guard, r.send is None, r.many) for r in task.results.routes), task.completes
 
     def _jumps(self, task: Task, conditions: Conditions, when: Condition) -> Iterator[Jump]:
+        taken = conditions.of_each([(None, route.guard) for route in task.results.routes])
         for place, route in enumerate(task.results.routes):
-            if (holds := c.all_of([when, conditions.of(route.guard)])) is not False:
+            if (holds := c.all_of([when, taken[place]])) is not False:
                 send = None if route.send is None else "many" if route.many else "one"
                 senders = [
                     each for kind in self._kinds.get(task.node.name, ()) if kind[0].site == task.site for each in kind

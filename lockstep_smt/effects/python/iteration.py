@@ -245,7 +245,9 @@ def _over_option(vm: Machine, atom: Atom, value: Value, at_once: bool) -> Iterat
     for name in ("__iter__", "__aiter__"):
         if user_method(vm, obj.cls, name) and not user_method(vm, obj.cls, "__next__"):
             return iterate(vm, vm.call_method(single, name, given()), at_once)
-    if loaded.is_subclass(obj.cls, dict, *loaded.SEQUENCES, *loaded.SETS) or (obj.kind == "given" and obj.cls is None):
+    if loaded.is_subclass(obj.cls, dict, *loaded.SEQUENCES, *loaded.SETS) or (
+        obj.kind in ("given", "made") and obj.cls is None
+    ):
         return over_object(vm, atom, value.order)
     if loaded.is_model(obj.cls):
         return over_object(vm, atom, value.order, "items")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt.load.python.projects import is_users
-from lockstep_smt.support.monkeypatch import patched
+from lockstep_smt.support.monkeypatch import patched, standing_for
 
 _LARGEST_FILE = 1 << 20
 _ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.*\.env", re.IGNORECASE)
@@ -49,7 +49,7 @@ def recording() -> Iterator[None]:
             RECORD.values.add((os.fsdecode(name), os.fsdecode(value)))
         return value
 
-    opener = _Opener(builtins.open)
+    opener = standing_for(builtins.open, _Opener(builtins.open))
     try:
         with (
             patched(type(os.environ), "__getitem__", noting),

@@ -13,7 +13,7 @@ from langgraph.graph import END, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from lockstep_smt.load.stubs.stand_ins import Stub, is_stub, stub_behind
-from lockstep_smt.support.monkeypatch import patched
+from lockstep_smt.support.monkeypatch import patched, standing_for
 
 _RENAMED = {
     "start_key": "source",
@@ -63,7 +63,7 @@ def lenient_langgraph() -> Iterator[None]:
 
     with (
         patched(ToolNode, "__init__", with_any_tools),
-        patched(prebuilt, "create_react_agent", with_any_model),
+        patched(prebuilt, "create_react_agent", standing_for(make_agent, with_any_model)),
         patched(StateGraph, "__init__", with_any_schemas),
         patched(StateGraph, "compile", without_stubs),
         patched(StateGraph, "add_conditional_edges", with_then),

@@ -9,6 +9,7 @@ import contextlib
 import importlib
 import sys
 import types
+import typing
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,13 @@ class MissingImports:
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
     ) -> Any:
         frame = sys._getframe(1)
+        if (
+            name == "typing"
+            and is_users(frame.f_code.co_filename)
+            and not all(hasattr(typing, n) for n in fromlist or () if n != "*")
+        ):
+            # The project is for a newer Python.
+            name = "typing_extensions"
         if level or not is_users(frame.f_code.co_filename) or name.partition(".")[0] in sys.stdlib_module_names:
             return self._import(name, globals, locals, fromlist, level)
         try:
