@@ -131,9 +131,7 @@ class Scope:
             return True
         for result in (node.value for node in self.own if isinstance(node, ast.Return | ast.Yield) and node.value):
             parts = [result, *getattr(result, "elts", ()), *getattr(result, "values", ())]
-            parts += [
-                part for call in ast.walk(result) for part in getattr(call, "args", ()) if isinstance(call, ast.Call)
-            ]
+            parts += [part for call in ast.walk(result) if isinstance(call, ast.Call) for part in call.args]
             parts += [node.value for node in ast.walk(result) if isinstance(node, ast.keyword)]
             if any((root := root_of(part)) and (is_graph(root) or _text(root) in held) for part in parts):
                 return True

@@ -1,0 +1,279 @@
+"""`prove` on a folder: finding the graphs, loading them with stand-ins, and leaving no trace."""
+
+import json
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+import lockstep_smt
+from lockstep_smt.cli import main
+from lockstep_smt.load.discovery.survey import survey
+
+pytestmark = pytest.mark.langgraph
+
+PROJECTS = Path(__file__).parents[1] / "cases" / "projects"
+LABELS = json.loads((PROJECTS / "labels.json").read_text())
+HEAD = """\
+import operator, os
+from typing import Annotated, TypedDict
+from langgraph.graph import START, StateGraph
+class State(TypedDict):
+    log: Annotated[list, operator.add]
+"""
+RACY = """
+builder = StateGraph(State)
+for name in "ab":
+    builder.add_node(name, lambda state, name=name: {"log": [name]}).add_edge(START, name)
+graph = builder.compile()
+"""
+
+
+@pytest.fixture(autouse=True)
+def _project(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def prove(capsys):
+    def run(*arguments):
+        main(["prove", *arguments, "--json", "--no-fix"])
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def app(code, name="app.py"):
+    write({name: HEAD + dedent(code)})
+
+
+def verdicts(document):
+    return {target: result.get("verdict", "error") for target, result in document.items()}
+
+
+def snapshot():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_the_shapes_of_real_projects(name, prove):
+    folder, target = name.split()
+    shutil.copytree(PROJECTS / folder, ".", dirs_exist_ok=True)
+    before, document = snapshot(), prove(target, "--stub-missing")
+    results = [document] if "ok" in document else document.values()
+    assert [result.get("verdict") for result in results] == [LABELS[name]["verdict"]]
+    assert snapshot() == before
+
+
+def test_each_name_can_be_passed_back_and_subgraphs_stay_under_their_parents(prove):
+    app(RACY, "inner.py")
+    app(
+        """
+        from inner import graph as inner
+        def one(node): return StateGraph(State).add_node("only", node).add_edge(START, "only")
+        def outer():
+            return StateGraph(State).add_node("inner", inner).add_edge(START, "inner").compile()
+        class Service:
+            def __init__(self, llm):
+                self.llm = llm
+                self.graph = self._wire()
+            def _wire(self):
+                builder = StateGraph(State).add_node("ask", lambda state: {"log": [self.llm.invoke("hi").content]})
+                return builder.add_edge(START, "ask").compile()
+        def handle(question):
+            builder = StateGraph(State).add_node("a", lambda state: {}).add_edge(START, "a")
+            answer = builder.compile().invoke({"log": [question]})
+            raise SystemExit("the rest of the function ran")
+        if __name__ == "__main__":
+            script = StateGraph(State).add_node("b", lambda state: {}).add_edge(START, "b").compile()
+            raise SystemExit("the rest of the script ran")
+        """
+    )
+    found = verdicts(prove("."))
+    found.pop("app.py:one")
+    names = ("Service.graph", "handle", "__main__")
+    assert found == {"app.py:outer": "divergent"} | {f"app.py:{name}": "confluent" for name in names}
+    assert {target: prove(target)["verdict"] for target in found} == found
+
+
+def test_tests_environments_and_ignored_files_are_skipped_and_nothing_else_is_imported(prove):
+    for name in (
+        "src/app.py",
+        "tests/app.py",
+        "test_app.py",
+        "env/app.py",
+        "old/app.py",
+        "src/draft.py",
+        "src/kept.py",
+    ):
+        app(RACY, name)
+    write({"env/pyvenv.cfg": "", ".gitignore": "old/\n[\nsrc/k*.py", "src/.gitignore": "draft.py\n!kept.py"})
+    write({"setup_machine.py": "raise SystemExit('imported')"})
+    assert list(prove()) == ["src/app.py:graph", "src/kept.py:graph"]
+
+
+def test_one_that_fails_stops_no_other(prove):
+    app(RACY)
+    app("raise ValueError('broken')" + RACY, "broken.py")
+    app("def (" + RACY, "unreadable.py")
+    assert verdicts(prove(".")) == {"app.py:graph": "divergent", "broken.py:graph": "error", "unreadable.py": "error"}
+
+
+def test_a_node_that_builds_a_graph_is_never_called():
+    app(
+        """
+        def helper(question):
+            return StateGraph(State).add_node("a", lambda s: {}).add_edge(START, "a").compile().invoke({})
+        def node(s): return helper(s)
+        graph = StateGraph(State).add_node(node).add_edge(START, "node").compile()
+        """
+    )
+    assert [each.name for each in survey(".").candidates] == ["graph"]
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("from google.adk.agents import Agent, LoopAgent\na = Agent()\nroot = LoopAgent(sub_agents=[a])", "root"),
+        ("from crewai.flow.flow import Flow\nclass Review(Flow[dict]): ...", "Review"),
+        ("from crewai.project import CrewBase\n@CrewBase\nclass Desk: ...", "Desk"),
+        ("from autogen_agentchat.teams import GraphFlow\ndef team(client): return GraphFlow([])", "team"),
+        ("from agents import Agent\nspanish = Agent()\ntriage = Agent(handoffs=[spanish])", "triage"),
+        ("from langgraph.func import entrypoint\n@entrypoint()\ndef flow(given): ...", "flow"),
+    ],
+)  # fmt: skip
+def test_every_framework_is_found(source, name):
+    write({"app.py": source, "other.py": "from agents.mine import Agent\nmine = Agent()"})
+    assert survey(".").likely() == [f"app.py:{name}"]
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "if wide is not None: builder.add_edge(START, 'b')",
+        "names = ['b'] if wide else []\nfor name in names: builder.add_edge(START, name)",
+        "if wide: return builder.compile()\nbuilder.add_edge(START, 'b')",
+        "builder.add_edge(START if wide else 'a', 'b')",
+    ],
+)
+def test_an_argument_with_a_say_is_asked_for(choice):
+    body = choice.replace("\n", "\n    ")
+    app(
+        "def wire(wide):\n    builder = StateGraph(State).add_edge(START, 'a')\n"
+        "    for each in 'ab': builder.add_node(each, lambda state, each=each: {'log': [each]})\n"
+        f"    {body}\n    return builder.compile()"
+    )
+    result = lockstep_smt.prove("app.py:wire", fix=False)
+    assert result.verdict == "unknown" and "the argument `wide`" in result.findings[0].message
+    write({"pyproject.toml": '[tool.lockstep-smt.arguments."app.py:wire"]\nwide = true'})
+    assert lockstep_smt.prove("app.py:wire", fix=False).verdict == ("confluent" if "return" in choice else "divergent")
+
+
+def test_a_skipped_statement_that_would_have_filled_a_list_rules_out_a_proof():
+    app(
+        """
+        NAMES = ["a"]
+        NAMES.append(open("second_node.txt").read())
+        graph = StateGraph(State)
+        for name in NAMES:
+            graph.add_node(name, lambda state, name=name: {"log": [name]}).add_edge(START, name)
+        """
+    )
+    assert lockstep_smt.prove("app.py:graph", stub_missing=True).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "KEY = os.getenv('ABSENT_KEY')\ndef key(): return KEY",
+        "class Settings:\n    def __init__(self): self.token = os.environ.get('ABSENT_KEY', '')\n"
+        "settings = Settings()\ndef key(): return settings.token",
+        "RAW = os.getenv('ABSENT_KEY')\nCONFIG = {'on': bool(RAW)}\ndef key(): return CONFIG['on']",
+    ],
+)
+def test_a_variable_that_is_unset_here_may_be_set_where_the_graph_runs(setting):
+    app(setting + RACY.replace("[name]}", "[name] if key() else []}"))
+    assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "divergent"
+
+
+def test_a_placeholder_does_not_break_what_parses_it():
+    app("import json\nLIMIT = int(os.environ['ABSENT_LIMIT'])\nMAP = json.loads(os.environ['ABSENT_MAP'])" + RACY)
+    assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "divergent"
+
+
+def test_a_notebook_is_cited_by_cell_and_each_of_its_graphs_is_proved(prove):
+    safe = "graph = StateGraph(State).add_node('a', lambda s: {}).add_edge(START, 'a').compile()"
+    sources = ["%pip install x\n!ls\n" + HEAD, "%%bash\nrm -r .", safe, "await graph.ainvoke({})", RACY]
+    cells = [{"cell_type": "code", "source": source.splitlines(keepends=True)} for source in sources]
+    write({"book.ipynb": json.dumps({"cells": [{"cell_type": "markdown", "source": []}, *cells]}, indent=1)})
+    document = prove("book.ipynb")
+    assert verdicts(document) == {"book.ipynb:graph@4": "confluent", "book.ipynb:graph": "divergent"}
+    place = document["book.ipynb:graph"]["findings"][0]["locations"][0]
+    assert (place["cell"], place["cell_line"]) == (2, 7)
+    assert "log: Annotated" in Path("book.ipynb").read_text().splitlines()[place["line"] - 1]
+
+
+def test_loading_sees_its_own_changes_and_leaves_none():
+    write({"notes.txt": "mine", "old/file.txt": "mine", "moved.txt": "mine"})
+    app(
+        """
+        import logging, pathlib, shutil, sqlite3
+        os.makedirs("logs/today")
+        logging.FileHandler("logs/today/run.log")
+        with open("notes.txt", "a") as notes: notes.write(" and theirs")
+        shutil.rmtree("old"); os.rename("moved.txt", "logs/moved.txt")
+        sqlite3.connect("memory.db").execute("create table t (a)")
+        assert pathlib.Path("notes.txt").read_text() == "mine and theirs"
+        assert sorted(os.listdir("logs")) == ["moved.txt", "today"] and not os.path.exists("old/file.txt")
+        """
+        + RACY.replace("\n", "\n        ")
+    )
+    before = snapshot()
+    assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "divergent"
+    assert snapshot() == before
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="it lists processes through /proc")
+def test_no_process_outlives_loading(tmp_path):
+    def survivors():
+        lines = (Path("/proc", name, "cmdline") for name in os.listdir("/proc") if name.isdigit())
+        return [line for line in lines if line.exists() and bytes(tmp_path) in line.read_bytes()]
+
+    command = [sys.executable, "-c", "import time; time.sleep(60)", str(tmp_path)]
+    app(f"import subprocess\nassert subprocess.Popen({command}, start_new_session=True).poll() is None" + RACY)
+    assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "divergent"
+    deadline = time.monotonic() + 5
+    while survivors() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not survivors()
+
+
+def test_the_projects_environment_is_used_or_named(prove):
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    write({".venv/pyvenv.cfg": f"version = {version}.0", f".venv/lib/python{version}/site-packages/only_there.py": ""})
+    app("import only_there" + RACY)
+    assert prove("app.py:graph")["verdict"] == "divergent"
+    write({".venv/pyvenv.cfg": "version = 3.99.0"})
+    assert "uvx --python 3.99" in prove("app.py:graph")["error"]
+
+
+def test_exclusive_routes_stay_exclusive_however_many_tests_lead_to_them():
+    tests = " + ".join(f"bool(state['f{n}'])" for n in range(9))
+    fields = "".join(f"    f{n}: list\n" for n in range(9))
+    flips = "".join(f"    if state['f{n}']: odd = not odd\n" for n in range(9))
+    app(
+        f"{fields}def route(state):\n    odd = False\n{flips}    print({tests})\n    return 'a' if odd else 'b'\n"
+        + RACY.replace(".add_edge(START, name)", "").replace(".compile", ".add_conditional_edges(START, route).compile")
+    )
+    assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "confluent"
