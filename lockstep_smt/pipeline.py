@@ -25,13 +25,25 @@ def graph_of(loaded: "Loaded", options: Options) -> Graph:
     from lockstep_smt.effects.inference import inferred
 
     graph = inferred(loaded, "thorough" if options.thorough else "quick")
-    if options.thorough or not graph.skimmed or next(results(graph, options)).verdict == "divergent":
+    if options.thorough or not graph.skimmed or next(_proved(graph, options)).verdict == "divergent":
         return graph
     return inferred(loaded, "usual")
 
 
 def results(graph: Graph, options: Options) -> Iterator[Result]:
     """Ever fuller results. Each is true as it stands, so a caller who runs out of time keeps the latest."""
+    proved = _proved(graph, options)
+    if not options.faults:
+        yield from proved
+        return
+    from lockstep_smt.checks.faults.rules import faults_of
+
+    # They come first, so that no result that passes lacks them.
+    faults = faults_of(graph)
+    yield from (replace(result, findings=(*result.findings, *faults)) for result in proved)
+
+
+def _proved(graph: Graph, options: Options) -> Iterator[Result]:
     graph = _as_asked(graph, options)
     # Until a requirement is checked it is unknown, so that running out of time never passes it.
     pending = tuple(Checked(requirement, "unknown", statement_of(requirement)) for requirement in graph.requirements)

@@ -13,6 +13,7 @@ from lockstep_smt.model.recording import Origin
 from lockstep_smt.operations.accepting import accept, commented, configured
 from lockstep_smt.operations.proving import Provable
 from lockstep_smt.operations.replaying import replay_tasks
+from lockstep_smt.project.baseline import read_baseline
 from lockstep_smt.project.settings import config_for
 from lockstep_smt.report.terminal import law_view, replay_view, result_view
 from lockstep_smt.report.terminal.lines import to_string
@@ -84,7 +85,8 @@ def assert_confluent(
 ) -> None:
     """Fail, with the full report, unless the graph is proved confluent or all of its races are accepted.
 
-    The target is anything that `prove` takes. Comments and the project's `accept` settings count, unless `strict`.
+    The target is anything that `prove` takes. Unless `strict`, comments count, and so do the project's `accept`,
+    `baseline` and `fail-on` settings. A state fault fails it as it fails the command.
     """
     __tracebackhide__ = True
     with contextlib.chdir(folder):
@@ -92,14 +94,25 @@ def assert_confluent(
         named = str(target) if isinstance(target, str | Path) else None
         if not strict:
             config = Target.parse(named).config if named else config_for(Path.cwd())
-            acceptances = [*commented(result)[0], *configured(config)]
+            baseline = read_baseline(str(Path(config.file).parent / config.baseline)) if config.baseline else []
+            acceptances = [*commented(result)[0], *configured(config), *baseline]
             name = named and Target.parse(named).absolute()
-            result = accept(result, name, acceptances, any_scheduler=semantics == "interleaving", timeout=timeout)
+            result = accept(
+                result,
+                name,
+                acceptances,
+                fail_on=config.fail_on,
+                any_scheduler=semantics == "interleaving",
+                timeout=timeout,
+            )
         if not result.ok:
             # Without a name there is no command to paste, so the report shows where one would go.
             report = to_string(result_view.render(named or "TARGET", result))
             problems = "".join(f"warning: {escape(problem)}\n" for problem in commented(result)[1])
-            raise AssertionError(f"{named or 'the graph'} is {result.verdict}\n\n{report}{problems}")
+            problem = (
+                "has a state fault" if result.proof_status == 0 and result.failing_faults else f"is {result.verdict}"
+            )
+            raise AssertionError(f"{named or 'the graph'} {problem}\n\n{report}{problems}")
 
 
 def assert_order_independent(

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 class Format(StrEnum):
     FULL = "full"
+    ALL = "all"
     CONCISE = "concise"
     JSON = "json"
     SARIF = "sarif"
@@ -38,13 +39,19 @@ class _Collecting:
 class _Full(_Collecting):
     """Prints each target as soon as it is checked."""
 
+    def __init__(self, several: bool, everything: bool) -> None:
+        super().__init__(several)
+        self.everything = everything
+
     def add(self, outcome: "Outcome") -> None:
         from lockstep_smt.report.terminal import result_view
 
         if outcome.result is not None:
             if any(earlier.result is not None for earlier in self.outcomes):
                 streams.write("\n")
-            streams.write_lines(result_view.render(outcome.target, outcome.result, outcome.exported))
+            streams.write_lines(
+                result_view.render(outcome.target, outcome.result, outcome.exported, everything=self.everything)
+            )
         super().add(outcome)
 
     def finish(self) -> None:
@@ -93,7 +100,7 @@ def writer_for(form: Format, *, several: bool, notices: Callable[[], Sequence[st
             return _ForTools(form, notices)
         case Format.HTML:
             return _Html(form, notices)
-        case Format.FULL:
-            return _Full(several)
+        case Format.FULL | Format.ALL:
+            return _Full(several, form is Format.ALL)
         case Format.JSON:
             return _Json(several)

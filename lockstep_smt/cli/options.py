@@ -33,6 +33,7 @@ class Threshold(StrEnum):
     RAISES = "raises"
     TIMING = "timing"
     MERGE_ORDER = "merge-order"
+    WARNING = "warning"
 
 
 def positive(seconds: float | None) -> float | None:

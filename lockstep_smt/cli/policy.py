@@ -9,7 +9,7 @@ from lockstep_smt.load.python.projects import MANIFEST, shown_path
 from lockstep_smt.load.targets import Target, default_target
 from lockstep_smt.model.results import Result
 from lockstep_smt.operations.accepting import accept, commented, configured
-from lockstep_smt.project.acceptance import AUDITED, Acceptance, FailOn, is_race
+from lockstep_smt.project.acceptance import AUDITED, Acceptance, FailOn, fails
 from lockstep_smt.project.baseline import DEFAULT_REASON, read_baseline, write_baseline
 from lockstep_smt.project.settings import Config, config_for
 from lockstep_smt.report import text
@@ -35,7 +35,7 @@ class Policy:
     def __init__(
         self, targets: list[str] | None, fail_on: FailOn | None, baseline: str | None, write: str | None, strict: bool
     ) -> None:
-        if strict and (fail_on or baseline or write):
+        if strict and (fail_on not in (None, "warning") or baseline or write):
             raise InputError("--strict accepts nothing, so it does not go with --fail-on or a baseline")
         if baseline and write:
             raise InputError("--baseline and --write-baseline do not go together; give one of them")
@@ -60,7 +60,7 @@ class Policy:
     def applied(self, target: str, result: Result, any_scheduler: bool, timeout: float | None) -> Result:
         """Keeps no state, since it may run in a worker."""
         if self._strict:
-            return result
+            return replace(result, fails_on_warnings=self._fail_on == "warning")
         name = Target.parse(target).absolute()
         baseline = self._entries(name, result) if self._write else self._baseline
         acceptances = [*commented(result)[0], *self._configured(target), *baseline]
@@ -111,12 +111,12 @@ class Policy:
         return [*configured(Target.parse(target).config), *configured(self.config)]
 
     def _entries(self, name: str, result: Result) -> list[Acceptance]:
-        """A baseline for the races that no comment or setting accepts."""
+        """A baseline for the failing findings that no comment or setting accepts."""
         entries = []
-        for race in filter(is_race, result.findings):
+        for race in (each for each in result.findings if fails(each, self._fail_on)):
             if race.accepted_by not in ("comment", "config"):
                 reason = next((each.reason for each in self._baseline if each.covers(name, race)), DEFAULT_REASON)
-                entry = Acceptance("baseline", self._write or "", code(race), reason, race.channel, name)
+                entry = Acceptance("baseline", self._write or "", code(race), reason, race.channel or "", name)
                 entries.append(replace(entry, nodes=race.nodes, within=race.within))
         return entries
 

@@ -43,11 +43,12 @@ def prove(
     ] = None,
     emit_smt: EmitSmt = None,
     fail_on: Annotated[
-        Threshold | None, typer.Option(help="The least impact of a race that fails.  [default: merge-order]")
+        Threshold | None,
+        typer.Option(help="The least impact of a race that fails, or `warning`.  [default: merge-order]"),
     ] = None,
-    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="Accept the races that it lists.")] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="Accept the findings that it lists.")] = None,
     write_baseline: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Record today's races, so that only new ones fail.")
+        str | None, typer.Option(metavar="FILE", help="Record today's findings, so that only new ones fail.")
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Accept nothing: pass only on a proof.")] = False,
     stub_missing: Annotated[
@@ -70,8 +71,8 @@ def prove(
 ) -> int:
     """Prove a graph confluent, or show two schedules that differ.
 
-    Exit status: 0 confluent or accepted, 1 divergent or deadlock, 2 bad input, 3 unknown. With several targets
-    every one is checked, and the status is the first of 2, 1, 3, 0 that occurs.
+    Exit status: 0 confluent or accepted, 1 divergent, deadlock or a state fault, 2 bad input, 3 unknown. With several
+    targets every one is checked, and the status is the first of 2, 1, 3, 0 that occurs.
     """
     if json and output_format not in (None, Format.JSON):
         raise InputError(f"--json and --output-format {output_format} ask for different reports; give one of them")

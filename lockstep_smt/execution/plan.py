@@ -48,7 +48,7 @@ class Plan:
 
     @property
     def collisions(self) -> list[dict[str, Any]]:
-        races = (f for f in self.result.findings if f.severity == "error" and f.channel is not None)
+        races = (f for f in self.result.errors if f.channel is not None)
         return [{"resource": race.channel, "agents": list(race.agents)} for race in races]
 
     @property

@@ -8,6 +8,7 @@ from lockstep_smt.model.conditions import Atom, Condition, atoms
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.reducers import BUILT_IN, CUSTOM, LAST, Reducer
 from lockstep_smt.model.requirements import Requirement
+from lockstep_smt.model.sightings import Sighting
 from lockstep_smt.model.types import ANY, Type
 from lockstep_smt.model.values import OPAQUE, key_order, nested_order
 from lockstep_smt.model.widened import Widening
@@ -187,6 +188,7 @@ class Agent:
     tools: Mapping[Location, str] | None = field(default=None, compare=False)
     # What the choices of a task satisfy if it is triggered, rather than sent.
     unsent: Condition = field(default=True, compare=False)
+    sightings: tuple[Sighting, ...] = field(default=(), compare=False, repr=False)
 
     def conditions(self) -> list[Condition]:
         parts: tuple[Jump | Write | Access, ...] = (*self.jumps, *self.writes, *self.accesses)
@@ -234,4 +236,5 @@ class Graph:
     from_source: bool = field(default=False, compare=False)
     # The analysis ran out of its budget, so the graph has an obstacle to any proof, and may lack races.
     skimmed: bool = field(default=False, compare=False)
+    sightings: tuple[Sighting, ...] = field(default=(), compare=False, repr=False)
     widening: Widening | None = field(default=None, compare=False, repr=False)

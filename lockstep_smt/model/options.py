@@ -21,3 +21,4 @@ class Options:
     obligations: bool = False
     audit: bool = False
     thorough: bool = True
+    faults: bool = False

@@ -16,6 +16,23 @@ Impact = Literal["raises", "varies with timing", "depends on merge order"]
 Objective = Literal["orderings", "latency"]
 
 EXIT_STATUS: Mapping[Verdict, int] = {"confluent": 0, "divergent": 1, "deadlock": 1, "unknown": 3}
+# The state faults, by rule code. They are about a single run, so they never change a verdict.
+FAULTS = {
+    "LS501": "dropped-write",
+    "LS502": "ineffective-write",
+    "LS503": "ignored-reducer",
+    "LS504": "discarded-assignment",
+    "LS505": "unset-read",
+    "LS506": "stale-read",
+    "LS507": "lost-update",
+    "LS508": "unknown-route",
+    "LS509": "unreachable-node",
+    "LS510": "goto-beside-edge",
+    "LS511": "bad-return",
+    "LS512": "repeated-effect",
+    "LS513": "parallel-interrupts",
+    "LS514": "lost-handoff",
+}
 _REQUIREMENT_STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
 
 
@@ -153,6 +170,19 @@ class Finding:
     def nodes(self) -> frozenset[str]:
         return frozenset((*self.agents, *self.contenders))
 
+    @property
+    def is_fault(self) -> bool:
+        return self.kind in FAULTS.values()
+
+    @property
+    def urgency(self) -> int:
+        """Lowest first: what raises or varies with timing, state faults, merge order, and then the rest."""
+        if self.is_fault:
+            return 2 if self.severity == "error" else 3
+        if self.severity == "error":
+            return {"raises": 0, "depends on merge order": 4}.get(self.impact or "", 1)
+        return 5 if self.severity == "unknown" else 6
+
 
 @dataclass(frozen=True)
 class Fix:
@@ -217,6 +247,19 @@ class Result:
     framework: Release | None = None
     # What `fix` did for a LangGraph program that diverges.
     patch: Patch | None = None
+    # A warning that is not accepted fails the run.
+    fails_on_warnings: bool = False
+
+    @property
+    def errors(self) -> list[Finding]:
+        """Those behind the verdict or a broken requirement, without the state faults."""
+        return [finding for finding in self.findings if finding.severity == "error" and not finding.is_fault]
+
+    @property
+    def failing_faults(self) -> list[Finding]:
+        """What fails the run whatever the verdict."""
+        standing = (finding for finding in self.findings if not finding.accepted and finding.kind != "incomplete")
+        return [f for f in standing if (self.fails_on_warnings if f.severity == "warning" else f.is_fault)]
 
     @property
     def reported(self) -> tuple[Finding, ...]:
@@ -225,8 +268,7 @@ class Result:
 
     @property
     def all_accepted(self) -> bool:
-        errors = [finding for finding in self.findings if finding.severity == "error"]
-        return self.verdict == "divergent" and bool(errors) and all(finding.accepted for finding in errors)
+        return self.verdict == "divergent" and bool(self.errors) and all(finding.accepted for finding in self.errors)
 
     @property
     def needs_a_thorough_run(self) -> bool:
@@ -235,11 +277,11 @@ class Result:
 
     @property
     def exit_status(self) -> int:
-        return self.proof_status if self.audit is None or self.audit.ok else 1
+        return self.proof_status if (self.audit is None or self.audit.ok) and not self.failing_faults else 1
 
     @property
     def proof_status(self) -> int:
-        """The exit status without the audit."""
+        """The exit status without the audit and the state faults."""
         own = EXIT_STATUS[self.verdict]
         if self.all_accepted:
             own = 0 if self.all_listed and all(finding.severity != "unknown" for finding in self.findings) else 3

@@ -59,6 +59,7 @@ def accept(
             return replace(finding, accepted=f"its impact is below `{fail_on}`", accepted_by="fail-on")
         return finding
 
+    result = replace(result, fails_on_warnings=fail_on == "warning")
     if result.audit is not None:
         result = replace(result, audit=replace(result.audit, findings=tuple(map(marked, result.audit.findings))))
     findings = tuple(map(marked, result.findings))

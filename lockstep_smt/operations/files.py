@@ -45,7 +45,7 @@ def _evidence(result: Result) -> tuple[Counterexample, Finding | None]:
     if result.counterexample is None:
         raise ValueError("the result has no counterexample")
     own = (finding for finding in result.findings if finding.counterexample is result.counterexample)
-    errors = (finding for finding in result.findings if finding.severity == "error")
+    errors = iter(result.errors)
     return result.counterexample, next(own, None) or next(errors, None)
 
 

@@ -12,7 +12,7 @@ from lockstep_smt.superstep.repair.search import warnings_among
 
 
 def errors_in(result: Result) -> list[Finding]:
-    return [finding for finding in result.findings if finding.severity == "error"]
+    return result.errors
 
 
 def cause(race: Finding) -> tuple[str, str | None, tuple[str, ...]]:

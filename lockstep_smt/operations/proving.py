@@ -89,7 +89,14 @@ def prove(
     if semantics not in (None, "interleaving", "superstep"):
         raise InputError(f"semantics must be 'interleaving' or 'superstep', not {semantics!r}")
     options = Options(
-        reduce, objective if fix else None, semantics, certificate, obligations, audit=audit, thorough=thorough
+        reduce,
+        objective if fix else None,
+        semantics,
+        certificate,
+        obligations,
+        audit=audit,
+        thorough=thorough,
+        faults=True,
     )
     return prove_with(target, options, timeout, stub_missing, requirements)
 

@@ -2,19 +2,24 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from lockstep_smt.model.results import THE_CHANNEL, Finding
+from lockstep_smt.model.results import FAULTS, THE_CHANNEL, Finding
 
-FailOn = Literal["raises", "timing", "merge-order"]
+FailOn = Literal["raises", "timing", "merge-order", "warning"]
 
 # Deadlocks, broken requirements and unknowns are missing on purpose: nothing accepts them.
 RACES = {"LS101": "reducer-order", "LS102": "collision", "LS103": "read-write-race", "LS105": "shared-mutation"}
 WARNINGS = {"LS201": "endless-loop", "LS203": "runs-twice", "LS204": "barrier-never-fires", "LS205": "duplicate-append"}
 AUDITED = {"LS401": "unsafe-sink"}
-ACCEPTABLE = RACES | WARNINGS | AUDITED
+ACCEPTABLE = RACES | WARNINGS | AUDITED | FAULTS
+# What settings and baselines may name.
+if TYPE_CHECKING:
+    AcceptableCode = str
+else:
+    AcceptableCode = Literal[*RACES, *WARNINGS, *FAULTS]
 
-_THRESHOLDS = {"merge-order": 0, "timing": 1, "raises": 2}
+_THRESHOLDS = {"warning": 0, "merge-order": 0, "timing": 1, "raises": 2}
 # Under interleaving a race has no stated impact: the scheduler decides it, so it varies with timing.
 _WEIGHTS = {"depends on merge order": 0, "varies with timing": 1, None: 1, "raises": 2}
 
@@ -42,12 +47,18 @@ class Acceptance:
         if ACCEPTABLE.get(self.code) != finding.kind or self.target not in (None, target):
             return False
         if self.nodes is not None:
-            return (finding.channel, finding.within) == (self.channel, self.within) and finding.nodes <= self.nodes
+            return (finding.channel or "", finding.within) == (
+                self.channel,
+                self.within,
+            ) and finding.nodes <= self.nodes
         # "Any order will do" is not a claim that anyone makes of an order that raises.
         if raises_in_some_order(finding):
             return False
         if self.file is None:
-            return finding.channel == self.channel and self.within in (None, finding.within)
+            return self.channel in ((finding.channel,) if finding.channel else finding.agents) and self.within in (
+                None,
+                finding.within,
+            )
         # A race is accepted where its channel is declared, since one writer cannot speak for the others.
         declared = [site for site, label in finding.locations if label == THE_CHANNEL]
         anywhere = finding.severity == "warning" or not declared or finding.of_tool_calls
@@ -63,6 +74,13 @@ def raises_in_some_order(finding: Finding) -> bool:
 
 def is_race(finding: Finding) -> bool:
     return finding.severity == "error" and finding.kind in RACES.values()
+
+
+def fails(finding: Finding, threshold: FailOn) -> bool:
+    """Whether it can be accepted, and fails the run unless it is."""
+    return finding.kind in (RACES | WARNINGS | FAULTS).values() and (
+        finding.severity == "error" or threshold == "warning"
+    )
 
 
 def is_below(finding: Finding, threshold: FailOn) -> bool:

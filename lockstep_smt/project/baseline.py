@@ -1,14 +1,13 @@
-"""Baseline files: the races that a project already has. An entry names no line, so edits leave it valid."""
+"""Baseline files: the findings that a project already has. An entry names no line, so edits leave it valid."""
 
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
 from lockstep_smt.load.targets import Target
-from lockstep_smt.project.acceptance import Acceptance
+from lockstep_smt.project.acceptance import AcceptableCode, Acceptance
 from lockstep_smt.support.documents import parse
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.files import read_text, write_whole
@@ -19,7 +18,7 @@ DEFAULT_REASON = "known when the baseline was written"
 
 
 class _Entry(FileModel):
-    rule: Literal["LS101", "LS102", "LS103", "LS105"]
+    rule: AcceptableCode
     graph: Name
     within: list[Text] = Field(default_factory=list)
     channel: Text

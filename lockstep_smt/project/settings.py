@@ -8,7 +8,7 @@ from pydantic import Field, PrivateAttr
 from lockstep_smt.load.langgraph.wiring import Declaration
 from lockstep_smt.load.python.projects import folders_above, shown_path
 from lockstep_smt.load.requirements import RequirementSpec
-from lockstep_smt.project.acceptance import FailOn
+from lockstep_smt.project.acceptance import AcceptableCode, FailOn
 from lockstep_smt.support.documents import parse
 from lockstep_smt.support.files import read_text
 from lockstep_smt.support.misfits import Misfit
@@ -40,7 +40,7 @@ class AcceptConfig(FileModel):
 
     channel: Name
     reason: Name
-    rule: Literal["LS101", "LS102", "LS103", "LS105", "LS205"] = "LS101"
+    rule: AcceptableCode = "LS101"
     target: Name | None = None
     within: list[Name] | None = None
 

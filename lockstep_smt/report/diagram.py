@@ -53,7 +53,7 @@ class Diagram:
 
 
 def diagram_of(graph: Graph, result: Result) -> Diagram:
-    errors = [finding for finding in result.findings if finding.severity == "error"]
+    errors = result.errors
     # A race inside a subgraph is shown on the agent that runs it.
     racing = {name for finding in errors for name in finding.within[:1] or finding.agents}
     boxes = [Box(a.name, "start" if a.name == START else "agent", a.name in racing) for a in graph.agents]

@@ -8,8 +8,6 @@ from lockstep_smt.model.graph import Location
 from lockstep_smt.model.results import Finding
 from lockstep_smt.report.rules import code_of
 
-_RANK = {"error": 0, "unknown": 1, "warning": 2}
-
 
 def code(finding: Finding) -> str:
     return code_of(finding.kind) or finding.kind
@@ -20,7 +18,7 @@ def level(finding: Finding) -> str:
 
 
 def by_urgency(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (finding.accepted is not None, _RANK[finding.severity]))
+    return sorted(findings, key=lambda finding: (finding.accepted is not None, finding.urgency))
 
 
 def sentence(finding: Finding) -> str:

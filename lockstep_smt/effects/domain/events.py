@@ -46,6 +46,7 @@ class Note(NamedTuple):
     it used a row of the project's. "graph": it ran one. "pushes": it wrote to a channel without returning.
     "pauses": it called `interrupt`. "awaits": other coroutines may have run. "walks": it went through keys whose
     order may vary. "leaves": it raised a Command. "arrives": a graph that it ran ended with a Command for its parent.
+    The kinds in `state_uses` serve the state faults.
     """
 
     kind: str

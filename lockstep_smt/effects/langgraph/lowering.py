@@ -5,20 +5,24 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from lockstep_smt.effects.conditions import Conditions, only_tests
+from lockstep_smt.effects.domain.guards import NEVER
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.langgraph.accesses import Places
 from lockstep_smt.effects.langgraph.channels import gathers_in
 from lockstep_smt.effects.langgraph.prebuilt import is_stock_router, runs_tools
 from lockstep_smt.effects.langgraph.runs import Run
+from lockstep_smt.effects.langgraph.sightings import sighted_in
 from lockstep_smt.effects.langgraph.sinks import Sinks, inner_runs
 from lockstep_smt.effects.langgraph.tasks import Task
 from lockstep_smt.effects.python.reading import is_sequence
 from lockstep_smt.effects.races.inner_graphs import graphs_within, name_of, unprovable
 from lockstep_smt.load.langgraph.channels import unknowable
 from lockstep_smt.load.langgraph.wiring import Node
+from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Pick
 from lockstep_smt.model.graph import CALLER, HANDOFF, START, Access, Agent, Channel, Graph, Jump, Location, Write
+from lockstep_smt.model.sightings import Sighting
 from lockstep_smt.model.values import freeze
 from lockstep_smt.support.wording import quoted
 
@@ -69,6 +73,7 @@ class Lowering:
             outputs=None if run.is_outermost and channels.keys() <= set(outputs) else tuple(outputs),
             turns=wiring.checkpointed,
             edge_locations=wiring.edge_locations,
+            sightings=wiring.sightings,
         )
         return self._with_caller(graph)
 
@@ -179,9 +184,25 @@ class Lowering:
             pauses_before=run.is_outermost and (node.pauses_before or pauses),
             pauses_after=run.is_outermost and (node.pauses_after or pauses),
         )
+        # Last, so that they take no number from a choice that a proof uses.
+        agent = replace(agent, sightings=tuple(dict.fromkeys(self._sightings(node, parts + twins, conditions))))
         if runs_tools(node):
             agent = replace(agent, in_call_order=self._is_sent_one_turn(node.name), tools=self._tools_in(agent))
         return self._with_reads(agent, [task for task, _ in parts + twins])
+
+    def _sightings(self, node: Node, parts: list[tuple[Task, Condition]], conditions: Conditions) -> Iterator[Sighting]:
+        mapped = (
+            target for router in self._wiring.routers.get(node.name, ()) for target in (router.ends or {}).values()
+        )
+        yield Sighting("declares", among=(*node.declared_targets, *mapped))
+        for task, when in parts:
+            for seen in (seen for seen in sighted_in(self._run, task) if seen.guard != NEVER):
+                place = self._vm.names.locations[seen.line]
+                own = place is not None and is_users(place.file)
+                # What a library's node does with its own state is not for the user to change.
+                if own or seen.kind in ("embeds", "rewrites", "leaves", "pauses"):
+                    holds = c.all_of([when, conditions.of(seen.guard)])
+                    yield Sighting(seen.kind, seen.subject, holds, place if own else None, seen.detail, seen.among)
 
     def _is_sent_one_turn(self, name: str) -> bool:
         """Whether its Sends in a step are those of a single task: nothing but tool calls ever runs together."""

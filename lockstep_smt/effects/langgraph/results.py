@@ -4,7 +4,7 @@ Every guard here is exact. Where the interpreter's guards leave more than one th
 """
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from lockstep_smt.effects.domain.guards import ALWAYS, NEVER, Guard
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import ABSENT, MISSING, NOTHING, Atom, Const, Ref, Value, constant, value_of
+from lockstep_smt.effects.langgraph.result_shapes import rejected, updated_keys
 from lockstep_smt.effects.python import fallback
 from lockstep_smt.effects.python.classes import Unset
 from lockstep_smt.effects.python.conditions import guards_of, is_container
@@ -21,9 +22,11 @@ from lockstep_smt.effects.python.lookups import held_under, lookup, shape_of, wi
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.questions import ask
 from lockstep_smt.effects.python.reading import is_sequence, is_set, read
+from lockstep_smt.effects.python.state_uses import absence
 from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.keys import Key, may_be_equal
+from lockstep_smt.model.sightings import SightingKind
 from lockstep_smt.support.wording import quoted
 
 COMMAND, SEND = "langgraph.types.Command", "langgraph.types.Send"
@@ -49,11 +52,23 @@ class Routed(NamedTuple):
     many: bool = False
 
 
+class Sighted(NamedTuple):
+    """A Sighting, with a guard and a line."""
+
+    kind: SightingKind
+    subject: str
+    guard: Guard
+    line: int
+    detail: str = ""
+    among: tuple[str, ...] = ()
+
+
 @dataclass
 class Results:
     """`for_parent` has the Commands for the enclosing graph, and `dropped` the returned keys that are no channels.
 
-    `choices` is what decides which writes are made, and `routing` what decides the routes.
+    `choices` is what decides which writes are made, and `routing` what decides the routes. `parent_keys` has the keys
+    in the update of each Command for the enclosing graph.
     """
 
     writes: list[Written] = field(default_factory=list)
@@ -61,6 +76,8 @@ class Results:
     for_parent: list[tuple[Value, Guard]] = field(default_factory=list)
     dropped: list[Value] = field(default_factory=list)
     repeated_sends: set[Obj] = field(default_factory=set)
+    sighted: list[Sighted] = field(default_factory=list)
+    parent_keys: list[list[Hashable]] = field(default_factory=list)
     choices: int = 0
     routing: int = 0
 
@@ -145,7 +162,16 @@ class Reader:
 
     def result(self, value: Value, when: Guard, many: bool = False) -> None:
         for holds, part in self.cases(value, when):
+            if what := rejected(self._vm, part.atoms[0], value):
+                self._sight("rejected result", what, holds)
             self._one_result(part, holds, many)
+
+    def _sight(
+        self, kind: SightingKind, subject: str, when: Guard, line: int = 0, detail: str = "", among: Iterable[Any] = ()
+    ) -> None:
+        self._results.sighted.append(
+            Sighted(kind, subject, when, line or self._vm.line, detail, tuple(map(str, among)))
+        )
 
     def _one_result(self, part: Value, when: Guard, many: bool) -> None:
         vm, atom = self._vm, part.atoms[0]
@@ -159,6 +185,7 @@ class Reader:
                 if which.only != NOTHING:
                     line = vm.open(part.refs[0].obj)[1].fields.get("graph", MISSING).line
                     self._results.for_parent.append((part._replace(line=line), holds))
+                    self._results.parent_keys.append(updated_keys(vm, part))
                 if which.constant != _PARENT:
                     self.command(part, holds if which.only == NOTHING else self._both(holds, vm.maybe()), many)
         elif _is_list(atom) and not self._are_pairs(part):
@@ -193,13 +220,20 @@ class Reader:
             for holds, part in self.cases(update, again):
                 self._results.choices |= self._deps_of(part)
                 self._update(part, holds)
-        self.targets(self._field(command, "goto"), when, None, many)
+        known, goto = len(self._results.routes), self._field(command, "goto")
+        self.targets(goto, when, None, many)
+        for route in (route for route in self._results.routes[known:] if route.send is None):
+            self._sight("goto", route.target, route.guard, goto.line)
+        for guard in (guard for atom, guard in goto.options if atom == Const(_END, str)):
+            self._sight("goto", _END, self._vm.guards.both(when, guard), goto.line)
 
     def _update(self, data: Value, when: Guard) -> None:
         if not data.refs:
             return
         vm, atom = self._vm, data.atoms[0]
         obj, cell = vm.open(data.refs[0].obj)
+        if obj.kind == "made" and not _is_list(atom):
+            self._sight_stray_keys(obj, when)
         if _is_list(atom):
             for holds, pair, many in self._items(data, when, False):
                 self._pair(pair, holds, many)
@@ -222,6 +256,14 @@ class Reader:
                 if obj.kind != "given" or hasattr(obj.cls, name) or name in (loaded.field_names(obj.type) or ()):
                     self._entry(name, self._attribute(data, name), when, cell.fields.get(name, MISSING).line)
 
+    def _sight_stray_keys(self, obj: Obj, when: Guard) -> None:
+        vm, channels = self._vm, self._wiring.channels
+        if loaded.is_message(obj.cls) and "content" not in channels:
+            self._sight("stray key", "content", when, detail="a message's fields")
+        for key, held in vm.open(obj)[1].fields.items() if is_container(obj) else ():
+            if isinstance(key, str) and key not in channels and held.line:
+                self._sight("stray key", key, vm.guards.both(when, vm.guards.negation(absence(vm, held))), held.line)
+
     def _attribute(self, record: Value, name: str) -> Value:
         """LangGraph skips a model's field that was left at its default of None."""
         vm, cls = self._vm, record.refs[0].obj.cls
@@ -242,6 +284,8 @@ class Reader:
     def _entry(self, name: str, value: Value, when: Guard, line: int, named: bool = True) -> None:
         """Unless it is `named`, the key is one that was computed, and is only not known to differ from this one."""
         self._results.choices |= value.deps if value.may_be_absent else 0
+        if named and len(value.options) > 1 and not value.may_be_absent:
+            self._sight("sets", name, when)
         if not named and value.present.options:
             wild = next(filter(_is_wild, value.atoms), None)
             when = self._both(when, self.doubt("the writes of", wild, "one of its keys is not known"))
@@ -278,6 +322,8 @@ class Reader:
         line = cell.fields.get("arg", MISSING).line
         for holds, part in self.cases(node, when, many and len(node.options) > 1):
             pattern = terms.key_of(part.atoms[0])
+            if isinstance(pattern, str) and pattern not in self._wiring.nodes:
+                self._sight("stray route", pattern, holds, line, among=self._wiring.nodes)
             for name in (name for name in self._wiring.nodes if may_be_equal(pattern, name)):
                 sure = self.doubt("the Sends of", part.atoms[0]) if isinstance(pattern, Key) else ALWAYS
                 self.route(name, self._both(holds, sure), obj, many, line)
@@ -293,6 +339,9 @@ class Reader:
         if _is(atom, SEND):
             self._send(part, when, many)
         elif type(atom) is Const:
+            known = [*self._wiring.nodes, _END] if ends is None else list(ends)
+            if isinstance(atom.value, str) and atom.value and atom.value not in known:
+                self._sight("stray route", atom.value, when, part.line, "" if ends is None else "path map", known)
             self.route(atom.value if ends is None else ends.get(atom.value), when)
         elif _is_list(atom) or (type(atom) is Ref and atom.obj.kind == "made" and atom.obj.cls is None):
             for holds, item, several in self._items(part, when, many):

@@ -1,11 +1,12 @@
 """The state that a node or a router is given."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.events import Log
+from lockstep_smt.effects.domain.events import Log, Note, record
 from lockstep_smt.effects.domain.guards import ALWAYS
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import ABSENT, MISSING, Value
@@ -16,7 +17,8 @@ from lockstep_smt.effects.python.conditions import branch, presence
 from lockstep_smt.effects.python.containers import copy_of
 from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.machine import Machine
-from lockstep_smt.effects.python.reading import inspect
+from lockstep_smt.effects.python.reading import inspect, term_of
+from lockstep_smt.effects.python.state_uses import absence
 from lockstep_smt.load.langgraph.channels import why_unknowable
 from lockstep_smt.load.langgraph.wiring import Schema, Wiring
 from lockstep_smt.model.conditions import Test
@@ -133,10 +135,30 @@ def state_of(
     return vm.new(dict, Cell(dict(fields.items()), rest=vm.join(*(held_under(vm, *each, ANY_KEY) for each in opened))))
 
 
+def cleaned_by_validators(vm: Machine, wiring: Wiring, state: Value) -> tuple[str, ...]:
+    """The text fields that a validator is seen to compute anew from the channel's value."""
+    if len(state.refs) != 1 or (decorators := getattr(state.refs[0].obj.cls, "__pydantic_decorators__", None)) is None:
+        return ()
+    fields, found = vm.open(state.refs[0].obj)[1].fields, []
+    for name in dict.fromkeys(name for each in decorators.field_validators.values() for name in each.info.fields):
+        held, own = fields.get(name, MISSING), vm.names.term("state", vm.graph, name)
+        term = term_of(vm, held) if held.only is not None and held.of_classes(str) else None
+        found += [name] * (name in wiring.output_keys and term is not None and term != own and own in term.leaves)
+    return tuple(found)
+
+
+def _required_fields(cls: type) -> list[str]:
+    if dataclasses.is_dataclass(cls):
+        return [each.name for each in dataclasses.fields(cls) if each.default is each.default_factory]
+    return [name for name, each in getattr(cls, "model_fields", {}).items() if each.is_required()]
+
+
 def _instance(vm: Machine, cls: type, fields: dict[str, Value]) -> Value:
     """LangGraph builds it once for all the tasks of a step, before any of them starts. So its reads race with nothing,
     and the copies that pydantic makes are shared.
     """
+    for name in (name for name in _required_fields(cls) if name in fields):
+        record(vm.log.notes, Note("lacks", name, vm.line), vm.guards, absence(vm, fields[name]), 0)
     vm.sharing_copies = True
     try:
         with without_events(vm, "reads"):

@@ -15,7 +15,7 @@ from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import read
 
-_PASSED_UP = ("service", "declared", "pauses")
+_PASSED_UP = ("service", "declared", "pauses", "asks")
 
 
 def _inputs(vm: Machine, run: Run, given: Value) -> dict[str, Value]:

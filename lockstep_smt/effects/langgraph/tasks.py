@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,13 +16,13 @@ from lockstep_smt.effects.domain.values import BOTTOM, NONE, Value, reference
 from lockstep_smt.effects.entry import innermost, location_of
 from lockstep_smt.effects.langgraph import declarations, payloads, prebuilt
 from lockstep_smt.effects.langgraph.payloads import Payload
-from lockstep_smt.effects.langgraph.results import Reader, Results
-from lockstep_smt.effects.langgraph.snapshots import snapshot_of, state_of
+from lockstep_smt.effects.langgraph.results import Reader, Results, Written
+from lockstep_smt.effects.langgraph.snapshots import cleaned_by_validators, snapshot_of, state_of
 from lockstep_smt.effects.langgraph.writes import Writer
 from lockstep_smt.effects.library import runnables
 from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.machine import Machine, NotUnderstood
-from lockstep_smt.effects.python.reading import inspect
+from lockstep_smt.effects.python.reading import inspect, term_of
 from lockstep_smt.load.langgraph.wiring import Code, Declaration, Foreign, Node, Router, Wiring
 from lockstep_smt.model.graph import START, Write
 
@@ -39,6 +40,16 @@ class Settled(NamedTuple):
     value: Value
     overwrites: bool
     guard: Guard
+
+
+class Call(NamedTuple):
+    """A run of a node's body or of a router. It was given `keys`, of which validators changed those in `cleaned`."""
+
+    log: Log
+    is_router: bool
+    is_sent: bool
+    keys: frozenset[Hashable]
+    cleaned: tuple[str, ...]
 
 
 @dataclass
@@ -69,6 +80,9 @@ class Task:
     orders: dict[str, int] = field(default_factory=dict)
     reducing: set[Event] = field(default_factory=set)
     declared_reads: tuple[str, ...] | None = None
+    calls: list[Call] = field(default_factory=list)
+    # The writes that are a slice of their own channel.
+    slices: list[Written] = field(default_factory=list)
 
 
 def _is_settled_by(declared: Declaration) -> bool:
@@ -128,10 +142,15 @@ class Performance:
         return declared
 
     def _invoked(
-        self, body: Code | Wiring | Foreign, argument: Value, declared: Declaration
+        self, body: Code | Wiring | Foreign, argument: Value, declared: Declaration, is_router: bool = False
     ) -> tuple[Value, Guard, Log]:
         """Its result, when it gives one, and what it did. Afterwards the task goes on, even if it surely raised."""
         vm = self._vm
+        states = [ref.obj for ref in argument.refs if ref.obj.kind == "made"]
+        vm.states.update(obj.site for obj in states)
+        keys = frozenset(key for obj in states for key in vm.open(obj)[1].fields)
+        is_sent = not is_router and self._task.payload is not None
+        cleaned = () if is_sent else cleaned_by_validators(vm, self._wiring, argument)
         outer, vm.log, before, line = vm.log, Log(), vm.state.copy(), vm.line
         vm.held = frozenset([EVENT_LOOP] if isinstance(body, Wiring) or getattr(body, "is_async", False) else [])
         try:
@@ -146,6 +165,8 @@ class Performance:
             log.notes = {note: held for note, held in log.notes.items() if note.kind != "unknown"}
             log.events = {e: held for e, held in log.events.items() if e.doubt is None or declared.writes is None}
         outer.absorb(log, vm.guards)
+        if declared == Declaration():
+            self._task.calls.append(Call(log, is_router, is_sent, keys, cleaned))
         return result, path, log
 
     def _result_of(self, body: Code | Wiring | Foreign, argument: Value) -> Value:
@@ -237,7 +258,7 @@ class Performance:
         extra = () if router.own_schema else results.dropped
         state = state_of(vm, self._wiring, self._run.channels, router.schema, results.writes, results.choices, extra)
         reader, declared, known = self._reader(name), self._declared(name, router.function), len(results.routes)
-        result, path = self._stock_route(router, state) or self._invoked(router.function, state, declared)[:2]
+        result, path = self._stock_route(router, state) or self._invoked(router.function, state, declared, True)[:2]
         if path == NEVER:
             reader.anything(task.completes, _RAISES, routes=True)
         else:
@@ -275,6 +296,13 @@ class Performance:
         writer = Writer(vm, self._wiring, reader, task.payload)
         copier = Copier(vm, place, vm.is_private, lambda _: 0)
         for written in results.writes:
+            term = term_of(vm, written.value) if self._wiring.channels[written.channel].builtin.by_id else None
+            if (
+                term is not None
+                and term.op == "slice"
+                and term.args[0] == vm.names.term("state", vm.graph, written.channel)
+            ):
+                task.slices.append(written)
             cases = list(writer.cases(written))
             task.choices |= inspect(vm, written.value, mode="kept").deps if len(cases) > 1 else 0
             for when, value, overwrite in cases:

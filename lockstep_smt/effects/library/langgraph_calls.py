@@ -45,6 +45,7 @@ def _interrupt(vm: Machine, args: Args) -> Value:
     """What it is given is part of what the graph returns at the pause."""
     seen = inspect(vm, *args.values(), mode="compared")
     vm.note("pauses", deps=seen.deps)
+    vm.note("asks", vm.strand is not None)
     return vm.answer()
 
 

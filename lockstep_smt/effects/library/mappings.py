@@ -10,7 +10,7 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import NONE, Value, constant, opaque
 from lockstep_smt.effects.library.reductions import ranked
 from lockstep_smt.effects.library.rules import RULES, Rule, needed, rule
-from lockstep_smt.effects.python import changes, conditions, containers, subscripts
+from lockstep_smt.effects.python import changes, conditions, containers, state_uses, subscripts
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.iteration import elements, view
 from lockstep_smt.effects.python.lookups import field, lookup
@@ -68,9 +68,9 @@ def _from_keys(vm: Machine, args: Args) -> Value:
 
 @rule("builtins.dict.get")
 def _get(vm: Machine, args: Args) -> Value:
-    return conditions.or_default(
-        vm, lookup(vm, args.positional[0], needed(args, 1, "key")), args.get(2, "default") or NONE
-    )
+    found = lookup(vm, args.positional[0], key := needed(args, 1, "key"))
+    state_uses.got(vm, args.positional[0], key.constant, found, required=False)
+    return conditions.or_default(vm, found, args.get(2, "default") or NONE)
 
 
 for _part in ("keys", "values", "items"):

@@ -17,7 +17,7 @@ from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import NONE, Ref, Value, opaque, reference, value_of
 from lockstep_smt.effects.domain.world import FILES, ancestry
 from lockstep_smt.effects.library.table import Row
-from lockstep_smt.effects.python import changes, containers
+from lockstep_smt.effects.python import changes, containers, state_uses
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.attributes import Bound
 from lockstep_smt.effects.python.iteration import new_sequence
@@ -189,6 +189,7 @@ def service(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args
     if is_constructor(path):
         return handle(vm, path, deps, term)
     vm.note("service", row.pattern)
+    state_uses.called(vm, path)
     return vm.answer(types.ANY, deps, term, path)
 
 
@@ -232,6 +233,8 @@ def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Arg
     )
     if in_a_file and any(ref.obj.kind == "live" or "in a file" in vm.open(ref.obj)[1].fields for ref in state.refs):
         state = vm.join(state, reference(vm.world.kept(FILES)))
+    if re.match(r"\s*insert\s+into(?!.*conflict)", text, re.IGNORECASE | re.DOTALL) and vm.strand is None:
+        vm.note("effect", ("calls", name))
     if not reads_only:
         changes.change(
             vm,

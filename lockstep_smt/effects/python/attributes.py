@@ -24,7 +24,7 @@ from lockstep_smt.effects.domain.values import (
     constant,
     reference,
 )
-from lockstep_smt.effects.python import changes, variables
+from lockstep_smt.effects.python import changes, state_uses, variables
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import member, user_method
 from lockstep_smt.effects.python.conditions import is_container, or_else
@@ -226,6 +226,8 @@ def attribute(vm: Machine, owner: Value, name: str) -> Value:
 
 def required(vm: Machine, owner: Value, name: str) -> Value:
     value = attribute(vm, owner, name)
+    if owner.refs and owner.refs[0].obj.cls is not dict:
+        state_uses.got(vm, owner, name, value, required=False)
     if value.may_be_absent:
         reads = 0
         for ref in owner.refs:

@@ -24,7 +24,7 @@ from lockstep_smt.effects.domain.values import (
     plain_ref,
     value_of,
 )
-from lockstep_smt.effects.python import distinctness, memos
+from lockstep_smt.effects.python import distinctness, memos, state_uses
 from lockstep_smt.effects.python.lifetimes import without_this_iteration
 from lockstep_smt.effects.python.lookups import as_key, surely_has
 from lockstep_smt.effects.python.reading import is_sequence, is_set, term_of
@@ -62,6 +62,11 @@ def change(
         obj, cell = vm.open(ref.obj)
         if _CALLS in (key, obj.key) or (kind == "changes" and loaded.is_message(obj.cls)):
             vm.host.edits_calls(vm, stored)
+        if obj.site in vm.states and alone and kind in ("sets", "counts"):
+            vm.note(
+                "assigns",
+                (key, kind == "counts" or (getattr(term, "op", "") in ("+", "-") and stored[0].of_classes(int))),
+            )
         if obj.age == "shared":
             event = Event(kind, obj, key, vm.line, 0, vm.strand, vm.state.live, vm.held, ref.own, key_term, doubt=doubt)
             _change_shared(vm, event, edit, stored, term, vm.guards.both(guard, own_guard), deps)
@@ -104,6 +109,7 @@ def _change_shared(
     term = terms.timeless(vm.names, term)
     event = event._replace(stored=term, stored_deps=deps_of(*stored), inserts=not has)
     record(vm.log.events, event, vm.guards, vm.guards.both(vm.state.path, guard), deps | deps_of(*stored))
+    state_uses.changed(vm, event)
     edited = edit(obj, cell).mapped(vm.published)
     world.put(
         obj, edited._replace(shuffled=edited.shuffled or not has, repeats=edited.repeats or any(v.refs for v in stored))

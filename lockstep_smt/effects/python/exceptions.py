@@ -30,6 +30,8 @@ def throw(vm: Machine, exception: Value) -> None:
         vm.may_raise(vm.state.control | exception.deps)
         vm.checkpoint()
         vm.jumps += 1
+    else:
+        vm.note("raises")
     vm.state, vm.explained = cells.ended(), True
 
 

@@ -20,7 +20,7 @@ from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, opaque, plain_ref, reference
 from lockstep_smt.effects.domain.world import FILES, STORE, VALUE
-from lockstep_smt.effects.python import changes, tasks, variables
+from lockstep_smt.effects.python import changes, state_uses, tasks, variables
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.attributes import Bound, bound, class_variable, is_namespace
 from lockstep_smt.effects.python.iteration import elements, new_sequence
@@ -58,6 +58,9 @@ def doubting(vm: Machine, reason: str) -> Iterator[None]:
         yield
     finally:
         inner, vm.log = vm.log, outer
+        inner.notes = {
+            note: held for note, held in inner.notes.items() if note.kind not in state_uses.KINDS - {"looks"}
+        }
         events, inner.events = inner.events, {}
         for event, (guard, deps) in events.items():
             record(inner.events, event._replace(doubt=event.doubt or reason), vm.guards, guard, deps)

@@ -119,6 +119,8 @@ class Machine(abc.ABC):
         self.serial: dict[Site, Obj] = {}
         self.started_by: dict[Site, Site | None] = {}
         self.sharing_copies = False
+        # The sites of the objects that nodes and routers were given as their state.
+        self.states: set[Site | None] = set()
         self.outlets: dict[Hashable, list[Any]] = {}
         # The dicts in which what is under a handle may differ from what that handle keeps.
         self.rekeyed: set[Obj] = set()

@@ -20,7 +20,7 @@ from lockstep_smt.effects.domain.values import (
     deps_of,
     opaque,
 )
-from lockstep_smt.effects.python import changes, containers
+from lockstep_smt.effects.python import changes, containers, state_uses
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.conditions import is_container, or_default, or_else, stable_term
@@ -57,6 +57,7 @@ def _access_kind(vm: Machine, atom: Atom, method: str) -> Hashable:
 
 def _required(vm: Machine, holder: Value, key: Value) -> Value:
     found = lookup(vm, holder, key)
+    state_uses.got(vm, holder, key.constant, found, required=True)
     if found.may_be_absent:
         place, term = terms.key_of(key.only) if key.only else ANY_KEY, term_of(vm, key)
         reads = 0
@@ -66,8 +67,10 @@ def _required(vm: Machine, holder: Value, key: Value) -> Value:
         vm.may_raise(found.deps)
         if type(holder.only) is Ref and reads and terms.exact(term):
             vm.state.facts |= {("has", vm.resolve(holder.only.obj), term)}
-    # Nothing is in a loaded container that is empty, and that no code changes.
-    vm.explained = not found.present.options and all(_is_empty_for_good(vm, ref.obj) for ref in holder.refs)
+    # Nothing is in a loaded container that is empty, and that no code changes. A state has its schema's keys.
+    vm.explained = not found.present.options and all(
+        _is_empty_for_good(vm, ref.obj) or ref.obj.site in vm.states for ref in holder.refs
+    )
     return vm.surely(found)
 
 

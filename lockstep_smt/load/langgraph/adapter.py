@@ -24,6 +24,7 @@ from lockstep_smt.load.langgraph.channels import one_at_a_time, reducer_channel,
 from lockstep_smt.load.langgraph.functional import as_state_graph
 from lockstep_smt.load.langgraph.known import own_name, reading_langgraph
 from lockstep_smt.load.langgraph.recognition import JOIN, TRIGGER
+from lockstep_smt.load.langgraph.schema_sightings import sightings_in
 from lockstep_smt.load.langgraph.wiring import Code, Foreign, Node, Router, Schema, Wiring
 from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.load.secrets.environment import is_secret
@@ -169,6 +170,7 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
         edge_locations={edge: site for edge, site in declared.items() if site},
         checkpointed=graph.checkpointer is not None and graph.checkpointer is not False,
         context_schema=graph.context_schema,
+        sightings=tuple(dict.fromkeys(sightings_in(builder, channels))),
         stubbed_base=next((repr(stub) for stub in map(stub_behind, builder.schemas) if stub is not None), None),
         unrecognised=tuple(
             (reason, places.get(name or "")) for reason, name in (*recognition.unmodelled(graph), *_callbacks(graph))
@@ -229,6 +231,7 @@ def _node(graph: Any, name: str, prefix: str) -> Node:
         error_handler=_node(graph, handler, prefix) if handler else None,
         location=call_sites.shown(vars(graph.builder).get(_SITES, {}).get(name)),
         cache_key=cached.key_func if cached and own_name(cached.key_func) != "default_cache_key" else None,
+        retries=bool(node.retry_policy or graph.retry_policy),
         pauses_before=graph.interrupt_before_nodes == "*" or name in graph.interrupt_before_nodes,
         pauses_after=graph.interrupt_after_nodes == "*" or name in graph.interrupt_after_nodes,
     )

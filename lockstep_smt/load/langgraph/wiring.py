@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lockstep_smt.model.graph import Channel, Location
+from lockstep_smt.model.sightings import Sighting
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Node:
     cache_key: Callable[..., Any] | None = None
     pauses_before: bool = False
     pauses_after: bool = False
+    retries: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class Wiring:
     stubbed_base: str | None = None
     # What the adapter did not recognise. Each makes the verdict `unknown`.
     unrecognised: tuple[tuple[str, Location | None], ...] = ()
+    sightings: tuple[Sighting, ...] = ()
 
 
 @dataclass(frozen=True)

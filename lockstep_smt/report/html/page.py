@@ -83,9 +83,9 @@ def _target(number: int, outcome: Outcome) -> Html:
         return tag("article", title, card("Error", lines), id=f"target-{number}")
     graph = result.graph
     cards: list[Content] = [
+        sections.findings_card(result),
         drawing.graph_card(diagram_of(graph, result)) if graph else None,
         stepper.runs_card(result),
-        sections.findings_card(result),
         sections.fix_card(outcome.target, result),
         sections.requirements_card(result),
         sections.waves_card(result),

@@ -19,7 +19,6 @@ MOST_OPEN = 3
 MOST_WAVES = 250
 MOST_IN_A_WAVE = 250
 
-_RANK = {"error": 0, "unknown": 1, "warning": 2}
 TONES = {"confluent": "good", "proved": "good"} | dict.fromkeys(("divergent", "deadlock", "error", "refuted"), "bad")
 
 
@@ -37,14 +36,14 @@ def _tone(line: Text) -> str:
 
 
 def findings_card(result: Result) -> Html | None:
-    ordered = sorted(result.reported, key=lambda finding: (bool(finding.accepted), _RANK[finding.severity]))
+    ordered = sorted(result.reported, key=lambda finding: (bool(finding.accepted), finding.urgency))
     if not ordered:
         return None
     sources = Sources()
     items = [_finding(finding, sources, number < MOST_OPEN) for number, finding in enumerate(ordered[:MOST_FINDINGS])]
     if hidden := len(ordered) - len(items):
         items.append(tag("p.quiet", f"and {text.count(hidden, 'more finding')}, which --json lists"))
-    return card("Findings", items)
+    return card("Findings", items, classes="wide")
 
 
 def _finding(finding: Finding, sources: Sources, opened: bool) -> Html:

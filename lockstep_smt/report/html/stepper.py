@@ -26,7 +26,7 @@ def runs_card(result: Result) -> Html | None:
             examples.setdefault(id(example), (example, []))[1].append(finding)
     shown = list(examples.values())[:MOST_EXAMPLES]
     if not shown and result.counterexample is not None:
-        shown = [(result.counterexample, [f for f in result.findings if f.severity == "error"])]
+        shown = [(result.counterexample, result.errors)]
     if not shown:
         return None
     options = (tag("option", text.name(f"{f[0].kind}: {f[0].channel or ', '.join(f[0].agents)}")) for _, f in shown)

@@ -37,6 +37,6 @@ def accepted(findings: Sequence[Finding]) -> list[Text]:
 
 
 def caveat(result: Result) -> list[Text]:
-    if result.fix and any(finding.accepted and finding.severity == "error" for finding in result.findings):
+    if result.fix and any(finding.accepted for finding in result.errors):
         return labelled("note", "this fix also orders the accepted races, so fewer orderings may pass the check")
     return []

@@ -19,14 +19,14 @@ MAX_CHANNELS = 4
 MAX_STEPS = 6
 MAX_NOTES = 5
 
-_RANK = {"error": 0, "unknown": 1, "warning": 2}
 
-
-def render(findings: Sequence[Finding], counterexample: Counterexample | None = None) -> list[Text]:
-    """The first few in full and the next few by headline. `counterexample` is shown if no finding has its own."""
-    ordered = sorted(findings, key=lambda finding: _RANK[finding.severity])
+def render(
+    findings: Sequence[Finding], counterexample: Counterexample | None = None, everything: bool = False
+) -> list[Text]:
+    """The first few in full and the rest by headline. `counterexample` is shown if no finding has its own."""
+    ordered = sorted(findings, key=lambda finding: finding.urgency)
     # With many findings, one explained well leaves room on the screen for the fix.
-    in_full = ordered[: MAX_IN_FULL if len(ordered) <= MAX_HEADLINES else 1]
+    in_full = ordered if everything else ordered[: MAX_IN_FULL if len(ordered) <= MAX_HEADLINES else 1]
     sources = Sources()
     blocks = []
     shown: dict[int, Sequence[str]] = {}
@@ -46,11 +46,8 @@ def render(findings: Sequence[Finding], counterexample: Counterexample | None = 
     if counterexample is not None and not shown:
         blocks += _runs(counterexample, [])[1:]
     rest = ordered[len(in_full) :]
-    headlines = [line for finding in rest[:MAX_HEADLINES] for line in (*headline(finding), *_place(finding))]
-    if len(rest) > MAX_HEADLINES:
-        headlines.append(
-            Text(f"... and {text.count(len(rest) - MAX_HEADLINES, 'more finding')}; --json lists them all")
-        )
+    headlines = [line for finding in rest for line in (*headline(finding), *_place(finding))]
+    headlines += labelled("note", "--output-format all shows every finding in full") if rest else []
     return paragraphs([*blocks, headlines])
 
 

@@ -21,13 +21,15 @@ _VERDICTS = {
 }
 
 
-def render(target: str, result: Result, exported: str | None = None, commands: bool = True) -> list[Text]:
+def render(
+    target: str, result: Result, exported: str | None = None, commands: bool = True, everything: bool = False
+) -> list[Text]:
     """`exported` is the file that the counterexample was written to, if any. `commands` need a target to name."""
     remaining = [finding for finding in result.findings if not finding.accepted]
     fix = [*fix_view.describe(result.fix), *acceptance_view.caveat(result)] if result.fix else []
     return paragraphs(
         [
-            findings.render(remaining, None if result.all_accepted else result.counterexample),
+            findings.render(remaining, None if result.all_accepted else result.counterexample, everything),
             acceptance_view.accepted(result.findings),
             [] if result.all_accepted else [*fix, *(_next_commands(target, result, exported) if commands else [])],
             certificate_view.render(result),
@@ -50,10 +52,16 @@ def _audit(target: str, audit: Audit | None) -> list[list[Text]]:
 
 def tally(outcomes: Sequence[Outcome]) -> list[Text]:
     """The last line of a report on several targets."""
-    counts = Counter("not checked" if outcome.result is None else outcome.result.verdict for outcome in outcomes)
-    parts = [f"{counts[verdict]:,} {verdict}" for verdict in (*_VERDICTS, "not checked") if counts[verdict]]
+    counts = Counter("not checked" if outcome.result is None else _word_for(outcome.result) for outcome in outcomes)
+    parts = [
+        f"{counts[verdict]:,} {'with only accepted races' if verdict == 'accepted' else verdict}"
+        for verdict in (*_VERDICTS, "accepted", "not checked")
+        if counts[verdict]
+    ]
     if broken := sum(c.status != "proved" for o in outcomes if o.result for c in o.result.requirements):
         parts.append(f"{text.count(broken, 'requirement')} not proved")
+    if faulty := sum(bool(o.result.failing_faults) for o in outcomes if o.result):
+        parts.append(f"{faulty:,} with state faults")
     if unsafe := sum(not o.result.audit.ok for o in outcomes if o.result and o.result.audit):
         parts.append(f"{unsafe:,} with code-safety findings")
     if accepted := sum(f.accepted is not None for o in outcomes if o.result for f in o.result.reported):
@@ -83,14 +91,20 @@ def summary(target: str, result: Result) -> Text:
     if severities["accepted"]:
         facts.append(f"{severities['accepted']:,} accepted")
     if result.all_accepted and result.proof_status == 0:
-        style, meaning = DOUBTFUL, "passes, as every race is accepted"
+        style, meaning = DOUBTFUL, "every race is accepted"
+    if result.proof_status == 0 and result.failing_faults:
+        style, meaning = BAD, f"{meaning}, but the run fails on {text.count(len(result.failing_faults), 'finding')}"
     if (graph := result.graph) is not None:
         facts += [
             text.count(len(graph.agents), "agent"),
             graph.widening.framework if graph.widening else graph.semantics,
         ]
     details = f" ({', '.join(facts)})" if facts else ""
-    return Text.assemble((result.verdict, style), f": {text.escape(target)}: {meaning}{details}")
+    return Text.assemble((_word_for(result), style), f": {text.escape(target)}: {meaning}{details}")
+
+
+def _word_for(result: Result) -> str:
+    return "accepted" if result.all_accepted and result.proof_status == 0 else result.verdict
 
 
 def _assumptions(result: Result) -> list[Text]:

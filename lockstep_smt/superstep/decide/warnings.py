@@ -1,10 +1,13 @@
 """Wiring that is confluent or not, but probably not what its author meant."""
 
+import ast
 import contextlib
+import operator
 from collections.abc import Iterator
 
 from lockstep_smt.flow import dag
 from lockstep_smt.model import types
+from lockstep_smt.model.conditions import All, Pick, Test, all_of
 from lockstep_smt.model.graph import CALLER, Channel, Graph, Location, Write
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.templates import Echo
@@ -36,34 +39,65 @@ def _possible(goals: dict[int, Term], steps: list[Transition]) -> list[int]:
     return sorted(found)
 
 
+def _first_steps(search: Search, straight: bool) -> list[Transition]:
+    steps, tasks = [], 0
+    for step in search.steps(straight):
+        steps.append(step)
+        if (tasks := tasks + len(step.state.tasks)) > _MOST_TASKS:
+            break
+    return steps
+
+
+def _why_skipped(graph: Graph, sources: list[str]) -> tuple[str, ...]:
+    """The routes that can leave out one of the nodes that a barrier waits for."""
+    causes = (
+        f"{quoted(agent.name)} can send {quoted(jump.target)} no task, as with an empty list of Sends"
+        if jump.send == "many"
+        else f"{quoted(agent.name)} does not always route to {quoted(jump.target)}"
+        for agent in graph.agents
+        for jump in agent.jumps
+        if jump.target in sources and jump.when is not True
+    )
+    return tuple(dict.fromkeys(causes))
+
+
+def _guarded_sends_happen(search: Search, steps: list[Transition]) -> Term:
+    """Sends that are made only where a value is not empty are taken to be one for each of its items."""
+    taken = []
+    for step in steps:
+        for slot in step.state.tasks:
+            for jump in (jump for jump in search.pairs.triggers.jumps[slot[0]] if jump.send == "many"):
+                parts = jump.when.parts if isinstance(jump.when, All) else ()
+                if any(isinstance(part, Test) and part.op == "truthy" for part in parts):
+                    guard = all_of(part for part in parts if not isinstance(part, Pick))
+                    taken.append(~step.happens(slot, guard) | step.happens(slot, jump.when))
+    return t.all_of(taken)
+
+
 def wiring_warnings(search: Search) -> Iterator[Finding]:
     triggers, graph = search.pairs.triggers, search.system.graph
     joins = [n for n, preds in enumerate(triggers.preds) if len(preds) + (n in triggers.entry) > 1]
-    joins = [n for n in joins if n not in triggers.at_most_once and n not in triggers.looping]
+    joins = [n for n in joins if n not in triggers.at_most_once]
     joins = [n for n in joins if graph.agents[n].name != CALLER]
     partial = {
         item.via for item in search.pairs.items if item.kind == "arrived" and search.pairs.held_together(item, item)
     }
     if not joins and not partial:
         return
-    steps, tasks = [], 0
-    for step in search.steps():
-        steps.append(step)
-        if (tasks := tasks + len(step.state.tasks)) > _MOST_TASKS:
-            break
-    twice = {}
+    steps, twice = _first_steps(search, straight=False), {}
+    # In a loop, a second run counts only within one pass.
+    one_pass = _first_steps(search, straight=True) if triggers.looping.keys() & set(joins) else []
     for join in joins:
         ran = again = t.FALSE
-        for step in steps:
+        for step in one_pass if join in triggers.looping else steps:
             now = step.state.tasks.get((join, 0), t.FALSE) | step.state.tasks.get((join, 1), t.FALSE)
             ran, again = ran | now, again | (ran & now)
         twice[join] = again
-    repeated = _possible(twice, steps)
+    repeated = _possible(twice, steps + one_pass)
+    forward = [[s for s in succs if (n, s) not in triggers.loops_back] for n, succs in enumerate(triggers.succs)]
     for join in repeated:
-        if join not in dag.closure(
-            triggers.succs, (s for other in repeated if other != join for s in triggers.succs[other])
-        ):
-            sources = list(dict.fromkeys(graph.agents[pred].name for pred in triggers.preds[join]))
+        if join not in dag.closure(forward, (s for other in repeated if other != join for s in forward[other])):
+            sources = list(dict.fromkeys(graph.agents[p].name for p in triggers.preds[join] if join in forward[p]))
             name = graph.agents[join].name
             yield Finding(
                 "runs-twice",
@@ -82,7 +116,8 @@ def wiring_warnings(search: Search) -> Iterator[Finding]:
         )
         for barrier in sorted(partial)
     }
-    for barrier in _possible(stuck, steps):
+    sends = _guarded_sends_happen(search, steps) if stuck else t.TRUE
+    for barrier in _possible({barrier: term & sends for barrier, term in stuck.items()}, steps):
         waited_for, target = triggers.barriers[barrier]
         name, sources = graph.agents[target].name, [graph.agents[source].name for source in waited_for]
         yield Finding(
@@ -90,6 +125,7 @@ def wiring_warnings(search: Search) -> Iterator[Finding]:
             "warning",
             f"{quoted(name)} waits for {listed(sources)}, but a run can end with only some of them done",
             agents=(name,),
+            notes=_why_skipped(graph, sources),
             help="it is then skipped with no error; use plain edges from branches that exclude each other",
             locations=edge_sites(graph, [name]),
         )
@@ -113,15 +149,40 @@ def _repeats_items(channel: Channel) -> bool:
         return False
 
 
+def _holds_its_channel(write: Write) -> bool:
+    """Whether the channel's whole value is a summand or an item of what is written."""
+
+    def holds(part: ast.expr) -> bool:
+        if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Add):
+            return holds(part.left) or holds(part.right)
+        return (
+            any(map(holds, part.elts))
+            if isinstance(part, ast.List)
+            else ast.unparse(part) == f"state[{write.channel!r}]"
+        )
+
+    return write.formula is not None and holds(ast.parse(write.formula, mode="eval").body)
+
+
+def _adds_to_itself(channel: Channel, write: Write) -> bool:
+    """Whether a sum is written its own value, alone or with something added."""
+    if channel.function is not operator.add or channel.held not in (types.INT, types.FLOAT) or write.overwrite:
+        return False
+    return isinstance(write.shape, Echo) or _holds_its_channel(write)
+
+
 def _resent(graph: Graph, search: Search, agent: int, write: Write) -> bool:
     channel = graph.channels[write.channel]
-    if not isinstance(write.shape, Echo) or write.overwrite or not _repeats_items(channel):
+    is_resent = (
+        (isinstance(write.shape, Echo) or _holds_its_channel(write)) and not write.overwrite and _repeats_items(channel)
+    )
+    if not is_resent and not _adds_to_itself(channel, write):
         return False
     earlier = dag.closure(search.pairs.triggers.preds, search.pairs.triggers.preds[agent])
     written = any(other.channel == write.channel for number in earlier for other in graph.agents[number].writes)
     # The input counts only if nothing else ever fills the list, as then that is its purpose.
     filled = any(w.channel == write.channel and w.shape != Echo() for other in graph.agents for w in other.writes)
-    return written or (channel.takes_input and not filled) or channel.initial not in (EMPTY, OPAQUE, [])
+    return written or (channel.takes_input and not filled) or channel.initial not in (EMPTY, OPAQUE, [], 0)
 
 
 def duplication_warnings(search: Search) -> Iterator[Finding]:
@@ -134,10 +195,12 @@ def duplication_warnings(search: Search) -> Iterator[Finding]:
             yield Finding(
                 "duplicate-append",
                 "warning",
-                f"{quoted(agent.name)} sends the items of {quoted(name)} back, and the reducer appends them again",
+                f"{quoted(agent.name)} sends the total of {quoted(name)} back, and the reducer adds it again"
+                if _adds_to_itself(graph.channels[name], write)
+                else f"{quoted(agent.name)} sends the items of {quoted(name)} back, and the reducer appends them again",
                 name,
                 (agent.name,),
-                help="return only the new items; for a subgraph, leave the key out of its input schema",
+                help="return only what is new; for a subgraph, leave the key out of its input schema",
                 locations=((write.location, "written here"),) if write.location else (),
             )
         for access in agent.accesses:

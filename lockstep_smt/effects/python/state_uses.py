@@ -1,0 +1,42 @@
+"""Notes on what code does with the state that it was given, and on effects that must not happen twice.
+
+They serve only the state faults, so they may miss things.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from lockstep_smt.effects.domain.events import Event, Note, record
+from lockstep_smt.effects.domain.guards import NEVER, Guard
+from lockstep_smt.effects.domain.values import ABSENT, Ref, Value
+
+if TYPE_CHECKING:
+    from lockstep_smt.effects.python.machine import Machine
+
+KINDS = frozenset(("gets", "needs", "lacks", "looks", "assigns", "effect", "asks", "raises"))
+_SENDING = ("post", "patch", "sendmail", "send_message", "publish", "chat_postMessage")
+
+
+def absence(vm: Machine, value: Value) -> Guard:
+    return next((guard for atom, guard in value.options if atom is ABSENT), NEVER)
+
+
+def got(vm: Machine, holder: Value, key: Hashable, found: Value, required: bool) -> None:
+    """The note's detail is the key, and whether the state can have it at all."""
+    if type(holder.only) is Ref and holder.only.obj.site in vm.states and isinstance(key, str):
+        vm.note("gets", detail := (key, bool(found.present.options)))
+        if required and not vm.catching:
+            guard = vm.guards.both(vm.state.path, absence(vm, found))
+            record(vm.log.notes, Note("needs", detail, vm.line), vm.guards, guard, 0)
+
+
+def changed(vm: Machine, event: Event) -> None:
+    if event.kind in ("appends", "counts") and event.doubt is None and vm.strand is None:
+        vm.note("effect", (event.kind, event.obj))
+
+
+def called(vm: Machine, path: str) -> None:
+    if (name := path.rpartition(".")[2]) in _SENDING and vm.strand is None:
+        vm.note("effect", ("calls", name))
