@@ -20,8 +20,9 @@ SightingKind = Literal[
     "gets",
     "needs",
     "assigns",
-    # Of a write, by channel: a slice of it, a RemoveMessage, and a tool's write that is computed from it.
+    # Of a write, by channel: a slice of it, a sum with it, a RemoveMessage, and a tool's write made from it.
     "trims",
+    "adds to",
     "removes",
     "rewrites",
     # The channel is surely written one of several values, unless computing it raises.

@@ -37,7 +37,7 @@ RULES = (
     Rule("LS504", "discarded-assignment", "An assignment to the state is never returned."),
     Rule("LS505", "unset-read", "A key is read where nothing has set it."),
     Rule("LS506", "stale-read", "A read comes too early to see the write that it is meant for."),
-    Rule("LS507", "lost-update", "A write replaces, unseen, another of its step."),
+    Rule("LS507", "lost-update", "A write replaces, unseen, another of its step or turn."),
     Rule("LS508", "unknown-route", "A route leads to a name that the path map or the graph lacks."),
     Rule("LS509", "unreachable-node", "No run starts a node."),
     Rule("LS510", "goto-beside-edge", "A static edge fires beside a goto that was meant to replace it."),

@@ -143,7 +143,9 @@ def test_a_tool_node_is_understood_when_it_is_the_first_thing_read():
 
 @pytest.mark.parametrize(("key", "verdict", "skimmed"), [("k1", "confluent", False), ("k0", "divergent", True)])
 def test_skimming_is_enough_only_for_a_race(key, verdict, skimmed, monkeypatch):
-    monkeypatch.setattr("lockstep_smt.effects.langgraph.graphs._QUICK", -1_000)
+    monkeypatch.setattr("lockstep_smt.effects.langgraph.graphs._QUICK", 1)
+    monkeypatch.setattr("lockstep_smt.effects.langgraph.graphs._FOR_EACH_NODE", 0)
+    monkeypatch.setattr("lockstep_smt.effects.langgraph.graphs._USUAL", 1_000_000)
     graph = graph_of(keyed_graph(2).replace("'k1': str(", f"'{key}': '!' + str("))
     result = lockstep_smt.prove(graph, fix=False)
     assert (result.verdict, result.graph.skimmed) == (verdict, skimmed)

@@ -11,17 +11,18 @@ from lockstep_smt.support.wording import quoted
 
 def find(scene: Scene) -> Iterator[Finding]:
     for agent, seen, route in scene.reached("stray key"):
-        key = quoted(seen.subject)
+        key, is_message = quoted(seen.subject), seen.detail == "message"
+        what = "the fields of a message" if is_message else key
         yield fault(
             "dropped-write",
-            "error",
-            f"{spoken(agent)} returns {seen.detail or key}, which the state does not declare",
+            "warning" if seen.detail == "computed" else "error",
+            f"{spoken(agent)} returns {what}, which the state does not declare",
             subject=seen.subject,
             agents=[agent],
             route=route,
             outcome="LangGraph drops it, with no error",
             help="return it under a key, as in {'messages': [message]}"
-            if seen.detail
+            if is_message
             else did_you_mean(seen.subject, scene.graph.channels, f"add {key} to the state, or do not return it"),
             at=[(seen.location, "returned here")],
         )

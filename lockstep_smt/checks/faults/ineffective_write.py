@@ -1,6 +1,7 @@
 """A write or a default that a reducer turns into nothing."""
 
 import contextlib
+import copy
 import dis
 from collections.abc import Iterator
 
@@ -77,18 +78,21 @@ def _ignores_updates(channel: Channel) -> bool:
     named = [each.argval if isinstance(each.argval, tuple) else (each.argval,) for each in dis.get_instructions(code)]
     if any(code.co_varnames[1] in names for names in named):
         return False
+    return _keeps_its_value(channel, sample(channel.written, 2, "b"))
+
+
+def _keeps_its_value(channel: Channel, update: object) -> bool:
+    if channel.function is None:
+        return channel.builtin.appends or channel.builtin.by_id
     with contextlib.suppress(ReducerFailed, TypeError, ValueError):
-        return bool(
-            guarded_call(channel.function, sample(channel.held, 1, "a"), sample(channel.written, 2, "b"))
-            == sample(channel.held, 1, "a")
-        )
+        held = sample(channel.held, 1, "a")
+        return bool(held) and bool(guarded_call(channel.function, copy.deepcopy(held), update) == held)
     return False
 
 
 def _is_meant_to_clear(scene: Scene, channel: Channel, agent: Agent, write: Write) -> bool:
     """An empty write is as often "nothing to add", so there must be a sign that it was meant to do something."""
-    adds = channel.builtin.appends or channel.builtin.by_id or channel.reducer in ("operator:add", "operator:or_")
-    if not adds or type(write.value) not in (list, dict, set, int) or write.value:
+    if type(write.value) not in (list, dict, set, int) or write.value or not _keeps_its_value(channel, write.value):
         return False
     fillers = [other for other, each in scene.writes(channel.name) if each.opaque or each.value]
     earlier = scene.graph.turns or any(agent.name in scene.after(other.name) for other in fillers)

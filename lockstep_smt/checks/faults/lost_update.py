@@ -1,15 +1,19 @@
-"""A write that replaces, unseen, another of its step."""
+"""A write that replaces, unseen, another of its step or turn."""
 
 import functools
 import itertools
 from collections.abc import Iterator
 
 from lockstep_smt.checks.faults.scene import Scene, fault, spoken
+from lockstep_smt.flow import dag
 from lockstep_smt.model.graph import Agent, Write
 from lockstep_smt.model.results import Finding
+from lockstep_smt.model.types import DictOf, ListOf, SetOf, members_of
 from lockstep_smt.smt.terms import Term
 from lockstep_smt.superstep.encode.transition import Transition
 from lockstep_smt.support.wording import quoted
+
+_MOST_WRITERS = 12
 
 
 def _together(scene: Scene, one: tuple[Agent, Write], other: tuple[Agent, Write], step: Transition) -> Term:
@@ -34,6 +38,7 @@ def find(scene: Scene) -> Iterator[Finding]:
                     at=[(one[1].location, "overwritten here"), (other[1].location, "this is lost")],
                 )
                 break
+    yield from _replaced_collections(scene)
     for agent, seen, route in scene.reached("rewrites"):
         yield fault(
             "lost-update",
@@ -46,3 +51,37 @@ def find(scene: Scene) -> Iterator[Finding]:
             help="bind the tools with parallel_tool_calls=False, or write the change and let the reducer apply it",
             at=[(seen.location, "written here")],
         )
+
+
+def _replaced_collections(scene: Scene) -> Iterator[Finding]:
+    """A collection that edges alone take from one writer to the next, with no reader between, lacks a reducer."""
+    index, edges = scene.triggers.index, scene.triggers.edges
+    for name, channel in scene.graph.channels.items():
+        if not channel.is_plain or not any(isinstance(m, ListOf | DictOf | SetOf) for m in members_of(channel.type)):
+            continue
+        filling = [(agent, write) for agent, write in scene.writes(name) if write.opaque or write.value]
+        readers = [a.name for a in scene.graph.agents if name in a.sees()] + [
+            a.name for a, seen in scene.seen("gets") if seen.subject == name
+        ]
+        for (first, lost), (second, kept) in itertools.permutations(filling[:_MOST_WRITERS], 2):
+            if first is second or index[second.name] not in dag.closure(edges, edges[index[first.name]]):
+                continue
+            span = {first.name, *scene.after(first.name)}
+            if any(each in span and (each == second.name or second.name in scene.after(each)) for each in readers):
+                continue
+            if route := scene.route_to(
+                functools.partial(scene.does, agent=second, when=kept.when),
+                functools.partial(scene.does, agent=first, when=lost.when),
+            ):
+                yield fault(
+                    "lost-update",
+                    "warning",
+                    f"{spoken(second)} replaces what {spoken(first)} wrote to {quoted(name)}, before anything reads it",
+                    subject=name,
+                    agents=[second, first],
+                    route=route,
+                    outcome=f"{quoted(name)} has only the later write",
+                    help=f"give {quoted(name)} a reducer, or build the write from its old value",
+                    at=[(kept.location, "replaced here"), (lost.location, "this is lost")],
+                )
+                break

@@ -32,12 +32,11 @@ _ON_A_WHOLE_GRAPH = (
     discarded_assignment,
     ineffective_write,
     goto_beside_edge,
-    lost_update,
     lost_handoff,
     parallel_interrupts,
 )
 # These often follow from another fault, so each is reported only if no earlier one is about the same name.
-_CONSEQUENCES = (unset_read, stale_read, unreachable_node, endless_loop)
+_CONSEQUENCES = (lost_update, unset_read, stale_read, unreachable_node, endless_loop)
 
 
 def faults_of(graph: Graph) -> list[Finding]:

@@ -12,7 +12,8 @@ from lockstep_smt.support.wording import listed, quoted
 def find(scene: Scene) -> Iterator[Finding]:
     """A target that is only declared counts as reached, since a setting may be what keeps runs away from it."""
     graph, index = scene.graph, scene.triggers.index
-    if any(inner.name == UNREAD for agent in graph.agents for inner in agent.inner):
+    # A route that leads nowhere is the likelier cause.
+    if scene.seen("stray route") or any(inner.name == UNREAD for agent in graph.agents for inner in agent.inner):
         return
     succs = [list(own) for own in scene.triggers.succs]
     for agent, seen in scene.seen("declares"):

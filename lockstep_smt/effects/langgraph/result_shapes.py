@@ -3,10 +3,13 @@
 from collections.abc import Hashable
 
 from lockstep_smt.effects.domain import loaded
+from lockstep_smt.effects.domain.names import Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import MISSING, NOTHING, Atom, Const, Ref, Value
 from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.machine import Machine
+from lockstep_smt.effects.python.reading import term_of
+from lockstep_smt.model.sightings import SightingKind
 
 
 def rejected(vm: Machine, atom: Atom, whole: Value) -> str | None:
@@ -24,6 +27,19 @@ def rejected(vm: Machine, atom: Atom, whole: Value) -> str | None:
         return None
     sends = any(loaded.is_a(ref.obj.cls, "langgraph.types.Send") for ref in items.refs)
     return "a list of Sends" if sends else f"a {atom.obj.cls.__name__}"
+
+
+def made_from_itself(vm: Machine, channel: str, value: Value) -> SightingKind | None:
+    """Whether the write is a slice of its channel, or a sum that has the channel's value in it."""
+    own = vm.names.term("state", vm.graph, channel)
+
+    def has_it(term: Term | None) -> bool:
+        return term == own or (term is not None and term.op == "+" and any(map(has_it, term.args)))
+
+    term = term_of(vm, value)
+    if term is not None and term.op == "slice" and term.args[0] == own:
+        return "trims"
+    return "adds to" if term != own and has_it(term) else None
 
 
 def updated_keys(vm: Machine, command: Value) -> list[Hashable]:

@@ -162,9 +162,11 @@ class Reader:
 
     def result(self, value: Value, when: Guard, many: bool = False) -> None:
         for holds, part in self.cases(value, when):
-            if what := rejected(self._vm, part.atoms[0], value):
-                self._sight("rejected result", what, holds)
+            known = len(self._results.sighted)
             self._one_result(part, holds, many)
+            if what := rejected(self._vm, part.atoms[0], value):
+                del self._results.sighted[known:]
+                self._sight("rejected result", what, holds)
 
     def _sight(
         self, kind: SightingKind, subject: str, when: Guard, line: int = 0, detail: str = "", among: Iterable[Any] = ()
@@ -232,8 +234,7 @@ class Reader:
             return
         vm, atom = self._vm, data.atoms[0]
         obj, cell = vm.open(data.refs[0].obj)
-        if obj.kind == "made" and not _is_list(atom):
-            self._sight_stray_keys(obj, when)
+        self._sight_stray_keys(obj, when)
         if _is_list(atom):
             for holds, pair, many in self._items(data, when, False):
                 self._pair(pair, holds, many)
@@ -257,12 +258,15 @@ class Reader:
                     self._entry(name, self._attribute(data, name), when, cell.fields.get(name, MISSING).line)
 
     def _sight_stray_keys(self, obj: Obj, when: Guard) -> None:
-        vm, channels = self._vm, self._wiring.channels
+        if obj.kind != "made" or is_sequence(obj) or is_set(obj):
+            return
+        vm, channels, cell = self._vm, self._wiring.channels, self._vm.open(obj)[1]
         if loaded.is_message(obj.cls) and "content" not in channels:
-            self._sight("stray key", "content", when, detail="a message's fields")
-        for key, held in vm.open(obj)[1].fields.items() if is_container(obj) else ():
-            if isinstance(key, str) and key not in channels and held.line:
-                self._sight("stray key", key, vm.guards.both(when, vm.guards.negation(absence(vm, held))), held.line)
+            self._sight("stray key", "content", when, detail="message")
+        for key, held in cell.fields.items() if is_container(obj) else ():
+            if isinstance(key, str) and key not in channels:
+                there = vm.guards.both(when, vm.guards.negation(absence(vm, held)))
+                self._sight("stray key", key, there, held.line, "" if held.line else "computed")
 
     def _attribute(self, record: Value, name: str) -> Value:
         """LangGraph skips a model's field that was left at its default of None."""

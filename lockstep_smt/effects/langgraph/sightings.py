@@ -7,7 +7,7 @@ from lockstep_smt.effects.domain import terms
 from lockstep_smt.effects.domain.events import Log, Note
 from lockstep_smt.effects.domain.guards import ALWAYS, NEVER, Guard
 from lockstep_smt.effects.domain.names import Obj
-from lockstep_smt.effects.domain.values import Ref
+from lockstep_smt.effects.domain.values import MISSING, Ref
 from lockstep_smt.effects.langgraph import prebuilt
 from lockstep_smt.effects.langgraph.channels import is_removal
 from lockstep_smt.effects.langgraph.results import Sighted
@@ -48,6 +48,9 @@ def _results(run: Run, task: Task) -> Iterator[Sighted]:
     for seen in task.results.sighted:
         if seen.kind == "stray key" and (seen.subject in passed or seen.subject.startswith("__")):
             continue
+        # A slice may carry messages that were edited in place.
+        if seen.kind == "trims" and any(event.kind != "reads" for event in task.log.events):
+            continue
         if seen.kind != "rejected result" or not prebuilt.runs_tools(task.node):
             yield seen
 
@@ -86,8 +89,24 @@ def _assignments(run: Run, task: Task, call: Call) -> Iterator[Sighted]:
             yield Sighted("assigns", key, ALWAYS, run.vm.names.line(run.wiring.channels[key].location), "validator")
 
 
+def _calls_are_single(run: Run) -> bool:
+    """Whether the graph's own code makes every message, and gives each one tool call at most."""
+    vm, counts = run.vm, []
+    for task in (task for task in run.all_tasks() if not prebuilt.runs_tools(task.node)):
+        names = {each.channel for each in task.settled if run.wiring.channels[each.channel].builtin.by_id}
+        for ref in (ref for name in names for ref in _items_written(run, task, name)):
+            if ref.obj.kind != "made":
+                return False
+            for calls in vm.open(ref.obj)[1].fields.get("tool_calls", MISSING).refs:
+                cell = vm.open(calls.obj)[1]
+                counts.append(len(cell.fields) if calls.obj.kind == "made" and cell.is_exact else 2)
+    return max(counts, default=0) == 1
+
+
 def _takes_several_calls(run: Run, task: Task) -> bool:
     if not prebuilt.runs_tools(task.node) or not hasattr(task.node.body, "runnable"):
+        return False
+    if _calls_are_single(run):
         return False
     if task.payload is None:
         return not prebuilt.makes_one_call(run.vm, run.wiring, task.node.name)
@@ -97,13 +116,11 @@ def _takes_several_calls(run: Run, task: Task) -> bool:
 
 
 def _writes(run: Run, task: Task) -> Iterator[Sighted]:
-    vm, edits = run.vm, any(event.kind != "reads" for event in task.log.events)
+    vm = run.vm
     for write in task.results.writes:
         name, channel = write.channel, run.wiring.channels[write.channel]
         if channel.builtin.by_id and any(is_removal(ref.obj) for ref in _items_written(run, task, name)):
             yield Sighted("removes", name, write.guard, write.line)
-        if write in task.slices and not edits:
-            yield Sighted("trims", name, write.guard, write.line)
         if not channel.is_plain and any(isinstance(kind, DictOf) for kind in members_of(channel.type)):
             sources = vm.names.sources_in(task.carries.get(name, 0))
             own = any(source[:3] == ("state", run.site, name) for source in sources)

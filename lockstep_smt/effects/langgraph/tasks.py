@@ -16,13 +16,14 @@ from lockstep_smt.effects.domain.values import BOTTOM, NONE, Value, reference
 from lockstep_smt.effects.entry import innermost, location_of
 from lockstep_smt.effects.langgraph import declarations, payloads, prebuilt
 from lockstep_smt.effects.langgraph.payloads import Payload
-from lockstep_smt.effects.langgraph.results import Reader, Results, Written
+from lockstep_smt.effects.langgraph.result_shapes import made_from_itself
+from lockstep_smt.effects.langgraph.results import Reader, Results, Sighted
 from lockstep_smt.effects.langgraph.snapshots import cleaned_by_validators, snapshot_of, state_of
 from lockstep_smt.effects.langgraph.writes import Writer
 from lockstep_smt.effects.library import runnables
 from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.machine import Machine, NotUnderstood
-from lockstep_smt.effects.python.reading import inspect, term_of
+from lockstep_smt.effects.python.reading import inspect
 from lockstep_smt.load.langgraph.wiring import Code, Declaration, Foreign, Node, Router, Wiring
 from lockstep_smt.model.graph import START, Write
 
@@ -81,8 +82,6 @@ class Task:
     reducing: set[Event] = field(default_factory=set)
     declared_reads: tuple[str, ...] | None = None
     calls: list[Call] = field(default_factory=list)
-    # The writes that are a slice of their own channel.
-    slices: list[Written] = field(default_factory=list)
 
 
 def _is_settled_by(declared: Declaration) -> bool:
@@ -296,13 +295,8 @@ class Performance:
         writer = Writer(vm, self._wiring, reader, task.payload)
         copier = Copier(vm, place, vm.is_private, lambda _: 0)
         for written in results.writes:
-            term = term_of(vm, written.value) if self._wiring.channels[written.channel].builtin.by_id else None
-            if (
-                term is not None
-                and term.op == "slice"
-                and term.args[0] == vm.names.term("state", vm.graph, written.channel)
-            ):
-                task.slices.append(written)
+            if kind := made_from_itself(vm, written.channel, written.value):
+                results.sighted.append(Sighted(kind, written.channel, written.guard, written.line))
             cases = list(writer.cases(written))
             task.choices |= inspect(vm, written.value, mode="kept").deps if len(cases) > 1 else 0
             for when, value, overwrite in cases:

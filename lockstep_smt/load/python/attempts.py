@@ -92,6 +92,9 @@ class Attempts:
             return False
         if self._stub_missing and self._placeholders.supply_for(cause):
             return True
+        # A name that the standard library lacks calls for a newer Python.
+        if type(cause) is ImportError and (cause.name or "").partition(".")[0] in sys.stdlib_module_names:
+            return False
         # A failure with nothing missing is the project's own.
         lacking = self.replaced or self._placeholders.any_unset or isinstance(cause, OSError | EOFError | ImportError)
         return bool(self.arguments or (self._stub_missing and lacking)) and self.skips.add_failure(cause)

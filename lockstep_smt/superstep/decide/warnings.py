@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from lockstep_smt.flow import dag
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import All, Pick, Test, all_of
-from lockstep_smt.model.graph import CALLER, Channel, Graph, Location, Write
+from lockstep_smt.model.graph import CALLER, Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.results import Finding
 from lockstep_smt.model.templates import Echo
 from lockstep_smt.model.values import EMPTY, OPAQUE, sample
@@ -164,19 +164,27 @@ def _holds_its_channel(write: Write) -> bool:
     return write.formula is not None and holds(ast.parse(write.formula, mode="eval").body)
 
 
-def _adds_to_itself(channel: Channel, write: Write) -> bool:
+def _sighted(agent: Agent, write: Write, kind: str) -> bool:
+    return any(
+        (each.kind, each.subject, each.location) == (kind, write.channel, write.location) for each in agent.sightings
+    )
+
+
+def _adds_to_itself(channel: Channel, agent: Agent, write: Write) -> bool:
     """Whether a sum is written its own value, alone or with something added."""
     if channel.function is not operator.add or channel.held not in (types.INT, types.FLOAT) or write.overwrite:
         return False
-    return isinstance(write.shape, Echo) or _holds_its_channel(write)
+    return isinstance(write.shape, Echo) or _holds_its_channel(write) or _sighted(agent, write, "adds to")
 
 
 def _resent(graph: Graph, search: Search, agent: int, write: Write) -> bool:
     channel = graph.channels[write.channel]
     is_resent = (
-        (isinstance(write.shape, Echo) or _holds_its_channel(write)) and not write.overwrite and _repeats_items(channel)
+        (isinstance(write.shape, Echo) or _holds_its_channel(write) or _sighted(graph.agents[agent], write, "trims"))
+        and not write.overwrite
+        and _repeats_items(channel)
     )
-    if not is_resent and not _adds_to_itself(channel, write):
+    if not is_resent and not _adds_to_itself(channel, graph.agents[agent], write):
         return False
     earlier = dag.closure(search.pairs.triggers.preds, search.pairs.triggers.preds[agent])
     written = any(other.channel == write.channel for number in earlier for other in graph.agents[number].writes)
@@ -196,7 +204,7 @@ def duplication_warnings(search: Search) -> Iterator[Finding]:
                 "duplicate-append",
                 "warning",
                 f"{quoted(agent.name)} sends the total of {quoted(name)} back, and the reducer adds it again"
-                if _adds_to_itself(graph.channels[name], write)
+                if _adds_to_itself(graph.channels[name], agent, write)
                 else f"{quoted(agent.name)} sends the items of {quoted(name)} back, and the reducer appends them again",
                 name,
                 (agent.name,),
