@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lockstep_smt.model.results import Counterexample, Finding, Fix, Result
     from lockstep_smt.operations.reducers import prove_reducer
     from lockstep_smt.support.errors import InputError
-    from lockstep_smt.testing import assert_confluent, assert_order_independent
+    from lockstep_smt.testing import assert_confluent, assert_no_difference, assert_order_independent
 
 __all__ = [
     "BrokenDeclaration",
@@ -36,6 +36,7 @@ __all__ = [
     "__version__",
     "analyze",
     "assert_confluent",
+    "assert_no_difference",
     "assert_order_independent",
     "declare",
     "execute",
@@ -58,7 +59,7 @@ _HOMES = {
     "load.spec": ("Spec",),
     "support.errors": ("InputError",),
     "model.results": ("Counterexample", "Finding", "Fix", "Result"),
-    "testing": ("assert_confluent", "assert_order_independent"),
+    "testing": ("assert_confluent", "assert_no_difference", "assert_order_independent"),
 }
 
 

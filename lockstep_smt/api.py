@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lockstep_smt.load.spec import spec_schema
+    from lockstep_smt.operations.exploring import explore
     from lockstep_smt.operations.files import replay, write_counterexample, write_fix
     from lockstep_smt.operations.proving import export, prove
 
-__all__ = ["export", "prove", "replay", "spec_schema", "write_counterexample", "write_fix"]
+__all__ = ["explore", "export", "prove", "replay", "spec_schema", "write_counterexample", "write_fix"]
 
 # Names load on first use, so that checking a reducer does not pay for reading graphs.
 _HOMES = {
     **dict.fromkeys(["replay", "write_counterexample", "write_fix"], "operations.files"),
     **dict.fromkeys(["export", "prove"], "operations.proving"),
+    "explore": "operations.exploring",
     "spec_schema": "load.spec",
 }
 

@@ -15,12 +15,19 @@ from lockstep_smt.operations.proving import Provable
 from lockstep_smt.operations.replaying import replay_tasks
 from lockstep_smt.project.baseline import read_baseline
 from lockstep_smt.project.settings import config_for
-from lockstep_smt.report.terminal import law_view, replay_view, result_view
+from lockstep_smt.report.terminal import exploration_view, law_view, replay_view, result_view
 from lockstep_smt.report.terminal.lines import to_string
 from lockstep_smt.report.text import escape
 from lockstep_smt.stored.recorded_tasks import as_source, task_entry
 
-__all__ = ["Source", "assert_confluent", "assert_order_independent", "assert_race_is_gone", "task"]
+__all__ = [
+    "Source",
+    "assert_confluent",
+    "assert_no_difference",
+    "assert_order_independent",
+    "assert_race_is_gone",
+    "task",
+]
 
 _Task = tuple[str, Mapping[str, Any]]
 
@@ -113,6 +120,20 @@ def assert_confluent(
                 "has a state fault" if result.proof_status == 0 and result.failing_faults else f"is {result.verdict}"
             )
             raise AssertionError(f"{named or 'the graph'} {problem}\n\n{report}{problems}")
+
+
+def assert_no_difference(graph: Any, input: Any, **options: Any) -> None:
+    """Run the graph's real nodes, effects and all, under many schedules, and fail if two runs differ. It is no proof.
+
+    `graph` is a LangGraph graph or a target. The options are those of `explore`: `config`, `context`, `resume`,
+    `ignore`, `runs`, `seed` and `timeout`.
+    """
+    __tracebackhide__ = True
+    from lockstep_smt.operations.exploring import explore
+
+    if (found := explore(graph, input, **options)).exit_status:
+        name = str(graph) if isinstance(graph, str | Path) else "the graph"
+        raise AssertionError(f"{name} is {found.verdict}\n\n{to_string(exploration_view.render(name, found))}")
 
 
 def assert_order_independent(

@@ -9,6 +9,7 @@ import typer
 from lockstep_smt.cli import failures, jobs, streams
 from lockstep_smt.cli.check import check
 from lockstep_smt.cli.explain import explain
+from lockstep_smt.cli.explore import explore
 from lockstep_smt.cli.export import export
 from lockstep_smt.cli.fix import fix
 from lockstep_smt.cli.prove import prove
@@ -18,7 +19,18 @@ from lockstep_smt.cli.runbook import runbook
 from lockstep_smt.cli.schema import schema
 from lockstep_smt.version import __version__
 
-COMMANDS: tuple[Callable[..., int], ...] = (prove, replay, fix, reducer, check, runbook, export, explain, schema)
+COMMANDS: tuple[Callable[..., int], ...] = (
+    prove,
+    explore,
+    replay,
+    fix,
+    reducer,
+    check,
+    runbook,
+    export,
+    explain,
+    schema,
+)
 
 
 def _print_version(wanted: bool) -> None:

@@ -10,10 +10,10 @@ import re
 import textwrap
 
 from lockstep_smt.replay.schedules.outcomes import shows_race
-from lockstep_smt.replay.schedules.programs import Program
 from lockstep_smt.replay.schedules.running import run
 from lockstep_smt.replay.schedules.strategies import schedules
 from tests.oracle import program_fragments as fragments
+from tests.oracle.program_files import Program
 
 INPUTS = [{"q": "ab", "flag": flag, "items": ["x", "y"]} for flag in (True, False)]
 

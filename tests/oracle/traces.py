@@ -9,8 +9,8 @@ from langgraph.graph import END, START
 from langgraph.types import Send
 
 from lockstep_smt.replay.schedules.observer import TASKS, Observer
-from lockstep_smt.replay.schedules.programs import Program
 from lockstep_smt.replay.schedules.running import run
+from tests.oracle.program_files import Program
 from tests.oracle.read_probes import PROBES, Probes, with_probes
 from tests.oracle.shared_objects import FILES, WHOLE, SharedObjects
 

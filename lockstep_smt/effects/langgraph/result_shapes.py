@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.names import Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import MISSING, NOTHING, Atom, Const, Ref, Value
+from lockstep_smt.effects.domain.values import MISSING, NOTHING, Atom, Ref, Value
 from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import term_of
@@ -15,7 +15,7 @@ from lockstep_smt.model.sightings import SightingKind
 def rejected(vm: Machine, atom: Atom, whole: Value) -> str | None:
     """What it is, if LangGraph takes it for no update. A value of unknown type has scalars among its options too."""
     if type(atom) is not Ref:
-        known = not whole.refs or (type(atom) is Const and not any(ref.obj.kind != "made" for ref in whole.refs))
+        known = all(ref.obj.kind == "made" for ref in whole.refs)
         words = "text" if atom.cls is str else f"a value of type {atom.cls.__name__}"
         return words if known and atom.cls in (str, int, float, bool) else None
     if atom.obj.kind != "made" or atom.obj.cls not in (list, tuple, set):

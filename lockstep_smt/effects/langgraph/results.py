@@ -4,6 +4,7 @@ Every guard here is exact. Where the interpreter's guards leave more than one th
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -22,7 +23,6 @@ from lockstep_smt.effects.python.lookups import held_under, lookup, shape_of, wi
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.questions import ask
 from lockstep_smt.effects.python.reading import is_sequence, is_set, read
-from lockstep_smt.effects.python.state_uses import absence
 from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model.conditions import Doubt
 from lockstep_smt.model.keys import Key, may_be_equal
@@ -265,7 +265,8 @@ class Reader:
             self._sight("stray key", "content", when, detail="message")
         for key, held in cell.fields.items() if is_container(obj) else ():
             if isinstance(key, str) and key not in channels:
-                there = vm.guards.both(when, vm.guards.negation(absence(vm, held)))
+                present = functools.reduce(vm.guards.either, (guard for _, guard in held.present.options), NEVER)
+                there = vm.guards.both(when, present)
                 self._sight("stray key", key, there, held.line, "" if held.line else "computed")
 
     def _attribute(self, record: Value, name: str) -> Value:

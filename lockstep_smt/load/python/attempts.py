@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from lockstep_smt.load.python.objects import forget
-from lockstep_smt.load.python.projects import is_users, module_files
+from lockstep_smt.load.python.projects import own_modules
 from lockstep_smt.load.python.stopping import TooLate
 from lockstep_smt.load.python.surroundings import network_off
 from lockstep_smt.load.python.wiring_choices import WiringChoices
@@ -58,7 +58,7 @@ class Attempts:
                 yield self._repeated(load, known, target)
             finally:
                 if self._stub_missing or self.replaced or self.skips.detours.is_used:
-                    _stubbed_modules.update(_own_modules() - known)
+                    _stubbed_modules.update(own_modules() - known)
 
     def _repeated(self, load: Callable[[], T], known: set[str], target: str) -> T:
         unskipped: InputError | None = None
@@ -75,7 +75,7 @@ class Attempts:
                     raise unskipped or error from (unskipped or error).__cause__
                 unskipped = unskipped or (error if self.skips.abandoned > gave_up else None)
                 # A module that did load may have kept the `None` that it read.
-                forget(_own_modules() - known)
+                forget(own_modules() - known)
             except Undecided:
                 if unskipped is None:
                     raise
@@ -110,10 +110,3 @@ class Attempts:
             value = choice.stand_in[1:].partition(">")[0]
             raise Unloadable(f"{where} {value}, which could not be computed", "install or set what that line needs")
         raise Unloadable(f"{where} the stub {choice.stand_in}", "install its package")
-
-
-def _own_modules() -> set[str]:
-    """With the packages above them, which may have no file of their own."""
-    files = module_files()
-    tops = {name.partition(".")[0] for name, file in files.items() if isinstance(file, str) and is_users(file)}
-    return {name for name in files if name.partition(".")[0] in tops}

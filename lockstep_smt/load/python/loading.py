@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lockstep_smt.load.discovery.scopes import MAIN
 from lockstep_smt.load.frameworks import LANGGRAPH, Program, extra_for, framework_of
@@ -39,6 +39,8 @@ class Loaded:
     libraries: Mapping[str, str] = field(default_factory=dict)
     # The arguments and variables that the graph was built with, in words.
     built_with: tuple[str, ...] = ()
+    # The framework's own object.
+    graph: Any = field(default=None, repr=False)
 
     @property
     def framework(self) -> Release:
@@ -87,16 +89,16 @@ def _loaded(target: Target, stub_missing: bool) -> Iterator[Loaded]:
     attempts.skips.detours.scripts.update([place.file] if place.name == MAIN else [])
     arguments = Arguments(target.arguments, served, attempts)
 
-    def load() -> tuple[Wiring | Program, str | None]:
+    def load() -> tuple[Any, Wiring | Program, str | None]:
         # What only uses a graph was not written to be called for it, and must not reach any service.
         offline = network_off() if place.is_local else contextlib.nullcontext()
         with as_a_script(source), recording_sites(), place.watched(), offline:
             graph, name, start = graph_in(load_module(source, here), source, target.attributes, arguments, place)
             wiring = wiring_for(graph, name) if framework_of(graph) is None else Program(graph, name)
-            return wiring, start.place if start else None
+            return graph, wiring, start.place if start else None
 
     named = target.relative(Path(config.file).parent)
-    with with_variables(variables), attempts.loading(load, named) as (wiring, stopped_at):
+    with with_variables(variables), attempts.loading(load, named) as (graph, wiring, stopped_at):
         arguments.require_all_used(named)
         if isinstance(wiring, Wiring):
             doubts = [
@@ -121,6 +123,7 @@ def _loaded(target: Target, stub_missing: bool) -> Iterator[Loaded]:
             stopped_at,
             config.libraries,
             tuple(given),
+            graph,
         )
 
 

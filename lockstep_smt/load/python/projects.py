@@ -172,3 +172,10 @@ def module_files() -> dict[str, object]:
     """The `__file__` of each loaded module, which may be missing or no string."""
     # A thread of the project may be importing, and only `copy` reads the modules in one step.
     return {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
+
+
+def own_modules() -> set[str]:
+    """The project's modules that are loaded, with the packages above them, which may have no file of their own."""
+    files = module_files()
+    tops = {name.partition(".")[0] for name, file in files.items() if isinstance(file, str) and is_users(file)}
+    return {name for name in files if name.partition(".")[0] in tops}

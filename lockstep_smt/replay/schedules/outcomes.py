@@ -39,7 +39,7 @@ class Outcome:
     error: str | None
     steps: tuple[Step, ...]
     store: Mapping[tuple[tuple[str, ...], str], Any]
-    files: Mapping[str, bytes]
+    files: Mapping[str, bytes | None]
     collided: bool = False
     message: str = field(default="", compare=False)
 

@@ -5,25 +5,27 @@ import contextlib
 import copy
 import gc
 import sys
-import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import StateGraph
+from langgraph.types import Command
 from langsmith import tracing_context
 
 from lockstep_smt.replay.schedules.event_loop import loop_patches
 from lockstep_smt.replay.schedules.observer import Observer
-from lockstep_smt.replay.schedules.outcomes import Outcome, folder_contents, plain, store_contents
-from lockstep_smt.replay.schedules.programs import Program
+from lockstep_smt.replay.schedules.outcomes import Outcome, plain, store_contents
 from lockstep_smt.replay.schedules.scheduler import Abandoned, Scheduler
 from lockstep_smt.replay.schedules.steps import Steps
 from lockstep_smt.replay.schedules.strategies import Schedule
 from lockstep_smt.replay.schedules.threads import Patch, thread_patches
 from lockstep_smt.support.errors import Undecided
+from lockstep_smt.support.monkeypatch import patched
 
 DEADLOCK = "deadlock"
 _ASYNC_ONLY = (
@@ -31,7 +33,32 @@ _ASYNC_ONLY = (
     "does not support sync invocation",
     "coroutine function synchronously",
 )
-_ABSENT = object()
+
+
+class Fresh(NamedTuple):
+    """A program that has not run. `load` gives its module, if it has one, and its graph. `folder` is the run's own."""
+
+    load: Callable[[], tuple[ModuleType | None, Any]]
+    folder: Path
+    files: Callable[[], Mapping[str, bytes | None]]
+
+
+class Program(Protocol):
+    name: str
+    needs_async: bool
+
+    @property
+    def is_users(self) -> Callable[[str], bool]:
+        """Whether a strand may be switched out in this file."""
+
+    def fresh(self) -> contextlib.AbstractContextManager[Fresh]: ...
+
+
+class _Call(NamedTuple):
+    given: Any
+    config: Any
+    context: Any
+    resume: Sequence[Any]
 
 
 def run(
@@ -41,19 +68,47 @@ def run(
     *,
     config: Mapping[str, Any] | None = None,
     context: Any = None,
+    resume: Sequence[Any] = (),
     observer: Observer | None = None,
+    patches: Sequence[Patch] = (),
     timeout: float = 60,
 ) -> Outcome:
-    """Load the program and invoke its graph on copies of the arguments, in an empty working folder.
+    """Load the program and invoke its graph. `resume` answers its interrupts in turn.
 
     Raises what loading raises, and Undecided after `timeout` real seconds.
     """
+    config = {**(config or {}), "configurable": {"thread_id": "1", **(config or {}).get("configurable", {})}}
     while True:
-        arguments = copy.deepcopy((given, {"configurable": {"thread_id": "1"}, **(config or {})}, context))
-        outcome = _Run(program, schedule, observer or Observer()).outcome(arguments, timeout)
+        call = _Call(_copied(given), config, _copied(context), resume)
+        outcome = _Run(program, schedule, observer or Observer()).outcome(call, patches, timeout)
         if program.needs_async or not any(words in outcome.message for words in _ASYNC_ONLY):
             return outcome
         program.needs_async = True
+
+
+def _copied(value: Any) -> Any:
+    """What holds a client or a lock cannot be copied."""
+    with contextlib.suppress(TypeError):
+        return copy.deepcopy(value)
+    return value
+
+
+def _with_no_threads(graph: Any, resumes: bool) -> Any:
+    """A checkpointer that outlives the process would carry one run's state into the next, and fill a real database."""
+    graph = graph.compile() if isinstance(graph, StateGraph) else graph
+    saver = graph.checkpointer
+    if type(saver) is InMemorySaver or not (resumes or isinstance(saver, BaseCheckpointSaver)):
+        return graph
+    return graph.copy({"checkpointer": InMemorySaver(serde=getattr(saver, "serde", None))})
+
+
+def _calls(call: _Call, result: Callable[[], Any]) -> Iterator[Any]:
+    """The input, then a resume for each pause. Questions that wait together are answered in the order of their text."""
+    yield call.given
+    answers = list(call.resume)
+    while answers and isinstance(value := result(), dict) and (waiting := value.get("__interrupt__")):
+        questions = sorted(waiting, key=lambda each: repr(each.value))[: len(answers)]
+        yield Command(resume={question.id: answers.pop(0) for question in questions})
 
 
 class _Run:
@@ -62,70 +117,59 @@ class _Run:
         self._program, self._observer = program, observer
         self._scheduler = Scheduler(chooser, program.is_users, observer)
         self._steps = Steps(chooser, observer)
+        self._value: Any = None
         self._result: Outcome | BaseException | None = None
 
-    def outcome(self, arguments: tuple[Any, Any, Any], timeout: float) -> Outcome:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            contextlib.chdir(folder),
-            self._program.fresh_module() as module,
-            _without_collection(),
-        ):
-            thread = threading.Thread(target=self._main, args=(module, arguments, Path.cwd()), daemon=True)
-            with _patched([*thread_patches(), *loop_patches(), *self._steps.patches()]):
-                thread.start()
-                ended = self._scheduler.all_ended(timeout)
+    def outcome(self, call: _Call, patches: Sequence[Patch], timeout: float) -> Outcome:
+        with self._program.fresh() as fresh, _without_collection(), contextlib.ExitStack() as undo:
+            thread = threading.Thread(target=self._main, args=(fresh, call), daemon=True)
+            for patch in (*thread_patches(), *loop_patches(), *self._steps.patches(), *patches):
+                undo.enter_context(patched(*patch))
+            thread.start()
+            ended = self._scheduler.all_ended(timeout)
         if isinstance(self._result, BaseException):
             raise self._result
         if self._result is None or not ended:
-            raise Undecided(f"a run of {self._program.path.name} did not end within {timeout:g} s")
+            raise Undecided(f"a run of {self._program.name} did not end within {timeout:g} s")
         return self._result
 
-    def _main(self, module: ModuleType, arguments: tuple[Any, Any, Any], folder: Path) -> None:
+    def _main(self, fresh: Fresh, call: _Call) -> None:
         scheduler = self._scheduler
         with scheduler.seated(scheduler.add(scheduler.new_strand())), tracing_context(enabled=False):
             try:
-                self._program.execute(module)
-                graph = getattr(module, self._program.name)
-                graph = graph.compile() if isinstance(graph, StateGraph) else graph
+                module, graph = fresh.load()
+                graph = _with_no_threads(graph, bool(call.resume))
                 self._observer.loaded(module, graph)
-                self._result = self._invoke(graph, arguments, folder)
+                self._result = self._invoke(graph, call, fresh)
             except BaseException as error:
                 self._result = None if isinstance(error, Abandoned) else error
             scheduler.abandoned = True
 
-    def _invoke(self, graph: Any, arguments: tuple[Any, Any, Any], folder: Path) -> Outcome:
-        given, config, context = arguments
-        value, error, message = None, None, ""
+    async def _invoke_async(self, graph: Any, call: _Call) -> None:
+        for given in _calls(call, lambda: self._value):
+            self._value = await graph.ainvoke(given, call.config, context=call.context)
+
+    def _invoke(self, graph: Any, call: _Call, fresh: Fresh) -> Outcome:
+        error, message = None, ""
         sys.settrace(self._scheduler.trace)
         try:
             if self._program.needs_async:
-                value = asyncio.run(graph.ainvoke(given, config, context=context))
+                asyncio.run(self._invoke_async(graph, call))
             else:
-                value = graph.invoke(given, config, context=context)
+                for given in _calls(call, lambda: self._value):
+                    self._value = graph.invoke(given, call.config, context=call.context)
         except (Exception, SystemExit, asyncio.CancelledError) as raised:
             error, message = type(raised).__qualname__, str(raised)
         finally:
             sys.settrace(None)
         if self._scheduler.deadlocked:
-            value, error, message = None, DEADLOCK, "every thread and task is waiting for another"
-        steps, store = tuple(sorted(self._steps.taken)), plain(store_contents(graph.store), folder)
-        return Outcome(
-            plain(value, folder), error, steps, store, folder_contents(folder), self._steps.collided, message
+            error, message = DEADLOCK, "every thread and task is waiting for another"
+        value, store = (
+            plain(each, fresh.folder) for each in (None if error else self._value, store_contents(graph.store))
         )
-
-
-@contextlib.contextmanager
-def _patched(patches: Iterable[Patch]) -> Iterator[None]:
-    with contextlib.ExitStack() as undo:
-        for owner, name, replacement in patches:
-            original = vars(owner).get(name, _ABSENT)
-            setattr(owner, name, replacement)
-            if original is _ABSENT:
-                undo.callback(delattr, owner, name)
-            else:
-                undo.callback(setattr, owner, name, original)
-        yield
+        return Outcome(
+            value, error, tuple(sorted(self._steps.taken)), store, fresh.files(), self._steps.collided, message
+        )
 
 
 @contextlib.contextmanager

@@ -155,6 +155,7 @@ class Scheduler:
         if event == "line" and not seat.imports:
             point = Point(seat.strand, (frame.f_code.co_filename, frame.f_lineno))
             self.wait(seat, lambda: [Offer(seat.strand)], None, point)
+            self._observer.executing(frame, seat.strand)
         return self._trace_users
 
     def _resume(self) -> None:

@@ -37,6 +37,7 @@ class Steps:
         number = tasks[0].config["metadata"]["langgraph_step"]
         self.taken.append(Step(tuple(task.name for task in TASKS.get()), number, tuple(sorted(names))))
         ordered = [tasks[place] for place in self._chooser.merge_order(names)]
+        self._observer.merging(ordered)
         # LangGraph sorts by path.
         ranked = [
             SimpleNamespace(path=(f"{rank:09}",), name=task.name, writes=task.writes, triggers=task.triggers)

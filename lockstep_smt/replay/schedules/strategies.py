@@ -1,12 +1,14 @@
 """Schedules: who runs next, and in which order a step's writes merge."""
 
+import functools
+import os
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 # A strand that spins on a flag has to let the strand that sets it run.
-_LONGEST_TURN = 200
+LONGEST_TURN = 200
 
 
 class Point(NamedTuple):
@@ -51,6 +53,26 @@ class Priorities:
         return _Priorities(self.seed)
 
 
+@dataclass(frozen=True)
+class AtLines:
+    """Like InOrder, with LangGraph's merge order, but a strand gives way before each of these lines, or `after` it."""
+
+    lines: frozenset[tuple[str, int]]
+    after: bool
+    backwards: bool
+
+    def begin(self) -> Chooser:
+        return _AtLines(self)
+
+
+@dataclass(frozen=True)
+class Reversed:
+    """Like InOrder, but only the merge order is backwards."""
+
+    def begin(self) -> Chooser:
+        return _Reversed(backwards=False)
+
+
 def schedules(count: int, seed: int = 0) -> list[Schedule]:
     """The two extremes first, as they show most races."""
     draws = random.Random(seed)
@@ -76,7 +98,7 @@ class _Ranking:
             if strand not in self._priorities:
                 self._priorities[strand] = self._first_priority(strand)
         self._turn = self._turn + 1 if point else 0
-        if point and (self._drops(point) or self._turn > _LONGEST_TURN):
+        if point and (self._drops(point) or self._turn > LONGEST_TURN):
             self._priorities[point.strand] = self._lowest = self._lowest - 1
             self._turn = 0
         return max(ready, key=self._priorities.__getitem__)
@@ -100,6 +122,28 @@ class _InOrder(_Ranking):
 
     def merge_order(self, names: Sequence[str]) -> Sequence[int]:
         return range(len(names))[:: -1 if self._backwards else 1]
+
+
+class _Reversed(_InOrder):
+    def merge_order(self, names: Sequence[str]) -> Sequence[int]:
+        return range(len(names))[::-1]
+
+
+class _AtLines(_InOrder):
+    def __init__(self, schedule: AtLines) -> None:
+        super().__init__(schedule.backwards)
+        self._schedule, self._real = schedule, functools.cache(os.path.realpath)
+        self._was_there: dict[int, bool] = {}
+
+    def _drops(self, point: Point) -> bool:
+        if point.line is None:
+            return True
+        was_there = self._was_there.get(point.strand, False)
+        self._was_there[point.strand] = (self._real(point.line[0]), point.line[1]) in self._schedule.lines
+        return was_there if self._schedule.after else self._was_there[point.strand]
+
+    def merge_order(self, names: Sequence[str]) -> Sequence[int]:
+        return range(len(names))
 
 
 class _Priorities(_Ranking):

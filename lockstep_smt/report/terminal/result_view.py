@@ -76,6 +76,9 @@ def _next_commands(target: str, result: Result, exported: str | None) -> list[Te
         options = ["--objective", "latency"] if result.fix.objective == "latency" else []
         output = fix_view.output_name(target)
         lines.append(Text.assemble(("apply: ", "bold"), text.command("fix", target, "-o", output, *options)))
+    if result.verdict == "unknown" and result.graph and result.graph.from_source and not result.graph.widening:
+        command = text.command("explore", target, "--input", "input.json")
+        lines.append(Text.assemble(("try: ", "bold"), f"`{command}` runs the real nodes to look for a race"))
     if result.counterexample is not None:
         replay = text.command("replay", exported or "race.json")
         if exported is None:

@@ -1,14 +1,19 @@
-"""The user's program, loaded afresh for each run."""
+"""A program in one file, loaded afresh in an empty folder for each run of this process."""
 
 import functools
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from types import CodeType, ModuleType
 
+import lockstep_smt
+from lockstep_smt.replay.schedules.outcomes import folder_contents
+from lockstep_smt.replay.schedules.running import Fresh
+
 _MODULE = "scheduled_program"
-_NOT_THE_USERS = (str(Path(__file__).resolve().parents[2]), str(Path(functools.__file__).parent))
+_NOT_THE_USERS = (str(Path(lockstep_smt.__file__).resolve().parent), str(Path(functools.__file__).parent))
 
 
 class Program:
@@ -30,6 +35,16 @@ class Program:
 
     def execute(self, module: ModuleType) -> None:
         exec(self.code, vars(module))
+
+    @contextmanager
+    def fresh(self):
+        def load():
+            self.execute(module)
+            return module, getattr(module, self.name)
+
+        with tempfile.TemporaryDirectory() as folder, chdir(folder), self.fresh_module() as module:
+            here = Path.cwd()
+            yield Fresh(load, here, lambda: folder_contents(here))
 
     @contextmanager
     def fresh_module(self) -> Iterator[ModuleType]:
