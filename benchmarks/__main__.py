@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import accuracy, laws, page, speed
+from benchmarks import accuracy, exploring, laws, page, speed
 from benchmarks.environments import unit
 from benchmarks.measure import ROOT, Record
 
@@ -16,6 +16,7 @@ RESULTS = ROOT / "benchmarks" / "results"
 PARTS: dict[str, Callable[[Path], Record]] = {
     "speed": speed.ours,
     "accuracy": accuracy.ours,
+    "explore": exploring.ours,
     "lockstep-agents": lambda folder: speed.lockstep_agents(folder) | accuracy.lockstep_agents(folder),
     "spin": speed.spin,
     "crosshair": laws.crosshair,
@@ -54,7 +55,9 @@ def main() -> int:
     results = {part: json.loads(file.read_text()) for part, file in files.items() if file.exists()}
     if "speed" in results:
         page.write(results)
-    wrong = [name for part in ("speed", "accuracy") if part in chosen for name in wrong_answers(results[part])]
+    wrong = [
+        name for part in ("speed", "accuracy", "explore") if part in chosen for name in wrong_answers(results[part])
+    ]
     if wrong:
         print(f"wrong answers: {', '.join(wrong)}")
     return bool(wrong)

@@ -6,7 +6,13 @@ from benchmarks import plot, tables
 from benchmarks.measure import ROOT
 
 PAGE = ROOT / "docs" / "benchmarks.md"
-_TABLES = {"speed": tables.speed, "accuracy": tables.accuracy, "reducers": tables.reducers, "runs": tables.runs}
+_TABLES = {
+    "speed": tables.speed,
+    "accuracy": tables.accuracy,
+    "reducers": tables.reducers,
+    "runs": tables.runs,
+    "explore": tables.explore,
+}
 
 
 def rewritten(text: str, results: tables.Results) -> str:

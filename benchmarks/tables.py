@@ -1,7 +1,9 @@
 """Word the kept results as Markdown tables. A part that has not been run shows as such."""
 
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 
+from benchmarks.exploring import REPLAYS
 from benchmarks.measure import Record
 from benchmarks.speed import SPECS
 
@@ -11,6 +13,7 @@ PEERS = ("lockstep-agents", "spin")
 NAMES = {
     "speed": "lockstep-smt",
     "accuracy": "lockstep-smt",
+    "explore": "lockstep-smt",
     "lockstep-agents": "lockstep-agents",
     "spin": "Spin",
     "crosshair": "CrossHair",
@@ -115,6 +118,33 @@ def reducers(results: Results) -> str:
     bare = f"With `--no-conditions` the factor is {spent['crosshair'] / spent['bare']:.1f}."
     verdict = f"CrossHair takes {factor:.1f} times as long. The target of {CROSSHAIR_FACTOR} times is {met}."
     return f"{table}\n\n{verdict}\n{bare}"
+
+
+def explore(results: Results) -> str:
+    if "explore" not in results:
+        return "Not run."
+    programs = list(results["explore"]["programs"].values())
+    racy, rows = [each for each in programs if each["racy"]], []
+    for method, name in (
+        ("explore", "`explore`"),
+        ("repetition", "`invoke`, repeated"),
+        ("sleeps", "`invoke`, with random sleeps"),
+    ):
+        needed = [each[method] for each in racy if each[method]]
+        rows.append(
+            [
+                name,
+                f"{len(needed)} of {len(racy)}",
+                f"{statistics.median(needed):g}",
+                f"{statistics.mean(needed):.1f}",
+                max(needed),
+            ]
+        )
+    replayed = [each["replayed"] for each in programs if "replayed" in each]
+    alarms = f"{len(results['explore']['false_alarms'])} of the {len(programs) - len(racy)} safe programs"
+    table = _table(["Method", "Races shown", "Median runs", "Mean runs", "Most runs"], rows)
+    replays = f"{sum(replayed):,} of {REPLAYS * len(replayed):,} replays"
+    return f"{table}\n\n`explore` reported {alarms}. {replays} went as recorded."
 
 
 def runs(results: Results) -> str:

@@ -24,6 +24,12 @@ UNREAD = "unread"
 CALLER = "its caller"
 # The outside channel for which the tasks that leave a subgraph compete.
 HANDOFF = "the Command for the parent graph"
+# The outside channels that stand for the timing of a task's child tasks, by what of it shows.
+TIMINGS = {
+    "value": "the order in which its child tasks end",
+    "failure": "which of its child tasks fails first",
+    "chunks": "the order of the streamed chunks",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,7 +44,14 @@ def faults_of(graph: Graph) -> list[Finding]:
         return list(specs.find(graph))
     found: dict[object, Finding] = {}
     for finding in _within(graph, graph.skimmed) if graph.widening is None else ():
-        found.setdefault((finding.kind, finding.channel, finding.locations[:1] or finding.agents), finding)
+        found.setdefault(
+            (
+                finding.kind,
+                finding.channel,
+                finding.agents if finding.channel else finding.locations[:1] or finding.agents,
+            ),
+            finding,
+        )
     return list(found.values())
 
 

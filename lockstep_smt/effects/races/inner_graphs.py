@@ -9,16 +9,10 @@ from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.races.strands import outliving, races_within
 from lockstep_smt.effects.races.uses import Use, Uses
 from lockstep_smt.model.conditions import Doubt
-from lockstep_smt.model.graph import UNREAD, Access, Agent, Channel, Graph, Location, Write
+from lockstep_smt.model.graph import TIMINGS, UNREAD, Access, Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, ListOf
 from lockstep_smt.support.wording import quoted
-
-_TIMED = {
-    "value": "the order in which its child tasks end",
-    "failure": "which of its child tasks fails first",
-    "chunks": "the order of the streamed chunks",
-}
 
 
 def unprovable(reason: str, location: Location | None) -> Graph:
@@ -68,7 +62,7 @@ def graphs_within(vm: Machine, log: Log, live: frozenset[Site], sinks: int, uses
     locations = vm.names.locations
     yield from (_raced(vm, pair) for pair in races_within(vm, log, uses))
     for source in (source for source in vm.names.sources_in(sinks) if source.kind == "timing"):
-        access = Access(name := _TIMED.get(source.facet, _TIMED["value"]), "changes", location=locations[source.line])
+        access = Access(name := TIMINGS.get(source.facet, TIMINGS["value"]), "changes", location=locations[source.line])
         yield _side_by_side(name, ("one child task", access), ("another child task", access))
     if (late := outliving(log, live, uses)) is not None:
         reason = f"a child task that is not waited for uses {quoted(name_of(late.event.obj))}"

@@ -1,7 +1,7 @@
 """The findings about a superstep graph's conflicts, in words."""
 
 from lockstep_smt.load.langgraph.channels import why_unknowable
-from lockstep_smt.model.graph import HANDOFF, Access, Agent, Graph, Location
+from lockstep_smt.model.graph import HANDOFF, TIMINGS, Access, Agent, Graph, Location
 from lockstep_smt.model.results import THE_CHANNEL, Finding, Impact
 from lockstep_smt.superstep.decide.search import Doubted, Search
 from lockstep_smt.superstep.decide.warnings import edge_sites
@@ -73,6 +73,12 @@ def _shared_object(graph: Graph, conflict: Conflict, uses: tuple[int, ...], who:
     """The message, a note and advice."""
     accesses: list[Access] = [graph.agents[conflict.uses[n].agent].accesses[conflict.uses[n].place] for n in uses]
     subject = next((a.subject for a in accesses if a.subject and a.kind != "inspects"), conflict.channel)
+    if conflict.channel in TIMINGS.values():
+        return (
+            f"a node's result depends on {subject}",
+            "nothing but timing decides that",
+            "collect the results in the order in which the tasks were started, or sort them",
+        )
     if graph.channels[conflict.channel].outside:
         return (
             f"{quoted(subject)} is shared, and is changed while {who} run in parallel",
