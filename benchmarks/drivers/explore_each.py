@@ -61,7 +61,7 @@ def main(folder: Path, runs: int, replays: int) -> None:
     warnings.simplefilter("ignore")
     rows = {}
     for name, label in json.loads((folder / "labels.json").read_text()).items():
-        file, given = folder / f"{name}.py", label["input"]
+        file, given = folder / f"{name}.py", json.loads(json.dumps(label["input"]).replace("@TMP", "."))
         found = explore(f"{file}:graph", given, runs=runs, context={})
         row: dict[str, Any] = {"explore": found.found_at, "verdict": found.verdict}
         if found.verdict == "divergent":

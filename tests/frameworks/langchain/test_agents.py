@@ -32,7 +32,7 @@ def test_the_verdict_matches_the_label(name):
     label, result = LABELS[name], lockstep_smt.prove(case(name)["graph"], fix=False)
     kinds = [finding.kind for finding in result.findings]
     assert label["verdict"] in (None, result.verdict), [finding.message for finding in result.findings]
-    assert label.get("finding") in (None, "lost-update", *kinds)
+    assert label.get("finding") in (None, *kinds)
     assert not (label.get("clean") and kinds)
 
 
