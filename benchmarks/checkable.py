@@ -13,7 +13,7 @@ from unittest import mock
 import lockstep_smt
 from lockstep_smt.load.reducer_targets import reducer_targets
 from lockstep_smt.model.certificate import Obligation
-from lockstep_smt.model.laws import STATEMENTS
+from lockstep_smt.model.laws import USUAL_LAWS
 from lockstep_smt.operations.reducers import DEFAULT_TIMEOUT, check
 from lockstep_smt.smt.second_opinion import ask_cvc5
 from tests.algebra.labelled import FOLDER, LABELS
@@ -39,7 +39,7 @@ def reducers() -> Proofs:
     for name, labels in LABELS.items():
         [target] = reducer_targets(name, FOLDER)
         with mock.patch("lockstep_smt.algebra.laws.conditions.weakenings", return_value=()):
-            report = check(target, None, [law for law in STATEMENTS if labels.get(law, True)], DEFAULT_TIMEOUT, True)
+            report = check(target, None, [law for law in USUAL_LAWS if labels.get(law, True)], DEFAULT_TIMEOUT, True)
         for law in (law for law, decided in report.laws.items() if decided.status == "proved"):
             yield f"{name} {law}", [each for each in report.obligations if each.claim.startswith(f"{law}:")]
 

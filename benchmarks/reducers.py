@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from lockstep_smt.load.reducer_targets import reducer_targets
-from lockstep_smt.model.laws import STATEMENTS
+from lockstep_smt.model.laws import STATEMENTS, USUAL_LAWS
 from lockstep_smt.operations.reducers import DEFAULT_TIMEOUT, check
 from lockstep_smt.smt.solver import prepare_for_children
 from tests.algebra.labelled import FOLDER, LABELS, STATUS, write_stripped
@@ -52,7 +52,7 @@ def main() -> int:
     if not names:
         parser.error("no reducer of the set has such a name")
     if not options.stripped:
-        return bool(measure(FOLDER, names, options.law or list(STATEMENTS)))
+        return bool(measure(FOLDER, names, options.law or list(USUAL_LAWS)))
     with tempfile.TemporaryDirectory() as folder:
         write_stripped(Path(folder))
         return bool(measure(Path(folder), names, ["order_independent"]))

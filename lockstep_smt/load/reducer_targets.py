@@ -12,9 +12,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lockstep_smt.load.discovery.files import source_files
 from lockstep_smt.load.python.objects import load_module, load_object, module_of, start_in
 from lockstep_smt.load.python.stopping import TooLate
-from lockstep_smt.model.types import ANY, Type
+from lockstep_smt.model.types import ANY, STR, DictOf, ListOf, SetOf, Type, members_of, one_of
 from lockstep_smt.notation.annotations import from_annotation, parameter_types, parse_type
 from lockstep_smt.support.errors import InputError
 
@@ -57,13 +58,29 @@ def reducer_targets(target: str, folder: Path) -> list[ReducerTarget]:
     return found
 
 
+def _could_be_a_reducer(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.FunctionDef) or node.name.startswith("_"):
+        return False
+    count = len(node.args.posonlyargs + node.args.args)
+    return count - len(node.args.defaults) <= 2 <= count
+
+
+def files_with_reducers(folder: Path) -> list[str]:
+    """A file that does not parse is among them, so that its error is reported."""
+    found = []
+    for file in (file for file in source_files(folder) if file.suffix == ".py"):
+        with contextlib.suppress(SyntaxError, ValueError):
+            if not any(map(_could_be_a_reducer, ast.parse(file.read_bytes()).body)):
+                continue
+        found.append(str(file))
+    return sorted(found)
+
+
 def _unreached(module: ModuleType) -> str | None:
     """A function that would have been checked, had the import gone on."""
     for node in ast.parse(Path(module.__file__ or "").read_bytes()).body:
-        if isinstance(node, ast.FunctionDef) and not node.name.startswith("_") and node.name not in vars(module):
-            count = len(node.args.posonlyargs + node.args.args)
-            if count - len(node.args.defaults) <= 2 <= count:
-                return node.name
+        if isinstance(node, ast.FunctionDef) and _could_be_a_reducer(node) and node.name not in vars(module):
+            return node.name
     return None
 
 
@@ -87,6 +104,11 @@ def declared_types(target: ReducerTarget, given: Any) -> tuple[tuple[Type, Type]
         read = [(parse_type if isinstance(hint, str) else from_annotation)(hint, target.namespace) for hint in hints]
         return (read[0], read[-1]), "--type"
     held, update = parameter_types(target.function)
+    # A method's `self` is of its class.
+    owner = target.namespace.get(getattr(target.function, "__qualname__", "").rpartition(".")[0])
+    if held is None and isinstance(owner, type) and target.function in vars(owner).values():
+        held = from_annotation(owner, target.namespace)
+        update = update or held
     is_generic = any(
         getattr(hint, "__parameters__", ()) for hint in getattr(target.function, "__annotations__", {}).values()
     )
@@ -97,7 +119,25 @@ def declared_types(target: ReducerTarget, given: Any) -> tuple[tuple[Type, Type]
             field if held in (None, ANY) else held or ANY,
             field if update in (None, ANY) else update or ANY,
         ), "state field"
+    field = _state_field(target) if "Any" in f"{held}{update}" else None
+    if held and update and field and (narrow := (_narrowed(held, field), _narrowed(update, field))) != (held, update):
+        return narrow, "state field"
     return (held or ANY, update or ANY), "nothing" if held is update is None else "annotations"
+
+
+def _narrowed(loose: Type, field: Type) -> Type:
+    """A bare `list`, `set` or `dict` holds what the channel's does."""
+
+    def narrow(member: Type) -> Type:
+        bare = (ListOf(ANY), SetOf(ANY), DictOf(ANY, ANY), DictOf(STR, ANY))
+        alike = (
+            each
+            for each in members_of(field)
+            if type(each) is type(member) and getattr(each, "cls", 0) is getattr(member, "cls", 0)
+        )
+        return next(alike, member) if member in bare else member
+
+    return one_of(*map(narrow, members_of(loose)))
 
 
 def _state_field(target: ReducerTarget) -> Type | None:

@@ -15,6 +15,18 @@ STATEMENTS = {
     "associative": "f(f(a, b), c) == f(a, f(b, c))",
     "idempotent": "f(f(s, a), a) == f(s, a)",
     "lossless": "f(s, a) drops nothing that is in s or a",
+    "self_idempotent": "f(a, a) == a",
+}
+USUAL_LAWS = ("order_independent", "commutative", "associative", "idempotent", "lossless")
+# They make a merge the join of a semilattice, as a state-based CRDT's must be.
+JOIN_LAWS = ("commutative", "associative", "self_idempotent")
+VARIABLES = {
+    "order_independent": "sab",
+    "commutative": "ab",
+    "associative": "abc",
+    "idempotent": "sa",
+    "lossless": "sa",
+    "self_idempotent": "a",
 }
 
 
@@ -65,7 +77,14 @@ class ReducerReport:
     replacement: Replacement | None = None
     location: Location | None = None
     obligations: tuple[Obligation, ...] = field(default=(), repr=False)
+    # What the inputs were taken to satisfy.
+    assumptions: tuple[str, ...] = ()
+    # Only on request: how long it took, and what cvc5 said of its proofs' queries.
+    seconds: float | None = None
+    confirmation: str | None = None
 
     def exit_status(self, laws: Iterable[str] = ("order_independent",)) -> int:
         statuses = {self.laws[law].status for law in laws}
+        if (self.confirmation or "").startswith("disagrees"):
+            return 3
         return 1 if "refuted" in statuses else 3 if "unknown" in statuses else 0

@@ -149,9 +149,20 @@ def to_source(value: Any, name_of: Callable[[type], str] = lambda cls: cls.__nam
     if isinstance(value, set | frozenset):
         text = "{" + spelt(_in_order(value)) + "}" if value else ""
         return f"frozenset({text})" if isinstance(value, frozenset) else text or "set()"
+    if cls.__repr__ is object.__repr__ and (kept := _kept_arguments(value)) is not None:
+        return f"{name_of(cls)}({', '.join(f'{name}={spelt([item])}' for name, item in kept.items())})"
     text = repr(value)
     head, bracket, arguments = text.partition("(")
     return name_of(cls) + bracket + arguments if head.rpartition(".")[2] == cls.__name__ else text
+
+
+def _kept_arguments(value: Any) -> dict[str, Any] | None:
+    """The attributes of an object that defines `==`, if they are named as the parameters of its `__init__`."""
+    cls: Any = type(value)
+    code = getattr(cls.__init__, "__code__", None)
+    names = code.co_varnames[1 : code.co_argcount] if code and "__eq__" in vars(cls) else ()
+    held = getattr(value, "__dict__", None) or getattr(cls, "__slots__", ())
+    return {name: getattr(value, name) for name in names} if names and set(names) == set(held) else None
 
 
 def to_json(value: Any) -> Any:

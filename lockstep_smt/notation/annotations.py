@@ -29,6 +29,7 @@ from lockstep_smt.model.types import (
     Type,
     one_of,
 )
+from lockstep_smt.notation.plain_classes import plain_parameters
 from lockstep_smt.support.errors import InputError, did_you_mean
 
 UNROLLINGS = 2
@@ -69,6 +70,16 @@ def parameter_types(function: Callable[..., Any]) -> tuple[Type | None, Type | N
     reader = _Reader(_globals_of(function))
     held, update = (None if hint is _MISSING else reader.read(hint) for hint in [*hints, _MISSING, _MISSING][:2])
     return held, update
+
+
+def plain_record(cls: Any) -> Record | None:
+    """A plain class as the reducer prover reads it. Everywhere else it is Foreign."""
+    if not isinstance(cls, type) or (parameters := plain_parameters(cls)) is None:
+        return None
+    reader = _Reader(_module_names(cls.__module__))
+    fields = tuple((name, reader.read(each.annotation)) for name, each in parameters.items())
+    # A class that holds itself would be expanded without end.
+    return None if any(cls.__name__ in str(type_) for _, type_ in fields) else Record(cls, "dataclass", fields)
 
 
 def _globals_of(function: Any) -> Mapping[str, Any]:

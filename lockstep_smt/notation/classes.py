@@ -7,7 +7,18 @@ from enum import Enum
 from types import FunctionType
 from typing import Any
 
-_TRUSTED_MODULES = ("builtins", "enum", "types", "typing", "collections", "pydantic", "abc")
+_TRUSTED_MODULES = (
+    "builtins",
+    "enum",
+    "types",
+    "typing",
+    "collections",
+    "pydantic",
+    "abc",
+    "fractions",
+    "decimal",
+    "numbers",
+)
 
 
 def is_model(cls: type) -> bool:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import logging
 import types
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import classes, dicts, lists, methods, scalars
-from lockstep_smt.algebra.executor.callables import DictView, Method, Partial
+from lockstep_smt.algebra.executor import classes, dicts, lists, methods, records, scalars, showing
+from lockstep_smt.algebra.executor.callables import DictView, Method, Partial, Primitive, apply_model
 from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL
 from lockstep_smt.algebra.executor.signals import Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import Const, Items, Map, Obj, Opaque, Seq, Sym, Table, Value, is_set
@@ -76,17 +77,14 @@ def _of_real(vm: Machine, real: Any, name: str) -> Value:
         if name not in vars(real):
             raise Unsupported(f"`{real.__name__}.{name}`")
         return vm.adopt(vars(real)[name])
+    if type(real) in (logging.Logger, logging.RootLogger) and showing.model_of(getattr(real, name, None)):
+        return Const(getattr(real, name))
     if isinstance(real, Enum) and name in ("value", "name") and own_method(type(real), name) is None:
         return vm.adopt(getattr(real, name))
     if isinstance(real, type | types.FunctionType) and name in ("__name__", "__qualname__", "__doc__", "_fields"):
         return vm.adopt(getattr(real, name))
-    if isinstance(real, type):
-        if name == "model_fields" and is_model(real):
-            return vm.adopt(dict.fromkeys(getattr(real, name), NotImplemented))
-        if issubclass(real, Enum) and name in real.__members__:
-            return Const(real[name])
-        if (real in (dict, OrderedDict) and name == "fromkeys") or (real.__name__, name) == ("chain", "from_iterable"):
-            return Method(Const(real), name)
+    if isinstance(real, type) and (special := _of_class(vm, real, name)) is not None:
+        return special
     missing = object()
     member = inspect.getattr_static(real, name, missing)
     classes.require_default(type(real), "__getattribute__", *(["__getattr__"] if member is missing else []))
@@ -101,6 +99,18 @@ def _of_real(vm: Machine, real: Any, name: str) -> Value:
     if isinstance(member, types.MethodDescriptorType):
         return Method(Const(real), name) if isinstance(real, str) else Const(getattr(real, name))
     return _bound(vm, member, Const(real), type(real))
+
+
+def _of_class(vm: Machine, real: Any, name: str) -> Value | None:
+    if name == "model_fields" and is_model(real):
+        return vm.adopt(dict.fromkeys(getattr(real, name), NotImplemented))
+    if name == "model_validate" and is_model(real) and own_method(real, name) is None:
+        return Primitive(lambda given, named: apply_model(records.model_validate, name, [vm, real, *given], named))
+    if issubclass(real, Enum) and name in real.__members__:
+        return Const(real[name])
+    if (real in (dict, OrderedDict) and name == "fromkeys") or (real.__name__, name) == ("chain", "from_iterable"):
+        return Method(Const(real), name)
+    return None
 
 
 def set_attribute(vm: Machine, owner: Value, name: str, value: Value) -> None:

@@ -17,7 +17,13 @@ def require_default(cls: type, *names: str) -> None:
 @functools.cache
 def compared_fields(cls: type) -> tuple[str, ...]:
     """The fields that `==` compares."""
-    require_default(cls, "__eq__", "__ne__", "__getattribute__")
+    require_default(cls, "__ne__", "__getattribute__")
+    if own_method(cls, "__eq__") is not None:
+        from lockstep_smt.algebra.executor.own_equality import fields_compared_by_own_method
+
+        if (names := fields_compared_by_own_method(cls)) is None:
+            raise Unsupported(f"`{cls.__name__}.__eq__`, which does not just compare every field")
+        return names
     if is_model(cls):
         model: Any = cls
         if model.__private_attributes__ or model.model_config.get("extra") == "allow":

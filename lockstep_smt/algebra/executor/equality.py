@@ -71,6 +71,9 @@ class Equality:
             names = None if self.strength == "identical" else classes.compared_fields(left.cls)
             others = dict(right.fields)
             return t.all_of(self(item, others[name]) for name, item in left.fields if names is None or name in names)
+        for side in (left, right) if self.strength == "exact" else ():
+            # It may say anything of a value of another class, or raise.
+            classes.require_default(_class(side), "__eq__")
         return t.FALSE
 
     def _require_comparable(self, value: Value) -> None:

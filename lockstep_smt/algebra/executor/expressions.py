@@ -107,7 +107,7 @@ def _joined(vm: Machine, node: ast.JoinedStr, scope: Scope) -> Value:
 def _formatted(vm: Machine, node: ast.FormattedValue, scope: Scope) -> Value:
     shown = evaluate(vm, node.value, scope)
     is_plain = not node.format_spec and node.conversion in (-1, ord("s"))
-    return vm.merged(lambda: vm.text_of(shown, "" if is_plain else "format"))
+    return vm.merged(lambda: vm.text_of(shown, "" if is_plain else "format" if node.format_spec else "repr"))
 
 
 def condition(vm: Machine, node: ast.expr, scope: Scope) -> t.Term:

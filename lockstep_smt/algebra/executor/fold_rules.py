@@ -8,6 +8,7 @@ from lockstep_smt.algebra.executor.equality import Equality
 from lockstep_smt.algebra.executor.loop_steps import Loop, State, Step, added_to, single_item
 from lockstep_smt.algebra.executor.merging import choose
 from lockstep_smt.algebra.executor.values import (
+    Const,
     Items,
     Map,
     Part,
@@ -75,6 +76,53 @@ def pointwise(loop: Loop) -> State | None:
         part = _either(slot.present, after.part.at(slot.variables), start.part.at(slot.variables), rank)
         state[ref] = replace(start, part=part, wide=None)
     return state
+
+
+def _integer_at(data: Value, index: Term) -> tuple[Term, Term] | None:
+    """The length of an indexed list of integers, and its item here."""
+    length = item = t.ZERO
+    for guard, option in options_of(data):
+        if not isinstance(option, Seq) or option.indexed is None or option.length is None:
+            return None
+        if (amount := _amount(sequences.item_at(option, index), ())) is None:
+            return None
+        if any(
+            isinstance(each, Const) and type(each.value) is not int
+            for _, each in options_of(sequences.item_at(option, index))
+        ):
+            return None
+        length, item = t.ite(guard, option.length, length), t.ite(guard, amount[1], item)
+    return length, item
+
+
+def by_position(loop: Loop) -> State | None:
+    """Whatever the other items are, an iteration changes only the integer at its own index, and in the same way."""
+    vm, x, index = loop.vm, loop.first.slot, t.variable("index", "Int")
+    if [each.sort for each in x.variables] != ["Int"] or any(ref.is_variable for ref in loop.start):
+        return None
+    [own], anything, facts = x.variables, dict[Ref, Value](), {}
+    for ref, start in loop.start.items():
+        old, new = _integer_at(start, index), _integer_at(loop.after_one[ref], own)
+        if old is None or new is None:
+            return None
+        item = t.ite(t.equal(index, own), old[1], vm.unknown("other_item", "Int", index))
+        facts[ref] = old[0], old[1], item, new[1]
+        anything[ref] = sequences.by_index(old[0], lambda i: Sym(int, _moving([index], [i])(item)))  # noqa: B023
+    if (result := loop.run_from(anything, x)) is None:
+        return None
+    claims, state = [], dict[Ref, Value]()
+    for ref, (length, before, item, changed) in facts.items():
+        if (after := _integer_at(result.carried[ref], index)) is None:
+            return None
+        inside = t.at_most(t.ZERO, index) & t.less(index, length)
+        claims += [
+            t.equal(after[0], length),
+            t.implies(inside, t.equal(after[1], t.ite(t.equal(index, own), changed, item))),
+        ]
+        final = _moving([own], [index])(t.ite(x.present, changed, before))
+        state[ref] = sequences.by_index(length, lambda i: Sym(int, _moving([index], [i])(final)))  # noqa: B023
+    question = "Can an iteration of the loop depend on, or change, another item than its own?"
+    return state if vm.proves(question, t.implies(x.present, t.all_of(claims))) else None
 
 
 def selection(loop: Loop) -> State | None:
@@ -271,4 +319,4 @@ def growth(loop: Loop) -> State | None:
     )
 
 
-RULES = (pointwise, growth, summation, selection)
+RULES = (pointwise, by_position, growth, summation, selection)

@@ -25,6 +25,7 @@ from lockstep_smt.algebra.executor.values import (
 )
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
+from lockstep_smt.notation.annotations import plain_record
 from lockstep_smt.notation.classes import is_named_tuple
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
@@ -86,6 +87,12 @@ class Inputs:
                 return self._one_of(hint, [Items(pool[:length], cls) for length in range(len(pool) + 1)])
             case types.SetOf() | types.DictOf():
                 return self._map(type_, hint) if self.size is None else self._table(type_, hint, self.size)
+        if isinstance(type_, types.Foreign) and (record := plain_record(type_.hint)):
+            return self._record(record, hint)
+        if isinstance(type_, types.Foreign) and self.size is not None:
+            raise Unsupported(f"values of `{type_}`")
+        if isinstance(type_, types.Foreign) and any(type_.hint is cls for cls in scalars.EXACT):
+            return Sym(type_.hint, self._term(hint, "Real"))
         if self.size is not None:
             return self._scalar(int, hint)
         if isinstance(type_, types.Foreign) and getattr(type_.hint, "__eq__", None) is _BY_IDENTITY:

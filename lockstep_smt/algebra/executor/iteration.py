@@ -66,7 +66,7 @@ def for_each(vm: Machine, iterable: Value, visit: Visitor) -> None:
 
     def visit_unchanged(item: Value) -> None:
         visit(item)
-        if isinstance(owner, Ref) and owner.data is not before:
+        if isinstance(owner, Ref) and owner.data is not before and not _has_same_keys(iterable, before, owner.data):
             raise Unsupported("changing a container while iterating over it")
 
     if isinstance(contents, Seq):
@@ -74,6 +74,14 @@ def for_each(vm: Machine, iterable: Value, visit: Visitor) -> None:
         return
     for guard, item in contents:
         vm.merged(lambda: visit_unchanged(item) if vm.branch(guard) else None)  # noqa: B023
+
+
+def _has_same_keys(iterable: Value, before: Value | None, after: Value) -> bool:
+    """A loop over a dict's keys may assign to them."""
+    if getattr(iterable, "what", "keys") != "keys" or not (isinstance(before, Table) and isinstance(after, Table)):
+        return False
+    old, new = ([(entry.guard, entry.key) for entry in table.entries] for table in (before, after))
+    return old == new and before.cls is dict and before.ordered and after.ordered
 
 
 def guarded(each: Callable[[Visitor], object], sources: Sequence[Value]) -> Callable[[Visitor], object]:

@@ -84,7 +84,7 @@ def _family(type_: Type) -> object:
         return (tuple, len(type_.fields)) if type_.kind == "namedtuple" else type_.cls
     if isinstance(type_, types.TupleOf):
         return tuple, len(type_.items)
-    return "number" if type_ in (types.BOOL, types.INT, types.FLOAT) else type_
+    return "number" if type_ in (types.BOOL, types.INT, types.FLOAT, *map(types.Scalar, scalars.EXACT)) else type_
 
 
 def _parts(type_: Type) -> Sequence[Type]:
@@ -177,7 +177,7 @@ def eq_class(value: Value, text: Sort) -> Term:
         return value.eq_class
     if isinstance(value, Const) and value.value is None:
         return NONE_CLASS
-    if scalars.class_of(value) is None:
+    if scalars.class_of(value) in (None, *scalars.EXACT):
         raise Unsupported("comparing a value of any type with a container or an object")
     is_text = scalars.class_of(value) is str
     sort: Sort = text if is_text else "Real"

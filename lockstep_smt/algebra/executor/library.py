@@ -7,20 +7,30 @@ import dataclasses
 import functools
 import heapq
 import itertools
-import math
 import operator
 import sys
 import types
 import typing
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import classes, dicts, iterators, lists, methods, scalars, sorting, stand_ins
+from lockstep_smt.algebra.executor import (
+    classes,
+    dicts,
+    iterators,
+    lists,
+    methods,
+    numbers,
+    scalars,
+    showing,
+    sorting,
+    stand_ins,
+)
 from lockstep_smt.algebra.executor.access import ANY_VALUE
 from lockstep_smt.algebra.executor.callables import DictView, Partial, Primitive
 from lockstep_smt.algebra.executor.inputs import opaque
-from lockstep_smt.algebra.executor.merging import choose
 from lockstep_smt.algebra.executor.methods import Model
 from lockstep_smt.algebra.executor.signals import Exit, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import (
@@ -147,23 +157,6 @@ def _sum(vm: Machine, iterable: Value, /, start: Value = Const(0)) -> Value:  # 
     return _reduce(vm, Primitive(add), iterable, start)
 
 
-def _number(cls: type) -> Model:
-    def convert(vm: Machine, value: Value = Const(0), /) -> Value:  # noqa: B008
-        data = vm.look(value)
-        if isinstance(data, Sym) and (data.cls is cls or (data.cls, cls) == (bool, int)):
-            return data if data.cls is cls else Sym(int, scalars.lift(data, "Int"))
-        return methods.run_for_real(vm, cls, [data])
-
-    return convert
-
-
-def _absolute(vm: Machine, value: Value, /) -> Value:
-    data = vm.look(value)
-    if not isinstance(data, Sym) or data.cls not in (int, float):
-        return methods.run_for_real(vm, abs, [data])
-    return choose(scalars.less(data, Const(0)), scalars.negative(data), data)
-
-
 def _dict(cls: type) -> Model:
     def build(vm: Machine, /, *source: Value, **entries: Value) -> Value:
         default = vm.pick(source[0]) if cls is defaultdict and source else None
@@ -265,20 +258,19 @@ def _constant_function(function: Callable[..., Any]) -> Model:
 
 
 _NOTHING = Items((), tuple)
-_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "or", "and", "xor")
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "or", "and", "xor")
 _MODELS: dict[Any, Model] = {
     isinstance: _is_instance,
     stand_ins.some_value: _some_value,
     type: lambda vm, value, /: Const(class_of(vm, value)),
     len: _length,
     bool: lambda vm, value=NONE, /: boolean(vm.truth(value)),
-    int: _number(int),
-    float: _number(float),
+    **numbers.MODELS,
+    repr: lambda vm, value, /: showing.some_text(vm, value),
     str: lambda vm, value=Const(""), /: vm.text_of(value),  # noqa: B008
-    abs: _absolute,
     list: lambda vm, items=_NOTHING, /: lists.as_object(vm, vm.listing(items), list),
     tuple: lambda vm, items=_NOTHING, /: lists.as_object(vm, vm.listing(items), tuple),
-    set: lambda vm, items=_NOTHING, /: vm.new(dicts.as_set(vm, items)),
+    set: lambda vm, items=_NOTHING, /: vm.new(vm.merged(lambda: dicts.as_set(vm, items))),
     frozenset: lambda vm, items=_NOTHING, /: dicts.as_set(vm, items, frozenset),
     **{cls: _dict(cls) for cls in (dict, Counter, OrderedDict, defaultdict)},
     deque: iterators.deque_,
@@ -322,7 +314,7 @@ _MODELS: dict[Any, Model] = {
     **{getattr(operator, f"__{name}__"): _binary(name, False) for name in _ARITHMETIC},
     **{getattr(operator, f"__i{name}__"): _binary(name, True) for name in _ARITHMETIC},
     **{getattr(operator, name): _comparison(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
-    **{function: _constant_function(function) for function in (round, ord, chr, math.floor, math.ceil)},
+    **{function: _constant_function(function) for function in (round, ord, chr, Decimal)},
 }
 _BY_IDENTITY = {id(real): model for real, model in _MODELS.items()}
 
@@ -332,7 +324,7 @@ def model_of(real: Any) -> Model | None:
     if messages is not None and real is messages.add_messages:
         base = Const(sys.modules["langchain_core.messages"].BaseMessage)
         return lambda vm, left, right, /: vm.call(Const(stand_ins.add_messages), [left, right, base])
-    return _BY_IDENTITY.get(id(real))
+    return _BY_IDENTITY.get(id(real)) or showing.model_of(real)
 
 
 def getter_of(vm: Machine, real: Any) -> Value | None:

@@ -9,6 +9,7 @@ from lockstep_smt.algebra.executor.callables import Iterator, Keywords, Visitor
 from lockstep_smt.algebra.executor.equality import Equality
 from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL, Heap, is_mutable
 from lockstep_smt.algebra.executor.inputs import as_list
+from lockstep_smt.algebra.executor.recursion import Hypothesis
 from lockstep_smt.algebra.executor.sequences import Sums
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
 from lockstep_smt.algebra.executor.values import NONE, Const, Entry, Items, Obj, Opaque, Table, Value
@@ -38,6 +39,7 @@ class Machine(Heap):
         self.sums = Sums()
         self.depth = 0
         self.rounding = True
+        self.hypothesis: Hypothesis | None = None
         self.side_conditions: list[Query] = []
         self.standard_items: dict[object, Value] = {}
         self.standard_tests: dict[object, t.Symbol] = {}
@@ -57,7 +59,8 @@ class Machine(Heap):
     def peek(self, value: Value) -> Value:
         """Where `isinstance` has shown a value of any type to be a list, it can be read as one."""
         data = super().peek(value)
-        is_list = self.standard_tests.get(list)
+        # Under a hypothesis each such value must be a subtree, which an item of one need not be.
+        is_list = self.standard_tests.get(list) if self.hypothesis is None else None
         return as_list(data) if isinstance(data, Opaque) and is_list and self.evident(is_list(data.identity)) else data
 
     def adopt(self, thing: Any) -> Value:

@@ -18,6 +18,8 @@ from lockstep_smt.algebra.executor.values import (
     Sym,
     Table,
     Value,
+    children,
+    is_set,
     options_of,
 )
 from lockstep_smt.smt import terms as t
@@ -47,6 +49,7 @@ def merge(options: Iterable[tuple[Term, Value]]) -> Value:
     if not flat:
         raise DeadPath
     _absorb_constants(flat)
+    _absorb_empty_sets(flat)
     joined = [(t.any_of(guard for guard, _ in group), _join(group)) for group in flat.values()]
     return joined[0][1] if len(joined) == 1 else Alt(tuple(joined))
 
@@ -88,6 +91,17 @@ def _absorb_constants(groups: dict[object, list[tuple[Term, Value]]]) -> None:
     for key in constants:
         if type(key.value) in groups and key.value == key.value:
             groups[type(key.value)] += groups.pop(key)
+
+
+def _absorb_empty_sets(groups: dict[object, list[tuple[Term, Value]]]) -> None:
+    """Beside a set of any size, an empty one is such a set with no members, as in `set(held or [])`."""
+    for group in [group for group in groups.values() if isinstance(group[0][1], Map) and is_set(group[0][1])]:
+        general = group[0][1]
+        assert isinstance(general, Map)
+        empty = groups.get(shape := (Table, general.cls, None, None), [])
+        if empty and general.wide is None and not any(children(value) for _, value in empty):
+            none = replace(general, part=replace(general.part, present=t.FALSE))
+            group += [(guard, none) for guard, _ in groups.pop(shape)]
 
 
 def _select(guards: Sequence[Term], terms: Sequence[Term]) -> Term:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import Enum
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.algebra.executor import classes, dicts, lists, records, scalars
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
 
 Model = Callable[..., Value | None]
-_PLAIN = (int, float, str, bool, type(None), type, types.UnionType, Enum, range)
+_PLAIN = (int, float, str, bool, type(None), type, types.UnionType, Enum, range, Fraction)
 _TEXT_TO_TEXT = ("lower", "upper", "casefold", "strip", "lstrip", "rstrip", "title", "capitalize", "swapcase")
 _TEXT_TESTS = ("isdigit", "isalpha", "isalnum", "isspace", "islower", "isupper")
 _OPERATOR_METHODS = {"__add__": "add", "__or__": "or", "__and__": "and", "__sub__": "sub"}

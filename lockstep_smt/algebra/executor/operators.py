@@ -7,7 +7,7 @@ import operator
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from lockstep_smt.algebra.executor import classes, dicts, keys, lists, methods, scalars, sequences
+from lockstep_smt.algebra.executor import classes, dicts, keys, lists, methods, scalars, sequences, showing
 from lockstep_smt.algebra.executor.access import ANY_VALUE
 from lockstep_smt.algebra.executor.callables import DictView, Iterator
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
@@ -125,6 +125,10 @@ def _on_containers(vm: Machine, name: str, left: Value, right: Value, in_place: 
         raise Unsupported("`*=` on a list")
     if name == "mul" and isinstance(one, Items) and isinstance(other, Const) and other.value in range(100):
         return lists.as_object(vm, Items(one.items * other.value), list if one.cls is list else tuple)
+    if name == "mul" and isinstance(one, Items) and len(one.items) == 1 and scalars.class_of(other) is int:
+        [item], length = one.items, scalars.nonnegative(scalars.lift(other, "Int"))
+        if isinstance(item, Const | Sym):
+            return lists.as_object(vm, sequences.by_index(length, lambda _: item), list if one.cls is list else tuple)
     if isinstance(one, DictView) and one.what == "keys":
         return vm.new(dicts.set_operation(vm, name, dicts.as_set(vm, left), dicts.as_set(vm, right)))
     if is_set(one) and isinstance(other, DictView) and other.what == "keys" and not in_place:
@@ -267,6 +271,8 @@ def text_of(vm: Machine, value: Value, conversion: str) -> Value:
     data = vm.look(value)
     if not conversion and isinstance(data, Const) and type(data.value) in (str, int, bool, float, type(None)):
         return Const(str(data.value))
-    if not conversion and isinstance(data, Sym) and data.cls is not float:
+    if not conversion and isinstance(data, Sym) and data.cls in (str, int, bool):
         return data if data.cls is str else scalars.uninterpreted("str", [data], str, vm.text)
-    raise Unsupported("formatting this kind of value as text")
+    if conversion == "format":
+        raise Unsupported("a format that is not known to fit the value")
+    return showing.some_text(vm, value)

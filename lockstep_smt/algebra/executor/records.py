@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, Flag
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import classes
+from lockstep_smt.algebra.executor import classes, dicts, scalars
 from lockstep_smt.algebra.executor.callables import Keywords
 from lockstep_smt.algebra.executor.heap import is_mutable
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
@@ -29,7 +29,9 @@ from lockstep_smt.algebra.executor.values import (
 )
 from lockstep_smt.model import types
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.notation.bounds import are_only_bounds, bounds_in
 from lockstep_smt.notation.classes import is_model, is_named_tuple, is_typed_dict
+from lockstep_smt.notation.plain_classes import plain_parameters
 from lockstep_smt.smt import terms as t
 
 if TYPE_CHECKING:
@@ -46,6 +48,11 @@ def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywo
         return vm.call(Const(dict), arguments, keywords)
     if issubclass(cls, Enum) and len(arguments) == 1:
         return _member(vm, cls, arguments[0])
+    if (parameters := plain_parameters(cls)) is not None:
+        defaults = {name: vm.adopt(each.default) for name, each in parameters.items() if each.default is not each.empty}
+        return instance(
+            vm, Obj(cls, _complete(list(parameters), defaults | _named(list(parameters), arguments, keywords)))
+        )
     classes.require_default(cls, "__init__", "__post_init__", "model_post_init", "__setattr__")
     if is_named_tuple(cls):
         if "_fields" not in vars(cls):
@@ -106,7 +113,10 @@ def plain_fields(model: Any) -> dict[str, types.Type]:
     """The field types of a pydantic model that neither converts nor checks values beyond their types."""
     decorators = model.__pydantic_decorators__
     customised = any(getattr(decorators, field.name) for field in dataclasses.fields(decorators))
-    fussy = any(f.metadata or f.alias or f.validation_alias or f.exclude for f in model.model_fields.values())
+    fussy = any(
+        not are_only_bounds(f.metadata) or f.alias or f.validation_alias or f.exclude
+        for f in model.model_fields.values()
+    )
     annotated = any("Annotated" in repr(field.annotation) for field in model.model_fields.values())
     record = from_annotation(model)
     if customised or fussy or annotated or set(model.model_config) - {"frozen"} or not isinstance(record, types.Record):
@@ -121,6 +131,9 @@ def _validated(vm: Machine, model: Any, keywords: Keywords) -> Value:
         if name in keywords:
             if not fits(vm, vm.lend(keywords[name]), type_):
                 raise Unsupported(f"a value that `{model.__name__}.{name}` may convert or reject")
+            for kind, limit in bounds_in(field.metadata) if vm.pick(keywords[name]) != Const(None) else ():
+                if not vm.holds(vm.compare(kind, keywords[name], Const(limit))):
+                    raise Raised(ValueError)
             # Validation copies some containers and shares others, so neither side may be changed afterwards.
             given[name] = vm.item_of_list(vm.freeze(keywords[name]))
         elif field.default_factory is not None:
@@ -130,6 +143,16 @@ def _validated(vm: Machine, model: Any, keywords: Keywords) -> Value:
         else:
             raise Raised(ValueError)
     return vm.new(Obj(model, tuple(given.items())))
+
+
+def model_validate(vm: Machine, model: Any, given: Value) -> Value:
+    data = vm.peek(given)
+    plain_fields(model)
+    if isinstance(data, Obj) and data.cls is model:
+        return given
+    if not isinstance(data, Table) or data.cls is not dict:
+        raise Unsupported("`model_validate` of something other than a dict with known keys")
+    return construct(vm, model, [], dicts.as_keywords(vm, given))
 
 
 def fits(vm: Machine, value: Value, type_: types.Type) -> bool:
@@ -142,6 +165,8 @@ def _is_exactly(vm: Machine, value: Value, type_: types.Type) -> bool:
     match type_, value:
         case (types.AnyType(), _) | (types.Foreign(), Opaque()):
             return True
+        case types.Foreign(_, hint), Sym() | Const():
+            return hint is scalars.class_of(value) and hint in scalars.EXACT
         case types.Scalar(cls), Sym() | Const():
             return cls is (value.cls if isinstance(value, Sym) else type(value.value))
         case types.Choice(values), Const():

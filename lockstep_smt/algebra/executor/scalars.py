@@ -7,6 +7,7 @@ order. Both forget things, so they admit every real behaviour and more. The sort
 import functools
 import math
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from fractions import Fraction
 
 from lockstep_smt.algebra.executor.signals import Unsupported
@@ -20,19 +21,26 @@ _LAST_SMT_CHARACTER = 0x1FFFF
 _LONGEST_RANKED_TEXT = 200
 _INFINITY = 2**1024
 REAL_ZERO = t.real(0)
+# A Fraction is a Real. So is a Decimal, of which only the order is known, as its arithmetic rounds.
+EXACT = frozenset((Fraction, Decimal))
+_LARGEST_EXPONENT = 8
 
 
 def class_of(value: Value) -> type | None:
-    """bool, int, float or str if the value behaves as one; an IntEnum or StrEnum member does."""
+    """The scalar class that the value behaves as. An IntEnum or StrEnum member does."""
     if isinstance(value, Sym):
         return value.cls
+    if isinstance(value, Const) and (
+        type(value.value) is Fraction or (type(value.value) is Decimal and value.value.is_finite())
+    ):
+        return type(value.value)
     if isinstance(value, Const):
         return next((cls for cls in (bool, int, float, str) if isinstance(value.value, cls)), None)
     return None
 
 
 def is_number(value: Value) -> bool:
-    return class_of(value) in (bool, int, float)
+    return class_of(value) in (bool, int, float, *EXACT)
 
 
 def lift(value: Value, sort: Sort) -> Term:
@@ -45,6 +53,8 @@ def lift(value: Value, sort: Sort) -> Term:
         return _text(str.__str__(raw), sort)
     if isinstance(raw, float) and math.isnan(raw):
         raise Unsupported("NaN")
+    if type(raw) in EXACT:
+        return t.real(Fraction(raw))
     if sort == "Real":
         return t.real(raw if abs(raw) != math.inf else _INFINITY if raw > 0 else -_INFINITY)
     return t.const(sort, {"Bool": bool, "Int": int, "Float64": float}[sort](raw))
@@ -72,9 +82,11 @@ def cast(term: Term, sort: Sort) -> Term:
 def common_sort(*values: Value) -> Sort:
     sorts = {value.term.sort for value in values if isinstance(value, Sym)}
     classes = set(map(class_of, values))
+    if classes & EXACT and (float in classes or classes >= EXACT):
+        raise Unsupported("mixing floats, fractions and decimals")
     if "String" in sorts or "Float64" in sorts:
         return "String" if "String" in sorts else "Float64"
-    return "Real" if classes & {float, str} else "Int"
+    return "Real" if classes & {float, str, *EXACT} else "Int"
 
 
 def is_finite(value: Value) -> bool:
@@ -203,6 +215,10 @@ _ON_BOOLEANS: dict[str, Callable[[Term, Term], Term]] = {
 def arithmetic(name: str, left: Value, right: Value, rounding: bool = True) -> Value:
     """`name` is the operator's, as in the `operator` module. The caller has ruled out division by zero."""
     classes = {class_of(left), class_of(right)}
+    if classes & EXACT:
+        return _fraction_arithmetic(name, left, right)
+    if name in ("pow", "lshift", "rshift") and classes <= {int, bool}:
+        return _power(name, left, right)
     if float in classes and not rounding and name in ("add", "sub", "mul"):
         return Sym(
             float, t.node({"add": "+", "sub": "-", "mul": "*"}[name], "Real", (lift(left, "Real"), lift(right, "Real")))
@@ -214,6 +230,24 @@ def arithmetic(name: str, left: Value, right: Value, rounding: bool = True) -> V
     if name in _ON_BOOLEANS or name in _ON_INTEGERS:
         return integer((_ON_INTEGERS.get(name) or _bitwise(name))(lift(left, "Int"), lift(right, "Int")))
     raise Unsupported(f"the operator `{name}` on unknown integers")
+
+
+def _fraction_arithmetic(name: str, left: Value, right: Value) -> Value:
+    sign = {"add": "+", "sub": "-", "mul": "*", "truediv": "/"}.get(name)
+    if sign is None or Decimal in (class_of(left), class_of(right)):
+        raise Unsupported(f"the operator `{name}` on fractions or decimals")
+    sort = common_sort(left, right)
+    return Sym(Fraction, t.node(sign, sort, (lift(left, sort), lift(right, sort))))
+
+
+def _power(name: str, left: Value, right: Value) -> Value:
+    most = _LARGEST_EXPONENT if name == "pow" else 64 * _LARGEST_EXPONENT
+    if not isinstance(right, Const) or not 0 <= right.value <= most:
+        raise Unsupported(f"the operator `{name}` with an exponent that is unknown, negative or large")
+    base = lift(left, "Int")
+    if name == "pow":
+        return integer(functools.reduce(_times, [base] * right.value) if right.value else t.ONE)
+    return integer((_times if name == "lshift" else _floor_division)(base, t.integer(2**right.value)))
 
 
 def _float_arithmetic(name: str, left: Value, right: Value) -> Value:
@@ -242,6 +276,8 @@ def _float_arithmetic(name: str, left: Value, right: Value) -> Value:
 
 
 def negative(value: Sym) -> Value:
+    if value.cls is Decimal:
+        raise Unsupported("negating a decimal, which rounds it")
     if value.term.sort == "Float64":
         return Sym(float, t.node("fp.neg", "Float64", (value.term,)), value.finite)
     return Sym(int if value.cls is bool else value.cls, t.negated(lift(value, common_sort(value))), value.finite)

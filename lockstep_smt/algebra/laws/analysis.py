@@ -9,17 +9,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.algebra.laws import conditions, evidence, guessing, hash_order, proving, refuting
+from lockstep_smt.algebra.laws import conditions, evidence, guessing, hash_order, induction, proving, refuting
 from lockstep_smt.algebra.laws.behaviour import Behaviour
 from lockstep_smt.algebra.laws.claims import Claim, law_claim
 from lockstep_smt.algebra.laws.clues import clues_in
+from lockstep_smt.algebra.laws.preconditions import Precondition, assuming
 from lockstep_smt.algebra.laws.sampling import Sampler
 from lockstep_smt.model.graph import Location
-from lockstep_smt.model.laws import STATEMENTS, Law, Misbehaviour, ReducerReport
+from lockstep_smt.model.laws import STATEMENTS, USUAL_LAWS, Law, Misbehaviour, ReducerReport
 from lockstep_smt.model.replacements import replacement_for
-from lockstep_smt.model.types import ANY, Type
+from lockstep_smt.model.types import ANY, FLOAT, INT, NONE, DictOf, ListOf, Type, members_of
 from lockstep_smt.model.values import fields_of, to_source
+from lockstep_smt.replay.folds import ReducerFailed
 from lockstep_smt.smt.solver import Query, logged
+from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.wording import listed
 
 QUICK_SAMPLES, THOROUGH_SAMPLES = 24, 1_500
 _MOST_GUESSES, _MOST_PROVED_GUESSES = 40, 6
@@ -64,12 +68,14 @@ def reports(
     start: ReducerReport,
     declared: tuple[Type, Type],
     namespace: Mapping[str, Any] | None = None,
-    laws: Sequence[str] = tuple(STATEMENTS),
+    laws: Sequence[str] = USUAL_LAWS,
     obligations: bool = False,
     with_conditions: bool = True,
+    given: Sequence[Precondition] = (),
 ) -> Iterator[ReducerReport]:
     """`start` with ever more filled in, so that what was decided survives if the reducer later hangs or exits."""
-    analysis = _Analysis(function, declared, namespace)
+    analysis = _Analysis(function, declared, namespace, given)
+    analysis.require_satisfiable()
     report = replace(start, misbehaviours=tuple(analysis.behaviour.sampled(Sampler(analysis.clues))))
     if hang := next((problem for problem in report.misbehaviours if problem.kind == "hangs"), None):
         yield replace(report, laws=dict.fromkeys(laws, Law("unknown", reason=hang.message, help="make it terminate")))
@@ -83,7 +89,7 @@ def reports(
         with logged() as queries:
             decided = analysis.decide(law)
         if decided.status == "proved":
-            report = supported(f"{law}: {STATEMENTS[law]}", law_claim(law, function, *declared), queries)
+            report = supported(f"{law}: {STATEMENTS[law]}", analysis.claim(law, declared), queries)
         elif decided.proved_for:
             report = supported(f"{law} for some types: {'; '.join(decided.proved_for)}", None, queries)
         yield (report := replace(report, laws={**report.laws, law: decided}))
@@ -103,8 +109,13 @@ def reports(
 
 class _Analysis:
     def __init__(
-        self, function: Callable[..., Any], declared: tuple[Type, Type], namespace: Mapping[str, Any] | None
+        self,
+        function: Callable[..., Any],
+        declared: tuple[Type, Type],
+        namespace: Mapping[str, Any] | None,
+        given: Sequence[Precondition],
     ) -> None:
+        self.given = given
         self.function, self.declared, self.clues = function, declared, clues_in(function)
         self.spell = spelling(self.clues.namespace if namespace is None else namespace)
         self.guesses: list[tuple[Type, Type]] = []
@@ -114,10 +125,51 @@ class _Analysis:
         self.refuted: dict[str, tuple[Claim, tuple[Type, Type], Sequence[Any]]] = {}
         self.may_raise = self.noted_key_order = False
 
-    def decide(self, law: str) -> Law:
-        general = law_claim(law, self.function, *self.declared)
+    def claim(self, law: str, pair: tuple[Type, Type]) -> Claim | None:
+        claim = law_claim(law, self.function, *pair)
+        return claim and assuming(claim, law, self.given)
+
+    def require_satisfiable(self) -> None:
+        """Everything would follow from what no inputs satisfy."""
+        if not self.given:
+            return
         pairs = self.guesses or [self.declared]
-        claims = [(claim, pair) for pair in pairs if (claim := law_claim(law, self.function, *pair)) is not None]
+        law = "associative" if pairs[0][0] == pairs[0][1] else "order_independent"
+        for own in dict.fromkeys(["order_independent", law]):
+            claims = [replace(claim, sides=_unequal) for pair in pairs if (claim := self.claim(own, pair))]
+            if not any(refuting.search(claim, Sampler(self.clues), 200) for claim in claims):
+                texts = listed([each.text for each in self.given])
+                raise InputError(f"no inputs were found that satisfy {texts}; check it, and the names in it")
+
+    def _combines_numbers(self, pair: tuple[Type, Type]) -> bool:
+        """A counter or a clock merges the numbers under each key or index, so no entry is there to be kept."""
+        inner = kind = next(member for member in members_of(pair[0]) if member != NONE)
+        while isinstance(inner, DictOf | ListOf):
+            inner = inner.value if isinstance(inner, DictOf) else inner.item
+        if inner not in (INT, FLOAT) or inner is kind or (claim := self.claim("order_independent", pair)) is None:
+            return False
+        with contextlib.suppress(ReducerFailed, TypeError):
+            if isinstance(kind, ListOf) and len(refuting.call(self.function, kind.cls([1]), kind.cls([2]))) != 1:
+                return False
+            return refuting.first_witness(claim, refuting.samples(claim, Sampler(self.clues), QUICK_SAMPLES)) is None
+        return False
+
+    def _by_induction(self, law: str, claim: Claim) -> bool:
+        held, update = self.declared
+        level = induction.one_level(held, self.clues.namespace) if held == update else None
+        return level is not None and induction.proves(law, self.function, level, claim.question)
+
+    def decide(self, law: str) -> Law:
+        decided = self._decide(law)
+        if law == "lossless" and decided.status == "refuted" and self._combines_numbers(self.refuted[law][1]):
+            del self.refuted[law]
+            return Law("not_applicable", reason="it combines numbers, as a counter or a clock does")
+        return decided
+
+    def _decide(self, law: str) -> Law:
+        general = self.claim(law, self.declared)
+        pairs = self.guesses or [self.declared]
+        claims = [(claim, pair) for pair in pairs if (claim := self.claim(law, pair)) is not None]
         if general is None and (ANY not in self.declared or not claims):
             cause = "it holds no container" if law == "lossless" else "the types of its two parameters differ"
             return Law("not_applicable", reason=cause)
@@ -125,7 +177,7 @@ class _Analysis:
         if refuted := self._refute(law, claims, lambda c: refuting.samples(c, sampler, QUICK_SAMPLES)):
             return refuted
         obstacle = proving.prove(general) if general else proving.Obstacle("unmodelled", "its types are not declared")
-        if obstacle is None:
+        if obstacle is None or (general and self._by_induction(law, general)):
             return Law("proved", notes=self._key_order_note(law, claims[:1], sampler))
         self.may_raise |= obstacle.kind == "raises"
         count = max(THOROUGH_SAMPLES // max(len(claims), 1), 100)
@@ -187,6 +239,18 @@ class _Analysis:
                     shown = " and ".join(map(self.spell, sides))
                     return (f"the results are equal, but their keys can be in another order, as in {shown}",)
         return ()
+
+
+def _yes() -> bool:
+    return True
+
+
+def _no() -> bool:
+    return False
+
+
+def _unequal(call: Any, *_: Any) -> tuple[Any, Any]:
+    return call(_yes), call(_no)
 
 
 def _changes_when_built(value: Any) -> bool:

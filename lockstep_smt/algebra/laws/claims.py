@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from lockstep_smt.algebra.executor.recursion import Hypothesis
 from lockstep_smt.algebra.laws import predicates
 from lockstep_smt.model import types
 from lockstep_smt.model.templates import Hole
@@ -18,7 +19,7 @@ class Claim:
     """For all values of the `templates` for which each of `premises` is true, the two `sides` are equal.
 
     `sides(call, *values)` gives the pair, and `premises(call, *values)` the conditions. `up_to` weakens equality.
-    With `within`, the sides must also be values of that type.
+    With `within`, the sides must also be values of that type. With a `hypothesis`, no call may change its arguments.
     """
 
     question: str
@@ -27,10 +28,15 @@ class Claim:
     premises: Callable[..., Iterable[Any]] = lambda *_: ()
     up_to: Literal["order", "rounding"] | None = None
     within: Type | None = None
+    hypothesis: Hypothesis | None = None
 
 
 def _always() -> bool:
     return True
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def law_claim(law: str, function: Callable[[Any, Any], Any], held: Type, update: Type) -> Claim | None:
@@ -47,6 +53,8 @@ def law_claim(law: str, function: Callable[[Any, Any], Any], held: Type, update:
         return Claim(question, (s, a), lambda call, s, a: (call(predicates.keeps, call(f, s, a), s, a), call(_always)))
     if held != update:
         return None
+    if law == "self_idempotent":
+        return Claim(question, (a,), lambda call, a: (call(f, a, a), call(_itself, a)))
     if law == "commutative":
         return Claim(question, (a, a), lambda call, a, b: (call(f, a, b), call(f, b, a)))
     return Claim(question, (a, a, a), lambda call, a, b, c: (call(f, call(f, a, b), c), call(f, a, call(f, b, c))))

@@ -69,6 +69,9 @@ def _on_pairs(update: Type) -> Iterator[Condition]:
         if isinstance(member, types.DictOf) or getattr(member, "optional", None):
             yield Condition("the writes agree on the keys that they share", predicates.agree_on_shared_keys, 2)
             yield Condition("the writes have no key in common", predicates.disjoint_keys, 2)
+        for one, other in itertools.combinations(_fields(member) if 2 < len(_fields(member)) < 6 else (), 2):
+            both = functools.partial(predicates.no_tie_on_both, one, other)
+            yield Condition(f"different writes never tie on `({one}, {other})`", both, 2)
         for name in _fields(member):
             yield Condition(f"different writes never tie on `{name}`", functools.partial(predicates.no_tie, name), 2)
         if isinstance(member, types.Record):
@@ -86,6 +89,7 @@ def _on_pairs(update: Type) -> Iterator[Condition]:
 
 def _assuming(claim: Claim, conditions: Sequence[Condition], first_write: int) -> Claim:
     def premises(call: Call, *values: Any) -> Iterator[Any]:
+        yield from claim.premises(call, *values)
         for condition in conditions:
             for writes in itertools.combinations(values[first_write:], condition.arity):
                 yield call(condition.test, *writes)
@@ -109,7 +113,7 @@ def _are_alike(writes: Sequence[Any]) -> bool:
 
 def weakenings(law: str, claim: Claim, update: Type, clues: Clues, witness: Sequence[Any]) -> tuple[str, ...]:
     """Each is proved. Samples first rule out conditions that fail, or that nothing interesting satisfies."""
-    first_write = 0 if law in ("commutative", "associative") else 1
+    first_write = 0 if law in ("commutative", "associative", "self_idempotent") else 1
     fillings = [list(witness), *refuting.samples(claim, Sampler(clues), _SAMPLES)]
     trials = [refuting.run(claim, filling) for filling in fillings]
     alike = {place for place, trial in enumerate(trials) if _are_alike(trial.values[first_write:])}

@@ -1,5 +1,6 @@
 """Conditions on values, in the Python that the symbolic executor supports. Each is both run and proved about."""
 
+from collections.abc import Callable
 from typing import Any
 
 
@@ -95,6 +96,26 @@ def fields_agree_unless_none(names: tuple[str, ...], first: Any, second: Any) ->
 
 def no_tie(name: str | int, first: Any, second: Any) -> bool:
     return first is None or second is None or bool(first == second or _field(first, name) != _field(second, name))
+
+
+def no_tie_on_both(one: str | int, other: str | int, first: Any, second: Any) -> bool:
+    return no_tie(one, first, second) or no_tie(other, first, second)
+
+
+def is_within(compare: Callable[[Any, Any], bool], limit: float, value: Any) -> bool:
+    return value is None or compare(value, limit)
+
+
+def each_item(test: Callable[[Any], bool], items: Any) -> bool:
+    return items is None or all(test(item) for item in items)
+
+
+def each_value(test: Callable[[Any], bool], entries: Any) -> bool:
+    return entries is None or all(test(item) for item in entries.values())
+
+
+def its_field(name: str, test: Callable[[Any], bool], record: Any) -> bool:
+    return record is None or test(record.get(name) if isinstance(record, dict) else getattr(record, name))
 
 
 def no_tied_items(name: str | int, first: Any, second: Any) -> bool:

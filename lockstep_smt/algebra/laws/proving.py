@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -32,6 +33,7 @@ from lockstep_smt.algebra.executor.values import (
 from lockstep_smt.algebra.laws.claims import Claim
 from lockstep_smt.model.graph import Location
 from lockstep_smt.model.templates import Hole, holes_in
+from lockstep_smt.model.types import members_of
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.quantifiers import is_impossible
 from lockstep_smt.smt.solver import Solver, logged, one_context, rely_on, solve
@@ -44,6 +46,7 @@ _FAILS = "Can the code raise, or leave the supported subset?"
 SEARCHED_SIZES = (1, 2)
 _SEARCH_PATHS = 1_000
 _FAILURES_EXPLAINED = 6
+_MOST_CASES = 27
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class _Execution:
     def __init__(self, claim: Claim, text: Sort, size: int | None = None, limit: int | None = None) -> None:
         self._inputs, self._limit = Inputs(text, size), limit
         self.vm = vm = Machine(text, bounded=size is not None)
-        vm.rounding = claim.up_to != "rounding"
+        vm.rounding, vm.hypothesis = claim.up_to != "rounding", claim.hypothesis
         if size is not None:
             vm.paths_left = _SEARCH_PATHS
         self.holes: list[Value] = []
@@ -91,7 +94,8 @@ class _Execution:
         if function is respelt:
             return _respelt(vm, arguments[0])
         earlier = len(vm.failures)
-        result = vm.merged(lambda: vm.result(vm.call(vm.adopt(function), [vm.argument(value) for value in arguments])))
+        given = vm.item_of_list if vm.hypothesis else vm.argument
+        result = vm.merged(lambda: vm.result(vm.call(vm.adopt(function), list(map(given, arguments)))))
         unsupported = [failure.condition for failure in vm.failures[earlier:] if isinstance(failure.error, Unsupported)]
         with logged():
             if unsupported and self._limit and not is_impossible(_FAILS, [t.any_of(unsupported)], self._limit, SECONDS):
@@ -151,7 +155,24 @@ def prove(claim: Claim, limit: int = LIMIT) -> Obstacle | None:
         obstacle, uses_text = _attempt(claim, "Real", limit)
     if obstacle is not None and uses_text and _attempt(claim, "String", limit // 10)[0] is None:
         return None
-    return obstacle
+    return None if obstacle is None or (obstacle.kind == "open" and _holds_by_cases(claim, limit)) else obstacle
+
+
+def _holds_by_cases(claim: Claim, limit: int) -> bool:
+    """Each input as each member of its union in turn, which spares Z3 the alternatives inside every term."""
+    options = [
+        [replace(each, type=member) for member in members_of(each.type)] if isinstance(each, Hole) else [each]
+        for each in claim.templates
+    ]
+    if not 1 < math.prod(map(len, options)) <= _MOST_CASES:
+        return False
+    with logged() as queries, one_context():
+        holds = all(
+            _attempt(replace(claim, templates=case), "Real", limit // 4)[0] is None
+            for case in itertools.product(*options)
+        )
+    rely_on(queries if holds else [])
+    return holds
 
 
 def _attempt(claim: Claim, text: Sort, limit: int) -> tuple[Obstacle | None, bool]:

@@ -9,6 +9,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from enum import Enum
+from fractions import Fraction
 from typing import Any
 
 from lockstep_smt.algebra.laws.clues import Clues
@@ -16,7 +17,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.templates import Hole
 from lockstep_smt.model.types import Type
 from lockstep_smt.model.values import fields_of
-from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.notation.annotations import from_annotation, plain_record
 
 _LONGEST = 1_100
 _DEEPEST = 4
@@ -30,6 +31,7 @@ _STANDARD: dict[Any, list[Any]] = {
     datetime.datetime: [datetime.datetime(2024, 1, day) for day in (1, 2, 3)],
     datetime.date: [datetime.date(2024, 1, day) for day in (1, 2, 3)],
     decimal.Decimal: [decimal.Decimal(text) for text in ("0", "0.1", "2", "1e30", "-1e30")],
+    Fraction: [Fraction(0), Fraction(1), Fraction(1, 2), Fraction(-1, 3)],
     bytes: [b"", b"a", b"b"],
 }
 
@@ -41,6 +43,10 @@ class CannotSample(Exception):
 def is_message_type(type_: Type) -> bool:
     name = type_.cls.__module__ if isinstance(type_, types.Record) else repr(getattr(type_, "hint", ""))
     return "langchain_core.messages" in name
+
+
+def is_document(hint: Any) -> bool:
+    return isinstance(hint, type) and (hint.__module__, hint.__name__) == ("langchain_core.documents.base", "Document")
 
 
 class Sampler:
@@ -60,6 +66,7 @@ class Sampler:
         ranges = itertools.pairwise(sorted(x for x in clues.of_class(float) if abs(x) < 1e300))
         self._special[float] += [low + (high - low) * n / 7 for low, high in ranges for n in range(1, 7)]
         self._sizes = [near for n in map(abs, numbers) if n < _LONGEST for near in (n - 1, n, n + 1, n // 2 + 1)]
+        self._keys = [key for key in clues.keys if key not in ("metadata", "page_content")]
         self.large = False
 
     def fill(self, hole: Hole) -> Any:
@@ -96,7 +103,14 @@ class Sampler:
             case types.Foreign(name, hint):
                 if isinstance(hint, type) and hint in _STANDARD:
                     return choice(_STANDARD[hint])
-                if depth > 2 * _DEEPEST or isinstance(deeper := from_annotation(hint), types.Foreign):
+                if is_document(hint):
+                    return hint(
+                        page_content=choice("ab"),
+                        metadata={key: choice("xy") for key in self._keys[: choice([0, 2, 2])]},
+                    )
+                if depth > 2 * _DEEPEST or isinstance(
+                    deeper := plain_record(hint) or from_annotation(hint), types.Foreign
+                ):
                     raise CannotSample(f"values of `{name}` cannot be made up")
                 return self.value(deeper, depth + 1, spread)
         large = self.large and self._sizes and depth < 2 and not spread and self.random.random() < 0.6

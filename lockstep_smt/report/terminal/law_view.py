@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from lockstep_smt.model.laws import STATEMENTS, Law, ReducerReport
+from lockstep_smt.model.laws import STATEMENTS, VARIABLES, Law, ReducerReport
 from lockstep_smt.report import text
 from lockstep_smt.report.suggestions import suggestion
 from lockstep_smt.report.terminal.lines import BAD, DOUBTFUL, GOOD, QUIET, WIDTH, indented, labelled, paragraphs
 from lockstep_smt.report.terminal.source import Sources
 
 _STYLES = {"proved": GOOD, "refuted": BAD, "unknown": DOUBTFUL, "not_applicable": QUIET}
-_VARIABLES = {"order_independent": "sab", "commutative": "ab", "associative": "abc"}
 _ORIGINS = {"--type": "from --type", "annotations": "from its annotations", "state field": "from the state field"}
 
 
@@ -64,6 +63,9 @@ def _details(report: ReducerReport, sources: Sources) -> list[Text]:
     for problem in report.misbehaviours:
         lines += labelled("warning", problem.message, DOUBTFUL)
         lines.append(indented(text.escape(f"{function}({', '.join(problem.arguments)})")))
+    lines += [line for each in report.assumptions for line in labelled("assumes", each)]
+    lines += labelled("cvc5", report.confirmation) if report.confirmation else []
+    lines += labelled("time", f"{report.seconds:.2f} s") if report.seconds is not None else []
     if report.replacement is not None:
         lines += suggestion(report.replacement)
     if not lines:
@@ -75,7 +77,7 @@ def _details(report: ReducerReport, sources: Sources) -> list[Text]:
 
 def _refuted(function: str, name: str, law: Law, mutates: bool) -> list[Text]:
     """The code is never wrapped or cut, so that it can be pasted."""
-    values = dict(zip(_VARIABLES.get(name, "sa"), law.witness, strict=True))
+    values = dict(zip(VARIABLES[name], law.witness, strict=True))
     lines = labelled("refuted", name, BAD)
     code = [f"{', '.join(values)} = {', '.join(values.values())}"]
     if len(code[0]) > WIDTH - 6:
