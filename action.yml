@@ -26,6 +26,9 @@ inputs:
   comment-key:
     description: Uses of this action with different keys keep separate comments.
     default: ${{ github.workflow }}/${{ github.job }}
+  comment-author:
+    description: The login of the app whose `token` is given, such as `my-app[bot]`. Only its comments are edited.
+    default: github-actions[bot]
   token:
     description: The token that writes the comment.
     default: ${{ github.token }}
@@ -72,6 +75,7 @@ runs:
         LOCKSTEP_PYTHON: ${{ inputs.python }}
         LOCKSTEP_REPORT: ${{ steps.prove.outputs.report }}
         LOCKSTEP_KEY: ${{ inputs.comment-key }}
+        LOCKSTEP_AUTHOR: ${{ inputs.comment-author }}
         LOCKSTEP_TOKEN: ${{ inputs.token }}
       run: |
         "$LOCKSTEP_PYTHON" -I "$GITHUB_ACTION_PATH/lockstep_smt/github_action.py" comment

@@ -13,6 +13,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,8 @@ COMMENT_BYTES = 65_000
 SUMMARY_BYTES = 1_000_000
 PAGE_SIZE = 100
 TIMEOUT = 30
+RETRY_SECONDS = (0.5, 2)
+WORKFLOW_BOT = "github-actions[bot]"
 
 Environment = Mapping[str, str]
 
@@ -51,6 +54,9 @@ def _run_proof(env: Environment) -> tuple[int, str]:
         options, targets = (shlex.split(env.get(name, "")) for name in ("LOCKSTEP_ARGS", "LOCKSTEP_TARGETS"))
     except ValueError as error:
         _annotate("error", f"cannot split `targets` or `args` into words: {error}")
+        return 2, ""
+    if clash := next((each for each in options if each.partition("=")[0] in ("--output-format", "--json")), None):
+        _annotate("error", f"`args` cannot have {clash}: the Action writes Markdown. Run `prove` in a step of its own")
         return 2, ""
     # -P keeps the project's files from standing in for the checker's own imports.
     command = [sys.executable, "-P", "-m", "lockstep_smt", "prove", *options, "--output-format", "markdown"]
@@ -88,6 +94,13 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
+def _is_rate_limit(error: urllib.error.HTTPError) -> bool:
+    if error.code == 429 or error.headers.get("retry-after") or error.headers.get("x-ratelimit-remaining") == "0":
+        return True
+    # A secondary limit may say so only in the body, which can be read once.
+    return "rate limit" in vars(error).setdefault("body", error.read().decode(errors="replace")).lower()
+
+
 class _Api:
     def __init__(self, address: str, token: str) -> None:
         self._address = address.rstrip("/")
@@ -116,20 +129,31 @@ class _Api:
         try:
             return str(self.call("GET", "/user")["login"])
         except urllib.error.HTTPError as error:
-            if error.code == 403:
+            if error.code == 403 and not _is_rate_limit(error):
                 return None
             raise
 
 
-def _own_comment(api: _Api, comments: str, marker: str) -> int | None:
+def _own_comment(api: _Api, comments: str, marker: str, bot: str) -> int | None:
     """Anyone can paste the marker, so the author counts too."""
     marked = [each for each in api.pages(comments) if (each.get("body") or "").startswith(marker)]
-    login = api.login() if marked else None
-    for each in marked:
-        author = each.get("user") or {}
-        if author.get("login") == login if login else author.get("type") == "Bot":
-            return int(each["id"])
-    return None
+    login = (api.login() or bot) if marked else None
+    return next((int(each["id"]) for each in marked if (each.get("user") or {}).get("login") == login), None)
+
+
+def _write(api: _Api, issues: str, number: int, marker: str, body: str, bot: str) -> None:
+    """A retry looks for the comment again, since a request that failed may still have made it."""
+    for pause in (*RETRY_SECONDS, None):
+        try:
+            if (existing := _own_comment(api, f"{issues}/{number}/comments", marker, bot)) is None:
+                api.call("POST", f"{issues}/{number}/comments", body)
+            else:
+                api.call("PATCH", f"{issues}/comments/{existing}", body)
+            return
+        except urllib.error.HTTPError as error:
+            if error.code < 500 or pause is None:
+                raise
+            time.sleep(pause)
 
 
 def comment(env: Environment) -> None:
@@ -146,13 +170,13 @@ def comment(env: Environment) -> None:
     report = Path(env["LOCKSTEP_REPORT"]).read_text(encoding="utf-8")
     body = marker + shortened(report, COMMENT_BYTES, "the job's summary")
     try:
-        if (existing := _own_comment(api, f"{issues}/{number}/comments", marker)) is None:
-            api.call("POST", f"{issues}/{number}/comments", body)
-        else:
-            api.call("PATCH", f"{issues}/comments/{existing}", body)
+        _write(api, issues, number, marker, body, env.get("LOCKSTEP_AUTHOR") or WORKFLOW_BOT)
     except (OSError, ValueError, http.client.HTTPException) as error:
-        refused = isinstance(error, urllib.error.HTTPError) and error.code in (403, 404)
+        status = error.code if isinstance(error, urllib.error.HTTPError) else None
+        limited = isinstance(error, urllib.error.HTTPError) and status in (403, 429) and _is_rate_limit(error)
+        refused = status in (403, 404) and not limited
         why = " A fork's token is read-only; elsewhere, grant `pull-requests: write`." if refused else ""
+        why = " GitHub's rate limit was reached; run the job again later." if limited else why
         message = f"no comment was written ({error}); the report is in the job's summary.{why}"
         _annotate("notice" if refused else "warning", message)
 

@@ -1,20 +1,24 @@
 """The `lockstep-smt` command. Commands import what is heavy when they run, so that `--help` starts at once."""
 
 import gc
+import signal
 import sys
 from collections.abc import Sequence
 
 from lockstep_smt.cli import failures, hash_seed, streams
+from lockstep_smt.support.limits import interrupt
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_RUNNING_CODE = [[name] for name in ("prove", "explore", "replay", "fix", "reducer", "export", "runbook")]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     try:
-        if arguments is None and sys.argv[1:2] == ["reducer"]:
+        if arguments is None and sys.argv[1:2] in _RUNNING_CODE and "--help" not in sys.argv:
             hash_seed.restart_with_fixed_seed()
         if arguments is None:
+            signal.signal(signal.SIGINT, interrupt)
             # A proof builds millions of objects that all live to its end, so frequent collections only cost time.
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         streams.prepare()

@@ -1,4 +1,4 @@
-"""Users' reducers iterate over sets of strings, whose order changes from run to run unless the hash seed is fixed."""
+"""Users' code iterates over sets of strings, whose order changes from run to run unless the hash seed is fixed."""
 
 import contextlib
 import os

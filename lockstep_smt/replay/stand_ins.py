@@ -6,12 +6,25 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from lockstep_smt.flow.triggers import Triggers
-from lockstep_smt.model.conditions import All, Condition, Doubt, Not, Pick, all_of, any_of, can_hold
+from lockstep_smt.model.conditions import (
+    All,
+    Condition,
+    Doubt,
+    Not,
+    Pick,
+    Test,
+    all_of,
+    any_of,
+    atoms,
+    can_hold,
+    negation,
+)
 from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.keys import instance_of, may_be_equal
 from lockstep_smt.model.results import Run, Step, Task
 from lockstep_smt.model.templates import Echo, Hole, filled, keyed, template_of
 from lockstep_smt.model.values import OPAQUE, sample, to_source
+from lockstep_smt.notation.formulas import evaluate
 from lockstep_smt.notation.literals import conforms
 
 
@@ -100,11 +113,12 @@ class Adapting(Script):
         if visit in self._memory and self._memory[visit][0] == seen:
             return self._memory[visit][1]
         recorded = self.steps.get(visit) or self._others.get(visit) or super().act(visit, reads)
-        self._memory[visit] = seen, (step := self._adapted(agent, recorded))
+        self._memory[visit] = seen, (step := self._adapted(agent, recorded, reads))
         return step
 
-    def _adapted(self, agent: Agent, step: Step) -> Step:
+    def _adapted(self, agent: Agent, step: Step, reads: Mapping[str, Any]) -> Step:
         task = step.task or Task()
+        agent = replace(agent, writes=tuple(write for write in agent.writes if _may_hold(write.when, reads)))
         writes: tuple[dict[str, Any], dict[str, Any]] = {}, {}
         overwrites = []
         for name in dict.fromkeys(write.channel for write in agent.writes):
@@ -118,7 +132,7 @@ class Adapting(Script):
         jumps = self._triggers.jumps[number][len(self._triggers.edges[number]) :]
 
         def targets(recorded: Sequence[str], sent: bool) -> tuple[str, ...]:
-            mine = [jump for jump in jumps if (jump.send is not None) == sent]
+            mine = [jump for jump in jumps if (jump.send is not None) == sent and _may_hold(jump.when, reads)]
             kept = [name for name in recorded if any(jump.target == name for jump in mine)]
             return *kept, *(jump.target for jump in mine if jump.when is True and jump.target not in kept)
 
@@ -163,6 +177,17 @@ class Adapting(Script):
             if not can_hold(all_of(conditions)):
                 return f"the conditions of the writes to {name!r} cannot all hold in one step"
         return None
+
+
+def _may_hold(condition: Condition, reads: Mapping[str, Any]) -> bool:
+    """False if the values that the task read rule it out."""
+    known: list[Condition] = []
+    for test in (atom for atom in atoms(condition) if isinstance(atom, Test)):
+        if test.op == "present":
+            known.append(test if test.channel in reads else negation(test))
+        elif test.channel in reads and (answer := evaluate(test, reads[test.channel])) is not None:
+            known.append(test if answer else negation(test))
+    return can_hold(all_of([*known, condition]))
 
 
 def _could_write(write: Write, value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Where a finding is, and what it is called, for the formats that tools read."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,6 +34,20 @@ def place(target: str, finding: Finding | None = None) -> Location | None:
     if finding is not None and finding.locations:
         return finding.locations[0][0]
     return next((Location(file, 1) for file in (target, target.rpartition(":")[0]) if os.path.isfile(file)), None)
+
+
+def is_in_repository(at: Location) -> bool:
+    path = repository_path(at.file)
+    return not os.path.isabs(path) and "site-packages" not in path and os.path.isfile(at.file)
+
+
+def place_in_repository(target: str, finding: Finding) -> Location:
+    """A code host rejects a result with no such place, so at worst it is the top of one of the project's files."""
+    nearby = (Path(name) for name in ("pyproject.toml", "langgraph.json", "README.md"))
+    module = Path(target.partition(":")[0].replace(".", os.sep) + ".py")
+    files = (Location(str(file), 1) for file in (module, "src" / module, *nearby, *sorted(Path().glob("[!.]*"))))
+    options = itertools.chain((site for site, _ in finding.locations), filter(None, [place(target)]), files)
+    return next(filter(is_in_repository, options), Location("pyproject.toml", 1))
 
 
 def repository_path(file: str) -> str:

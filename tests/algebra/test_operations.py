@@ -40,13 +40,15 @@ VARIABLES = {
     "groups": dict[str, list[int]],
 }
 PRELUDE = """
-import copy, functools, heapq, itertools, operator
+import copy, functools, heapq, itertools, math, operator
 from collections import Counter, defaultdict, deque
 """
 # Statements are separated by " ; ", and the last is the result.
 EXACT = [
     "i + j, i - j, i * j, -i, abs(i), i + flag",
     "i // j, i % j",
+    "i ** 3, i << 2, i >> 1, divmod(i, j)",
+    "int(x), math.floor(x), math.ceil(y), [0] * i",
     "i < j <= 2, i == flag, s < u, s == u, x <= y, x == i, -x",
     "maybe or i, maybe and j, not s, maybe is None, flag ^ (i > j), isinstance(maybe, int)",
     "max(i, j), min(s, u), max(i, j, key=abs), (i, s) < (j, u)",

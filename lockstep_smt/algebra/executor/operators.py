@@ -109,6 +109,8 @@ def binary(vm: Machine, name: str, left: Value, right: Value, in_place: bool) ->
     if scalars.is_number(one) and scalars.is_number(other):
         if name in ("truediv", "floordiv", "mod") and not vm.holds(other):
             raise Raised(ZeroDivisionError)
+        if name in ("pow", "lshift", "rshift") and vm.holds(vm.compare("lt", other, Const(0))):
+            raise Unsupported(f"the operator `{name}` with a negative exponent")
         return scalars.arithmetic(name, one, other, vm.rounding)
     if name == "add" and scalars.class_of(one) is scalars.class_of(other) is str:
         return scalars.text_operation("concat", one, other)

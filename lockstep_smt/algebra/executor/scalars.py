@@ -213,7 +213,7 @@ _ON_BOOLEANS: dict[str, Callable[[Term, Term], Term]] = {
 
 
 def arithmetic(name: str, left: Value, right: Value, rounding: bool = True) -> Value:
-    """`name` is the operator's, as in the `operator` module. The caller has ruled out division by zero."""
+    """`name` is as in the `operator` module. The caller has ruled out division by zero, and negative exponents."""
     classes = {class_of(left), class_of(right)}
     if classes & EXACT:
         return _fraction_arithmetic(name, left, right)
@@ -243,7 +243,7 @@ def _fraction_arithmetic(name: str, left: Value, right: Value) -> Value:
 def _power(name: str, left: Value, right: Value) -> Value:
     most = _LARGEST_EXPONENT if name == "pow" else 64 * _LARGEST_EXPONENT
     if not isinstance(right, Const) or not 0 <= right.value <= most:
-        raise Unsupported(f"the operator `{name}` with an exponent that is unknown, negative or large")
+        return uninterpreted(name, (left, right), int, "Real")
     base = lift(left, "Int")
     if name == "pow":
         return integer(functools.reduce(_times, [base] * right.value) if right.value else t.ONE)

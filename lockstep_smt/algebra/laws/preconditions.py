@@ -50,6 +50,8 @@ def _tests_in(
         yield from _tests_in(parts[parts[0] is type(None)], (), name, depth)
     elif origin in (list, set, frozenset) or (origin is tuple and parts[-1:] == (...,)):
         inner = [(parts[0], (), f"each item of {name}", predicates.each_item)]
+    elif origin is tuple:
+        inner = [(own, (), f"{name}[{n}]", functools.partial(predicates.its_item, n)) for n, own in enumerate(parts)]
     elif origin is dict:
         inner = [(parts[1], (), f"each value of {name}", predicates.each_value)]
     elif isinstance(hint, type):

@@ -114,6 +114,10 @@ def each_value(test: Callable[[Any], bool], entries: Any) -> bool:
     return entries is None or all(test(item) for item in entries.values())
 
 
+def its_item(place: int, test: Callable[[Any], bool], items: Any) -> bool:
+    return items is None or test(items[place])
+
+
 def its_field(name: str, test: Callable[[Any], bool], record: Any) -> bool:
     return record is None or test(record.get(name) if isinstance(record, dict) else getattr(record, name))
 

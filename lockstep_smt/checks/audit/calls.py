@@ -10,11 +10,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lockstep_smt.effects.domain import terms
 from lockstep_smt.effects.domain.values import BOTTOM, Const, Ref, Value, constant
 from lockstep_smt.effects.python.machine import Machine
 
 CODE, SHELL, SQL = "Python code", "a shell", "an SQL string"
-EVERY_SINK = frozenset([CODE, SHELL, SQL])
+# Quoting keeps text from the outer shell only.
+INNER = "a shell or interpreter that another shell starts"
+EVERY_SINK = frozenset([CODE, SHELL, SQL, INNER])
+_STARTS_ANOTHER = re.compile(r"(\b((ba|z|da)?sh|python[\d.]*)\s+(-\w+\s+)*-[a-z]*c|\beval)\s[^;|&]*$")
 
 _ALWAYS_A_SHELL = (
     os.system,
@@ -40,8 +44,8 @@ _MODEL_CALLS = (
 )
 _MODEL_RESOURCES = re.compile(r"\b(completions|messages|responses)\.(create|parse)$|\bRunner\.run$|\bllm\.call$")
 _HARMLESS = ("int", "float", "bool", "len", "UUID", "hexdigest")
-_SANITIZER = re.compile(r"saniti[sz]e|escape|validate|allowlist|whitelist|(^|shell_|sql_)quote", re.IGNORECASE)
-_UNDOING = re.compile(r"un(escape|quote)|model_validate|validate_(json|python)", re.IGNORECASE)
+_SANITIZER = re.compile(r"saniti[sz]e|escape|allowlist|whitelist|(^|shell_|sql_)quote", re.IGNORECASE)
+_UNDOING = re.compile(r"un(escape|quote)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def sink_of(vm: Machine, call: Call) -> tuple[str, list[Value]] | None:
         return CODE, [first]
     shell = call.keywords.get("shell", constant(False)).constant is not False
     if call.is_among(_ALWAYS_A_SHELL) or (call.is_among(_PROCESSES) and shell):
-        return SHELL, [first]
+        return INNER if _is_handed_on(first) else SHELL, [first]
     if call.is_among(_PROCESSES):
         return _process(_words(vm, first))
     if call.is_among((asyncio.create_subprocess_exec,)):
@@ -99,6 +103,22 @@ def sink_of(vm: Machine, call: Call) -> tuple[str, list[Value]] | None:
     )
     runner = next((_RUNNERS[name] for name in names if name in _RUNNERS), None)
     return (runner, [first]) if runner and call.name in ("run", "invoke", "arun", "ainvoke") else None
+
+
+def _pieces(text: Value) -> list[str | None]:
+    """Its known parts, with None for each gap."""
+    keys = (terms.key_of(atom) for atom in text.atoms)
+    return [part for key in keys for part in ([key] if isinstance(key, str) else getattr(key, "parts", ()) or [None])]
+
+
+def _is_handed_on(command: Value) -> bool:
+    """Whether a gap in the command lies in the text that `sh -c` or the like is to run."""
+    before = ""
+    for piece in _pieces(command):
+        if piece is None and _STARTS_ANOTHER.search(before):
+            return True
+        before += piece or "x"
+    return False
 
 
 def _words(vm: Machine, command: Value) -> list[Value]:
@@ -116,7 +136,7 @@ def _process(words: list[Value]) -> tuple[str, list[Value]]:
     program = os.path.basename(str(words[0].constant))
     runs = _INTERPRETERS.get(re.sub(r"\.\d+$", "", program))
     if runs and any(re.fullmatch(r"-[a-z]*c", str(word.constant)) for word in words):
-        return runs, words
+        return INNER if any(map(_is_handed_on, words)) else runs, words
     return SHELL, words[:1]
 
 

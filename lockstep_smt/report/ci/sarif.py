@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -27,6 +26,7 @@ _Object = dict[str, Any]
 
 def document(outcomes: Sequence[Outcome], notices: Sequence[str] = ()) -> _Object:
     failures = [_notification("error", f"{o.target} was not checked: {o.error}") for o in outcomes if o.result is None]
+    found = [(o.target, f) for o in outcomes if o.result for f in places.by_urgency(o.result.reported)]
     run = {
         "tool": {"driver": {"name": "lockstep-smt", "version": __version__, "rules": list(map(_rule, RULES))}},
         "invocations": [
@@ -37,7 +37,9 @@ def document(outcomes: Sequence[Outcome], notices: Sequence[str] = ()) -> _Objec
             }
         ],
         "columnKind": "unicodeCodePoints",
-        "results": [_result(o.target, f) for o in outcomes if o.result for f in places.by_urgency(o.result.reported)],
+        "results": [_result(target, finding) for target, finding in found if not finding.accepted],
+        # GitHub ignores suppressions, and would show these as open alerts.
+        "properties": {"accepted": [_result(target, finding) for target, finding in found if finding.accepted]},
     }
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -70,7 +72,7 @@ def _result(target: str, finding: Finding) -> _Object:
     identity = [places.code(finding), target, finding.within, finding.channel, sorted(finding.nodes)]
     if (finding.channel is None and not finding.nodes) or finding.kind == "unsafe-sink":
         identity.append(finding.message)
-    at = places.place(target, finding)
+    at, digest = places.place_in_repository(target, finding), hashlib.sha256(json.dumps(identity).encode()).hexdigest()
     result: _Object = {
         "ruleId": places.code(finding),
         "level": "note" if finding.accepted else "warning" if finding.severity == "warning" else "error",
@@ -79,8 +81,9 @@ def _result(target: str, finding: Finding) -> _Object:
         "relatedLocations": [
             {"id": number, **_location(site), "message": _message(label)}
             for number, (site, label) in enumerate(finding.locations[1 : MAX_RELATED + 1], 1)
+            if places.is_in_repository(site)
         ],
-        "partialFingerprints": {"lockstepFinding/v1": hashlib.sha256(json.dumps(identity).encode()).hexdigest()},
+        "partialFingerprints": {"lockstepFinding/v1": digest, "primaryLocationLineHash": f"{digest[:16]}:1"},
         "properties": {"channel": finding.channel, "agents": list(finding.agents), "impact": finding.impact},
     }
     if example := finding.counterexample:
@@ -92,16 +95,13 @@ def _result(target: str, finding: Finding) -> _Object:
     return result
 
 
-def _location(at: Location | None) -> _Object:
-    if at is None:
-        return {}
-    path = places.repository_path(at.file)
-    uri = Path(path).as_uri() if os.path.isabs(path) else quote(os.fsencode(path))
+def _location(at: Location) -> _Object:
+    uri = quote(os.fsencode(places.repository_path(at.file)))
     region = {"startLine": at.line, "startColumn": at.column}
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
 
-def _flow(label: str, run: Run, example: Counterexample, channel: str | None, fallback: Location | None) -> _Object:
+def _flow(label: str, run: Run, example: Counterexample, channel: str | None, fallback: Location) -> _Object:
     agents = {agent.name: agent for agent in example.graph.agents}
     numbered = list(enumerate(run.steps, 1))
     if len(numbered) > MAX_STEPS:
@@ -113,7 +113,7 @@ def _flow(label: str, run: Run, example: Counterexample, channel: str | None, fa
         does = "runs"
         if channel is not None and channel in step.writes:
             does = f"writes {brief(step.writes[channel], VALUE_WIDTH)} to {channel}"
-        where = _location(next(filter(None, sites), fallback))
+        where = _location(next((site for site in sites if site and places.is_in_repository(site)), fallback))
         locations.append({"executionOrder": number, "location": where | {"message": _message(f"{step.agent} {does}")}})
     ending = f", which raises {run.error}" if run.error else ""
     if not run.error and channel is not None and channel in run.end_state:
