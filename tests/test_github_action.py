@@ -16,7 +16,6 @@ import pytest
 from ruamel.yaml import YAML
 
 from lockstep_smt import github_action
-from lockstep_smt.cli import main
 
 ROOT = Path(__file__).parents[1]
 ACTION = YAML(typ="safe").load(ROOT / "action.yml")
@@ -190,8 +189,36 @@ def test_actionlint(tmp_path):
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
-def test_the_pre_commit_hook_fails_on_a_race(capsys):
+def test_the_pre_commit_hook_finds_the_environment_or_says_what_to_do(tmp_path):
     [hook] = YAML(typ="safe").load(ROOT / ".pre-commit-hooks.yaml")
-    assert (hook["language"], hook["pass_filenames"]) == ("system", False)
-    assert main([*shlex.split(hook["entry"])[1:], str(ROOT / "examples" / "support_desk.json")]) == 1
-    assert "LS101" in capsys.readouterr().out
+    assert (hook["language"], hook["pass_filenames"]) == ("script", False)
+
+    def run():
+        command = [ROOT / hook["entry"], ROOT / "examples" / "support_desk.json"]
+        return subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+
+    assert run().returncode == 2 and "activate" in run().stderr
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    assert run().returncode == 1 and "LS101" in run().stdout
+
+
+def test_another_bots_comment_is_left_alone(api, comment):
+    comment("first")
+    api.comments[0]["user"] = {"login": "other[bot]", "type": "Bot"}
+    comment("second")
+    assert [each["body"].rpartition("\n")[2] for each in api.comments] == ["first", "second"]
+
+
+def test_a_server_error_is_retried_and_a_rate_limit_is_named(api, comment, monkeypatch, capsys):
+    api.refusal = 502
+    monkeypatch.setattr(github_action.time, "sleep", lambda _: setattr(api, "refusal", None))
+    comment("report")
+    assert len(api.comments) == 1
+    api.refusal = 429
+    comment("report")
+    assert "rate limit" in (out := capsys.readouterr().out) and "fork" not in out
+
+
+def test_args_are_never_overridden_in_silence(job):
+    status, log = job(args="--output-format sarif", comment="false")
+    assert status == 2 and "`args` cannot have --output-format" in log

@@ -18,6 +18,7 @@ from lockstep_smt.load.python.stopping import TooLate
 from lockstep_smt.model.types import ANY, STR, DictOf, ListOf, SetOf, Type, members_of, one_of
 from lockstep_smt.notation.annotations import from_annotation, parameter_types, parse_type
 from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.signatures import annotations_of, signature_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class ReducerTarget:
 
 def takes_two_arguments(function: Any) -> bool:
     try:
-        inspect.signature(function).bind(None, None)
+        signature_of(function).bind(None, None)
     except TypeError:
         return False
     except ValueError:
@@ -109,9 +110,7 @@ def declared_types(target: ReducerTarget, given: Any) -> tuple[tuple[Type, Type]
     if held is None and isinstance(owner, type) and target.function in vars(owner).values():
         held = from_annotation(owner, target.namespace)
         update = update or held
-    is_generic = any(
-        getattr(hint, "__parameters__", ()) for hint in getattr(target.function, "__annotations__", {}).values()
-    )
+    is_generic = any(getattr(hint, "__parameters__", ()) for hint in annotations_of(target.function).values())
     if is_generic and (field := _state_field(target)) is not None:
         return (field, field), "state field"
     if {held, update} & {None, ANY} and (field := _state_field(target)) is not None:

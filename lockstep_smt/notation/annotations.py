@@ -31,6 +31,7 @@ from lockstep_smt.model.types import (
 )
 from lockstep_smt.notation.plain_classes import plain_parameters
 from lockstep_smt.support.errors import InputError, did_you_mean
+from lockstep_smt.support.signatures import annotations_of, signature_of
 
 UNROLLINGS = 2
 _MAX_NESTED_DEFINITIONS = 6
@@ -60,7 +61,7 @@ def parse_type(text: str, namespace: Mapping[str, Any] | None = None) -> Type:
 def parameter_types(function: Callable[..., Any]) -> tuple[Type | None, Type | None]:
     """The types of the first two positional arguments, None where there is no annotation."""
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = signature_of(function).parameters.values()
     except (TypeError, ValueError, NameError):
         return None, None
     hints = []
@@ -259,7 +260,7 @@ class _Reader:
         if inner is None or any(base.__module__.startswith("langchain") for base in cls.__mro__):
             return None
         if issubclass(cls, dict) and hasattr(cls, "__optional_keys__"):
-            hints = cls.__annotations__
+            hints = annotations_of(cls)
             optional = frozenset(key for key in hints if inner._is_optional(hints[key], key in cls.__optional_keys__))
             return Record(cls, "typeddict", tuple((key, inner.read(hints[key])) for key in hints), optional)
         if issubclass(cls, tuple) and hasattr(cls, "_fields"):
@@ -267,7 +268,7 @@ class _Reader:
         if dataclasses.is_dataclass(cls) and isinstance(cls, type):
             names = [field.name for field in dataclasses.fields(cls)]
             # A record is built from its fields and compared by them.
-            plain = set(inspect.signature(cls).parameters) == set(names) and cls.__eq__ is not object.__eq__
+            plain = set(signature_of(cls).parameters) == set(names) and cls.__eq__ is not object.__eq__
             return Record(cls, "dataclass", inner._fields(cls, names)) if plain else None
         if any(base.__name__ == "BaseModel" and base.__module__ == "pydantic.main" for base in cls.__mro__[1:]):
             fields = tuple((name, inner.read(field.annotation)) for name, field in cls.model_fields.items())
@@ -281,7 +282,7 @@ class _Reader:
             reader = self
             if base.__module__ != cls.__module__:
                 reader = dataclasses.replace(self, names={**self.names, **_module_names(base.__module__)})
-            for name, hint in inspect.get_annotations(base).items():
+            for name, hint in annotations_of(base).items():
                 if name in names and name not in found:
                     found[name] = reader.read(hint)
         return tuple((name, found.get(name, ANY)) for name in names)

@@ -7,6 +7,7 @@ from types import FunctionType
 
 from lockstep_smt.notation import source
 from lockstep_smt.notation.classes import is_record, own_method
+from lockstep_smt.support.signatures import signature_of
 
 
 def _assigned(statement: ast.stmt) -> list[tuple[ast.expr, ast.expr | None]] | None:
@@ -35,7 +36,7 @@ def plain_parameters(cls: type) -> dict[str, inspect.Parameter] | None:
     node = source.definition(initialiser) if isinstance(initialiser, FunctionType) else None
     if not isinstance(node, ast.FunctionDef) or node.decorator_list or cls.__bases__ != (object,):
         return None
-    this, *parameters = inspect.signature(initialiser).parameters.values()
+    this, *parameters = signature_of(initialiser).parameters.values()
     pairs = [_assigned(statement) for statement in node.body]
     made = sorted(
         f"{ast.unparse(target)}={value and ast.unparse(value)}" for own in pairs for target, value in own or ()

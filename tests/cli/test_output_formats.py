@@ -68,7 +68,8 @@ def sarif_run(log):
 
 def test_sarif(report):
     run = sarif_run(report("sarif").json)
-    collision, accepted, _ = run["results"]
+    (collision, _), [accepted] = run["results"], run["properties"]["accepted"]
+    assert "primaryLocationLineHash" in collision["partialFingerprints"]
     uri = collision["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
     assert uri == "%3A%3Aw%2C%20%25%7C%60%3Cb%3E%40me.json"
     assert r"\[l\](1){{0}}" in collision["message"]["text"]

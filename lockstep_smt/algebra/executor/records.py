@@ -33,6 +33,7 @@ from lockstep_smt.notation.bounds import are_only_bounds, bounds_in
 from lockstep_smt.notation.classes import is_model, is_named_tuple, is_typed_dict
 from lockstep_smt.notation.plain_classes import plain_parameters
 from lockstep_smt.smt import terms as t
+from lockstep_smt.support.signatures import signature_of
 
 if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
@@ -83,7 +84,7 @@ def _dataclass(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keyw
     members = (inspect.getattr_static(cls, field.name, None) for field in fields)
     if any(hasattr(type(each), "__set__") and not inspect.ismemberdescriptor(each) for each in members):
         raise Unsupported(f"creating a `{cls.__name__}`, some of whose fields are computed")
-    if set(inspect.signature(cls.__init__).parameters) - {"self", *(field.name for field in fields)}:
+    if set(signature_of(cls.__init__).parameters) - {"self", *(field.name for field in fields)}:
         raise Unsupported(f"creating a `{cls.__name__}`, which takes arguments that are not fields")
     if not all(field.init for field in fields) or not cls.__dataclass_params__.init:
         raise Unsupported(f"creating a `{cls.__name__}`, some of whose fields are set elsewhere")

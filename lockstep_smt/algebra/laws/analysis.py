@@ -19,7 +19,8 @@ from lockstep_smt.model.graph import Location
 from lockstep_smt.model.laws import STATEMENTS, USUAL_LAWS, Law, Misbehaviour, ReducerReport
 from lockstep_smt.model.replacements import replacement_for
 from lockstep_smt.model.types import ANY, FLOAT, INT, NONE, DictOf, ListOf, Type, members_of
-from lockstep_smt.model.values import fields_of, to_source
+from lockstep_smt.model.values import fields_of, sample, to_source
+from lockstep_smt.notation.literals import conforms
 from lockstep_smt.replay.folds import ReducerFailed
 from lockstep_smt.smt.solver import Query, logged
 from lockstep_smt.support.errors import InputError
@@ -149,7 +150,8 @@ class _Analysis:
         if inner not in (INT, FLOAT) or inner is kind or (claim := self.claim("order_independent", pair)) is None:
             return False
         with contextlib.suppress(ReducerFailed, TypeError):
-            if isinstance(kind, ListOf) and len(refuting.call(self.function, kind.cls([1]), kind.cls([2]))) != 1:
+            merged = refuting.call(self.function, sample(kind, 1, "a"), sample(kind, 2, "a"))
+            if not conforms(merged, kind) or (isinstance(kind, ListOf) and len(merged) != 1):
                 return False
             return refuting.first_witness(claim, refuting.samples(claim, Sampler(self.clues), QUICK_SAMPLES)) is None
         return False

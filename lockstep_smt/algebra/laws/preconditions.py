@@ -4,7 +4,6 @@ import ast
 import contextlib
 import dataclasses
 import functools
-import inspect
 import itertools
 import linecache
 import operator
@@ -19,6 +18,7 @@ from lockstep_smt.model.laws import VARIABLES
 from lockstep_smt.notation.bounds import bounds_in
 from lockstep_smt.notation.classes import is_model
 from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.signatures import signature_of
 
 _SIGNS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 _DEEPEST = 3
@@ -78,7 +78,7 @@ def _hints(owner: Any) -> dict[str, Any]:
 
 def _parameters(function: Callable[..., Any]) -> list[str]:
     with contextlib.suppress(TypeError, ValueError):
-        return list(inspect.signature(function).parameters)[:2]
+        return list(signature_of(function).parameters)[:2]
     return []
 
 

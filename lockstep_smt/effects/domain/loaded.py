@@ -20,6 +20,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, INT, STR, Type
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.support.signatures import annotations_of
 
 SEQUENCES = (list, tuple, collections.deque)
 SETS = (set, frozenset)
@@ -174,7 +175,7 @@ def _declared_fields(cls: type) -> dict[str, Type]:
     if is_model(cls):
         model: Any = cls
         return {name: from_annotation(field.annotation) for name, field in model.model_fields.items()}
-    hints = {name: hint for base in cls.__mro__[::-1] for name, hint in inspect.get_annotations(base).items()}
+    hints = {name: hint for base in cls.__mro__[::-1] for name, hint in annotations_of(base).items()}
     namespace = getattr(inspect.getmodule(cls), "__dict__", None)
     return {name: from_annotation(hint, namespace) for name, hint in hints.items()}
 

@@ -48,6 +48,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.graph import Location
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.support.signatures import annotations_of, signature_of
 
 SPAWNS = "it starts tasks or threads of its own"
 RAISES = "a step beside it may raise, which ends the run before or after this change"
@@ -99,7 +100,7 @@ def hints_of(function: Any) -> dict[str, Any]:
     try:
         return get_type_hints(innermost(function))
     except Exception:
-        return dict(getattr(innermost(function), "__annotations__", {}))
+        return annotations_of(innermost(function))
 
 
 def type_from(hint: Any, function: Any) -> types.Type:
@@ -109,7 +110,7 @@ def type_from(hint: Any, function: Any) -> types.Type:
 
 def parameters_of(function: Any) -> list[inspect.Parameter]:
     try:
-        found = inspect.signature(function).parameters.values()
+        found = signature_of(function).parameters.values()
     except (TypeError, ValueError):
         return []
     return [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]

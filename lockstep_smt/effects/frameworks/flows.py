@@ -25,6 +25,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation import classes
 from lockstep_smt.support.errors import Undecided
+from lockstep_smt.support.signatures import signature_of
 from lockstep_smt.support.wording import listed
 
 _ADVICE = "let one method listen to the other, or give each a field of its own and combine them after `and_`"
@@ -101,7 +102,7 @@ class _Flow:
         values = [Shared((), with_fields(self.cls, state=state))]
         values += [Shared(self._input(name))] if self.methods[name].listen else []
         names = [each.name for each in parameters_of(function)]
-        takes_any = any(each.kind is each.VAR_POSITIONAL for each in inspect.signature(function).parameters.values())
+        takes_any = any(each.kind is each.VAR_POSITIONAL for each in signature_of(function).parameters.values())
         given = dict(zip([*names, *["*self", "*input"][len(names) :] * takes_any], values, strict=False))
         return self.code.read(name, function, given, _placed, cooperative=True)
 

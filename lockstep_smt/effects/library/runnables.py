@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect as signatures
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,6 +19,7 @@ from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect
+from lockstep_smt.support.signatures import signature_of
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -85,7 +85,7 @@ def _parameters(obj: Obj) -> dict[str, bool]:
     if isinstance(obj.real, Code) and hasattr(node := obj.real.node, "args"):
         return {each.arg: False for each in (*node.args.args, *node.args.kwonlyargs)}
     try:
-        found = signatures.signature(obj.real).parameters.values()
+        found = signature_of(obj.real).parameters.values()
     except (TypeError, ValueError):
         return {}
     return {

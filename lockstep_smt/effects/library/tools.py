@@ -34,6 +34,7 @@ from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, is_changed
 from lockstep_smt.model import types
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.support.signatures import annotations_of, signature_of
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -54,7 +55,7 @@ def _hints(function: Any) -> dict[str, Any]:
     try:
         return typing.get_type_hints(function, include_extras=True)
     except Exception:
-        return dict(getattr(function, "__annotations__", {}))
+        return annotations_of(function)
 
 
 def _name_of(mark: Any) -> str:
@@ -110,7 +111,7 @@ def run_tool(vm: Machine, tool: Value, arguments: Value | None, state: Value | N
     def one(function: Value) -> Value:
         real = function.refs[0].obj.real
         hints, keywords = _hints(getattr(real, "__func__", real)), {}
-        for each in signatures.signature(real).parameters.values():
+        for each in signature_of(real).parameters.values():
             if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
                 hint = hints.get(each.name, Any)
                 if (value := _injected(vm, each.name, hint, state, call_id)) is None:

@@ -34,6 +34,7 @@ from lockstep_smt.effects.python.reading import inspect as read_whole
 from lockstep_smt.model import types
 from lockstep_smt.notation.annotations import from_annotation
 from lockstep_smt.notation.classes import converts, is_named_tuple, is_typed_dict
+from lockstep_smt.support.signatures import signature_of
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -164,7 +165,7 @@ def validated(vm: Machine, type_: types.Type, deps: int, path: str = "", request
 
 def _apply(vm: Machine, function: Any, value: Value, whole: Value) -> Value:
     """A validator gets the value, then perhaps a handler and an object with the other fields."""
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.default is each.empty]
+    parameters = [each for each in signature_of(function).parameters.values() if each.default is each.empty]
     info = vm.new(None, Cell({"data": whole}, rest=NONE))
     return vm.call(vm.world.adopt(function), given(*[value, info][: max(len(parameters), 1)]))
 

@@ -34,6 +34,7 @@ from lockstep_smt.model.types import ANY, ListOf
 from lockstep_smt.model.values import EMPTY, OPAQUE, to_source
 from lockstep_smt.notation.annotations import from_annotation
 from lockstep_smt.support.errors import InputError, Unloadable
+from lockstep_smt.support.signatures import signature_of
 
 # LangGraph allows it in no node's name, so it can separate the names on the way into a subgraph.
 SEPARATOR = "|"
@@ -260,7 +261,7 @@ def _function(runnable: Any) -> Code | Foreign:
             return Foreign(f"the stub {called!r}")
     # LangGraph ignores an annotation with no fields, but the real class would have declared channels.
     with contextlib.suppress(TypeError, ValueError, StopIteration):
-        hint = next(iter(inspect.signature(function).parameters.values())).annotation
+        hint = next(iter(signature_of(function).parameters.values())).annotation
         _refuse_stub(getattr(function, "__globals__", {}).get(hint) if isinstance(hint, str) else hint)
     return Code(runnable, function, is_async=sync is None)
 

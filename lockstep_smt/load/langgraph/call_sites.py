@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import inspect
 import linecache
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from types import CodeType, FrameType
 
 from lockstep_smt.load.python.projects import shown_path
 from lockstep_smt.model.graph import Location
+from lockstep_smt.support.signatures import annotations_of
 
 _LIBRARIES = ("langgraph", "langchain", "deepagents", "lockstep_smt", "typing", "typing_extensions", "functools")
 _trees: dict[str, tuple[list[str], ast.Module]] = {}
@@ -48,7 +48,7 @@ def field_location(schema: type, name: str) -> Location | None:
         for node in _fields(definition, name):
             return _location(file, node.lineno, node.col_offset)
     for base in _bases(schema, definitions):
-        if name in inspect.get_annotations(base) and (found := field_location(base, name)):
+        if name in annotations_of(base) and (found := field_location(base, name)):
             return found
     return _location(file, definitions[0].lineno, definitions[0].col_offset) if definitions else None
 
@@ -83,7 +83,7 @@ def _classes_in(tree: ast.Module) -> list[ast.ClassDef]:
 def _definitions(tree: ast.Module, schema: type) -> Iterator[ast.ClassDef | ast.Call]:
     """A name can be defined twice in a file, so those whose annotations the class has come first."""
     named = [node for node in _classes_in(tree) if node.name == schema.__name__]
-    known = set(inspect.get_annotations(schema))
+    known = set(annotations_of(schema))
 
     is_latest = getattr(sys.modules.get(schema.__module__), schema.__name__, schema) is schema
 

@@ -1,11 +1,11 @@
 """An `@entrypoint` as a graph of one node, which runs its function on the input."""
 
-import inspect
 from typing import Any, TypedDict
 
 from langgraph.graph import START, StateGraph
 
 from lockstep_smt.support.errors import InputError
+from lockstep_smt.support.signatures import signature_of
 
 _CHANNELS = {"__start__", "__end__", "__previous__"}
 
@@ -16,7 +16,7 @@ def as_state_graph(pregel: Any) -> Any:
     [(name, node)] = pregel.nodes.items()
     runnable = node.bound
     function = runnable.func or runnable.afunc
-    first = next(iter(inspect.signature(function, eval_str=False).parameters.values()))
+    first = next(iter(signature_of(function).parameters.values()))
     hint = Any if first.annotation is first.empty or isinstance(first.annotation, str) else first.annotation
 
     def run(state: Any) -> dict[str, Any]:

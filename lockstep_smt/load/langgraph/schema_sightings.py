@@ -11,6 +11,7 @@ from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.model.graph import Channel
 from lockstep_smt.model.sightings import Sighting
 from lockstep_smt.model.values import EMPTY, OPAQUE
+from lockstep_smt.support.signatures import signature_of
 
 _REDUCERS_AS_TEXT = ("add_messages", "operator.add", "add", "append")
 
@@ -27,7 +28,7 @@ def _reducer_name(mark: Any) -> str | None:
     if isinstance(mark, str):
         return repr(mark) if mark in _REDUCERS_AS_TEXT else None
     with contextlib.suppress(TypeError, ValueError):
-        kinds = [each.kind for each in inspect.signature(mark).parameters.values()] if inspect.isroutine(mark) else []
+        kinds = [each.kind for each in signature_of(mark).parameters.values()] if inspect.isroutine(mark) else []
         if sum(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds) == 2:
             return str(mark.__name__).lstrip("_")
     return None

@@ -15,6 +15,7 @@ from lockstep_smt.load.python.attempts import Attempts
 from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.load.stubs.stand_ins import Stub, is_stub
 from lockstep_smt.support.errors import InputError, did_you_mean
+from lockstep_smt.support.signatures import signature_of
 
 _CHAT_MODEL = "langchain_core.language_models.BaseChatModel"
 _MODEL_NAME = re.compile(r"(\w+_)?(llm|chat_model)(_(?!name|config|provider|settings|type|factory)\w+)?|(\w+_)?model")
@@ -31,7 +32,7 @@ class Arguments:
 
     def call(self, factory: Any, depth: int = 0) -> Any:
         try:
-            parameters = inspect.signature(factory).parameters
+            parameters = signature_of(factory).parameters
         except (TypeError, ValueError):
             return factory()
         values = {}

@@ -1,6 +1,5 @@
 """Find the custom reducer that a reference names, and a reference that names a reducer."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from lockstep_smt.model.graph import Channel
 from lockstep_smt.model.reducers import BUILT_IN
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.processes import stay_in_main_process
+from lockstep_smt.support.signatures import signature_of
 from lockstep_smt.support.validation import suggest
 
 Reducer = Callable[[Any, Any], Any]
@@ -26,7 +26,7 @@ def load_reducer(reference: str, folder: Path) -> tuple[Reducer, Mapping[str, An
     if not callable(function):
         raise InputError(f"{reference} is not a function")
     try:
-        inspect.signature(function).bind(None, None)
+        signature_of(function).bind(None, None)
     except TypeError:
         raise InputError(f"{reference} must take two arguments: the held value and the update") from None
     except ValueError:
