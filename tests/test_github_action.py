@@ -163,7 +163,7 @@ def test_a_refused_comment_is_only_remarked_on(api, comment, capsys, refusal, le
     api.refusal = refusal
     comment("report")
     assert capsys.readouterr().out.startswith(f"::{level} ")
-    assert [method for method, _ in api.calls] == ["GET", "POST"]
+    assert [method for method, _ in api.calls] == ["GET", "POST"] * (3 if refusal == 500 else 1)
 
 
 def test_no_request_without_a_token_or_a_pull_request(api, comment, env):

@@ -118,7 +118,7 @@ class Adapting(Script):
 
     def _adapted(self, agent: Agent, step: Step, reads: Mapping[str, Any]) -> Step:
         task = step.task or Task()
-        agent = replace(agent, writes=tuple(write for write in agent.writes if _may_hold(write.when, reads)))
+        agent = replace(agent, writes=tuple(write for write in agent.writes if _may_hold(agent, write.when, reads)))
         writes: tuple[dict[str, Any], dict[str, Any]] = {}, {}
         overwrites = []
         for name in dict.fromkeys(write.channel for write in agent.writes):
@@ -132,7 +132,7 @@ class Adapting(Script):
         jumps = self._triggers.jumps[number][len(self._triggers.edges[number]) :]
 
         def targets(recorded: Sequence[str], sent: bool) -> tuple[str, ...]:
-            mine = [jump for jump in jumps if (jump.send is not None) == sent and _may_hold(jump.when, reads)]
+            mine = [jump for jump in jumps if (jump.send is not None) == sent and _may_hold(agent, jump.when, reads)]
             kept = [name for name in recorded if any(jump.target == name for jump in mine)]
             return *kept, *(jump.target for jump in mine if jump.when is True and jump.target not in kept)
 
@@ -179,10 +179,10 @@ class Adapting(Script):
         return None
 
 
-def _may_hold(condition: Condition, reads: Mapping[str, Any]) -> bool:
+def _may_hold(agent: Agent, condition: Condition, reads: Mapping[str, Any]) -> bool:
     """False if the values that the task read rule it out."""
     known: list[Condition] = []
-    for test in (atom for atom in atoms(condition) if isinstance(atom, Test)):
+    for test in (atom for atom in atoms(condition) if isinstance(atom, Test) and atom.channel in agent.reads):
         if test.op == "present":
             known.append(test if test.channel in reads else negation(test))
         elif test.channel in reads and (answer := evaluate(test, reads[test.channel])) is not None:

@@ -47,7 +47,7 @@ def averages(held: Fraction, update: Fraction):
     return (held + update) / 2
 
 
-@differs_at(Decimal("0.1"), Decimal("1e30"), Decimal("-1e30"))
+@differs_at(Decimal("1e30"), Decimal("0.1"), Decimal("-1e30"))
 def adds_decimals(held: Decimal, update: Decimal):
     return Decimal(0) + held + update
 

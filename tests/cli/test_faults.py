@@ -83,6 +83,14 @@ def test_a_baseline_accepts_it_for_the_command_and_for_pytest(cli):
     assert_confluent("app.py:graph")
 
 
+@pytest.mark.parametrize(
+    ("use", "status"), [("state['rating']", 0), ("'{rating}'.format(**state)", 0), ("dict(state)", 0), ("1", 1)]
+)
+def test_an_assignment_that_is_read_back_is_no_fault(cli, use, status):
+    Path("app.py").write_text(APP.replace('return {"raiting": "AA"}', f"state['rating'] = 'A'; print({use})"))
+    assert cli("prove", "app.py").status == status
+
+
 def test_a_warning_fails_only_on_request(cli):
     Path("app.py").write_text(UNREACHED)
     assert [cli("prove", "app.py", *more).status for more in ((), ("--fail-on", "warning"))] == [0, 1]

@@ -37,7 +37,7 @@ def test_concise(report):
     assert collision.startswith(f"./{FILE}:1:1: LS102 ")
     assert accepted.startswith(f"{DESK}:1:1: LS101 [accepted] ")
     assert deadlock.startswith("examples/deadlock.json:1:1: LS104 ")
-    assert tally == "4 targets: 2 divergent, 1 deadlock, 1 not checked, 1 finding accepted"
+    assert tally == "4 targets: 1 divergent, 1 deadlock, 1 with only accepted races, 1 not checked, 1 finding accepted"
 
 
 def test_github(report):

@@ -88,11 +88,11 @@ def test_ten_thousand_writers(swap):
     assert "the runs part here" in replay
 
 
-def test_five_hundred_races_are_cut_on_screen_but_not_in_json():
+def test_five_hundred_races_get_a_line_each():
     findings = [append_race([f"a{n}", f"b{n}"], channel=f"log{n}") for n in range(500)]
     page = report(*findings)
-    assert fits_a_screen(page)
-    assert "493 more findings" in page
+    assert (page.count("error[LS101]"), page.count("schedule A")) == (500, 1)
+    assert "--output-format all" in page
     assert len(result_document(Result("divergent", tuple(findings)))["findings"]) == 500
 
 

@@ -26,6 +26,7 @@ from lockstep_smt.support.wording import quoted
 _ADVICE = {
     calls.CODE: "parse it with `ast.literal_eval` or `json.loads`, or look it up in a table of allowed actions",
     calls.SHELL: "pass a list of arguments with no shell, or wrap each value in `shlex.quote`",
+    calls.INNER: "start the program directly, with a list of arguments: the inner shell reads the text unquoted",
     calls.SQL: "keep the statement constant, and pass the values as parameters",
 }
 _TAINT, _INPUT = "<taint>", "<input>"

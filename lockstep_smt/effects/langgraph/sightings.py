@@ -74,13 +74,17 @@ def _written(run: Run, task: Task, key: str) -> Guard:
     return functools.reduce(run.vm.guards.either, guards, NEVER)
 
 
+def _uses(note: Note, key: str) -> bool:
+    return note.detail[0] == key if note.kind == "gets" else note.kind == "looks"
+
+
 def _assignments(run: Run, task: Task, call: Call) -> Iterator[Sighted]:
     """One that is read back may only be a way to pass a value on, unless it counts."""
     guards, notes = run.vm.guards, list(call.log.notes)
     for place, note in enumerate(notes):
         if note.kind != "assigns" or (key := note.detail[0]) not in run.wiring.channels or task.results.for_parent:
             continue
-        read_back = any(later.kind == "looks" and later.detail in (key, None) for later in notes[place:])
+        read_back = any(_uses(later, key) for later in notes[place:])
         returned = not call.is_router and guards.meet(call.log.notes[note][0], _written(run, task, key))
         if not returned and (note.detail[1] or not read_back):
             yield Sighted("assigns", key, call.log.notes[note][0], note.line, "router" if call.is_router else "node")

@@ -7,7 +7,16 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Const, Value, constant, deps_of, opaque
-from lockstep_smt.effects.python import changes, conditions, containers, functions, operators, subscripts, variables
+from lockstep_smt.effects.python import (
+    changes,
+    conditions,
+    containers,
+    functions,
+    operators,
+    state_uses,
+    subscripts,
+    variables,
+)
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.code import is_consumed_at_once
 from lockstep_smt.effects.python.iteration import elements, iterate, new_sequence
@@ -39,7 +48,8 @@ def _constant(vm: Machine, node: ast.Constant) -> Value:
 
 @rule(ast.Name)
 def _name(vm: Machine, node: ast.Name) -> Value:
-    return variables.load(vm, node.id)
+    state_uses.named(vm, node, value := variables.load(vm, node.id))
+    return value
 
 
 @rule(ast.NamedExpr)

@@ -59,8 +59,6 @@ def read(
     vm: Machine, ref: Ref, key: Hashable, facet: str, key_term: Term | None = None, doubt: str | None = None
 ) -> int:
     """The source for this read, or 0 if no code changes what it reads."""
-    if ref.obj.site in vm.states:
-        vm.note("looks", key if isinstance(key, str) else None)
     if not is_changed(vm, obj := vm.resolve(ref.obj), key):
         return 0
     source = Source("read", obj, key, facet, vm.line)

@@ -5,6 +5,8 @@ They serve only the state faults, so they may miss things.
 
 from __future__ import annotations
 
+import ast
+import functools
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
@@ -30,6 +32,23 @@ def got(vm: Machine, holder: Value, key: Hashable, found: Value, required: bool)
         if required and not vm.catching:
             guard = vm.guards.both(vm.state.path, absence(vm, found))
             record(vm.log.notes, Note("needs", detail, vm.line), vm.guards, guard, 0)
+
+
+@functools.lru_cache(maxsize=1024)
+def _used_by_key(function: ast.AST) -> frozenset[ast.expr]:
+    """The expressions of which only an item or a field is taken."""
+    nodes = list(ast.walk(function))
+    methods = {node.func for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") != "get"}
+    return frozenset(
+        node.value for node in nodes if isinstance(node, ast.Subscript | ast.Attribute) and node not in methods
+    )
+
+
+def named(vm: Machine, node: ast.Name, value: Value) -> None:
+    """A state that is used whole may have any of its keys read."""
+    is_state = any(type(atom) is Ref and atom.obj.site in vm.states for atom, _ in value.options)
+    if is_state and vm.frame.code is not None and node not in _used_by_key(vm.frame.code.node):
+        vm.note("looks")
 
 
 def changed(vm: Machine, event: Event) -> None:

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lockstep_smt.load.stubs.stand_ins import is_stub
+from lockstep_smt.load.stubs.stand_ins import is_stub, stub_behind
 from lockstep_smt.model.graph import Channel
 from lockstep_smt.model.sightings import Sighting
 from lockstep_smt.model.values import EMPTY, OPAQUE
@@ -41,9 +41,12 @@ def _defaults(schema: Any) -> dict[str, Any]:
 
 
 def sightings_in(builder: Any, channels: Mapping[str, Channel]) -> Iterator[Sighting]:
-    for schema in (each for each in builder.schemas if not is_stub(each)):
+    if any(stub_behind(each) is not None for each in builder.schemas):
+        return
+    for schema in builder.schemas:
         hints: dict[str, Any] = {}
-        with contextlib.suppress(NameError, TypeError):
+        # Resolving an annotation runs the user's code.
+        with contextlib.suppress(Exception):
             hints = typing.get_type_hints(schema, include_extras=True)
         defaults = _defaults(schema)
         for name, channel in ((name, channels[name]) for name in hints if name in channels):

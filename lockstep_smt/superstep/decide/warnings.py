@@ -79,6 +79,11 @@ def wiring_warnings(search: Search) -> Iterator[Finding]:
     joins = [n for n, preds in enumerate(triggers.preds) if len(preds) + (n in triggers.entry) > 1]
     joins = [n for n in joins if n not in triggers.at_most_once]
     joins = [n for n in joins if graph.agents[n].name != CALLER]
+    # Steps that take no loop still fire barriers, so one pass of a loop that a barrier closes cannot be told apart.
+    closed = [
+        target for sources, target in triggers.barriers if any((s, target) in triggers.loops_back for s in sources)
+    ]
+    joins = [n for n in joins if not (closed and n in triggers.looping)]
     partial = {
         item.via for item in search.pairs.items if item.kind == "arrived" and search.pairs.held_together(item, item)
     }
