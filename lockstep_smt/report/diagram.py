@@ -54,7 +54,7 @@ class Diagram:
 
 def diagram_of(graph: Graph, result: Result) -> Diagram:
     errors = result.errors
-    # A race inside a subgraph is shown on the agent that runs it.
+    # A race inside a subgraph marks the agent that runs it, and its own agents are drawn below that one.
     racing = {name for finding in errors for name in finding.within[:1] or finding.agents}
     boxes = [Box(a.name, "start" if a.name == START else "agent", a.name in racing) for a in graph.agents]
     index = {box.name: number for number, box in enumerate(boxes)}
@@ -73,12 +73,17 @@ def diagram_of(graph: Graph, result: Result) -> Diagram:
 
     channels: dict[str, int] = {}
     for finding in errors:
-        if finding.channel is None or finding.within:
+        if finding.channel is None:
             continue
-        if finding.channel not in channels:
-            channels[finding.channel] = len(boxes)
-            boxes.append(Box(finding.channel, "channel", True))
-        arrows += [Arrow(index[name], channels[finding.channel], "race") for name in finding.agents if name in index]
+        if (channel := " > ".join((*finding.within, finding.channel))) not in channels:
+            channels[channel] = len(boxes)
+            boxes.append(Box(channel, "channel", True))
+        names = [" > ".join((*finding.within, name)) for name in finding.agents]
+        for name in (name for name in names if name not in index and finding.within[:1] and finding.within[0] in index):
+            index[name] = len(boxes)
+            boxes.append(Box(name, "agent", True))
+            arrows.append(Arrow(index[finding.within[0]], index[name], "route", "runs"))
+        arrows += [Arrow(index[name], channels[channel], "race") for name in names if name in index]
     return Diagram(tuple(boxes), tuple(dict.fromkeys(arrows)))
 
 

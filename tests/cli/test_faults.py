@@ -1,5 +1,6 @@
 """State faults: the labelled programs, and how a fault fails a run and is accepted."""
 
+import html
 import importlib.util
 import json
 import sys
@@ -89,6 +90,19 @@ def test_a_baseline_accepts_it_for_the_command_and_for_pytest(cli):
 def test_an_assignment_that_is_read_back_is_no_fault(cli, use, status):
     Path("app.py").write_text(APP.replace('return {"raiting": "AA"}', f"state['rating'] = 'A'; print({use})"))
     assert cli("prove", "app.py").status == status
+
+
+def test_html_draws_a_race_inside_a_subgraph_and_marks_no_equal_channel(cli):
+    Path("app.py").write_text(
+        "import operator\nfrom typing import Annotated, TypedDict\nfrom langgraph.graph import START, StateGraph\n"
+        "S = TypedDict('S', {'hits': Annotated[list, operator.add], 'total': Annotated[int, operator.add]})\n"
+        "inner = StateGraph(S)\n"
+        "for n in (1, 2): inner.add_node(f'n{n}', lambda s, n=n: {'hits': [n], 'total': n}).add_edge(START, f'n{n}')\n"
+        "graph = StateGraph(S).add_node('team', inner.compile()).add_edge(START, 'team')\n"
+    )
+    page = html.unescape(cli("prove", "app.py:graph", "--output-format", "html").out)
+    assert "team > n1" in page and "team > hits" in page
+    assert '["1", "2", false]' in page and '["[1]", "[2]", true]' in page
 
 
 def test_a_warning_fails_only_on_request(cli):

@@ -189,7 +189,7 @@ def test_failures(code, parts):
 
 def test_a_project_that_needs_a_newer_python():
     write({"pyproject.toml": '[project]\nrequires-python = ">=3.99"'})
-    app("from typing import NotYetInvented")
+    app("from itertools import not_yet_invented")
     assert "needs Python >=3.99" in refusal(stub=True)
 
 

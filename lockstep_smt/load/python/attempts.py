@@ -20,7 +20,6 @@ from lockstep_smt.support.errors import InputError, Undecided, Unloadable
 T = TypeVar("T")
 
 _MOST_ROUNDS = 80
-_STANDARD = {*sys.stdlib_module_names, "typing_extensions"}
 # The project's modules that hold stubs. The graph's analysis needs them, but a later load must not reuse them.
 _stubbed_modules: set[str] = set()
 
@@ -93,9 +92,6 @@ class Attempts:
             return False
         if self._stub_missing and self._placeholders.supply_for(cause):
             return True
-        # A name that the standard library lacks calls for a newer Python.
-        if type(cause) is ImportError and (cause.name or "").partition(".")[0] in _STANDARD:
-            return False
         # A failure with nothing missing is the project's own.
         lacking = self.replaced or self._placeholders.any_unset or isinstance(cause, OSError | EOFError | ImportError)
         return bool(self.arguments or (self._stub_missing and lacking)) and self.skips.add_failure(cause)

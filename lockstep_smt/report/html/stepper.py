@@ -21,7 +21,7 @@ VALUE_WIDTH = 110
 
 def runs_card(result: Result) -> Html | None:
     examples: dict[int, tuple[Counterexample, list[Finding]]] = {}
-    for finding in result.findings:
+    for finding in sorted(result.findings, key=lambda each: each.urgency):
         if (example := finding.counterexample) is not None:
             examples.setdefault(id(example), (example, []))[1].append(finding)
     shown = list(examples.values())[:MOST_EXAMPLES]
@@ -137,6 +137,9 @@ def _frames(
 ) -> Iterator[dict[str, Any]]:
     """For each row: the agents to mark in the graph, and each channel's two values and whether they differ."""
     outer = findings[0].within[:1] if findings else ()
+    # Halfway through a step's merges, even a channel that ends equal differs.
+    raced = {finding.channel for finding in findings}
+    marked = [name for name in channels if name in raced or name in comparison.counterexample.differing_channels()]
     for position, states in zip([None, *positions, None], _states(comparison, positions, channels), strict=True):
         steps = (
             () if position is None else comparison.steps_at(position)[: len(comparison.counterexample.distinct_runs)]
@@ -146,5 +149,7 @@ def _frames(
             pair = [state.get(name, EMPTY) for state in states]
             shown = contrast(pair[0], pair[1], VALUE_WIDTH)
             texts = ["(not known)" if value is OPAQUE else said for value, said in zip(pair, shown, strict=True)]
-            values.append([*texts, all(value is not OPAQUE for value in pair) and bool(pair[0] != pair[1])])
+            values.append(
+                [*texts, name in marked and all(value is not OPAQUE for value in pair) and bool(pair[0] != pair[1])]
+            )
         yield {"agents": [step and text.escape((*outer, step.agent)[0]) for step in steps], "values": values}
