@@ -48,6 +48,14 @@ def claim_that(statement):
 
 
 @false_at(1)
+def a_key_may_be_put_back_while_iterating(n: int):
+    counts = {"a": n}
+    for key in counts:
+        counts[key] = counts.pop(key)
+    return True
+
+
+@false_at(1)
 def deep_copy_separates_shared_items(x: int):
     shared = []
     first, second = copy.deepcopy([shared, shared])

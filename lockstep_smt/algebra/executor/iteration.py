@@ -65,8 +65,13 @@ def for_each(vm: Machine, iterable: Value, visit: Visitor) -> None:
     before = owner.data if isinstance(owner, Ref) else None
 
     def visit_unchanged(item: Value) -> None:
-        visit(item)
-        if isinstance(owner, Ref) and owner.data is not before and not _has_same_keys(iterable, before, owner.data):
+        with vm.watching() as accesses:
+            visit(item)
+        if not isinstance(owner, Ref) or owner.data is before:
+            return
+        # Taking a key out and putting it back leaves the same keys, but not the same iteration.
+        by_key = owner not in accesses.removed_from and None not in accesses.keys.get(owner, [None])
+        if not (by_key and _has_same_keys(iterable, before, owner.data)):
             raise Unsupported("changing a container while iterating over it")
 
     if isinstance(contents, Seq):
