@@ -136,20 +136,22 @@ class Answers:
     def _call(self, kind: _Kind, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
         if (key := self._key(kind, args, options)) is None:
             return real(*args, **options)
-        # Other tasks may run while a model thinks.
-        time.sleep(0)
         with unscheduled():
-            return self._answer(kind, key, real(*args, **options) if self._is_new(key) else None, args, options)
+            answer = self._answer(kind, key, real(*args, **options) if self._is_new(key) else None, args, options)
+        # Other tasks may run while a model thinks, but not before it is asked: they could change the request.
+        time.sleep(0)
+        return answer
 
     async def _call_async(self, kind: _Kind, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
         if (key := self._key(kind, args, options)) is None:
             return await real(*args, **options)
-        await asyncio.sleep(0)
         with unscheduled():
             answer = self._awaited(real(*args, **options)) if self._is_new(key) else None
             if isinstance(answer, httpx.Response):
                 self._awaited(answer.aread())
-            return self._answer(kind, key, answer, args, options)
+            answer = self._answer(kind, key, answer, args, options)
+        await asyncio.sleep(0)
+        return answer
 
     def _awaited(self, call: Coroutine[Any, Any, Any]) -> Any:
         return asyncio.run_coroutine_threadsafe(call, self._real_loop).result()

@@ -139,6 +139,16 @@ def test_a_model_behind_an_sdk_is_asked_once_and_never_in_a_replay(explore, cli)
     assert len(asked) == 1
 
 
+def test_an_answer_belongs_to_the_request_as_it_was_made(explore):
+    body = """
+from langchain_core.language_models.fake_chat_models import ParrotFakeChatModel
+shared = [AIMessage("pin 1234")]
+def a(s): return {"x": ParrotFakeChatModel().invoke(shared).content}
+def b(s): shared[0].content = "pin ****"
+"""
+    assert explore(body).status == 1
+
+
 def test_no_value_of_the_environment_is_written(explore, cli, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", secret := "tok-" + "91f7c2a86d" * 2)
     body = "def a(s): return {'log': [os.environ['SERVICE_TOKEN'], s['x']]}\ndef b(s): return {'log': ['b']}"
