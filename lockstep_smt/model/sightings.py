@@ -38,6 +38,8 @@ SightingKind = Literal[
     "unused reducer",
     "unused default",
     "optional input",
+    # Of the graph, by channel: some task changes its object in place.
+    "mutated",
 ]
 
 

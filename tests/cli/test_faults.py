@@ -105,6 +105,10 @@ def test_html_draws_a_race_inside_a_subgraph_and_marks_no_equal_channel(cli):
     assert '["1", "2", false]' in page and '["[1]", "[2]", true]' in page
 
 
+def test_a_loop_that_empties_a_list_in_place_ends(monkeypatch):
+    assert lockstep_smt.prove(_graph_in(CASES / "ordinary/router_mutates_safe.py", monkeypatch)).findings == ()
+
+
 def test_a_warning_fails_only_on_request(cli):
     Path("app.py").write_text(UNREACHED)
     assert [cli("prove", "app.py", *more).status for more in ((), ("--fail-on", "warning"))] == [0, 1]

@@ -15,7 +15,9 @@ CASES = Path(__file__).parents[1] / "cases/graphs"
 
 
 def summary(result):
-    return result.verdict, sorted((f.kind, f.channel or "") for f in result.findings if f.severity != "unknown")
+    """A spec has no code, and so none of its state faults."""
+    findings = (each for each in result.findings if each.severity != "unknown" and not each.is_fault)
+    return result.verdict, sorted((each.kind, each.channel or "") for each in findings)
 
 
 @pytest.mark.slow

@@ -28,6 +28,8 @@ def find(scene: Scene) -> Iterator[Finding]:
         tested = list(dict.fromkeys(atom.channel for atom in atoms if isinstance(atom, c.Test)))
         if any(not isinstance(atom, c.Test) for atom in atoms) or any(map(_may_stop, members)):
             continue
+        if any(each.subject in tested for each in scene.declared("mutated")):
+            continue
         later = scene.after(members[0].name)
         changing = (a for a in graph.agents if a.name in later or members[0].name not in scene.after(a.name))
         heads = sorted({target for source, target in triggers.loops_back if source in group})

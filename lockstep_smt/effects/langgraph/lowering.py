@@ -73,7 +73,7 @@ class Lowering:
             outputs=None if run.is_outermost and channels.keys() <= set(outputs) else tuple(outputs),
             turns=wiring.checkpointed,
             edge_locations=wiring.edge_locations,
-            sightings=wiring.sightings,
+            sightings=(*wiring.sightings, *(Sighting("mutated", name) for name in self._changed_in_place())),
         )
         return self._with_caller(graph)
 
@@ -200,7 +200,9 @@ class Lowering:
                 place = self._vm.names.locations[seen.line]
                 own = place is not None and is_users(place.file)
                 # What a library's node does with its own state is not for the user to change.
-                if own or seen.kind in ("embeds", "rewrites", "leaves", "pauses"):
+                # Its rewrites count only if the user gave it subagents, beside the one that it may have anyway.
+                delegates = seen.kind == "rewrites" and len({id(each.wiring) for each in inner_runs(task)}) > 1
+                if own or delegates or seen.kind in ("embeds", "leaves", "pauses"):
                     holds = c.all_of([when, conditions.of(seen.guard)])
                     yield Sighting(seen.kind, seen.subject, holds, place if own else None, seen.detail, seen.among)
 

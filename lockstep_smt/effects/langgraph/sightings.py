@@ -8,6 +8,7 @@ from lockstep_smt.effects.domain.events import Log, Note
 from lockstep_smt.effects.domain.guards import ALWAYS, NEVER, Guard
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import MISSING, Ref
+from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.langgraph import prebuilt
 from lockstep_smt.effects.langgraph.channels import is_removal
 from lockstep_smt.effects.langgraph.results import Sighted
@@ -17,6 +18,7 @@ from lockstep_smt.effects.langgraph.tasks import Call, Task
 from lockstep_smt.effects.library.tools import tools_of
 from lockstep_smt.effects.races.inner_graphs import name_of
 from lockstep_smt.load.langgraph.wiring import Wiring
+from lockstep_smt.load.python.projects import is_users
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.types import DictOf, members_of
 from lockstep_smt.support.wording import quoted
@@ -45,13 +47,16 @@ def _results(run: Run, task: Task) -> Iterator[Sighted]:
     passed = {key for call in task.calls if not call.is_router for key in call.keys}
     passed.update(note.detail[0] for call in task.calls if call.is_router for note in call.log.noted("gets"))
     passed.update(name for inner in inner_runs(task) for name in inner.wiring.channels)
+    place = location_of(getattr(task.node.body, "function", None))
+    is_own = place is not None and is_users(place.file)
     for seen in task.results.sighted:
         if seen.kind == "stray key" and (seen.subject in passed or seen.subject.startswith("__")):
             continue
         # A slice may carry messages that were edited in place.
         if seen.kind == "trims" and any(event.kind != "reads" for event in task.log.events):
             continue
-        if seen.kind != "rejected result" or not prebuilt.runs_tools(task.node):
+        # A library's node is only modelled, and its result may have another form than the real one's.
+        if is_own or not (seen.kind == "rejected result" or (seen.kind == "stray key" and seen.detail)):
             yield seen
 
 

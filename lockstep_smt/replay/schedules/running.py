@@ -102,6 +102,13 @@ def _with_no_threads(graph: Any, resumes: bool) -> Any:
     return graph.copy({"checkpointer": InMemorySaver(serde=getattr(saver, "serde", None))})
 
 
+def _with_a_context(graph: Any, call: _Call) -> _Call:
+    """With none given, a context whose fields all have defaults gets them."""
+    with contextlib.suppress(TypeError, ValueError):
+        return call._replace(context=graph.context_schema()) if call.context is None else call
+    return call
+
+
 def _calls(call: _Call, result: Callable[[], Any]) -> Iterator[Any]:
     """The input, then a resume for each pause. Questions that wait together are answered in the order of their text."""
     yield call.given
@@ -140,7 +147,7 @@ class _Run:
                 module, graph = fresh.load()
                 graph = _with_no_threads(graph, bool(call.resume))
                 self._observer.loaded(module, graph)
-                self._result = self._invoke(graph, call, fresh)
+                self._result = self._invoke(graph, _with_a_context(graph, call), fresh)
             except BaseException as error:
                 self._result = None if isinstance(error, Abandoned) else error
             scheduler.abandoned = True

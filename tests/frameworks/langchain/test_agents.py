@@ -34,6 +34,7 @@ def test_the_verdict_matches_the_label(name):
     assert label["verdict"] in (None, result.verdict), [finding.message for finding in result.findings]
     assert label.get("finding") in (None, *kinds)
     assert not (label.get("clean") and kinds)
+    assert "bad-return" not in kinds
 
 
 @pytest.mark.parametrize("name", [name for name, label in LABELS.items() if label.get("finding") == "collision"])
