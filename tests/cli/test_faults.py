@@ -105,8 +105,11 @@ def test_html_draws_a_race_inside_a_subgraph_and_marks_no_equal_channel(cli):
     assert '["1", "2", false]' in page and '["[1]", "[2]", true]' in page
 
 
-def test_a_loop_that_empties_a_list_in_place_ends(monkeypatch):
-    assert lockstep_smt.prove(_graph_in(CASES / "ordinary/router_mutates_safe.py", monkeypatch)).findings == ()
+@pytest.mark.parametrize(("taking", "endless"), [("[-1]", True), (".pop()", False)])
+def test_a_loop_that_empties_a_list_in_place_ends(cli, taking, endless):
+    Path("app.py").write_text((CASES / "ordinary/router_mutates_safe.py").read_text().replace("[-1]", taking))
+    kinds = [finding["kind"] for finding in cli("prove", "app.py:graph", "--json").json["findings"]]
+    assert ("endless-loop" in kinds) == endless
 
 
 def test_a_warning_fails_only_on_request(cli):
