@@ -140,6 +140,19 @@ def test_a_near_miss_is_not_proved(reducer, witness):
         assert not induction.proves(LAW, reducer, level, "")
 
 
+def test_logging_is_not_proved_under_a_factory_of_records(monkeypatch):
+    log = logging.Logger("plain")
+
+    def logs(held: int, update: list[int]):
+        log.error("%s", update)
+        return held + len(update)
+
+    claim = law_claim(LAW, logs, *parameter_types(logs))
+    assert proving.prove(claim) is None
+    monkeypatch.setattr(logging, "_logRecordFactory", lambda *args, **_: args[5][0].append(0))
+    assert proving.prove(claim).kind == "impure"
+
+
 def test_a_type_that_only_looks_recursive_is_no_tree():
     def nested(held: list[list[Path]], update: int): ...
 

@@ -44,6 +44,8 @@ def _is_standard(thing: object) -> bool:
 
 def _logging_to(logger: logging.Logger | None) -> Model:
     def log(vm: Machine, message: Value, /, *arguments: Value) -> Value:
+        if logging.getLogRecordFactory() is not logging.LogRecord:
+            raise Impure("a factory of log records, which is given the arguments")
         each = logger
         while each is not None:
             parts = [part for handler in each.handlers for part in (handler, handler.formatter, *handler.filters)]
