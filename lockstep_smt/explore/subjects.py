@@ -16,7 +16,7 @@ from typing import Any
 
 from lockstep_smt.load.python.loading import loaded_graph
 from lockstep_smt.load.python.objects import forget
-from lockstep_smt.load.python.projects import is_called_by_users, is_users, own_modules, project_roots
+from lockstep_smt.load.python.projects import is_called_by_users, is_users, own_modules, project_prefixes
 from lockstep_smt.load.targets import Target
 from lockstep_smt.replay.schedules.outcomes import folder_contents
 from lockstep_smt.replay.schedules.running import Fresh
@@ -35,9 +35,7 @@ class Subject:
         self.needs_async = False
         self.is_users: Callable[[str], bool] = functools.cache(is_users)
         folder = source.folder if isinstance(source, Target) else Path.cwd()
-        self._project = tuple(
-            os.path.join(each, "") for each in (Path.cwd(), folder.resolve(), *project_roots(folder)[-1:])
-        )
+        self._project = project_prefixes(folder)
 
     @contextlib.contextmanager
     def files_apart(self) -> Iterator[tuple[Path, Callable[[], dict[str, bytes | None]]]]:

@@ -14,7 +14,7 @@ from typing import TypeVar, cast
 from lockstep_smt.load.langgraph.known import reading_langgraph
 from lockstep_smt.load.python.environments import environment_for, is_a_tools_own, use
 from lockstep_smt.load.python.loading import Loaded, loaded_graph
-from lockstep_smt.load.python.projects import is_called_by_users, project_roots
+from lockstep_smt.load.python.projects import is_called_by_users, project_prefixes
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import redacted_each, redacting_errors
 from lockstep_smt.load.targets import Target
@@ -49,7 +49,7 @@ def prepare_for_several(first: Target) -> None:
 
 def _protecting(folder: Path) -> Callable[[str], bool]:
     """The project's files stay as they are, and so do any others that its own code writes, but for temporary ones."""
-    project = tuple(os.path.join(each, "") for each in (Path.cwd(), folder.resolve(), *project_roots(folder)[-1:]))
+    project = project_prefixes(folder)
     temporary = os.path.join(tempfile.gettempdir(), "")
 
     def covers(path: str) -> bool:

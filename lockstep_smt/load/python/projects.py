@@ -179,3 +179,8 @@ def own_modules() -> set[str]:
     files = module_files()
     tops = {name.partition(".")[0] for name, file in files.items() if isinstance(file, str) and is_users(file)}
     return {name for name in files if name.partition(".")[0] in tops}
+
+
+def project_prefixes(folder: Path) -> tuple[str, ...]:
+    """What the paths of the project's files start with: the current folder, this one, and its outermost root."""
+    return tuple(os.path.join(each, "") for each in (Path.cwd(), folder.resolve(), *project_roots(folder)[-1:]))
