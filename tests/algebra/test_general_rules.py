@@ -140,7 +140,8 @@ def test_a_near_miss_is_not_proved(reducer, witness):
         assert not induction.proves(LAW, reducer, level, "")
 
 
-def test_logging_is_not_proved_under_a_factory_of_records(monkeypatch):
+@pytest.mark.parametrize("hook", ["factory", "method", "stream"])
+def test_logging_is_not_proved_if_it_runs_other_code(monkeypatch, hook):
     log = logging.Logger("plain")
 
     def logs(held: int, update: list[int]):
@@ -149,7 +150,12 @@ def test_logging_is_not_proved_under_a_factory_of_records(monkeypatch):
 
     claim = law_claim(LAW, logs, *parameter_types(logs))
     assert proving.prove(claim) is None
-    monkeypatch.setattr(logging, "_logRecordFactory", lambda *args, **_: args[5][0].append(0))
+    if hook == "factory":
+        monkeypatch.setattr(logging, "_logRecordFactory", lambda *args, **_: args[5][0].append(0))
+    elif hook == "method":
+        monkeypatch.setattr(logging.Logger, "handle", lambda _, record: record.args[0].append(0))
+    else:
+        log.addHandler(logging.StreamHandler(Near(0)))
     assert proving.prove(claim).kind == "impure"
 
 

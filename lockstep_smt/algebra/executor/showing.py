@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.algebra.executor import classes, scalars
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
 
 _LEVELS = ("debug", "info", "warning", "error", "critical", "exception")
+_STANDARD = {*sys.stdlib_module_names, "_pytest"}
 
 
 def _require_plain(frozen: Value) -> None:
@@ -39,7 +41,10 @@ def some_text(vm: Machine, value: Value) -> Value:
 
 
 def _is_standard(thing: object) -> bool:
-    return type(thing).__module__.partition(".")[0] in (*sys.stdlib_module_names, "_pytest")
+    """Its class is the standard library's, and so is every function that it or its classes hold."""
+    members = (each for holder in (thing, *type(thing).__mro__) for each in getattr(holder, "__dict__", {}).values())
+    homes = (each.__globals__.get("__name__", "") for each in members if isinstance(each, FunctionType))
+    return all(name.partition(".")[0] in _STANDARD for name in (type(thing).__module__, *homes))
 
 
 def _logging_to(logger: logging.Logger | None) -> Model:
@@ -49,6 +54,7 @@ def _logging_to(logger: logging.Logger | None) -> Model:
         each = logger
         while each is not None:
             parts = [part for handler in each.handlers for part in (handler, handler.formatter, *handler.filters)]
+            parts += [getattr(handler, "stream", None) for handler in each.handlers]
             if each.filters or not all(_is_standard(part) and not callable(part) for part in (each, *parts)):
                 raise Impure("a logger with a handler, filter or formatter of its own")
             each = each.parent
