@@ -2,15 +2,17 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from lockstep_smt.cli import failures, jobs, streams
-from lockstep_smt.load.discovery.survey import Survey, survey
 from lockstep_smt.load.python.manifest import read_manifest
 from lockstep_smt.load.targets import Target, default_target
 from lockstep_smt.model.results import Result
-from lockstep_smt.operations.folders import each_once
 from lockstep_smt.report.text import escape
 from lockstep_smt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from lockstep_smt.load.discovery.survey import Survey
 
 Call = Callable[[], Result]
 
@@ -33,6 +35,8 @@ class Graphs:
 
     def _add(self, target: Target) -> None:
         if target.is_searched:
+            from lockstep_smt.load.discovery.survey import survey
+
             self._surveys.append(found := survey(target.source))
             self.named |= found.problems
             notes: Sequence[str] = found.notes
@@ -51,6 +55,10 @@ class Graphs:
             return work(target)
 
         yield from jobs.each(checked, list(self.named), 1 if processes is None else processes)
+        if not self._surveys:
+            return
+        from lockstep_smt.operations.folders import each_once
+
         calls: dict[str, Call] = {}
 
         def prove(targets: Sequence[str]) -> dict[str, Result | None]:

@@ -12,7 +12,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from lockstep_smt.load.discovery.files import source_files
 from lockstep_smt.load.python.objects import load_module, load_object, module_of, start_in
 from lockstep_smt.load.python.stopping import TooLate
 from lockstep_smt.model.types import ANY, STR, DictOf, ListOf, SetOf, Type, members_of, one_of
@@ -69,6 +68,8 @@ def _could_be_a_reducer(node: ast.stmt) -> bool:
 def files_with_reducers(folder: Path) -> list[str]:
     """A file that does not parse is among them, so that its error is reported."""
     found = []
+    from lockstep_smt.load.discovery.files import source_files
+
     for file in (file for file in source_files(folder) if file.suffix == ".py"):
         with contextlib.suppress(SyntaxError, ValueError):
             if not any(map(_could_be_a_reducer, ast.parse(file.read_bytes()).body)):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from lockstep_smt.effects.domain.cells import Cell
@@ -35,13 +35,20 @@ class Run:
             self.nodes = {START: Node(START, Foreign("the start"), Schema(())), **self.nodes}
         self.tasks: dict[str, dict[Hashable, Task]] = {name: {} for name in self.nodes}
         self.handlers: dict[Site, Task] = {}
+        self._wired = {START, *(target for _, target in (*wiring.edges, *wiring.barriers))}
+        self._places = {name: place for place, name in enumerate(self.nodes)}
+        # For each target, the nodes that have ever routed to it.
+        self._routing: defaultdict[str, set[str]] = defaultdict(set)
         # It stands for the run's output, in sources.
         self.output = vm.names.site(site, "output")
         self._leaving = vm.names.obj(("leaving", site), "internal")
 
     def all_tasks(self) -> Iterator[Task]:
-        for tasks in self.tasks.values():
-            for task in tasks.values():
+        return self._tasks_of(self.nodes)
+
+    def _tasks_of(self, names: Iterable[str]) -> Iterator[Task]:
+        for name in names:
+            for task in self.tasks[name].values():
                 yield task
                 yield from [self.handlers[task.site]] if task.site in self.handlers else ()
 
@@ -73,10 +80,10 @@ class Run:
 
     def _arguments(self, name: str) -> dict[Hashable, tuple[Payload | None, int]]:
         """Each payload with the number of Sends that led to it. None stands for the snapshot."""
-        wiring, found = self.wiring, dict[Hashable, tuple[Payload | None, int]]()
-        triggered = name == START or any(target == name for _, target in (*wiring.edges, *wiring.barriers))
+        found: dict[Hashable, tuple[Payload | None, int]] = {}
+        triggered = name in self._wired
         pooled: list[Payload] = []
-        for task in self.all_tasks():
+        for task in self._tasks_of(sorted(self._routing[name], key=self._places.__getitem__)):
             for route in (route for route in task.results.routes if route.target == name):
                 triggered |= route.send is None
                 if route.send is None:
@@ -112,6 +119,9 @@ class Run:
                 performed = True
             tasks[key] = task
         self.tasks[node.name] = tasks
+        for task in self._tasks_of([node.name]):
+            for route in task.results.routes:
+                self._routing[route.target].add(node.name)
         return performed or tasks.keys() != known.keys()
 
     def _is_current(self, task: Task) -> bool:

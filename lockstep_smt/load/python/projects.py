@@ -127,10 +127,18 @@ def may_hold_source(folder: Path) -> bool:
     return not hidden and not any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
+def _statements_in(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. Expressions are most of a tree, and hold no statement."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements_in(child)
+
+
 def _imports_of(file: Path) -> tuple[set[tuple[str, str]], int]:
     """The first two parts of each absolute import, and how far up the relative ones reach."""
     try:
-        nodes = list(ast.walk(ast.parse(source_of(file))))
+        nodes = list(_statements_in(ast.parse(source_of(file))))
     except (InputError, OSError, SyntaxError, ValueError, RecursionError):
         return set(), 0
     names, levels = [], 0

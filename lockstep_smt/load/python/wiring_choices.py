@@ -4,7 +4,6 @@ import ast
 import contextlib
 import functools
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -42,14 +41,18 @@ class WiringChoices:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
+        noted: set[FrameType] = set()
+
         def noting(method: Callable[..., Any]) -> Callable[..., Any]:
             @functools.wraps(method)
             def note(*args: Any, **kwargs: Any) -> Any:
-                frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
-                for frame in (frame for frame in frames if is_users(frame.f_code.co_filename)):
-                    if self._frames.get(frame.f_code) is frame:
-                        break
-                    self._frames[frame.f_code] = frame
+                # Asking for a frame's line, or hashing its code, scans all of a long module.
+                frame: FrameType | None = sys._getframe(1)
+                while frame is not None and frame not in noted:
+                    if is_users(frame.f_code.co_filename):
+                        self._frames[frame.f_code] = frame
+                        noted.add(frame)
+                    frame = frame.f_back
                 return method(*args, **kwargs)
 
             return note

@@ -74,6 +74,16 @@ def _guarded_sends_happen(search: Search, steps: list[Transition]) -> Term:
     return t.all_of(taken)
 
 
+def _running_twice(joins: list[int], steps: list[Transition]) -> dict[int, Term]:
+    ran, again = dict.fromkeys(joins, t.FALSE), dict.fromkeys(joins, t.FALSE)
+    for tasks in (step.state.tasks for step in steps):
+        for join in sorted({agent for agent, _ in tasks if agent in ran}):
+            now = tasks.get((join, 0), t.FALSE) | tasks.get((join, 1), t.FALSE)
+            again[join] |= ran[join] & now
+            ran[join] |= now
+    return again
+
+
 def wiring_warnings(search: Search) -> Iterator[Finding]:
     triggers, graph = search.pairs.triggers, search.system.graph
     joins = [n for n, preds in enumerate(triggers.preds) if len(preds) + (n in triggers.entry) > 1]
@@ -89,15 +99,11 @@ def wiring_warnings(search: Search) -> Iterator[Finding]:
     }
     if not joins and not partial:
         return
-    steps, twice = _first_steps(search, straight=False), {}
+    steps = _first_steps(search, straight=False)
     # In a loop, a second run counts only within one pass.
     one_pass = _first_steps(search, straight=True) if triggers.looping.keys() & set(joins) else []
-    for join in joins:
-        ran = again = t.FALSE
-        for step in one_pass if join in triggers.looping else steps:
-            now = step.state.tasks.get((join, 0), t.FALSE) | step.state.tasks.get((join, 1), t.FALSE)
-            ran, again = ran | now, again | (ran & now)
-        twice[join] = again
+    twice = _running_twice([join for join in joins if join not in triggers.looping], steps)
+    twice |= _running_twice([join for join in joins if join in triggers.looping], one_pass)
     repeated = _possible(twice, steps + one_pass)
     forward = [[s for s in succs if (n, s) not in triggers.loops_back] for n, succs in enumerate(triggers.succs)]
     for join in repeated:
