@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from lockstep_smt.effects.domain.cells import State
 from lockstep_smt.effects.domain.events import Log
@@ -28,10 +27,24 @@ from lockstep_smt.effects.python.code import Code
 from lockstep_smt.effects.python.machine import Frame, Machine, NotUnderstood
 from lockstep_smt.support.limits import deep_recursion
 
-T = TypeVar("T")
-
 _WORK_OF_AN_EXPRESSION, _GUARDS_IN_A_UNIT = 5, 4
 _RULES = {**statements.RULES, **exceptions.RULES}
+
+
+def _distrusting(vm: Machine, node: ast.expr) -> Value:
+    reason = f"`{ast.unparse(node)[:40]}` seems to raise whenever it is reached"
+    match node:
+        case ast.Attribute(owner):
+            operands = [owner]
+        case ast.Subscript(left, right) | ast.BinOp(left, _, right):
+            operands = [left, right]
+        case ast.Call(function, positional, keywords):
+            operands = [getattr(each, "value", each) if type(each) is ast.Starred else each for each in positional]
+            operands = [function.value if type(function) is ast.Attribute else function, *operands]
+            operands += [keyword.value for keyword in keywords]
+        case _:
+            raise NotUnderstood(reason)
+    return vm.fallback(reason, [vm.evaluate(operand) for operand in operands])
 
 
 class Interpreter(Machine):
@@ -41,7 +54,7 @@ class Interpreter(Machine):
         if (rule := expressions.RULES.get(type(node))) is None:
             raise NotUnderstood(f"the expression `{ast.unparse(node)[:40]}` is not understood")
         if node in self.distrusted:
-            raise NotUnderstood(f"`{ast.unparse(node)[:40]}` seems to raise whenever it is reached")
+            rule = _distrusting
         self.work += _WORK_OF_AN_EXPRESSION
         outer, self.node, self.explained = self.node, node, False
         value = rule(self, node)
@@ -53,6 +66,7 @@ class Interpreter(Machine):
         # Only an operation that surely raises has no value.
         if not self.explained:
             self.outcomes.setdefault(node, False)
+            self.touch(self._verdict_on(node))
         self.explained = True
         return self.fail()
 
@@ -99,8 +113,19 @@ class Interpreter(Machine):
             return skimming.anything(self)
         return BOTTOM if self.ended else fallback.fallback(self, reason, reached, package, unread)
 
-    def always_failing(self) -> frozenset[ast.expr]:
-        return frozenset(node for node, succeeded in self.outcomes.items() if not succeeded)
+    def _verdict_on(self, node: ast.expr) -> Obj:
+        return self.names.obj(("always raises", node), "internal")
+
+    def distrust_failures(self) -> bool:
+        """An expression that always seems to raise would hide all the code after it, were a rule wrong about it. So
+        from now on each is one that is not understood, and what met it is stale. False if there is no new one.
+        """
+        failing = {node for node, succeeded in self.outcomes.items() if not (succeeded or self.is_skimming)}
+        failing -= self.distrusted
+        self.distrusted |= failing
+        for node in failing:
+            self.world.grow(self._verdict_on(node))
+        return bool(failing)
 
     @contextlib.contextmanager
     def starting(self, task: Site, graph: Site | None, line: int) -> Iterator[Log]:
@@ -116,15 +141,3 @@ class Interpreter(Machine):
                 yield self.log
         finally:
             vars(self).update(outer)
-
-
-def with_every_path(analyse: Callable[[frozenset[ast.expr]], tuple[Interpreter, T]]) -> T:
-    """An expression that always seems to raise would hide all the code after it, were a rule wrong about it. So the
-    analysis is made again, with each such expression as one that is not understood.
-    """
-    distrusted = frozenset[ast.expr]()
-    while True:
-        vm, result = analyse(distrusted)
-        if vm.is_skimming or not (failing := vm.always_failing() - distrusted):
-            return result
-        distrusted |= failing

@@ -69,7 +69,7 @@ def _probed(vm: Interpreter, hook: Any, probe: Callable[[], bool]) -> bool:
     with vm.starting(vm.names.site(vm.task, ("probe", id(hook)), "task"), None, vm.line) as log:
         # No summary is reused, so every function that the hook calls is counted.
         vm.marks = frozenset([f"probe {vm.work}"])
-        holds = (probe() or vm.is_skimming) and not log.noted("unknown") and _counts_only_calls(vm)
+        holds = (probe() or vm.is_skimming) and not log.noted("unknown", "changes unseen") and _counts_only_calls(vm)
     outer.touched = {**log.touched, **outer.touched}
     return holds
 

@@ -42,7 +42,9 @@ class Event(NamedTuple):
 class Note(NamedTuple):
     """Something else that the code did.
 
-    "unknown": it may hide a race, for the reason in `detail`. "service": it called the one with that path. "declared":
+    "unknown": it may hide a race, for the reason in `detail`. "changes unseen": the same, but only if anything in the
+    program runs together.
+    "service": it called the one with that path. "declared":
     it used a row of the project's. "graph": it ran one. "pushes": it wrote to a channel without returning.
     "pauses": it called `interrupt`. "awaits": other coroutines may have run. "walks": it went through keys whose
     order may vary. "leaves": it raised a Command. "arrives": a graph that it ran ended with a Command for its parent.
@@ -86,8 +88,8 @@ class Log:
         self.overlapping |= other.overlapping
         self.tied |= other.tied
 
-    def noted(self, kind: str) -> list[Note]:
-        return [note for note in self.notes if note.kind == kind]
+    def noted(self, *kinds: str) -> list[Note]:
+        return [note for note in self.notes if note.kind in kinds]
 
 
 def record(entries: dict[Any, tuple[Guard, int]], entry: Hashable, guards: Guards, guard: Guard, deps: int) -> None:

@@ -68,10 +68,29 @@ class World:
         # The term of each Boolean value, by the meaning of the variable for its truth.
         self.boolean_terms: dict[Hashable, Term] = {}
         self._initial: dict[Obj, Cell] = {}
+        self._children: dict[Hashable, Value] = {}
+        # The roots of given data of which some part is changed.
+        self._changing: set[Obj] = set()
 
     def grow(self, obj: Obj) -> None:
         self.clock += 1
         self.versions[obj] = self.clock
+
+    def note_change(self, obj: Obj, key: Hashable) -> None:
+        self.add_to(self.changed.setdefault(obj, set()), key, obj)
+        self._tell_parts_apart(obj)
+
+    def _tell_parts_apart(self, obj: Obj) -> None:
+        """Parts of given data that nothing changes are as good as each other. Once one is changed, whoever took a key
+        for one of the others must look again.
+        """
+        if obj.kind == "given" and (root := ancestry(obj)[0]) not in self._changing:
+            self._changing.add(root)
+            parts = [root]
+            for part in parts:
+                parts += part.children.values()
+                if part.children:
+                    self.grow(part)
 
     def is_current(self, touched: dict[Obj, int]) -> bool:
         return all(self.versions.get(obj, 0) == version for obj, version in touched.items())
@@ -93,6 +112,7 @@ class World:
         """Every read of this given object, and of its parts, is logged, as a framework may change it."""
         self.watched.add(obj)
         self.changed.setdefault(obj, set()).add(ANY_KEY)
+        self._tell_parts_apart(obj)
 
     def cell(self, obj: Obj) -> Cell:
         """The children of given data are not in it, as they are made on demand."""
@@ -110,6 +130,7 @@ class World:
         if after != before:
             self.stored[obj] = after
             self.grow(obj)
+            self._tell_parts_apart(obj)
             if obj in self.exposed:
                 self.expose(part for _, part in self.parts(obj))
 
@@ -195,9 +216,11 @@ class World:
 
     def child(self, parent: Obj, key: Hashable) -> Value:
         """What given data has under a key. ANY_KEY stands for all the keys that have no child of their own."""
-        if (type_ := loaded.part_type(parent.type, key)) is None:
-            return BOTTOM
-        return self._typed(type_, lambda member: self.child_of_type(parent, key, member))
+        if (known := self._children.get(place := (parent, key, type(key)))) is None:
+            type_ = loaded.part_type(parent.type, key)
+            known = BOTTOM if type_ is None else self._typed(type_, lambda part: self.child_of_type(parent, key, part))
+            self._children[place] = known
+        return known
 
     def child_of_type(self, parent: Obj, key: Hashable, type_: Type) -> Obj:
         if len(ancestry(parent)) > _DEEPEST_UNTYPED and parent.type == type_:
@@ -213,8 +236,8 @@ class World:
                 self.watch(parent.children[key, type_])
             if parent in self.exposed:
                 self.expose([parent.children[key, type_]])
-            # Whoever took this key for one of the others must look again.
-            self.grow(parent)
+            if ancestry(parent)[0] in self._changing:
+                self.grow(parent)
         return parent.children[key, type_]
 
     def child_keys(self, parent: Obj) -> list[Hashable]:

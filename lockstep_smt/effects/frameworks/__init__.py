@@ -8,7 +8,7 @@ from lockstep_smt.effects import assumptions
 from lockstep_smt.effects.frameworks.code import CodeReader
 from lockstep_smt.effects.frameworks.lowering import graph_of
 from lockstep_smt.effects.frameworks.outline import Outline
-from lockstep_smt.effects.interpreter import Interpreter, with_every_path
+from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.load.frameworks import Program
 from lockstep_smt.load.langgraph.wiring import Declaration
 from lockstep_smt.model.graph import Graph
@@ -35,16 +35,12 @@ def outlined(
     machine: type[Interpreter] = Interpreter,
 ) -> tuple[CodeReader, Outline, Outline]:
     """The outline of what was seen, and that of all that may happen."""
-
-    def analyse(distrusted: frozenset[ast.expr]) -> tuple[Interpreter, tuple[CodeReader, Outline, Outline]]:
-        code = CodeReader(declarations, libraries, distrusted, machine)
-        for _ in range(_MOST_ROUNDS):
-            widened = _outline_of(program, code, cautious=True)
-            if code.is_settled():
-                return code.vm, (code, _outline_of(program, code, cautious=False), widened)
-        raise Undecided(f"what the steps share did not settle in {_MOST_ROUNDS} rounds")
-
-    return with_every_path(analyse)
+    code = CodeReader(declarations, libraries, machine)
+    for _ in range(_MOST_ROUNDS):
+        widened = _outline_of(program, code, cautious=True)
+        if code.is_settled() and not code.vm.distrust_failures():
+            return code, _outline_of(program, code, cautious=False), widened
+    raise Undecided(f"what the steps share did not settle in {_MOST_ROUNDS} rounds")
 
 
 def infer(program: Program, declarations: Mapping[str, Declaration], libraries: Mapping[str, str]) -> Graph:

@@ -1,6 +1,5 @@
 """Read the functions of a framework's program: its tools, callbacks and steps."""
 
-import ast
 import functools
 import inspect
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -146,13 +145,12 @@ class CodeReader:
         self,
         declarations: Mapping[str, Declaration],
         libraries: Mapping[str, str],
-        distrusted: frozenset[ast.expr] = frozenset(),
         machine: type[Interpreter] = Interpreter,
     ) -> None:
         self._declarations, self._host = declarations, FrameworkHost()
-        self._spare = functools.partial(CodeReader, {}, libraries, distrusted, machine)
+        self._spare = functools.partial(CodeReader, {}, libraries, machine)
         self._unread: dict[Hashable, bool] = {}
-        self.vm = machine(World(is_secret), Table(libraries), self._host, distrusted)
+        self.vm = machine(World(is_secret), Table(libraries), self._host)
         self.readings: dict[Hashable, Reading] = {}
         self.roots: dict[Obj, Place] = {}
         self._trusted: dict[str, None] = {}
@@ -214,7 +212,9 @@ class CodeReader:
             # Code that cannot be read would tangle the whole heap, so it is tried on a spare one.
             if key not in self._unread:
                 log = interpreted_by(self._spare()).log
-                self._unread[key] = bool(log.noted("unknown")) or any(event.doubt for event in log.events)
+                self._unread[key] = bool(log.noted("unknown", "changes unseen")) or any(
+                    event.doubt for event in log.events
+                )
             if self._unread[key]:
                 return self._as_declared(name, function, _unread(function, declared.reads, declared.writes))
         if key not in self.readings or not self.vm.world.is_current(self.readings[key].log.touched):
@@ -311,7 +311,7 @@ class CodeReader:
             return reading.behaviour
         vm, log = self.vm, reading.log
         uses = self._places.uses_in(log, reading.site, reading.facts)
-        for note in log.noted("unknown"):
+        for note in log.noted("unknown", "changes unseen"):
             uses += overlapping([anything(note.detail, vm.names.locations[note.line])], note.detail)
         uses += [note.detail for note in log.noted("uses")]
         uses += self._races_within(reading, self._places, self._uses)

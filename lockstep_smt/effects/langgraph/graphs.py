@@ -1,13 +1,12 @@
 """Infer the graph of a LangGraph wiring."""
 
-import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from lockstep_smt.effects import assumptions
 from lockstep_smt.effects.domain.world import World
 from lockstep_smt.effects.entry import package_of
-from lockstep_smt.effects.interpreter import Interpreter, with_every_path
+from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.langgraph.host import LangGraphHost
 from lockstep_smt.effects.langgraph.lowering import Lowering
 from lockstep_smt.effects.langgraph.runs import Run
@@ -20,7 +19,7 @@ from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.options import Effort
 
 # Budgets, in the interpreter's units of work. The usual one is so many quick ones.
-_QUICK, _FOR_EACH_NODE, _USUAL, _THOROUGH = 30_000, 300, 20, 10_000_000
+_QUICK, _FOR_EACH_NODE, _USUAL, _THOROUGH = 30_000, 300, 50, 10_000_000
 
 
 def _packages(wiring: Wiring) -> Iterator[str | None]:
@@ -38,14 +37,10 @@ def interpreted(
 ) -> Run:
     """`libraries` has the project's own rows for the table."""
     table = Table(libraries, frozenset(filter(None, _packages(wiring))))
-
-    def analyse(distrusted: frozenset[ast.expr]) -> tuple[Interpreter, Run]:
-        host = LangGraphHost(world := World(is_secret), declarations)
-        vm = machine(world, table, host, distrusted)
-        vm.budget = budget
-        return vm, host.start(vm, wiring)
-
-    return with_every_path(analyse)
+    host = LangGraphHost(world := World(is_secret), declarations)
+    vm = machine(world, table, host)
+    vm.budget = budget
+    return host.start(vm, wiring)
 
 
 def infer(

@@ -39,6 +39,8 @@ class LangGraphHost(Host):
         run = self._run_at(vm, vm.names.site(None, "graph", "graph"), wiring)
         self._active = [run]
         run.settle()
+        while vm.distrust_failures():
+            run.settle()
         return run
 
     def _run_at(self, vm: Machine, site: Site, wiring: Wiring) -> Run:
@@ -81,6 +83,10 @@ class LangGraphHost(Host):
         return bool(
             run and node and prebuilt.runs_tools(node) and prebuilt.makes_one_call(run.vm, run.wiring, node.name)
         )
+
+    def runs_together(self, vm: Machine) -> bool:
+        """A checkpoint is written beside the next step."""
+        return vm.has_child_tasks or any(r.has_parallel_tasks or r.wiring.checkpointed for r in self.runs.values())
 
     def passed_on(self, vm: Machine, config: Value, context: Value) -> None:
         parts = {"configurable": lookup(vm, config, constant("configurable")).present, "context": context}

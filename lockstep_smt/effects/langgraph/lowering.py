@@ -300,7 +300,8 @@ class Lowering:
     def _inner(self, task: Task) -> Iterator[Graph]:
         vm, node, locations = self._vm, task.node, self._vm.names.locations
         yield from (Lowering(inner, self._sinks).graph() for inner in inner_runs(task))
-        for note in (note for note in task.log.noted("unknown") if not vm.is_skimming):
+        unseen = [note for note in task.log.noted("changes unseen") if vm.host.runs_together(vm)]
+        for note in (note for note in (*task.log.noted("unknown"), *unseen) if not vm.is_skimming):
             yield unprovable(
                 f"{quoted(node.name)} cannot be read: {note.detail}", locations[note.line] or node.location
             )

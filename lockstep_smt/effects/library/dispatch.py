@@ -16,11 +16,13 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import MISSING, Ref, Value, class_of_scalar, constant, reference
 from lockstep_smt.effects.library import (  # noqa: F401  # They register their rules.
+    built_graphs,
     concurrency,
     contexts,
     copies,
     displays,
     files,
+    frames,
     groupings,
     langgraph_calls,
     mappings,
@@ -52,9 +54,11 @@ if TYPE_CHECKING:
 
 # Its decorators mark a function as deprecated or as beta.
 _WARNING_ONLY = "langchain_core._api"
-_KINDS = {**rows.KINDS, "display": displays.display}
+_KINDS = {**rows.KINDS, "display": displays.display, "loads": files.loads}
+_ROUTES = ("langgraph.types.Command", "langgraph.types.Send")
 PURE_ROW = Row("pure", "")
-_ASYNC = re.compile(r"a(invoke|batch|stream|put|get|search|delete|run|list_namespaces)")
+_GRAPHS = re.compile("agent|graph|crew|swarm|supervisor", re.IGNORECASE)
+_PLAIN_RUNNABLE = re.compile("(chain|client|llm|model|parser|prompt|retriever|search|tool)$|^llm", re.IGNORECASE)
 VALUE_RETURNS = {
     "isoformat": "str",
     "strftime": "str",
@@ -77,20 +81,26 @@ VALUE_RETURNS = {
 }
 
 
+def may_be_a_graph(path: str) -> bool:
+    """What loading could not compute has only its variable's name to go by."""
+    if skipped := re.match(r"<(.*?) at ", path):
+        return not _PLAIN_RUNNABLE.search(skipped[1])
+    return not path.startswith("builtins.") and bool(_GRAPHS.search(path))
+
+
 def _unlisted(vm: Machine, path: str, values: list[Value]) -> Value:
     line = f'"{path}" = "pure"'
     reason = f"`{path}` is in no table; if it is safe, add a line such as `{line}` under [tool.lockstep-smt.libraries]"
-    if (
-        not path.startswith("builtins.")
-        and any(name in path.lower() for name in ("agent", "graph", "crew", "swarm", "supervisor"))
-        and path.rpartition(".")[2] in runnables.RUNS
-    ):
+    if path.rpartition(".")[2] in runnables.RUNS and may_be_a_graph(path):
         vm.note("unknown", f"`{path}` may run a graph, which cannot be read")
     package = path.partition(".")[0]
     return vm.fallback(reason, values, package).on(read(vm, Ref(displays.shown_by(vm, package)), ANY_KEY, "value"))
 
 
 def _by_row(vm: Machine, row: Row | None, path: str, receiver: Value | None, args: Args) -> Value:
+    is_frame = row is None and path.partition(".")[0] in frames.PACKAGES
+    if is_frame and receiver and (result := frames.method(vm, receiver, path.rpartition(".")[2], args)):
+        return result
     if row is None or row.kind not in _KINDS:
         return _unlisted(vm, path, [*([receiver] if receiver else []), *args.values()])
     if row.declared:
@@ -123,7 +133,7 @@ def applied(vm: Machine, path: str, row: Row | None, receiver: Value | None, arg
 
 
 # A call of one of their rules that is not understood may start tasks or steer the graph.
-_STEERING = (concurrency.__name__, runnable_methods.__name__, langgraph_calls.__name__)
+_STEERING = (built_graphs.__name__, concurrency.__name__, runnable_methods.__name__, langgraph_calls.__name__)
 
 
 def is_function(real: Any) -> bool:
@@ -288,13 +298,10 @@ def scalar_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     if issubclass(cls, str) and hasattr(str, name):
         return vm.host.call(vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args))
     if not hasattr(cls, name) and cls is not object:
-        if cls is str and hasattr(list, name):
+        if cls is str and hasattr(list, name) and name != "copy":
             # A message's content is read as text, but may be a list of blocks.
-            vm.note("unknown", f"it calls `{name}` on what was taken for text") if name not in (
-                "copy",
-                "index",
-                "count",
-            ) else None
+            routes = any(loaded.is_a(obj.cls, *_ROUTES) for obj in reading.inspect(vm, *args.values()).objects)
+            vm.note("unknown" if routes else "changes unseen", f"it calls `{name}` on what was taken for text")
         return rows.pure(vm, PURE_ROW, name, receiver, args) if cls is str else vm.fail()
     path = f"{cls.__module__}.{cls.__name__}.{name}"
     return applied(vm, path, PURE_ROW._replace(returns=VALUE_RETURNS.get(name, "")), receiver, args)

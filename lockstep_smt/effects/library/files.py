@@ -27,6 +27,7 @@ from lockstep_smt.effects.domain.values import (
 from lockstep_smt.effects.domain.world import FILES, FOLDERS, LOGS
 from lockstep_smt.effects.library import rows, text
 from lockstep_smt.effects.library.rules import Rule, needed, rule
+from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes, operators
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.lookups import field
@@ -152,6 +153,13 @@ def writing(vm: Machine, path: Value, kind: ChangeKind, *contents: Value, holder
 def _contents(vm: Machine, path: Value, type_: types.Type = types.STR) -> Value:
     vm.may_fail(reading(vm, path, "has"))
     return vm.answer(type_, reading(vm, path), path=rows.PURE)
+
+
+def loads(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
+    """A reader may open its file only when a method is called, so each call may read any file."""
+    _, seen = rows.looked_at(vm, args.after(receiver) if receiver else args)
+    vm.may_fail(deps := seen.deps | reading(vm, opaque(str)))
+    return rows.handle(vm, path, deps) if rows.is_constructor(path) else vm.answer(deps=deps, path=rows.PURE)
 
 
 @rule("io.open", "_io.open", "codecs.open", "aiofiles.{open,threadpool.open}", f"{_PATH}.open")

@@ -73,7 +73,7 @@ def part(vm: Machine, runnable: Value, name: str) -> Value:
 def is_runnable(vm: Machine, obj: Obj) -> bool:
     if obj.kind == "named":
         return (row := vm.table.row(obj.path)) is None or row.kind in ("service", "stateful")
-    return obj.cls in (Chain, Structured, Limited, Alternatives) or loaded.is_a(obj.cls, f"{BASE}.Runnable")
+    return loaded.is_a(obj.cls, f"{BASE}.Runnable") or (obj.kind == "made" and loaded.is_a(obj.cls, *_INVOKERS))
 
 
 def chain(vm: Machine, *steps: Value) -> Value:

@@ -203,4 +203,4 @@ class Table:
         routine = (
             obj.kind == "live" and inspect.isbuiltin(obj.real) and isinstance(obj.real.__self__, ModuleType | None)
         )
-        return routine or (row is not None and row.kind in ("service", "display", "pure", "formats", "clock"))
+        return routine or (row is not None and row.kind in ("service", "display", "pure", "formats", "clock", "loads"))

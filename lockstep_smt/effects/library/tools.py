@@ -190,13 +190,16 @@ def _execute(vm: Machine, request: Value, pristine: Value) -> Value:
 
     def one(tool: Value) -> Value:
         try:
+            if tool.refs and (obj := tool.refs[0].obj).kind == "named" and vm.table.row(obj.path) is None:
+                raise NotUnderstood(f"the tool `{obj.path}` is a stub that is in no table")
             if not tool.refs or invoker_of(vm, tool.refs[0].obj) is not _invoke_tool:
                 return _as_message(vm, invoke(vm, tool, arguments) if tool.refs else call_id)
             return _as_message(vm, run_tool(vm, tool, arguments if edited else None, state, call_id))
         except NotUnderstood as problem:
+            package = tool.refs[0].obj.path or tool.refs[0].obj.cls.__module__
             if not isinstance(problem, Unlisted):
                 vm.note("unknown", f"{problem}; so it may return any Command")
-            return _as_message(vm, vm.fallback(str(problem), [tool], tool.refs[0].obj.cls.__module__.partition(".")[0]))
+            return _as_message(vm, vm.fallback(str(problem), [tool], package.partition(".")[0]))
 
     def run() -> None:
         if (result := vm.each(field(vm, request, "tool"), lambda atom: atom, one)).options:
@@ -223,7 +226,8 @@ def _one_call(vm: Machine, node: Any, tools: Value, state: Value, call_id: Value
 
     def one(tool: Value) -> Value:
         arguments = vm.answer(types.DictOf(types.STR, types.ANY), call_id.deps | tools.deps)
-        call = {"name": constant(tool.refs[0].obj.real.name), "args": arguments, "id": call_id, "type": opaque(str)}
+        name = opaque(str) if tool.refs[0].obj.kind == "named" else constant(tool.refs[0].obj.real.name)
+        call = {"name": name, "args": arguments, "id": call_id, "type": opaque(str)}
         fields = {
             "tool_call": vm.new(dict, Cell(dict(call.items()))),
             "tool": tool,

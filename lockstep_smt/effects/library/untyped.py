@@ -9,30 +9,10 @@ import types as runtime
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.effects.agents import deep_agents, functional, middleware, model_calls  # noqa: F401
 from lockstep_smt.effects.domain.values import Value
-from lockstep_smt.effects.library import (  # noqa: F401  # They register their rules.
-    concurrency,
-    contexts,
-    copies,
-    displays,
-    files,
-    groupings,
-    langgraph_calls,
-    mappings,
-    objects,
-    reductions,
-    rows,
-    runnable_methods,
-    runnables,
-    sequences,
-    text,
-    tools,
-)
+from lockstep_smt.effects.library import frames, rows, runnable_methods, runnables, text
 from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
-from lockstep_smt.effects.library.files import joined_path as joined_path
 from lockstep_smt.effects.library.rules import RULES
-from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
 from lockstep_smt.effects.python import fallback
 from lockstep_smt.effects.python.arguments import Args
 
@@ -84,37 +64,50 @@ def _of_any_class(vm: Machine, receiver: Value, name: str, args: Args, usual: Ca
     return usual()
 
 
+def _of_wild(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    obj = receiver.refs[0].obj
+    if hasattr(str, name) and not (
+        hasattr(list, name) or name.startswith("__") or name in ("replace", "format", "encode")
+    ):
+        return vm.join(text.method(vm, receiver, name, args), receiver)
+    if name in runnables.RUNS and any(
+        fallback.may_route(vm, ref.obj) or any(word in str(ref.obj.real).lower() for word in ("agent", "graph"))
+        for ref in receiver.refs
+    ):
+        vm.note("unknown", f"{obj.real}, and what it returned may be a graph")
+    return vm.fallback(str(obj.real), [receiver, *args.values()], obj.path)
+
+
+def _of_named(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    obj = receiver.refs[0].obj
+    row = vm.table.row(path := f"{obj.path}.{name}")
+    made = obj.site is not None or obj.parent is not None or obj.real is not None
+    kind = row.kind if row else None
+    is_function = kind in ("pure", "formats", "clock") or (kind == "stateful" and rows.is_constructor(path))
+    return applied(vm, path, row, receiver if made and not is_function else None, args)
+
+
 def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     """A method of a library's object that is known only by its path, or of data whose type is not known."""
     obj = receiver.refs[0].obj
     if obj.kind == "wild":
-        if hasattr(str, name) and not (
-            hasattr(list, name) or name.startswith("__") or name in ("replace", "format", "encode")
-        ):
-            return text.method(vm, receiver, name, args)
-        if name in runnables.RUNS and (
-            any(fallback.may_route(vm, ref.obj) for ref in receiver.refs)
-            or any(word in str(ref.obj.real).lower() for ref in receiver.refs for word in ("agent", "graph"))
-        ):
-            vm.note("unknown", f"{obj.real}, and what it returned may be a graph")
-        return vm.fallback(str(obj.real), [receiver, *args.values()], obj.path)
+        return _of_wild(vm, receiver, name, args)
     if (ran := runnable_methods.method(vm, receiver, name, args)) is not None:
         return ran
     if obj.kind == "named":
-        path = f"{obj.path}.{name}"
-        row = vm.table.row(path)
-        made = obj.site is not None or obj.parent is not None or obj.real is not None
-        return applied(
-            vm,
-            path,
-            row,
-            receiver
-            if made
-            and not (row and row.kind == "stateful" and rows.is_constructor(path))
-            and not (row and row.kind in ("pure", "formats", "clock"))
-            else None,
-            args,
-        )
+        return _of_named(vm, receiver, name, args)
+    if obj.path and (result := frames.saved(vm, receiver, name, args)) is not None:
+        return result
+    if "inplace" in args.keywords and (result := frames.method(vm, receiver, name, args)) is not None:
+        return result
+    if name == "find" and obj.path:
+        # Besides text, a parsed document and a database have one.
+        return applied(vm, f"{obj.path}.{name}", vm.table.row(obj.path) or PURE_ROW, receiver, args)
+    return _of_data(vm, receiver, name, args)
+
+
+def _of_data(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    obj = receiver.refs[0].obj
     own = next((path for cls in ("dict", "list", "set") if (path := f"builtins.{cls}.{name}") in RULES), None)
     answers = obj.path not in ("", rows.PURE, "<exception>")
     if (
@@ -143,6 +136,8 @@ def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value
             return applied(
                 vm, f"untyped.{name}", PURE_ROW._replace(returns=VALUE_RETURNS.get(name, "")), receiver, args
             )
+        if (result := frames.method(vm, receiver, name, args)) is not None:
+            return result
         if name in runnables.RUNS or name == "__call__":
             vm.note("unknown", f"it calls `{name}` on a value whose type is not declared, which may be a graph")
         return vm.fallback(f"it calls `{name}` on a value whose type is not declared", [receiver, *args.values()])

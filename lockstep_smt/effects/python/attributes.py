@@ -97,6 +97,11 @@ def _method(vm: Machine, function: Value, receiver: Value) -> Value:
     return vm.new(runtime.MethodType, Cell({"__func__": function, "__self__": receiver}))
 
 
+def _metaclass_gives(vm: Machine, cls: type, name: str) -> bool:
+    hooked = hasattr(type(cls), "__getattr__") and not _in_class(vm, cls, name).present.options
+    return hooked or member(type(cls), name) is not None
+
+
 def _of_namespace(vm: Machine, owner: Value, real: Any, name: str) -> Value:
     if isinstance(real, runtime.ModuleType):
         if name not in vars(real) and not vm.table.is_users(real):
@@ -114,11 +119,7 @@ def _of_namespace(vm: Machine, owner: Value, real: Any, name: str) -> Value:
         return constant(real[name])
     if (found := member(real, name)) is None:
         value = _in_class(vm, real, name)
-        return (
-            or_else(vm, value, lambda: bound(vm, owner, name))
-            if member(type(real), name) or hasattr(type(real), "__getattr__")
-            else value
-        )
+        return or_else(vm, value, lambda: bound(vm, owner, name)) if _metaclass_gives(vm, real, name) else value
     base, held = found
     if not vm.table.is_followed(base) and isinstance(held, (classmethod, *_ROUTINES)):
         return bound(vm, owner, name)
@@ -387,7 +388,7 @@ def call_method(vm: Machine, receiver: Value, name: str, args: Args, after: type
         obj = atom.obj
         if is_namespace(obj) and isinstance(obj.real, type):
             base, held = member(obj.real, name, after) or (None, None)
-            if (base is None and member(type(obj.real), name)) or (
+            if (base is None and _metaclass_gives(vm, obj.real, name)) or (
                 base is not None
                 and not vm.table.is_followed(base)
                 and (callable(held) or isinstance(held, classmethod))

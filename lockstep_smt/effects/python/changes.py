@@ -114,7 +114,7 @@ def _change_shared(
     world.put(
         obj, edited._replace(shuffled=edited.shuffled or not has, repeats=edited.repeats or any(v.refs for v in stored))
     )
-    world.add_to(world.changed.setdefault(obj, set()), key, obj)
+    world.note_change(obj, key)
     if event.kind in ("removes", "changes"):
         world.add_to(world.removed, obj, obj)
     if obj.kind in ("live", "variable"):

@@ -324,8 +324,6 @@ def construct(vm: Machine, cls: Any, args: Args) -> Value:
         return vm.new(cls, Cell(dict(fields.items())))
     if not vm.table.is_followed(cls):
         return dispatch.construct(vm, cls, args)
-    if user_method(vm, cls, "__del__"):
-        raise NotUnderstood(f"`{cls.__name__}` runs code when it is freed")
     instance = (
         vm.call(vm.world.adopt(cls.__new__), args.after(vm.world.adopt(cls)))
         if user_method(vm, cls, "__new__")
@@ -334,4 +332,13 @@ def construct(vm: Machine, cls: Any, args: Args) -> Value:
     vm.call_method(
         instance.where(lambda atom: type(atom) is Ref and loaded.is_subclass(atom.obj.cls, cls)), "__init__", args
     )
+    if user_method(vm, cls, "__del__") and not vm.ended:
+        _free_at_any_time(vm, instance, f"`{cls.__name__}` runs code when it is freed")
     return instance
+
+
+def _free_at_any_time(vm: Machine, instance: Value, reason: str) -> None:
+    from lockstep_smt.effects.python import fallback, tasks
+
+    with fallback.doubting(vm, reason):
+        tasks.run_child(vm, [instance], lambda: vm.call_method(instance, "__del__", given()), thread=True)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Log, record
+from lockstep_smt.effects.domain.guards import ALWAYS
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, opaque, plain_ref, reference
@@ -301,7 +302,39 @@ def fallback(vm: Machine, reason: str, reached: Sequence[Value], package: str = 
     site = vm.names.site(vm.task, ("wild", reason), line=vm.line)
     wild = reference(obj := vm.names.obj(("wild", site), "wild", site=site, real=reason, path=package))
     vm.log.tied = True
-    havoc = _Havoc(vm, reason, wild)
+    objects = frozenset(vm.resolve(ref.obj) for value in reached for ref in value.refs)
+    if unread or obj not in objects or not objects.isdisjoint(vm.state.heap):
+        deps = _wreak(vm, _Havoc(vm, reason, wild), reached, package, unread).deps
+    else:
+        deps = _wreak_again(vm, _Havoc(vm, reason, wild), objects, package, reached)
+    vm.may_raise(deps)
+    return wild.on(deps)
+
+
+def _wreak_again(vm: Machine, havoc: _Havoc, objects: frozenset[Obj], package: str, given: Sequence[Value]) -> int:
+    """Each use of a wild object reaches the same things, so one log serves them all while those do not grow."""
+    deps, state = 0, vm.state
+    for value in given:
+        deps |= value.deps | value.order
+    key = havoc.wild, objects, package, vm.strand, state.live, vm.held
+    log, own = vm.summaries.get(key) or (None, 0)
+    if log is None or not vm.world.is_current(log.touched):
+        outer, path, control = vm.log, state.path, state.control
+        log = vm.log = Log()
+        state.path, state.control = ALWAYS, 0
+        try:
+            own = _wreak(vm, havoc, [reference(obj) for obj in sorted(objects)], package, False).deps
+        finally:
+            vm.log = outer
+            vm.state.path, vm.state.control = vm.guards.both(vm.state.path, path), vm.state.control | control
+        # The project's code may have done something to the task's own state.
+        vm.summaries[key] = None if havoc.callbacks else (log, own)
+    vm.log.absorb(log, vm.guards, vm.state.path, vm.state.control | deps)
+    return own | deps
+
+
+def _wreak(vm: Machine, havoc: _Havoc, reached: Sequence[Value], package: str, unread: bool) -> _Havoc:
+    reason, obj = havoc.reason, havoc.wild.refs[0].obj
     with doubting(vm, reason):
         seen = inspect(vm, *reached, mode="kept")
         havoc.deps = seen.deps | seen.order
@@ -319,8 +352,7 @@ def fallback(vm: Machine, reason: str, reached: Sequence[Value], package: str = 
             havoc.call_back()
     held = vm.join(*(reference(each) for each in havoc.seen if each.kind != "variable"))
     vm.world.put(obj, Cell({ROUTES: opaque(bool)} if havoc.routes else {}, rest=held))
-    vm.may_raise(havoc.deps)
-    return wild.on(havoc.deps)
+    return havoc
 
 
 def _unread(vm: Machine, havoc: _Havoc, function: Value) -> None:

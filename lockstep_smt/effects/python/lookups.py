@@ -61,7 +61,8 @@ def held_under(vm: Machine, obj: Obj, cell: Cell, key: Hashable) -> Value:
     found = []
     for holder, each, order in with_bases(vm, obj, cell):
         if isinstance(key, Key):
-            parts = [value for own, value in each.fields.items() if key == ANY_KEY or may_be_equal(key, own)]
+            entries = (entry for entry in each.fields.items() if entry[0] is not loaded.Factory.KEY)
+            parts = [value for own, value in entries if key == ANY_KEY or may_be_equal(key, own)]
         else:
             parts = [each.fields[key]] if key in each.fields and holder != obj else []
         if not each.keys.options or any(may_be_equal(key, terms.key_of(atom)) for atom in each.keys.atoms):

@@ -59,6 +59,10 @@ class Host:
         """Whether the ToolNode that is running is given one call at most."""
         return False
 
+    def runs_together(self, vm: Machine) -> bool:
+        """Whether any two pieces of the program may."""
+        return True
+
     def passed_on(self, vm: Machine, config: Value, context: Value) -> None:
         """A task gives these to something that it runs."""
 
@@ -86,7 +90,7 @@ class Machine(abc.ABC):
     whose snapshot the task has, `strand` the child task that is running, and `held` the locks that it holds.
     """
 
-    def __init__(self, world: World, table: Table, host: Host, distrusted: frozenset[ast.expr] = frozenset()) -> None:
+    def __init__(self, world: World, table: Table, host: Host) -> None:
         self.world, self.names, self.guards, self.table, self.host = world, world.names, world.guards, table, host
         self.state, self.log, self.frame = State(), Log(), Frame()
         self.task = self.context = world.names.site(None, "program", "task")
@@ -128,11 +132,13 @@ class Machine(abc.ABC):
         self.picks: dict[Site, list[Guard]] = {}
         # Whether each expression ever gave a value. A failure is `explained` if it began further in, or with `raise`.
         self.outcomes: dict[ast.expr, bool] = {}
-        self.distrusted, self.explained = distrusted, False
+        self.distrusted, self.explained = frozenset[ast.expr](), False
         self.unread_line = 0
         # For tests: a fault of the analysis is raised, rather than sent through the fallback.
         self.strict = bool(os.environ.get("LOCKSTEP_SMT_TRACEBACK"))
         self.imported: dict[ast.AST, dict[str, Any]] = {}
+        # The graphs that tasks build, by how they do it.
+        self.built: dict[Hashable, Any] = {}
         self.methods: dict[tuple[int, str], bool] = {}
         # Work is counted in units that do not depend on the machine: about 50,000 to a second.
         self.work, self.budget, self.is_skimming = 0, math.inf, False

@@ -13,12 +13,10 @@ from langgraph.store.memory import InMemoryStore
 
 from lockstep_smt.load.python.attempts import Attempts
 from lockstep_smt.load.python.projects import is_users
-from lockstep_smt.load.stubs.stand_ins import Stub, is_stub
+from lockstep_smt.load.stubs.stand_ins import CHAT_MODEL, Stub, is_named_like_a_model, is_stub
 from lockstep_smt.support.errors import InputError, did_you_mean
 from lockstep_smt.support.signatures import signature_of
 
-_CHAT_MODEL = "langchain_core.language_models.BaseChatModel"
-_MODEL_NAME = re.compile(r"(\w+_)?(llm|chat_model)(_(?!name|config|provider|settings|type|factory)\w+)?|(\w+_)?model")
 _DEEPEST = 2
 
 
@@ -77,8 +75,9 @@ class Arguments:
             path = f"{hint.__module__}.{hint.__qualname__}"
         else:
             path = f"<the argument {name}>"
-        if _MODEL_NAME.fullmatch(name) and hint is not str and (path.startswith("<") or "runnable" in path.lower()):
-            path, self.described[name] = _CHAT_MODEL, "as a chat model"
+        is_model = is_named_like_a_model(name) or name.rpartition("_")[2] == "model"
+        if is_model and hint is not str and (path.startswith("<") or "runnable" in path.lower()):
+            path, self.described[name] = CHAT_MODEL, "as a chat model"
         self._attempts.arguments[f"{path}()"] = name
         return Stub(f"{path}()", self._attempts.uses)
 

@@ -3,13 +3,16 @@
 import contextlib
 import functools
 import importlib.util
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NotRequired
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph import prebuilt
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import END, StateGraph
+from langgraph.graph import END, MessagesState, StateGraph
+from langgraph.managed import RemainingSteps
 from langgraph.prebuilt import ToolNode
 
 from lockstep_smt.load.stubs.stand_ins import Stub, is_stub, stub_behind
@@ -22,6 +25,40 @@ _RENAMED = {
     "state_modifier": "prompt",
     "messages_modifier": "prompt",
 }
+
+
+class _Model(BaseChatModel):
+    """LangGraph would take a stub, which can be called, for a function that chooses a model."""
+
+    _llm_type = "stand-in"
+
+    def _generate(self, *_: Any, **__: Any) -> Any:
+        raise NotImplementedError("a stand-in for a model cannot answer")
+
+    def bind_tools(self, *_: Any, **__: Any) -> Any:
+        return self
+
+
+class AgentState(MessagesState):
+    remaining_steps: NotRequired[RemainingSteps]
+
+
+def model_standing_for(model: Any) -> Any:
+    return standing_for(model, _Model())
+
+
+def create_agent(model: Any, tools: Any = None, *, system_prompt: Any = None, **options: Any) -> Any:
+    """LangChain's. Where that is missing, an agent with no middleware runs its tools as LangGraph's own does."""
+    if importlib.util.find_spec("langchain") is not None:
+        model = model_standing_for(model) if is_stub(model) else model
+        tools = [_as_tool(tool, number) for number, tool in enumerate(tools or ())]
+        make = importlib.import_module("langchain.agents").create_agent
+        return make(model, tools, system_prompt=system_prompt, **options)
+    if options.pop("middleware", None) or _is_stubbed(options.get("state_schema")):
+        return Stub("langchain.agents.create_agent()", {})
+    real = {name: option for name, option in options.items() if not (name == "response_format" and is_stub(option))}
+    with lenient_langgraph(), warnings.catch_warnings(action="ignore"):
+        return prebuilt.create_react_agent(model, tools or (), prompt=system_prompt, **real)
 
 
 @contextlib.contextmanager
@@ -58,6 +95,7 @@ def lenient_langgraph() -> Iterator[None]:
         model, tools = given.pop("model"), given.pop("tools", ())
         if isinstance(model, str) and importlib.util.find_spec("langchain") is None:
             model = Stub("langchain.chat_models.init_chat_model()", {})
+        model = model_standing_for(model) if is_stub(model) else model
         tools = tools if isinstance(tools, ToolNode) else ToolNode(list(tools))
         return make_agent(model, tools, **{n: v for n, v in given.items() if n != "prompt" or not is_stub(v)})
 
@@ -77,9 +115,10 @@ def _is_stubbed(obj: Any) -> bool:
 
 def _as_tool(tool: Any, number: int) -> Any:
     """A stubbed tool is kept, with nothing to read, since it might write to the state."""
-    if _is_stubbed(tool):
-        tool = None
-    elif isinstance(tool, BaseTool) or not callable(tool) or tool.__doc__:
+    stubbed = _is_stubbed(tool)
+    if not stubbed and (isinstance(tool, BaseTool) or not callable(tool) or tool.__doc__):
         return tool
-    # Otherwise it is a function with no docstring, whose description came from a stubbed decorator.
-    return StructuredTool(name=f"tool_{number}", description="", args_schema={"type": "object"}, func=tool)
+    # A function with no docstring had its description from a stubbed decorator.
+    schema: Any = {"type": "object"}
+    made = StructuredTool(name=f"tool_{number}", description="", args_schema=schema, func=None if stubbed else tool)
+    return standing_for(tool, made) if is_stub(tool) else made

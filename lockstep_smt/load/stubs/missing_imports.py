@@ -14,11 +14,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from langchain_core.tools import Tool, tool
+
 from lockstep_smt.load.langgraph.call_sites import statements_around
 from lockstep_smt.load.python.projects import is_users, own_module
+from lockstep_smt.load.stubs.langgraph_support import AgentState, create_agent
 from lockstep_smt.load.stubs.missing_keys import Placeholders
+from lockstep_smt.load.stubs.older_langchain import AGENT_PARTS, LLMChain
 from lockstep_smt.load.stubs.stand_ins import Stub, Uses
-from lockstep_smt.support.monkeypatch import patched
+from lockstep_smt.support.monkeypatch import patched, standing_for
 
 # Missing modules whose names have a real home in something that LangGraph installs.
 _MOVED = {
@@ -36,6 +40,17 @@ _MOVED = {
     "langchain.schema.runnable": ("langchain_core.runnables",),
     "langgraph.graph.graph": ("langgraph.graph",),
 }
+_STAND_INS: dict[str, dict[str, Any]] = {
+    "langchain.agents": {
+        "create_agent": create_agent,
+        "AgentState": AgentState,
+        "Tool": Tool,
+        "tool": tool,
+        **AGENT_PARTS,
+    },
+    "langchain.chains": {"LLMChain": LLMChain},
+    "langchain.chains.llm": {"LLMChain": LLMChain},
+}
 
 
 class MissingImports:
@@ -50,8 +65,9 @@ class MissingImports:
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
         with self._patches:
-            self._patches.enter_context(patched(builtins, "__import__", self._statement))
-            self._patches.enter_context(patched(importlib, "import_module", self._by_name))
+            self._patches.enter_context(patched(builtins, "__import__", standing_for(self._import, self._statement)))
+            by_name = standing_for(self._import_module, self._by_name)
+            self._patches.enter_context(patched(importlib, "import_module", by_name))
             yield
 
     def _statement(
@@ -84,7 +100,9 @@ class MissingImports:
         if not absent or _is_optional(frame):
             return module
         self.stubbed.update(f"{name}.{part}" for part in absent)
-        found = {part: self._stub(f"{name}.{part}") if part in absent else getattr(module, part) for part in fromlist}
+        parts = self._working_parts(name) if name in _STAND_INS else {}
+        found = {part: getattr(module, part) for part in fromlist if part not in absent}
+        found |= {part: parts[part] if part in parts else self._stub(f"{name}.{part}") for part in absent}
         return types.SimpleNamespace(**found)
 
     def _by_name(self, name: str, package: str | None = None) -> Any:
@@ -130,6 +148,8 @@ class MissingImports:
     def _working_parts(self, name: str) -> dict[str, Any]:
         if name == "pydantic_settings":
             return {"BaseSettings": self._placeholders.settings_class(), "SettingsConfigDict": dict}
+        if (known := name.replace("langchain_classic", "langchain")) in _STAND_INS:
+            return _STAND_INS[known]
         homes = map(self._import_module, _MOVED.get(name, ()))
         return {part: getattr(home, part) for home in homes for part in home.__all__ if _has(home, part)}
 

@@ -4,6 +4,7 @@ What such a statement assigns becomes a stub. One that might have changed more t
 """
 
 import ast
+import sys
 import traceback
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -14,11 +15,11 @@ from langgraph.graph import StateGraph
 
 from lockstep_smt.load.langgraph.call_sites import statements_around
 from lockstep_smt.load.python.detours import Detours
-from lockstep_smt.load.python.projects import is_users, shown_path
+from lockstep_smt.load.python.projects import is_users, own_modules, shown_path
 from lockstep_smt.load.python.reach import is_own_function
 from lockstep_smt.load.python.stopping import Start
 from lockstep_smt.load.python.wiring_choices import WIRING_METHODS
-from lockstep_smt.load.stubs.stand_ins import Stub, Uses
+from lockstep_smt.load.stubs.stand_ins import CHAT_MODEL, Stub, Uses, is_named_like_a_model
 from lockstep_smt.model.graph import Location
 
 # A loop that would never end without its failure fails after all.
@@ -47,6 +48,8 @@ class Skips:
         self._failures[file, line] += not name
         if self._failures[file, line] > _MOST_FAILURES:
             raise RuntimeError("it fails again and again")
+        if is_named_like_a_model(name.rpartition(".")[2]) and not _defines_a_runnable():
+            return Stub(f"{CHAT_MODEL}()", self._uses)
         return Stub(f"<{name} at {shown_path(file)}:{line}>", self._uses)
 
     def add_failure(self, error: BaseException) -> bool:
@@ -62,6 +65,9 @@ class Skips:
                 is_import = isinstance(statement, ast.Import | ast.ImportFrom) and isinstance(error, ImportError)
                 if is_import and "partially initialized" not in str(error):
                     return False
+                # What the other branches would have assigned is needed further on.
+                if isinstance(statement, ast.Raise) and name == "<module>" and statement.col_offset:
+                    continue
                 if builds := _wires(statement, {**frame.f_globals, **frame.f_locals}):
                     break
                 if self._add(self.detours.guarded, file, statement, frame):
@@ -94,6 +100,14 @@ class Skips:
         if changed := _changed_by(statement, {**frame.f_globals, **frame.f_locals} if frame else names or {}, frame):
             self.doubts[Location(shown_path(file), statement.lineno)] = changed
         return True
+
+
+def _defines_a_runnable() -> bool:
+    """Whether the project has a class of its own that a variable named like a model could hold."""
+    held = (each for name in own_modules() for each in vars(sys.modules[name]).values())
+    own = (cls for cls in held if type(cls) is not Stub and isinstance(cls, type))
+    names = ("invoke", "ainvoke", "generate", "_generate", "_call", "__call__", "chat", "complete")
+    return any(is_own_function(vars(cls).get(name)) for cls in own for name in names)
 
 
 def _around(file: str, line: int, column: int | None, function: str) -> Iterator[ast.stmt]:

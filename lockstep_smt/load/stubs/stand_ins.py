@@ -3,6 +3,7 @@
 import abc
 import inspect
 import linecache
+import re
 import sys
 import types
 from collections.abc import AsyncIterator, Generator, Iterator
@@ -11,6 +12,11 @@ from typing import Any, Union
 _MARK = "__lockstep_smt_stub__"
 # The name of the stub whose value steered each file and line.
 Uses = dict[tuple[str, int], str]
+CHAT_MODEL = "langchain_core.language_models.BaseChatModel"
+
+
+def is_named_like_a_model(name: str) -> bool:
+    return bool(re.fullmatch(r"(\w+_)?(llm|chat_model)(_(?!name|config|provider|settings|type|factory)\w+)?", name))
 
 
 def is_stub(obj: Any) -> bool:
