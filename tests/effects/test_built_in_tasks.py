@@ -200,6 +200,51 @@ TWINS = {
         "count",
         "append",
     ),
+    "settings that a node reads": (
+        """
+        from pydantic_settings import BaseSettings
+        class Settings(BaseSettings):
+            key: str
+            both: bool = False
+        def ask(state): return {"left": llm.invoke(Settings().key), **({HOLE: 1} if Settings().both else {})}
+        graph = parallel(ask, lambda state: {"right": llm.invoke(Settings().key)})
+        """,
+        "'topic'",
+        "'right'",
+    ),
+    "a client that is made on first use": (
+        """
+        from langchain_huggingface import HuggingFaceEmbeddings
+        from langchain_community.vectorstores import FAISS
+        shared: HuggingFaceEmbeddings | None = None
+        def client(name):
+            global shared
+            if shared is None:
+                shared = HuggingFaceEmbeddings(model_name=HOLE, model_kwargs={"device": "cpu"})
+            return shared
+        def search(name): return lambda s: {name: FAISS.load_local(name, client(name)).similarity_search(s["topic"])}
+        graph = parallel(search("left"), search("right"))
+        """,
+        "'m'",
+        "name",
+    ),
+    "two vector stores in one folder": (
+        """
+        from langchain_chroma import Chroma
+        def use(name): return lambda s: {name: Chroma(persist_directory="db").HOLE(name)}
+        graph = parallel(use("left"), use("right"))
+        """,
+        "similarity_search",
+        "add_texts",
+    ),
+    "stock middleware without LangChain": (
+        """
+        from langchain.agents import create_agent, middleware
+        graph = create_agent(llm, [double], middleware=[middleware.HOLE()])
+        """,
+        "ModelRetryMiddleware",
+        "TodoListMiddleware",
+    ),
     "the sets of a defaultdict": (
         """
         import collections

@@ -1,6 +1,5 @@
 """Read Google ADK, CrewAI, AutoGen and OpenAI Agents programs as interleaving graphs."""
 
-import ast
 import importlib
 from collections.abc import Mapping
 

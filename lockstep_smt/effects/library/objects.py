@@ -7,6 +7,7 @@ import functools
 import os
 import types as runtime
 import typing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import loaded, terms
@@ -34,6 +35,7 @@ from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.questions import asked
 from lockstep_smt.effects.python.reading import inspect
+from lockstep_smt.notation.annotations import from_annotation
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -232,9 +234,27 @@ def _set_plainly(vm: Machine, args: Args) -> Value:
     return NONE
 
 
+_SETTINGS = (
+    "pydantic_settings.main.BaseSettings",
+    "lockstep_smt.load.stubs.missing_keys.Placeholders.settings_class.<locals>.BaseSettings",
+)
+
+
+def _from_the_environment(vm: Machine, cls: Any) -> dict[str, Value]:
+    """Whatever its default, a setting may be any value of its type, and is the same each time that it is read."""
+
+    def setting(name: str, annotation: Any) -> Value:
+        value = vm.world.given((cls, name), from_annotation(annotation), None, name)
+        return vm.known_as(value, vm.names.term("loaded", name, id(cls)))
+
+    return {name: setting(name, each.annotation) for name, each in cls.model_fields.items()}
+
+
 def initialise(vm: Machine, instance: Value, cls: Any, args: Args) -> Value:
     """The `__init__` of a library's class that only keeps what it is given."""
-    if loaded.is_model(cls):
+    if loaded.is_a(cls, *_SETTINGS):
+        classes.fill_model(vm, instance, replace(args, keywords={**_from_the_environment(vm, cls), **args.keywords}))
+    elif loaded.is_model(cls):
         classes.fill_model(vm, instance, args)
     elif dataclasses.is_dataclass(cls) and not vm.table.is_users(cls):
         classes.generated_method(vm, instance, cls, "__init__", args)

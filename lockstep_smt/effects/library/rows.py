@@ -7,7 +7,7 @@ import decimal
 import re
 import types as runtime
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import loaded, terms
@@ -42,6 +42,7 @@ _TYPES: dict[str, types.Type] = {
     "tuple[str, int]": types.TupleOf((types.STR, types.INT)),
     "list[Any]": types.ListOf(types.ANY),
 }
+_ON_DISK, _OPENING = "on disk", ("load_local", "read_index", "get_collection")
 _FUNCTIONS = (runtime.FunctionType, runtime.MethodType, Bound)
 
 
@@ -205,17 +206,32 @@ def _state_of(receiver: Value) -> Value:
     return Value(tuple({Ref(root): 1 for root in roots}.items()), receiver.deps)
 
 
+def _is_on_disk(vm: Machine, path: str, receiver: Value | None, args: Args) -> bool:
+    """Whether it is a vector store that another object may have open too."""
+    if (
+        path.endswith(("_local", "PersistentClient", "write_index", "read_index"))
+        or "persist_directory" in args.keywords
+    ):
+        return True
+    return any(_ON_DISK in vm.open(ref.obj)[1].fields for ref in (_state_of(receiver).refs if receiver else ()))
+
+
 def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
     values, seen = looked_at(vm, args)
     in_a_file = path.lstrip("_").startswith("sqlite3") and not (
         receiver is None and values and values[0].constant == ":memory:"
     )
+    on_disk = _is_on_disk(vm, path, receiver, args)
+    if on_disk:
+        kept, name = reference(vm.world.kept(FILES), seen.deps), path.rpartition(".")[2]
+        if not (vm.table.only_reads(path) or is_constructor(path) or name in _OPENING):
+            changes.change(vm, kept, "changes", doubt=f"`{path}` writes files of its own")
+        seen = seen._replace(deps=seen.deps | read(vm, kept.refs[0], ANY_KEY, "value", doubt=f"`{path}` reads files"))
     if receiver is None:
         made = handle(vm, path, seen.deps)
+        marks: dict[Hashable, Value] = {"in a file": NONE} if in_a_file else {_ON_DISK: NONE} if on_disk else {}
         vm.escape(*values)
-        vm.world.put(
-            made.refs[0].obj, Cell({"in a file": NONE} if in_a_file else {}, rest=vm.published(vm.join(*values)))
-        )
+        vm.world.put(made.refs[0].obj, Cell(marks, rest=vm.published(vm.join(*values))))
         return made
     state, added, deps = _state_of(receiver), vm.join(*values), seen.deps | receiver.deps
     name, first = path.rpartition(".")[2], values[0].only if values else None

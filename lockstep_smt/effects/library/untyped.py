@@ -9,6 +9,7 @@ import types as runtime
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import Value
 from lockstep_smt.effects.library import frames, rows, runnable_methods, runnables, text
 from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
@@ -78,12 +79,18 @@ def _of_wild(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     return vm.fallback(str(obj.real), [receiver, *args.values()], obj.path)
 
 
+def _is_a_class(obj: Obj) -> bool:
+    return obj.real is not None and rows.is_constructor(obj.path) and "()" not in repr(obj.real)
+
+
 def _of_named(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     obj = receiver.refs[0].obj
     row = vm.table.row(path := f"{obj.path}.{name}")
     made = obj.site is not None or obj.parent is not None or obj.real is not None
     kind = row.kind if row else None
-    is_function = kind in ("pure", "formats", "clock") or (kind == "stateful" and rows.is_constructor(path))
+    is_function = kind in ("pure", "formats", "clock") or (
+        kind == "stateful" and (rows.is_constructor(path) or _is_a_class(obj))
+    )
     return applied(vm, path, row, receiver if made and not is_function else None, args)
 
 

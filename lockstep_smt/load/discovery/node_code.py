@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from lockstep_smt.load.discovery.scopes import Scope, Source, last_name
+from lockstep_smt.notation.source import FunctionNode, local_names
 
 _DEFINITION = re.compile(rb"(?m)^(?:(?:async +)?def +|class +)(\w+)|^(\w+) *(?::[^=\n]+)?=[^=]")
 Use = tuple[Path, str]
@@ -33,7 +34,8 @@ class NodeCode:
         return seen
 
     def _named(self, file: Path, source: Source, roots: list[ast.AST], owner: tuple[str, ...]) -> Iterator[Use]:
-        for node in (node for root in roots for node in ast.walk(root)):
+        own = {name for root in roots if isinstance(root, FunctionNode) for name in _variables(root)}
+        for node in (node for root in roots for node in ast.walk(root) if getattr(node, "id", None) not in own):
             holder, name = last_name(getattr(node, "value", None)), last_name(node)
             if isinstance(node, ast.Attribute) and holder in ("self", "cls") and owner:
                 yield file, ".".join((*owner, name))
@@ -47,6 +49,12 @@ class NodeCode:
                 )
             elif isinstance(node, ast.Name):
                 yield file, name
+
+
+def _variables(function: FunctionNode) -> set[str]:
+    """Its own names, apart from those that it imports."""
+    imported = {each.asname or each.name for each in ast.walk(function) if isinstance(each, ast.alias)}
+    return set(local_names(function)) - imported
 
 
 def _may_be(file: Path, module: str) -> bool:

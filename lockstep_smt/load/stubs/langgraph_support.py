@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib.util
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any, NotRequired
@@ -18,6 +19,11 @@ from langgraph.prebuilt import ToolNode
 from lockstep_smt.load.stubs.stand_ins import Stub, is_stub, stub_behind
 from lockstep_smt.support.monkeypatch import patched, standing_for
 
+# Stock middleware that adds no tool, and passes each call on.
+_PASSING_ON = re.compile(
+    r"langchain\.agents\.middleware\.(\w+\.)?"
+    r"(ContextEditing|HumanInTheLoop|ModelCallLimit|ModelFallback|ModelRetry|PII|Summarization|ToolRetry)Middleware\(\)"
+)
 _RENAMED = {
     "start_key": "source",
     "condition": "path",
@@ -48,13 +54,16 @@ def model_standing_for(model: Any) -> Any:
 
 
 def create_agent(model: Any, tools: Any = None, *, system_prompt: Any = None, **options: Any) -> Any:
-    """LangChain's. Where that is missing, an agent with no middleware runs its tools as LangGraph's own does."""
+    """LangChain's. Where that is missing, an agent with no middleware of note runs its tools as LangGraph's does."""
     if importlib.util.find_spec("langchain") is not None:
         model = model_standing_for(model) if is_stub(model) else model
         tools = [_as_tool(tool, number) for number, tool in enumerate(tools or ())]
         make = importlib.import_module("langchain.agents").create_agent
         return make(model, tools, system_prompt=system_prompt, **options)
-    if options.pop("middleware", None) or _is_stubbed(options.get("state_schema")):
+    harmless = all(
+        is_stub(each) and _PASSING_ON.fullmatch(repr(each)) for each in options.pop("middleware", None) or ()
+    )
+    if not harmless or _is_stubbed(options.get("state_schema")):
         return Stub("langchain.agents.create_agent()", {})
     real = {name: option for name, option in options.items() if not (name == "response_format" and is_stub(option))}
     with lenient_langgraph(), warnings.catch_warnings(action="ignore"):
