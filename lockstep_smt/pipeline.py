@@ -25,9 +25,13 @@ def graph_of(loaded: "Loaded", options: Options) -> Graph:
     from lockstep_smt.effects.inference import inferred
 
     graph = inferred(loaded, "thorough" if options.thorough else "quick")
-    if options.thorough or not graph.skimmed or next(_proved(graph, options)).verdict == "divergent":
+    if options.thorough or not graph.skimmed:
         return graph
-    return inferred(loaded, "usual")
+    # A skim sees what happens to the state, but not whether a change of a global only fills a cache.
+    state = {name for name, channel in graph.channels.items() if not channel.outside}
+    races = [each for each in next(_proved(graph, options)).findings if each.counterexample]
+    is_sure = any(each.kind != "shared-mutation" or each.channel in state for each in races)
+    return graph if is_sure else inferred(loaded, "usual")
 
 
 def results(graph: Graph, options: Options) -> Iterator[Result]:

@@ -49,6 +49,9 @@ class Not:
 class All:
     parts: tuple["Condition", ...]
 
+    def __hash__(self) -> int:
+        return _summary(self)[2]
+
 
 Atom = Test | Pick | Doubt
 Condition = bool | Atom | Not | All
@@ -71,22 +74,43 @@ def any_of(conditions: Iterable[Condition]) -> Condition:
     return negation(all_of(map(negation, conditions)))
 
 
+# Formulas share their parts, so walking one as a tree is slow. Each is held here so that its id stays its own.
+_summaries: dict[int, tuple[All, tuple[Atom, ...], int]] = {}
+_MOST_REMEMBERED = 100_000
+
+
+def _summary(formula: All) -> tuple[All, tuple[Atom, ...], int]:
+    """With its atoms and its hash."""
+    if (known := _summaries.get(id(formula))) is None:
+        if len(_summaries) > _MOST_REMEMBERED:
+            _summaries.clear()
+        own = tuple(dict.fromkeys(atom for part in formula.parts for atom in atoms(part)))
+        known = _summaries[id(formula)] = formula, own, hash(formula.parts)
+    return known
+
+
 def atoms(condition: Condition) -> Iterator[Atom]:
-    if isinstance(condition, Not):
-        yield from atoms(condition.part)
-    elif isinstance(condition, All):
-        for part in condition.parts:
-            yield from atoms(part)
-    elif not isinstance(condition, bool):
-        yield condition
+    """Each once."""
+    while isinstance(condition, Not):
+        condition = condition.part
+    if not isinstance(condition, All):
+        return iter(() if isinstance(condition, bool) else (condition,))
+    return iter(_summary(condition)[1])
 
 
 def holds(condition: Condition, answers: Mapping[Atom, bool]) -> bool:
-    if isinstance(condition, Not):
-        return not holds(condition.part, answers)
-    if isinstance(condition, All):
-        return all(holds(part, answers) for part in condition.parts)
-    return condition if isinstance(condition, bool) else answers[condition]
+    known: dict[int, bool] = {}
+
+    def truth(part: Condition) -> bool:
+        if isinstance(part, Not):
+            return not truth(part.part)
+        if not isinstance(part, All):
+            return part if isinstance(part, bool) else answers[part]
+        if id(part) not in known:
+            known[id(part)] = all(map(truth, part.parts))
+        return known[id(part)]
+
+    return truth(condition)
 
 
 def can_hold(condition: Condition, budget: int = 12) -> bool:
@@ -101,7 +125,8 @@ def _given(condition: Condition, atom: Atom, value: bool) -> Condition:
     if isinstance(condition, Not):
         return negation(_given(condition.part, atom, value))
     if isinstance(condition, All):
-        return all_of(_given(part, atom, value) for part in condition.parts)
+        concerned = any(each == atom or _rivals(each, atom) for each in atoms(condition))
+        return all_of(_given(part, atom, value) for part in condition.parts) if concerned else condition
     if condition == atom:
         return value
     return False if value and _rivals(condition, atom) else condition

@@ -169,8 +169,10 @@ def asked_of(vm: Machine, path: str, receiver: Value | None, args: Args) -> tupl
         obj for obj in seen.objects if obj.cls is not None and loaded.path_of_class(obj.cls).endswith(".files.File")
     ):
         deps |= inspect(vm, vm.call_method(reference(handle), "read", given())).deps
-    vm.may_raise(deps)
-    return request(vm, path, values, args.keywords, seen) if args.is_exact else None, deps
+    term = request(vm, path, values, args.keywords, seen) if args.is_exact else None
+    # A constant request that fills a cache fails for every task or for none.
+    vm.may_raise(deps if term is None or term.leaves else deps & ~vm.names.mask("read", "probe"))
+    return term, deps
 
 
 def is_constructor(path: str) -> bool:

@@ -91,6 +91,7 @@ def _of_named(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     is_function = kind in ("pure", "formats", "clock") or (
         kind == "stateful" and (rows.is_constructor(path) or _is_a_class(obj))
     )
+    is_function |= path in RULES and "()" not in repr(obj.real) and obj.site is None
     return applied(vm, path, row, receiver if made and not is_function else None, args)
 
 
