@@ -61,6 +61,8 @@ LANGGRAPH = Framework(
     {"langgraph.pregel": {"Pregel": r"a?(stream(_events|_log)?|batch(_as_completed)?|bulk_update_state)"}},
     makers=(
         "StateGraph",
+        "MessageGraph",
+        "Graph",
         "create_react_agent",
         "create_agent",
         "create_deep_agent",

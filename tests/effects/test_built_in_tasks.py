@@ -237,6 +237,42 @@ TWINS = {
         "similarity_search",
         "add_texts",
     ),
+    "a client that the input holds": (
+        """
+        import acme, elasticsearch
+        class Repository:
+            def __init__(self, client: HOLE): self.client = client
+        class State(State):
+            repository: Repository
+        def search(name): return lambda state: {name: state["repository"].client.search(index=name)}
+        graph = parallel(search("left"), search("right"))
+        """,
+        "elasticsearch.Elasticsearch",
+        "acme.Index",
+    ),
+    "a module that a node imports, and that needs a key": (
+        """
+        def ask(state):
+            from late import ask
+            return {"left": ask()}
+        graph = parallel(ask)
+        """,
+        "os.environ['LATE_API_KEY']",
+        "1 / 0",
+    ),
+    "dates that a loop moves on": (
+        """
+        from datetime import datetime, timedelta
+        def plan(state):
+            day = datetime.fromisoformat(state["topic"])
+            for days in state["log"]:
+                day += timedelta(days=days)
+            return {HOLE: day}
+        graph = parallel(plan, lambda state: {"right": open("a").read()})
+        """,
+        "'left'",
+        "'right'",
+    ),
     "stock middleware without LangChain": (
         """
         from langchain.agents import create_agent, middleware
@@ -274,6 +310,7 @@ TWINS = {
 
 
 def verdict_of(code, filling):
+    Path("late.py").write_text(f"import os\nKEY = {filling}\ndef ask(): return KEY")
     Path("app.py").write_text(HEAD + dedent(code).replace("HOLE", filling) + "\n")
     return lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False)
 

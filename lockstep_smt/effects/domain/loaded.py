@@ -1,5 +1,6 @@
 """Look at loaded objects and declared types, without running any of the user's code."""
 
+import ast
 import collections
 import dataclasses
 import datetime
@@ -16,10 +17,12 @@ from collections.abc import Hashable, Iterator
 from enum import Enum
 from typing import Any
 
+from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, INT, STR, Type
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.notation.source import definition
 from lockstep_smt.support.signatures import annotations_of
 
 SEQUENCES = (list, tuple, collections.deque)
@@ -168,6 +171,25 @@ def refined(type_: Type) -> Type:
     return types.one_of(*(message_type() if is_message(class_of(each)) else each for each in members))
 
 
+def stub_path(type_: Type) -> str:
+    """The import path of a class that is missing."""
+    return repr(type_.hint) if isinstance(type_, types.Foreign) and is_stub(type_.hint) else ""
+
+
+def _kept_arguments(cls: type) -> dict[str, Any]:
+    """The annotation of each argument that `__init__` keeps as an attribute, if nothing else assigns that."""
+    functions = [each for each in vars(cls).values() if type(each) is runtime.FunctionType]
+    nodes = [node for each in functions if (tree := definition(each)) for node in ast.walk(tree)]
+    stores = [node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)]
+    hints, kept = annotations_of(init := vars(cls).get("__init__")), dict[str, Any]()
+    tree = definition(init) if type(init) is runtime.FunctionType else None
+    for statement in tree.body if isinstance(tree, ast.FunctionDef) else ():
+        match statement:
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)], ast.Name(given)) if stores.count(name) == 1:
+                kept |= {name: hints[given]} if is_stub(hints.get(given)) else {}
+    return kept
+
+
 @functools.lru_cache(maxsize=1024)
 def _declared_fields(cls: type) -> dict[str, Type]:
     if is_message(cls):
@@ -176,6 +198,7 @@ def _declared_fields(cls: type) -> dict[str, Type]:
         model: Any = cls
         return {name: from_annotation(field.annotation) for name, field in model.model_fields.items()}
     hints = {name: hint for base in cls.__mro__[::-1] for name, hint in annotations_of(base).items()}
+    hints |= {} if dataclasses.is_dataclass(cls) else {n: h for n, h in _kept_arguments(cls).items() if n not in hints}
     namespace = getattr(inspect.getmodule(cls), "__dict__", None)
     return {name: from_annotation(hint, namespace) for name, hint in hints.items()}
 

@@ -227,7 +227,8 @@ class World:
             return parent
         if (key, type_) not in parent.children:
             name = parent.name + loaded.spelling_of(key, isinstance(parent.type, types.Record | types.Foreign))
-            details = {"site": parent.site, "path": parent.path, "name": name, "cls": loaded.class_of(type_)}
+            path = parent.path or loaded.stub_path(type_)
+            details = {"site": parent.site, "path": path, "name": name, "cls": loaded.class_of(type_)}
             identity = ("child", parent, key, type_)
             parent.children[key, type_] = self.names.obj(
                 identity, "given", type=type_, parent=parent, key=key, **details

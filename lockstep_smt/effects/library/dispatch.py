@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import functools
 import inspect
 import pathlib
@@ -387,4 +388,6 @@ def operator(vm: Machine, name: str, left: Value, right: Value) -> Value:
 
 
 def value_result(vm: Machine, name: str, left: Value, right: Value) -> Value:
-    return rows.pure(vm, PURE_ROW, f"operator.{name}", left, given(right))
+    moments = (kind for kind in ("datetime", "date") if left.of_classes(getattr(datetime, kind)))
+    returns = next(moments, "") if name in ("add", "sub") and right.of_classes(datetime.timedelta) else ""
+    return rows.pure(vm, PURE_ROW._replace(returns=returns), f"operator.{name}", left, given(right))

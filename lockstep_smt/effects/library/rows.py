@@ -34,7 +34,7 @@ PURE = "<pure>"
 _SCALARS: dict[str, tuple[type, ...]] = {
     "str": (str,), "int": (int,), "float": (float,), "bytes": (bytes,), "number": (int, float), "uuid": (uuid.UUID,),
     "datetime": (datetime.datetime,), "date": (datetime.date,), "decimal": (decimal.Decimal,), "pattern": (re.Pattern,),
-    "match": (re.Match,),
+    "match": (re.Match,), "timedelta": (datetime.timedelta,),
 }  # fmt: skip
 _TYPES: dict[str, types.Type] = {
     "bool": types.BOOL,

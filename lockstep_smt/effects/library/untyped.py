@@ -127,7 +127,7 @@ def _of_data(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
                 and (args.keywords or any("/" in str(value.constant) for value in args.positional[:1]))
             )
         )
-        and not (own is None and hasattr(str, name))
+        and not (own is None and hasattr("", name))
     ):
         return applied(vm, f"{obj.path}.{name}", vm.table.row(obj.path), receiver, args)
 

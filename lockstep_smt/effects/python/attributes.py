@@ -234,6 +234,9 @@ def required(vm: Machine, owner: Value, name: str) -> Value:
         for ref in owner.refs:
             reads |= read(vm, ref, name, "has")
         vm.may_fail(owner.deps | reads)
+    if not value.present.options and owner.refs:
+        # A state has its schema's fields.
+        vm.explained = all(ref.obj.site in vm.states and vm.table.is_users(ref.obj.cls) for ref in owner.refs)
     return vm.surely(value)
 
 

@@ -22,6 +22,12 @@ T = TypeVar("T")
 _MOST_ROUNDS = 80
 # The project's modules that hold stubs. The graph's analysis needs them, but a later load must not reuse them.
 _stubbed_modules: set[str] = set()
+_loading: list["Attempts"] = []
+
+
+def import_late(run: Callable[[], None]) -> None:
+    """Run an import that lies inside a function, with the placeholders that loading would have given it."""
+    _loading[-1]._past_missing_keys(run) if _loading else run()
 
 
 class Attempts:
@@ -55,10 +61,22 @@ class Attempts:
                 for part in (network_off(), self._placeholders.installed(), self._imports.installed()):
                     stack.enter_context(part)
             try:
-                yield self._repeated(load, known, target)
+                result = self._repeated(load, known, target)
+                _loading.append(self)
+                stack.callback(_loading.pop)
+                yield result
             finally:
                 if self._stub_missing or self.replaced or self.skips.detours.is_used:
                     _stubbed_modules.update(own_modules() - known)
+
+    def _past_missing_keys(self, run: Callable[[], None]) -> None:
+        for rounds_left in reversed(range(_MOST_ROUNDS)):
+            try:
+                with lenient_langgraph() if self._stub_missing else contextlib.nullcontext():
+                    return run()
+            except Exception as error:
+                if not (rounds_left and self._stub_missing and self._placeholders.supply_for(error)):
+                    raise
 
     def _repeated(self, load: Callable[[], T], known: set[str], target: str) -> T:
         unskipped: InputError | None = None
