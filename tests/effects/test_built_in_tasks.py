@@ -273,6 +273,18 @@ TWINS = {
         "'left'",
         "'right'",
     ),
+    "a formatter of log records": (
+        """
+        import logging
+        class Json(logging.Formatter):
+            def format(self, record): return HOLE or self.formatException(record.exc_info)
+        (handler := logging.StreamHandler()).setFormatter(Json())
+        (log := logging.Logger("own")).addHandler(handler)
+        graph = parallel(lambda state: log.error("a"), lambda state: {"right": [open("a").read(), len(SEEN)]})
+        """,
+        "record.getMessage()",
+        "SEEN.append(1)",
+    ),
     "stock middleware without LangChain": (
         """
         from langchain.agents import create_agent, middleware

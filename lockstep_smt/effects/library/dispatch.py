@@ -57,6 +57,7 @@ if TYPE_CHECKING:
 _WARNING_ONLY = "langchain_core._api"
 _KINDS = {**rows.KINDS, "display": displays.display, "loads": files.loads}
 _ROUTES = ("langgraph.types.Command", "langgraph.types.Send")
+_FORMATTING = ("format", "formatTime", "formatException", "formatStack", "formatMessage", "usesTime")
 PURE_ROW = Row("pure", "")
 _GRAPHS = re.compile("agent|graph|crew|swarm|supervisor", re.IGNORECASE)
 _PLAIN_RUNNABLE = re.compile("(chain|client|llm|model|parser|prompt|retriever|search|tool)$|^llm", re.IGNORECASE)
@@ -271,7 +272,7 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
     if path in ("random.Random.shuffle",):
         rows.stateful(vm, Row("stateful", path), path, receiver, Args())
         return applied(vm, path, vm.table.row(path), None, args)
-    if loaded.is_a(cls, "logging.Handler", "logging.Formatter") and name in ("format", "formatTime"):
+    if loaded.is_a(cls, "logging.Handler", "logging.Formatter") and name in _FORMATTING:
         return applied(vm, path, Row("formats", "", "str"), None, args)
     if row is not None and row.kind in ("service", "display") and vm.table.is_users(cls) and name != "__init__":
         return _unlisted(vm, path, [receiver, *args.values()])

@@ -230,7 +230,7 @@ class Machine(abc.ABC):
         """The value without ABSENT, where the code goes on only if it is there."""
         present, some = value.present, NEVER
         for _, guard in present.options:
-            some = self.guards.exactly_either(some, guard)
+            some = self.guards.either(some, guard)
         return values.knowing(self.guards, present, some)
 
     def mapped(self, value: Value, change: Callable[[Atom], Atom], forget: int = 0) -> Value:

@@ -36,7 +36,7 @@ _OBSERVERS: dict[str, dict[str, int]] = {
     "compared": {"__eq__": 1, "__ne__": 1, "__hash__": 0, "__lt__": 1, "__gt__": 1, "__le__": 1, "__ge__": 1},
     "kept": {},
 }
-_DEEPEST_TERM = 4
+_DEEPEST_TERM, _MOST_CHOICES = 4, 12
 CHOICE = "one of"
 
 
@@ -200,6 +200,8 @@ def term_of(vm: Machine, value: Value, depth: int = 0) -> Term | None:
 def _term_of_choice(vm: Machine, value: Value, depth: int) -> Term | None:
     """Options among which tests of the snapshot choose, as when a key of the state has a default."""
     guards, taken, parts = vm.guards, NEVER, list[object]()
+    if len(value.options) > _MOST_CHOICES:
+        return None
     for atom, guard in value.options:
         tests = all(isinstance(guards.meanings[number], Test) for number in bits(guards.supports[guard]))
         if not tests or guards.meet(guard, taken) or (term := terms.exact(_term_of_option(vm, atom, depth))) is None:
