@@ -27,9 +27,10 @@ from lockstep_smt.model.types import (
     SetOf,
     TupleOf,
     Type,
+    members_of,
     one_of,
 )
-from lockstep_smt.notation.plain_classes import plain_parameters
+from lockstep_smt.notation.plain_classes import conversions, plain_parameters
 from lockstep_smt.support.errors import InputError, did_you_mean
 from lockstep_smt.support.signatures import annotations_of, signature_of
 
@@ -73,12 +74,30 @@ def parameter_types(function: Callable[..., Any]) -> tuple[Type | None, Type | N
     return held, update
 
 
+def _as_kept(given: Type, makers: set[str]) -> Type | None:
+    """The type of an attribute that is made of an argument in these ways. None unless they give one container."""
+    members = [each for each in members_of(given) if each != NONE]
+    if len(members) != 1 or not isinstance(held := members[0], ListOf | SetOf | DictOf):
+        return None
+    match [*{maker or held.cls.__name__ for maker in makers}], held:
+        case ["dict"], DictOf():
+            return dataclasses.replace(held, cls=dict)
+        case [("set" | "frozenset" | "list" | "tuple") as name], ListOf(item) | SetOf(item):
+            return (SetOf if "set" in name else ListOf)(item, getattr(builtins, name))
+    return None
+
+
 def plain_record(cls: Any) -> Record | None:
     """A plain class as the reducer prover reads it. Everywhere else it is Foreign."""
     if not isinstance(cls, type) or (parameters := plain_parameters(cls)) is None:
         return None
     reader = _Reader(_module_names(cls.__module__))
-    fields = tuple((name, reader.read(each.annotation)) for name, each in parameters.items())
+    types_ = {name: reader.read(each.annotation) for name, each in parameters.items()}
+    for name, makers in conversions(cls).items():
+        if makers & _module_names(cls.__module__).keys() or (kept := _as_kept(types_[name], makers)) is None:
+            return None
+        types_[name] = kept
+    fields = tuple(types_.items())
     # A class that holds itself would be expanded without end.
     return None if any(cls.__name__ in str(type_) for _, type_ in fields) else Record(cls, "dataclass", fields)
 

@@ -8,6 +8,8 @@ from types import FunctionType
 from typing import Any
 
 _TRUSTED_MODULES = (
+    "datetime",
+    "uuid",
     "builtins",
     "enum",
     "types",

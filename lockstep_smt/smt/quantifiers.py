@@ -6,6 +6,7 @@ the original formula, so `unsat` carries over, and the query that shows it has n
 """
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -23,7 +24,11 @@ _Position = tuple[Symbol, int]
 
 
 class _Grounding:
-    def __init__(self, assertions: Iterable[Term]) -> None:
+    """With `whole_keys`, variables that are arguments of one function take their terms together."""
+
+    def __init__(self, assertions: Iterable[Term], whole_keys: bool) -> None:
+        self.whole_keys = whole_keys
+        self._applied: dict[Symbol, dict[tuple[Term, ...], None]] = {}
         self.facts: list[Term] = []
         self.atoms: dict[Term, Term] = {}
         self.seen: set[Term] = set()
@@ -40,6 +45,8 @@ class _Grounding:
     def _add(self, guard: Term, formula: Term) -> None:
         for term in t.subterms([formula], self.seen):
             if term.op == "apply":
+                if self.whole_keys and not term.free:
+                    self._applied.setdefault(term.payload, {})[term.args] = None
                 for place, argument in enumerate(term.args):
                     if not argument.free:
                         self._arguments.setdefault((term.payload, place), {})[argument] = None
@@ -76,12 +83,31 @@ class _Grounding:
         of_goal = [term for term in self._of_goal if term.sort == variable.sort]
         return dict.fromkeys(applied + ([] if positions and variable.sort == "Int" else of_goal))
 
+    def _by_whole_keys(self, quantified: Term) -> Iterator[tuple[Term, ...]]:
+        found: list[list[dict[Term, Term]]] = []
+        for key, uses in _keys(quantified).items():
+            rows = (
+                tuple(arguments[place] for place in places)
+                for symbol, places in uses
+                for arguments in self._applied.get(symbol, ())
+            )
+            found.append([dict(zip(key, row, strict=True)) for row in dict.fromkeys(rows)])
+        covered = {variable for key in _keys(quantified) for variable in key}
+        for variable, positions in zip(quantified.payload, self._universal[quantified], strict=True):
+            found += (
+                [] if variable in covered else [[{variable: term} for term in self._candidates(variable, positions)]]
+            )
+        for parts in itertools.product(*found):
+            terms = {variable: term for part in parts for variable, term in part.items()}
+            yield tuple(terms[variable] for variable in quantified.payload)
+
     def instantiate(self, most_terms: int) -> bool:
         """Add one round of instances. False if there are no new ones, or too many."""
         new = []
         for quantified, positions in self._universal.items():
             options = [self._candidates(*entry) for entry in zip(quantified.payload, positions, strict=True)]
-            unseen = (terms for terms in itertools.product(*options) if (quantified, terms) not in self._done)
+            rows = self._by_whole_keys(quantified) if self.whole_keys else itertools.product(*options)
+            unseen = (terms for terms in rows if (quantified, terms) not in self._done)
             new += [(quantified, terms) for terms in itertools.islice(unseen, _MOST_INSTANCES)]
         self._done.update(new)
         for quantified, terms in new:
@@ -100,6 +126,19 @@ def _positions(quantified: Term) -> list[list[_Position]]:
         )
         for variable in quantified.payload
     ]
+
+
+@functools.lru_cache(maxsize=4096)
+def _keys(quantified: Term) -> dict[tuple[Term, ...], list[tuple[Symbol, list[int]]]]:
+    """Disjoint groups of its variables that are arguments of one function, with each such function and the places."""
+    found: dict[tuple[Term, ...], list[tuple[Symbol, list[int]]]] = {}
+    applications = [term for term in t.subterms(quantified.args) if term.op == "apply"]
+    for term in sorted(applications, key=lambda term: -sum(argument in quantified.payload for argument in term.args)):
+        key = tuple(variable for variable in quantified.payload if variable in term.args)
+        if len(key) > 1 and (key in found or all(set(key).isdisjoint(other) for other in found)):
+            found.setdefault(key, []).append((term.payload, list(map(term.args.index, key))))
+    # An axiom is needed only where its own symbol is applied. Instances elsewhere would apply it to ever more terms.
+    return {key: [use for use in uses if quantified in use[0].axioms] or uses for key, uses in found.items()}
 
 
 def _instance(quantified: Term, terms: Sequence[Term]) -> Term:
@@ -145,9 +184,15 @@ def _unsatisfiable(question: str, closed: list[Term], limit: int, seconds: float
 def _refutes(question: str, closed: list[Term], limit: int, seconds: float) -> bool:
     if not any(term.quantified for term in closed):
         return _unsatisfiable(question, closed, limit, seconds)
-    grounding, added = _Grounding(closed), 0
-    solver = Solver(limit, seconds, simplex=True)
-    most_terms = min(limit // _RESOURCES_PER_TERM, _MOST_TERMS)
+    has_keys = any(_keys(term) for term in t.subterms(closed) if term.op == "forall")
+    groundings = (_Grounding(closed, whole_keys) for whole_keys in (True, False)[not has_keys :])
+    by_instances = any(_by_instances(question, grounding, limit, seconds) for grounding in groundings)
+    return by_instances or _unsatisfiable(question, closed, limit // 10, seconds)
+
+
+def _by_instances(question: str, grounding: _Grounding, limit: int, seconds: float) -> bool:
+    solver, added = Solver(limit, seconds, simplex=True), 0
+    most_terms = min(limit // _RESOURCES_PER_TERM, _MOST_TERMS * (3 if grounding.whole_keys else 1))
     with contextlib.suppress(Undecided):
         for round_ in range(_ROUNDS):
             if not grounding.instantiate(most_terms) and (round_ or len(grounding.seen) >= most_terms):
@@ -157,4 +202,4 @@ def _refutes(question: str, closed: list[Term], limit: int, seconds: float) -> b
             if not solver.check():
                 rely_on([Query(question, tuple(grounding.facts), False)])
                 return True
-    return _unsatisfiable(question, closed, limit // 10, seconds)
+    return False

@@ -173,7 +173,7 @@ def check(code, any_size, seed):
     values = [pinned(vm, vm.freeze(vm.adopt(argument)), any_size) for argument in arguments]
     with contextlib.suppress(DeadPath):
         result = vm.merged(lambda: vm.result(vm.call(Const(function), [vm.argument(value) for value in values])))
-    assert not (vm.aliased and vm.wrote_inside)
+    assert not vm.aliased & vm.written_inside
     try:
         real = function(*copy.deepcopy(arguments))
     except Exception as error:

@@ -24,7 +24,7 @@ from lockstep_smt.algebra.executor.callables import (
 from lockstep_smt.algebra.executor.expressions import evaluate
 from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL
 from lockstep_smt.algebra.executor.signals import RETURN, Exit, Impure, Raised, Unsupported
-from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Opaque, Value
+from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value
 from lockstep_smt.model.graph import Location
 from lockstep_smt.notation import source
 from lockstep_smt.notation.classes import own_method
@@ -71,10 +71,9 @@ def call(vm: Machine, function: Value, arguments: Sequence[Value], keywords: Key
 
 def _call_real(vm: Machine, real: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
     name = getattr(real, "__qualname__", type(real).__name__)
-    if vm.hypothesis is not None and real is vm.hypothesis.function and vm.depth and not keywords:
-        match [vm.peek(argument) for argument in arguments]:
-            case [Opaque() as one, Opaque() as other]:
-                return vm.hypothesis.merged(one, other)
+    hypothesis = vm.hypothesis if vm.depth and len(arguments) == 2 and not keywords else None
+    if hypothesis and real is hypothesis.function and (merged := hypothesis.merged(*map(vm.look, arguments))):
+        return merged
     if (model := library.model_of(real)) is not None:
         return apply_model(model, name, [vm, *arguments], keywords)
     if (unwrapped := _unwrapped(vm, real)) is not None:

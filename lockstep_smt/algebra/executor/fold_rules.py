@@ -38,7 +38,7 @@ def _before(first: Part, second: Part) -> Term:
     return scalars.ranks_before(first.rank, second.rank)
 
 
-def _only_key(loop: Loop, step: Step) -> list[Term] | None:
+def only_key(loop: Loop, step: Step) -> list[Term] | None:
     """The one key at which the step touches the carried state. Variables count as one cell, with no key."""
     if all(ref.is_variable for ref in loop.start):
         return []
@@ -66,7 +66,7 @@ def _either(condition: Term, new: Part, old: Part, rank: Sequence[Term] | None) 
 def pointwise(loop: Loop) -> State | None:
     """Each iteration touches only its own key, so each key is changed once, from its starting value."""
     slot = loop.first.slot
-    if _only_key(loop, loop.first) != list(slot.variables):
+    if only_key(loop, loop.first) != list(slot.variables):
         return None
     state = {}
     for ref, start in loop.start.items():
@@ -132,7 +132,7 @@ def selection(loop: Loop) -> State | None:
     By induction some item absorbs all the others, and the loop leaves what that item alone would.
     """
     vm, x, y = loop.vm, loop.first.slot, loop.part.opened()
-    if (key := _only_key(loop, loop.first)) is None:
+    if (key := only_key(loop, loop.first)) is None:
         return None
 
     def key_of(slot: Part) -> list[Term]:
@@ -140,7 +140,7 @@ def selection(loop: Loop) -> State | None:
 
     given = x.present & _before(x, y) & _all_equal(key, key_of(y))
     second = loop.run_from(loop.after_one, y, given, x.variables)
-    if second is None or (second_key := _only_key(loop, second)) is None or len(second_key) != len(key):
+    if second is None or (second_key := only_key(loop, second)) is None or len(second_key) != len(key):
         return None
     identical = Equality(vm.text, "identical")
 
@@ -264,6 +264,13 @@ def _grown(loop: Loop, among: Callable[[Part], Term], emitted: dict[Ref, Part]) 
     return state
 
 
+def _has_a_first(slot: Part, holds: Term) -> Term:
+    """If it holds of some slot of a finite list, it holds of an earliest one."""
+    first = slot.opened()
+    earliest = _moving(slot.variables, first.variables)(holds) & ~_before(slot, first)
+    return t.exists(first.variables, t.for_all(slot.variables, t.implies(holds, earliest)))
+
+
 def growth(loop: Loop) -> State | None:
     """Flags and set members change at most once, and an item is appended unless an earlier one rules it out.
 
@@ -284,6 +291,7 @@ def growth(loop: Loop) -> State | None:
         return replace(appended[ref], present=t.FALSE) if suffixes == [] else single_item(suffixes or [])
 
     emitted = {ref: replace(x, present=x.present & one.present, item=one.item) for ref, one in appended.items()}
+    finite = t.TRUE
     if appended:
         recorded = len(vm.failures)
         just_x = {ref: lists.joined(vm, loop.start[ref], Seq((one,))) for ref, one in appended.items()}
@@ -295,6 +303,7 @@ def growth(loop: Loop) -> State | None:
             own = one.at(y.variables)
             never_ruled_out = t.for_all(x.variables, t.implies(x.present & _before(x, y), still.present))
             emitted[ref] = replace(own, present=own.present & never_ruled_out)
+            finite &= _has_a_first(x, x.present & _before(x, y) & ~still.present)
     so_far, with_y = (
         _grown(loop, lambda slot: _before(slot, y), emitted),
         _grown(loop, lambda slot: ~_before(y, slot), emitted),
@@ -315,8 +324,7 @@ def growth(loop: Loop) -> State | None:
             ]
     question = "Can an iteration of the loop leave the closed form of the iterations before it?"
     return (
-        _grown(loop, lambda _: t.TRUE, emitted) if vm.proves(question, t.implies(y.present, t.all_of(claims))) else None
+        _grown(loop, lambda _: t.TRUE, emitted)
+        if vm.proves(question, t.implies(y.present & finite, t.all_of(claims)))
+        else None
     )
-
-
-RULES = (pointwise, by_position, growth, summation, selection)

@@ -1,7 +1,8 @@
 """Mutable objects, and the checks that keep aliasing exact.
 
 A container of any size holds copies of its items. Reading one from a Map gives a view, which writes changes back.
-That is right only while no object can be reached in two ways, so `aliased` and `wrote_inside` must not both happen.
+That is right only while no object can be reached in two ways, so no class may be both among those that
+are `aliased` and among those that were `written_inside` another object.
 """
 
 import contextlib
@@ -13,7 +14,20 @@ from lockstep_smt.algebra.executor.callables import BEHAVIOURS
 from lockstep_smt.algebra.executor.merging import merge
 from lockstep_smt.algebra.executor.paths import Outcome, Paths, _Attempt
 from lockstep_smt.algebra.executor.signals import Impure, Unsupported
-from lockstep_smt.algebra.executor.values import NONE, Alt, Items, Map, Obj, Ref, Seq, Table, Value, children, rebuilt
+from lockstep_smt.algebra.executor.values import (
+    NONE,
+    Alt,
+    Items,
+    Map,
+    Obj,
+    Ref,
+    Seq,
+    Table,
+    Value,
+    children,
+    options_of,
+    rebuilt,
+)
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
@@ -64,6 +78,14 @@ def is_mutable(value: Value) -> bool:
     return isinstance(value, Items | Seq | Table | Map) and not issubclass(value.cls, tuple | frozenset)
 
 
+def _mutable_classes(*values: Value) -> set[type]:
+    """Of these objects and of all that they hold."""
+    pending = list(values)
+    for value in pending:
+        pending += [value.data] if isinstance(value, Ref) else children(value)
+    return {getattr(value, "cls", object) for value in pending if is_mutable(value)}
+
+
 def holds_mutable(value: Value) -> bool:
     return any(isinstance(child, Ref) or is_mutable(child) or holds_mutable(child) for child in children(value))
 
@@ -71,7 +93,8 @@ def holds_mutable(value: Value) -> bool:
 class Heap(Paths):
     def __init__(self) -> None:
         super().__init__()
-        self.aliased = self.wrote_inside = False
+        self.aliased: set[type] = set()
+        self.written_inside: set[type] = set()
         self._view_writes = 0
         self._changes: list[Change] = []
         self._watching: list[Accesses] = []
@@ -95,6 +118,10 @@ class Heap(Paths):
         finally:
             self._watching.pop()
             self.loop_started = outer
+
+    def _alias(self, happens: object, *values: Value) -> None:
+        """These objects, and all that they hold, may now be in two places."""
+        self.aliased |= _mutable_classes(*values) if happens else set()
 
     def touch(self, ref: Ref, key: Value | None = None, removing: bool = False) -> None:
         for accesses in self._watching:
@@ -147,10 +174,10 @@ class Heap(Paths):
         return self.evident(ref.copied_when) is not False
 
     def check_fresh(self, ref: Ref) -> None:
-        if (
-            ref.lent_at not in (None, self._view_writes)
-            or (ref.copied_at not in (None, self._view_writes) and self._was_copied(ref))
-            or (ref.view is not None and self._changed_since(ref.view, directly=False))
+        lent = ref.lent_at not in (None, self._view_writes)
+        copied = ref.copied_at not in (None, self._view_writes) and self._was_copied(ref)
+        if ((lent or copied) and _mutable_classes(ref) & self.written_inside) or (
+            ref.view is not None and self._changed_since(ref.view, directly=False)
         ):
             raise Unsupported("using an object after another name for it may have changed it")
         if ref.view is not None:
@@ -170,13 +197,14 @@ class Heap(Paths):
             raise (Impure if ref.read_only == OUTLIVES_CALL else Unsupported)(ref.read_only or INSIDE_A_LIST)
         self.write(ref, data)
         self._note_change(ref, through)
-        self.wrote_inside |= ref.within_argument or ref.view is not None
+        if through is None and (ref.within_argument or ref.view is not None):
+            self.written_inside.update(getattr(option, "cls", object) for _, option in options_of(data))
         if (view := ref.view) is None:
             return
         if ref.born > self.loop_started:
             if self._changed_since(view, directly=True):
                 raise Unsupported("changing an item after its container was changed")
-            self.aliased |= view.parent.iterated or self._was_copied(view.parent)
+            self._alias(view.parent.iterated or self._was_copied(view.parent), view.root)
             self.change(view.parent, view.put(self.freeze(view.root)), view)
         else:
             # A loop writes back once, after its closed form is known, but other names go stale at once.
@@ -240,18 +268,17 @@ class Heap(Paths):
         refs = list(refs_in(value))
         # Being lent is not undone between paths, so an earlier loan counts unless it was on another path.
         again = self.once(lambda: any(self.evident(ref.lent_when) is not False for ref in refs))
-        self.aliased |= again or len(set(refs)) < len(refs)
+        self._alias(again or len(set(refs)) < len(refs), *refs)
         for ref in refs:
             shared = ref.view is not None or ref.read_only or ref.born <= self.loop_started or self._was_copied(ref)
             ref.lent_when |= t.all_of(self.path)
-            self.aliased |= bool(shared)
+            self._alias(shared, ref)
             ref.lent_at = self._view_writes if ref.lent_at is None else ref.lent_at
         return frozen
 
     def shallow_copy(self, data: Value) -> Value:
         """Note that the items of this container are about to be in two places."""
-        if isinstance(data, Seq | Map):
-            self.aliased = self.aliased or holds_mutable(data)
+        self._alias(isinstance(data, Seq | Map), *children(data))
         return data
 
     def copy_of(self, source: Value, data: Value) -> Value:
@@ -261,7 +288,7 @@ class Heap(Paths):
             return self.shallow_copy(data)
         again = self.once(lambda: self._was_copied(source))
         shared = source.view or source.read_only or source.lent_at is not None or source.born <= self.loop_started
-        self.aliased |= again or source.iterated or bool(shared)
+        self._alias(again or source.iterated or shared, *children(data))
         source.copied_when |= t.all_of(self.path)
         source.copied_at = self._view_writes if source.copied_at is None else source.copied_at
         return data
@@ -269,11 +296,11 @@ class Heap(Paths):
     def note_iteration(self, ref: Ref) -> None:
         """The values of this Map are about to be read as copies, which no change through a view would reach."""
         ref.iterated = True
-        self.aliased |= self._was_copied(ref)
+        self._alias(self._was_copied(ref), ref)
 
     def result(self, value: Value) -> Value:
         """A call's result frozen, to be passed to another call."""
-        self.aliased = self.aliased or self._repeats(value) is None
+        self._alias(self._repeats(value) is None, value)
         return self.freeze(value)
 
     def _repeats(self, value: Value) -> set[Ref] | None:

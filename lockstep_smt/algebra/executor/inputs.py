@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Flag
 from typing import Any
 
 from lockstep_smt.algebra.executor import keys, mappings, scalars, sequences
@@ -87,18 +88,22 @@ class Inputs:
                 return self._one_of(hint, [Items(pool[:length], cls) for length in range(len(pool) + 1)])
             case types.SetOf() | types.DictOf():
                 return self._map(type_, hint) if self.size is None else self._table(type_, hint, self.size)
-        if isinstance(type_, types.Foreign) and (record := plain_record(type_.hint)):
+            case types.Foreign():
+                return self._foreign(type_, hint)
+        return opaque(self._term(hint, "Int")) if self.size is None else self._scalar(int, hint)
+
+    def _foreign(self, type_: types.Foreign, hint: str) -> Value:
+        if record := plain_record(type_.hint):
             return self._record(record, hint)
-        if isinstance(type_, types.Foreign) and self.size is not None:
-            raise Unsupported(f"values of `{type_}`")
-        if isinstance(type_, types.Foreign) and any(type_.hint is cls for cls in scalars.EXACT):
-            return Sym(type_.hint, self._term(hint, "Real"))
+        if isinstance(type_.hint, type) and issubclass(type_.hint, Flag):
+            return self._one_of(hint, list(map(Const, keys.members_of(type_.hint))))
         if self.size is not None:
-            return self._scalar(int, hint)
-        if isinstance(type_, types.Foreign) and getattr(type_.hint, "__eq__", None) is _BY_IDENTITY:
+            raise Unsupported(f"values of `{type_}`")
+        if any(type_.hint is cls for cls in (*scalars.EXACT, *scalars.ORDERED)):
+            return self._scalar(type_.hint, hint)
+        if getattr(type_.hint, "__eq__", None) is _BY_IDENTITY:
             raise Unsupported(f"values of `{type_}`, which are equal only to themselves")
-        identity = self._term(hint, "Int")
-        return opaque(identity)
+        return opaque(self._term(hint, "Int"))
 
     def _scalar(self, cls: type, hint: str) -> Value:
         if cls is float and self.size is not None:

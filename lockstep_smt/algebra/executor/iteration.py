@@ -7,11 +7,24 @@ from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from lockstep_smt.algebra.executor import classes, lists, loops, mappings
+from lockstep_smt.algebra.executor import classes, lists, loops, mappings, methods
 from lockstep_smt.algebra.executor.access import ANY_VALUE
 from lockstep_smt.algebra.executor.callables import DictView, Iterator, Visitor
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
-from lockstep_smt.algebra.executor.values import NONE, Alt, Const, Items, Map, Opaque, Ref, Seq, Table, Value, is_set
+from lockstep_smt.algebra.executor.values import (
+    NONE,
+    Alt,
+    Const,
+    Items,
+    Map,
+    Opaque,
+    Ref,
+    Seq,
+    Sym,
+    Table,
+    Value,
+    is_set,
+)
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
@@ -46,6 +59,8 @@ def _contents(vm: Machine, iterable: Value) -> tuple[Value, Guarded | Seq]:
             if isinstance(iterable, Ref) and what != "keys":
                 vm.note_iteration(iterable)
             return iterable, mappings.listed(vm, data, vm.text, what)
+        case Sym(cls) if cls is str and not vm.bounded:
+            return iterable, methods.pieces_of(vm, data, "character")
         case Const(raw) if type(raw) in (str, range) or (isinstance(raw, type) and issubclass(raw, Enum)):
             if len(raw) <= _LONGEST_UNROLLED:
                 return iterable, [(t.TRUE, Const(item)) for item in raw]

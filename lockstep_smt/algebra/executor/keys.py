@@ -1,8 +1,9 @@
 """Keys of dicts and sets as tuples of terms. Two keys of one type are `==` just when their terms are equal."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
-from enum import Enum
+from enum import STRICT, Enum, Flag
 
 from lockstep_smt.algebra.executor import classes, scalars
 from lockstep_smt.algebra.executor.merging import merge
@@ -10,15 +11,29 @@ from lockstep_smt.algebra.executor.signals import Unsupported
 from lockstep_smt.algebra.executor.values import Alt, Const, Items, Obj, Opaque, Sym, Table, Value, options_of
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
-from lockstep_smt.notation.classes import is_named_tuple
+from lockstep_smt.notation.classes import is_named_tuple, own_method
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Sort, Symbol, Term
 
 NONE_CLASS = t.integer(-1)
+_MOST_FLAGS = 5
 
 
 def sort_of(cls: type, text: Sort) -> Sort:
     return "Bool" if cls is bool else "Int" if cls is int else text if cls is str else "Real"
+
+
+def members_of(cls: type[Enum]) -> tuple[Enum, ...]:
+    """Of a flag, every combination. One that keeps bits of no member has too many."""
+    if not issubclass(cls, Flag):
+        return tuple(cls)
+    bits = list(cls)
+    if len(bits) > _MOST_FLAGS or getattr(cls, "_boundary_", None) is not STRICT or own_method(cls, "_missing_"):
+        raise Unsupported(f"`{cls.__name__}`, whose members combine in too many ways")
+    if any(each.value & ~sum(bit.value for bit in bits) for each in cls.__members__.values()):
+        raise Unsupported(f"`{cls.__name__}`, some of whose bits have no name")
+    subsets = (itertools.compress(bits, taken) for taken in itertools.product((0, 1), repeat=len(bits)))
+    return tuple(cls(sum(each.value for each in subset)) for subset in subsets)
 
 
 def type_of(value: Value) -> Type:
@@ -26,10 +41,10 @@ def type_of(value: Value) -> Type:
     match value:
         case Sym(cls):
             return types.Scalar(cls)
-        case Const(raw) if type(raw) in (bool, int, float, str):
+        case Const(raw) if type(raw) in (bool, int, float, str, *scalars.ORDERED):
             return types.Scalar(type(raw))
         case Const(raw) if raw is None or isinstance(raw, Enum):
-            return types.Choice((None,) if raw is None else tuple(type(raw)))
+            return types.Choice((None,) if raw is None else members_of(type(raw)))
         case Opaque():
             return types.ANY
         case Alt(options):
@@ -63,6 +78,8 @@ def key_type(type_: Type) -> Type:
                     raise Unsupported(f"`{cls.__name__}` as a key, as `==` ignores some of its fields")
                 kind = "namedtuple" if kind == "namedtuple" else "dataclass"
                 members.append(types.Record(cls, kind, tuple((name, key_type(item)) for name, item in fields)))
+            case types.Foreign(_, hint) if any(hint is cls for cls in (*scalars.ORDERED, *scalars.EXACT)):
+                members.append(types.Scalar(hint))
             case types.Scalar() | types.AnyType():
                 members.append(member)
             case _:
@@ -177,7 +194,7 @@ def eq_class(value: Value, text: Sort) -> Term:
         return value.eq_class
     if isinstance(value, Const) and value.value is None:
         return NONE_CLASS
-    if scalars.class_of(value) in (None, *scalars.EXACT):
+    if scalars.class_of(value) in (None, *scalars.EXACT, *scalars.ORDERED):
         raise Unsupported("comparing a value of any type with a container or an object")
     is_text = scalars.class_of(value) is str
     sort: Sort = text if is_text else "Real"

@@ -7,12 +7,14 @@ import dataclasses
 import functools
 import heapq
 import itertools
+import math
 import operator
 import sys
 import types
 import typing
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Sequence
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -79,6 +81,8 @@ def _is_instance(vm: Machine, value: Value, wanted: Value, /) -> Value:
     if typing.get_args(real) and not isinstance(real, types.UnionType):
         raise Raised(TypeError)
     if isinstance(data := vm.peek(value), Opaque):
+        if vm.hypothesis and len(answers := {issubclass(cls, real) for cls in vm.hypothesis.classes}) == 1:
+            return Const(answers.pop())
         name = f"is_{getattr(real, '__name__', 'instance')}"
         return Sym(bool, vm.standard_tests.setdefault(real, t.Symbol(name, "Bool"))(data.identity))
     return Const(issubclass(class_of(vm, value), real))
@@ -108,13 +112,13 @@ def _length(vm: Machine, value: Value, /) -> Value:
     return methods.run_for_real(vm, len, [data])
 
 
-def _first(vm: Machine, iterable: Value, test: Callable[[Value], bool]) -> Value | None:
-    """The first item that passes. The rest are not evaluated."""
+def _first(vm: Machine, iterable: Value, answer: Callable[[Value], Value | None]) -> Value | None:
+    """The first answer that an item gives. The rest are not evaluated."""
     found = vm.once(object)
 
     def visit(item: Value) -> None:
-        if test(item):
-            raise Exit(found, item)
+        if (given := answer(item)) is not None:
+            raise Exit(found, given)
 
     try:
         vm.for_each(iterable, visit)
@@ -128,17 +132,16 @@ def _first(vm: Machine, iterable: Value, test: Callable[[Value], bool]) -> Value
 def _next(vm: Machine, iterator: Value, default: Value | None = None, /) -> Value:
     if isinstance(vm.peek(iterator), Items | Seq | Table | Map | DictView):
         raise Raised(TypeError)
-    if (item := _first(vm, iterator, lambda _: True) or default) is None:
+    if (item := _first(vm, iterator, lambda item: item) or default) is None:
         raise Raised(StopIteration)
     return item
 
 
 def _reduce(vm: Machine, function: Value, iterable: Value, start: Value | None = None, /) -> Value:
     if start is None:
-        items = vm.unpack(iterable)
-        if not items:
+        if not vm.holds(items := vm.listing(iterable)):
             raise Raised(TypeError)
-        start, iterable = items[0], Items(tuple(items[1:]))
+        start, iterable = vm.item(items, Const(0)), vm.slice(items, [Const(1), NONE, NONE])
     total = vm.new(start, is_variable=True)
     vm.for_each(iterable, lambda item: vm.assign(total, vm.call(function, [vm.recall(total), item])))
     return total.data
@@ -278,8 +281,9 @@ _MODELS: dict[Any, Model] = {
     max: _extreme(True),
     min: _extreme(False),
     sum: _sum,
-    any: lambda vm, items, /: Const(_first(vm, items, vm.holds) is not None),
-    all: lambda vm, items, /: Const(_first(vm, items, lambda item: not vm.holds(item)) is None),
+    math.prod: lambda vm, items, /, *, start=Const(1): _reduce(vm, Const(operator.mul), items, start),  # noqa: B008
+    any: lambda vm, items, /: Const(_first(vm, items, lambda item: NONE if vm.holds(item) else None) is not None),
+    all: lambda vm, items, /: Const(_first(vm, items, lambda item: None if vm.holds(item) else NONE) is None),
     next: _next,
     iter: lambda vm, items, /: vm.iterator(lambda emit: vm.for_each(items, emit), [items]),
     zip: lambda vm, /, *iterables, strict=NONE: iterators.zip_(vm, iterables, None, strict),
@@ -314,7 +318,7 @@ _MODELS: dict[Any, Model] = {
     **{getattr(operator, f"__{name}__"): _binary(name, False) for name in _ARITHMETIC},
     **{getattr(operator, f"__i{name}__"): _binary(name, True) for name in _ARITHMETIC},
     **{getattr(operator, name): _comparison(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
-    **{function: _constant_function(function) for function in (round, ord, chr, Decimal)},
+    **{function: _constant_function(function) for function in (ord, chr, Decimal, date, timedelta)},
 }
 _BY_IDENTITY = {id(real): model for real, model in _MODELS.items()}
 

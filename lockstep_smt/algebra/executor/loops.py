@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from lockstep_smt.algebra.executor import fold_rules, lists, sequences
-from lockstep_smt.algebra.executor.callables import Visitor
+from lockstep_smt.algebra.executor import lists, sequences
+from lockstep_smt.algebra.executor.callables import Missing, Visitor
+from lockstep_smt.algebra.executor.commuting_loops import commuting
+from lockstep_smt.algebra.executor.fold_rules import by_position, growth, pointwise, selection, summation
+from lockstep_smt.algebra.executor.grouping_loops import grouping
 from lockstep_smt.algebra.executor.loop_steps import Loop, Step, added_to, install, single_item, step
-from lockstep_smt.algebra.executor.signals import DeadPath, Unsupported
-from lockstep_smt.algebra.executor.values import Items, Part, Ref, Seq
+from lockstep_smt.algebra.executor.signals import BREAK, DeadPath, Exit, Unsupported
+from lockstep_smt.algebra.executor.values import Const, Items, Part, Ref, Seq
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Substitution, Term
 
 if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
 
-NO_RULE = "a loop of any length that is not a map, filter, search, per-key update, sum or choice of a best item"
+NO_RULE = "a loop of any length that is no map, filter, search or grouping, and whose iterations may not commute"
+_RULES = (pointwise, by_position, grouping, growth, summation, selection, commuting)
 
 
 def run_loop(vm: Machine, sequence: Seq, visit: Visitor) -> None:
@@ -87,13 +92,55 @@ def _run_part(vm: Machine, part: Part, visit: Visitor) -> None:
     if first.exits:
         raise Unsupported("a loop of any length that both changes something and may stop early")
     loop = Loop(vm, part, visit, first)
-    for rule in fold_rules.RULES:
+    for rule in _RULES:
         recorded = len(vm.failures)
         if (state := rule(loop)) is not None:
             install(vm, state, list(loop.scratch))
             return
         del vm.failures[recorded:]
     raise Unsupported(NO_RULE)
+
+
+def _beaten(vm: Machine, part: Part, leaves_at: Callable[[Part], Term]) -> Term | None:
+    """Whether some slot beats the enclosing loop's, if leaving is a strict order on slots: the container is
+    finite, so what is beaten at all is beaten by a slot that nothing beats.
+    """
+    own = vm.bound[-len(part.variables) :]
+    if [each.sort for each in own] != [each.sort for each in part.variables]:
+        return None
+
+    def beats(winner: Part, loser: Part) -> Term:
+        return winner.present & Substitution(dict(zip(own, loser.variables, strict=True)))(leaves_at(winner))
+
+    mine, x, y, z = part.at(own), part.opened(), part.opened(), part.opened()
+    if not vm.evident(mine.present) or leaves_at(x).quantified or not _compares_order(leaves_at(x)):
+        return None
+    claim = ~beats(x, x) & t.implies(x.present & beats(y, x) & beats(z, y), beats(z, x))
+    if not vm.proves("Can the test of the loop be other than a strict order?", claim, anywhere=True):
+        return None
+
+    def axiom(best: Part) -> Term:
+        return t.implies(beats(y, mine), beats(best, mine)) & ~(beats(best, mine) & beats(y, best))
+
+    best = sequences.chosen_slot(vm, part, (), axiom)
+    return beats(best, mine)
+
+
+def _compares_order(test: Term) -> bool:
+    return any(term.op in ("<", "<=") for term in t.subterms([test]))
+
+
+def _leaves_alike(first: Step) -> bool:
+    """Whether it makes no difference at which slot it leaves, as for `any` or `return False`."""
+    [only, *others] = first.exits
+    unset = all(ref.is_variable and isinstance(ref.data, Missing) for ref in only.writes)
+    return (
+        not others
+        and unset
+        and isinstance(only.value, Const)
+        and only.kind != BREAK
+        and not isinstance(only.kind, type)
+    )
 
 
 def _search(vm: Machine, part: Part, visit: Visitor, first: Step) -> None:
@@ -104,6 +151,10 @@ def _search(vm: Machine, part: Part, visit: Visitor, first: Step) -> None:
         return Substitution(dict(zip(first.slot.variables, slot.variables, strict=True)))(leaves)
 
     install(vm, {}, first.scratch)
-    if vm.branch(sequences.some([part], leaves_at)):
+    beaten = _beaten(vm, part, leaves_at)
+    if vm.branch(sequences.some([part], leaves_at) if beaten is None else beaten):
+        if _leaves_alike(first):
+            install(vm, {}, list(first.exits[0].writes))
+            raise Exit(first.exits[0].kind, first.exits[0].value)
         visit(vm.item_of_list(sequences.first_slot(vm, part, leaves_at).item))
         raise DeadPath

@@ -6,6 +6,7 @@ from typing import Any
 
 from lockstep_smt.algebra.executor import access, calls, iteration, operators
 from lockstep_smt.algebra.executor.callables import Iterator, Keywords, Visitor
+from lockstep_smt.algebra.executor.commuting_loops import Fold
 from lockstep_smt.algebra.executor.equality import Equality
 from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL, Heap, is_mutable
 from lockstep_smt.algebra.executor.inputs import as_list
@@ -42,15 +43,18 @@ class Machine(Heap):
         self.hypothesis: Hypothesis | None = None
         self.side_conditions: list[Query] = []
         self.standard_items: dict[object, Value] = {}
+        self.standard_loops: dict[object, tuple[list[Value], list[Value]]] = {}
+        self.folds: dict[object, list[Fold]] = {}
         self.standard_tests: dict[object, t.Symbol] = {}
         self._adopted: dict[int, tuple[Any, Value | None]] = {}
 
-    def proves(self, question: str, claim: Term) -> bool:
-        """Whether the claim holds on the present path, for all values of its free variables."""
+    def proves(self, question: str, claim: Term, anywhere: bool = False) -> bool:
+        """Whether the claim holds on the present path, or `anywhere`, for all values of its free variables."""
+        assertions = [*(() if anywhere else self.path), ~claim]
 
         def ask() -> bool:
             with logged() as queries:
-                holds = is_impossible(question, [*self.path, ~claim], _SIDE_CONDITION_LIMIT, _SIDE_CONDITION_SECONDS)
+                holds = is_impossible(question, assertions, _SIDE_CONDITION_LIMIT, _SIDE_CONDITION_SECONDS)
             self.side_conditions += queries
             return holds
 

@@ -7,15 +7,30 @@ import types
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import date
+from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import classes, dicts, lists, records, scalars
+from lockstep_smt.algebra.executor import classes, dicts, lists, records, scalars, sequences
 from lockstep_smt.algebra.executor.callables import DictView, Keywords, apply_model, keyword_table
 from lockstep_smt.algebra.executor.heap import INSIDE_A_LIST
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
-from lockstep_smt.algebra.executor.values import NONE, Const, Entry, Items, Map, Obj, Seq, Table, Value, boolean, is_set
+from lockstep_smt.algebra.executor.values import (
+    NONE,
+    Const,
+    Entry,
+    Items,
+    Map,
+    Obj,
+    Seq,
+    Sym,
+    Table,
+    Value,
+    boolean,
+    is_set,
+)
 from lockstep_smt.notation.classes import is_model
 from lockstep_smt.smt import terms as t
 
@@ -48,7 +63,9 @@ def call_method(vm: Machine, receiver: Value, name: str, arguments: Sequence[Val
     if scalars.class_of(data) is str and not keywords:
         return _text_method(vm, data, name, arguments)
     table: dict[str, Model] = {}
-    if isinstance(data, Const):
+    if isinstance(data, Sym | Const) and scalars.class_of(data) in _SCALAR_METHODS:
+        table = _SCALAR_METHODS[scalars.class_of(data)]
+    elif isinstance(data, Const):
         table = _CLASS_METHODS
     elif isinstance(data, DictView) and data.what == "keys":
         table = {"isdisjoint": _SET_METHODS["isdisjoint"]}
@@ -73,6 +90,8 @@ def _text_method(vm: Machine, text: Value, name: str, given: Sequence[Value]) ->
     arguments = [vm.look(argument) for argument in given]
     if all(isinstance(part, Const) for part in (text, *arguments)):
         return run_for_real(vm, getattr(str, name), [text, *arguments])
+    if name in ("split", "splitlines") and not vm.bounded and len(arguments) < 1 + (name == "split"):
+        return _split(vm, text, name, arguments)
     if all(scalars.class_of(argument) is str for argument in arguments):
         if name in ("startswith", "endswith") and len(arguments) == 1:
             return scalars.text_operation(name, text, arguments[0])
@@ -80,6 +99,25 @@ def _text_method(vm: Machine, text: Value, name: str, given: Sequence[Value]) ->
         if len(arguments) in arity and (0 not in arity or name in _TEXT_TO_TEXT + _TEXT_TESTS):
             return scalars.uninterpreted(name, [text, *arguments], bool if name in _TEXT_TESTS else str, vm.text)
     raise Unsupported(f"the string method `{name}`")
+
+
+def pieces_of(vm: Machine, text: Value, name: str, *arguments: Value) -> Seq:
+    """Any number of texts, which the arguments settle."""
+    count = scalars.lift(scalars.uninterpreted(f"{name}_count", [text, *arguments], int, vm.text), "Int")
+    length = scalars.lift(vm.call(Const(len), [text]), "Int") if name == "character" else scalars.nonnegative(count)
+
+    def piece(index: t.Term) -> Value:
+        return scalars.uninterpreted(name, [text, *arguments, Sym(int, index)], str, vm.text)
+
+    return sequences.by_index(length, piece, tag=count)
+
+
+def _split(vm: Machine, text: Value, name: str, separator: Sequence[Value]) -> Value:
+    if separator and scalars.class_of(separator[0]) is not str:
+        raise Unsupported("`split` with these arguments")
+    if separator and not vm.holds(separator[0]):
+        raise Raised(ValueError)
+    return vm.new(pieces_of(vm, text, name, *separator))
 
 
 def _mapping(vm: Machine, value: Value) -> Table | Map:
@@ -236,6 +274,24 @@ def _view(what: str) -> Model:
     return lambda vm, owner, /: DictView(owner, what)
 
 
+def _some_function(name: str, result: type) -> Model:
+    """A method that never raises, and gives equal results for equal values."""
+    return lambda vm, owner, /: scalars.uninterpreted(name, [vm.look(owner)], result, vm.text)
+
+
+def _ratio(vm: Machine, owner: Value, /) -> Value:
+    if not scalars.is_finite(number := vm.look(owner)):
+        raise Unsupported("the ratio of a float that may be infinite")
+    top, bottom = (scalars.uninterpreted(name, [number], int, vm.text) for name in ("numerator", "denominator"))
+    return Items((top, Sym(int, t.plus(scalars.nonnegative(scalars.lift(bottom, "Int")), t.ONE))), tuple)
+
+
+_SCALAR_METHODS: dict[type | None, dict[str, Model]] = {
+    int: {name: _some_function(name, int) for name in ("bit_length", "bit_count")},
+    float: {"is_integer": _some_function("is_integer", bool), "as_integer_ratio": _ratio},
+    Decimal: {"is_finite": _some_function("is_finite", bool), "is_nan": lambda vm, owner, /: Const(False)},
+    date: {"toordinal": _some_function("toordinal", int), "isoformat": _some_function("isoformat", str)},
+}
 _CLASS_METHODS: dict[str, Model] = {"fromkeys": _from_keys, "from_iterable": _from_iterables}
 _DICT_METHODS: dict[str, Model] = {
     "get": _get,
@@ -249,6 +305,7 @@ _DICT_METHODS: dict[str, Model] = {
 }
 _COUNTER_METHODS: dict[str, Model] = {
     "update": lambda vm, owner, source, /: count_into(vm, owner, source),
+    "total": lambda vm, owner, /: vm.call(Const(sum), [DictView(owner, "values")]),
     "subtract": lambda vm, owner, source, /: count_into(vm, owner, source, "sub"),
 }
 _SET_OPERATIONS = {"union": "or", "intersection": "and", "difference": "sub", "symmetric_difference": "xor"}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from lockstep_smt.algebra.executor import methods, scalars
 from lockstep_smt.algebra.executor.merging import choose
 from lockstep_smt.algebra.executor.methods import Model
-from lockstep_smt.algebra.executor.signals import Unsupported
+from lockstep_smt.algebra.executor.signals import Raised, Unsupported
 from lockstep_smt.algebra.executor.values import Const, Items, Sym, Value, integer
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Symbol, Term
@@ -98,14 +98,39 @@ def _fraction(vm: Machine, top: Value = Const(0), bottom: Value | None = None, /
     given = [vm.look(each) for each in (top, bottom) if each is not None]
     if all(isinstance(each, Const) for each in given):
         return methods.run_for_real(vm, Fraction, given)
-    if any(scalars.class_of(each) not in (int, Fraction) for each in given):
+    exact = bottom is None and scalars.class_of(given[0]) is float and scalars.is_finite(given[0])
+    if not exact and any(scalars.class_of(each) not in (int, Fraction) for each in given):
         raise Unsupported("`Fraction` with these arguments")
     whole = Sym(Fraction, scalars.lift(given[0], "Real"))
     return whole if bottom is None else vm.binary("truediv", whole, given[1])
 
 
-def _power(vm: Machine, base: Value, exponent: Value, /) -> Value:
-    return vm.binary("pow", base, exponent)
+def _power(vm: Machine, base: Value, exponent: Value, modulus: Value | None = None, /) -> Value:
+    if modulus is not None and any(scalars.class_of(vm.look(each)) is not int for each in (base, exponent, modulus)):
+        raise Unsupported("`pow` with a modulus, of other numbers than integers")
+    if modulus is not None and not vm.holds(modulus):
+        raise Raised(ValueError)
+    power = vm.binary("pow", base, exponent)
+    return power if modulus is None else vm.binary("mod", power, modulus)
+
+
+def _rounded(vm: Machine, value: Value, /, *digits: Value) -> Value:
+    data = vm.look(value)
+    if digits or not isinstance(data, Sym) or data.cls not in (int, float) or not data.finite:
+        return methods.run_for_real(vm, round, [data, *map(vm.look, digits)])
+    return data if data.cls is int else scalars.uninterpreted("round", [data], int, vm.text)
+
+
+def _classifier(function: Callable[[float], bool]) -> Model:
+    """A float is never NaN here."""
+
+    def test(vm: Machine, value: Value, /) -> Value:
+        data = vm.look(value)
+        if isinstance(data, Sym) and data.cls is float and (data.finite or function is math.isnan):
+            return Const(function(0.0))
+        return methods.run_for_real(vm, function, [data])
+
+    return test
 
 
 def _divided(vm: Machine, top: Value, bottom: Value, /) -> Value:
@@ -122,5 +147,7 @@ MODELS: dict[Any, Model] = {
     math.lcm: _of_integers(math.lcm),
     Fraction: _fraction,
     pow: _power,
+    round: _rounded,
+    **{function: _classifier(function) for function in (math.isnan, math.isinf, math.isfinite)},
     divmod: _divided,
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import operator
 from collections import Counter
+from enum import Flag
 from typing import TYPE_CHECKING
 
 from lockstep_smt.algebra.executor import classes, dicts, keys, lists, methods, scalars, sequences, showing
@@ -200,7 +201,7 @@ def _identical(vm: Machine, left: Value, right: Value) -> Term:
         possible = [(guard, option) for guard, option in several.options if vm.evident(guard) is not False]
         return t.any_of(guard & vm.truth(vm.compare("is", option, other)) for guard, option in possible)
     for one, other in ((left, right), (right, left)):
-        if not isinstance(one, Const) or type(one.value) in (int, float, str, bytes):
+        if not isinstance(one, Const) or type(one.value) in (int, float, str, *scalars.EXACT, *scalars.ORDERED):
             continue
         if isinstance(other, Opaque):
             if one.value is not None:
@@ -222,6 +223,8 @@ def _contains(vm: Machine, container: Value, wanted: Value) -> Term:
         if isinstance(data, Const) and isinstance(part, Const):
             return t.boolean(part.value in data.value)
         return vm.truth(scalars.text_operation("contains", data, part))
+    if isinstance(data, Const) and isinstance(data.value, Flag) and not _own(data, "__contains__"):
+        return vm.truth(methods.run_for_real(vm, operator.contains, [data, vm.look(wanted)]))
     if isinstance(data, Iterator):
         tests = vm.iterator(lambda emit: vm.for_each(data, lambda item: emit(vm.compare("eq", item, wanted))))
         return vm.truth(vm.call(Const(any), [tests]))
@@ -244,7 +247,7 @@ def _ordered(vm: Machine, name: str, left: Value, right: Value) -> Term:
     if name in ("gt", "ge"):
         return _ordered(vm, _MIRRORED[name], right, left)
     if scalars.class_of(left) and scalars.class_of(right):
-        if scalars.is_number(left) != scalars.is_number(right):
+        if scalars.family(left) != scalars.family(right):
             raise Raised(TypeError)
         if isinstance(left, Const) and isinstance(right, Const):
             return t.boolean(getattr(operator, name)(left.value, right.value))

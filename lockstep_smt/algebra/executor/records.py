@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, Flag
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import classes, dicts, scalars
+from lockstep_smt.algebra.executor import classes, dicts, keys, scalars
 from lockstep_smt.algebra.executor.callables import Keywords
 from lockstep_smt.algebra.executor.heap import is_mutable
+from lockstep_smt.algebra.executor.recursion import classes_of
 from lockstep_smt.algebra.executor.signals import Raised, Unsupported
 from lockstep_smt.algebra.executor.values import (
     Const,
@@ -50,10 +51,10 @@ def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywo
     if issubclass(cls, Enum) and len(arguments) == 1:
         return _member(vm, cls, arguments[0])
     if (parameters := plain_parameters(cls)) is not None:
-        defaults = {name: vm.adopt(each.default) for name, each in parameters.items() if each.default is not each.empty}
-        return instance(
-            vm, Obj(cls, _complete(list(parameters), defaults | _named(list(parameters), arguments, keywords)))
-        )
+        # Its `__init__` assigns each of these, and reads none.
+        made = vm.new(Obj(cls, tuple((name, Const(None)) for name in parameters)))
+        vm.call(Const(cls.__init__), [made, *arguments], keywords)
+        return made
     classes.require_default(cls, "__init__", "__post_init__", "model_post_init", "__setattr__")
     if is_named_tuple(cls):
         if "_fields" not in vars(cls):
@@ -69,12 +70,10 @@ def construct(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywo
 
 def _member(vm: Machine, cls: type[Enum], value: Value) -> Value:
     classes.require_default(cls, "_missing_")
-    if issubclass(cls, Flag):
-        raise Unsupported(f"creating a `{cls.__name__}`, whose members combine")
-    for member in cls:
+    for member in keys.members_of(cls):
         if vm.look(value) == Const(member) or vm.holds(vm.compare("eq", value, vm.adopt(member.value))):
             return Const(member)
-    raise Raised(ValueError)
+    raise Unsupported(f"creating a `{cls.__name__}` from this value") if issubclass(cls, Flag) else Raised(ValueError)
 
 
 def _dataclass(vm: Machine, cls: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
@@ -159,15 +158,23 @@ def model_validate(vm: Machine, model: Any, given: Value) -> Value:
 def fits(vm: Machine, value: Value, type_: types.Type) -> bool:
     """Whether the frozen value is plainly of exactly this type."""
     possible = (option for guard, option in options_of(value) if vm.evident(guard) is not False)
-    return all(any(_is_exactly(vm, option, member) for member in types.members_of(type_)) for option in possible)
+    members = types.members_of(type_)
+    records = (each for each in members if each == types.NONE or getattr(each, "kind", "") in ("pydantic", "dataclass"))
+    takes_subtrees = vm.hypothesis and vm.hypothesis.classes <= {cls for each in records for cls in classes_of(each)}
+    return all(
+        (takes_subtrees and isinstance(option, Opaque)) or any(_is_exactly(vm, option, member) for member in members)
+        for option in possible
+    )
 
 
 def _is_exactly(vm: Machine, value: Value, type_: types.Type) -> bool:
     match type_, value:
         case (types.AnyType(), _) | (types.Foreign(), Opaque()):
             return True
+        case types.Foreign(), Table():
+            return value == Table() and bool(vm.hypothesis and vm.hypothesis.has_empty_dict)
         case types.Foreign(_, hint), Sym() | Const():
-            return hint is scalars.class_of(value) and hint in scalars.EXACT
+            return hint is scalars.class_of(value) and hint in scalars.EXACT | scalars.ORDERED
         case types.Scalar(cls), Sym() | Const():
             return cls is (value.cls if isinstance(value, Sym) else type(value.value))
         case types.Choice(values), Const():
@@ -183,7 +190,10 @@ def _is_exactly(vm: Machine, value: Value, type_: types.Type) -> bool:
             if isinstance(value, Table):
                 return all(fits(vm, e.key, key) and (is_set(value) or fits(vm, e.value, held)) for e in value.entries)
             empty = value.part.present is t.FALSE
-            return empty or ((key in (value.key_type, types.ANY)) and fits(vm, value.part.item, held))
+            return empty or (
+                (key in (value.key_type, types.ANY) or types.Scalar(getattr(key, "hint", object)) == value.key_type)
+                and fits(vm, value.part.item, held)
+            )
         case types.Record(cls, "pydantic" | "dataclass", fields), Obj():
             return value.cls is cls and all(fits(vm, value.get(name) or value, item) for name, item in fields)
         case types.Record(_, "typeddict", fields, optional), Table(entries, cls) if cls is dict:

@@ -7,8 +7,10 @@ order. Both forget things, so they admit every real behaviour and more. The sort
 import functools
 import math
 from collections.abc import Callable, Sequence
+from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from uuid import UUID
 
 from lockstep_smt.algebra.executor.signals import Unsupported
 from lockstep_smt.algebra.executor.values import Const, Rank, Sym, Value, boolean, integer
@@ -23,7 +25,10 @@ _INFINITY = 2**1024
 REAL_ZERO = t.real(0)
 # A Fraction is a Real. So is a Decimal, of which only the order is known, as its arithmetic rounds.
 EXACT = frozenset((Fraction, Decimal))
+# Of these only the order is known. Each is a Real, and has `==` and `<` only with its own class.
+ORDERED = frozenset((date, timedelta, bytes, UUID))
 _LARGEST_EXPONENT = 8
+_ONE: Value = Const(1)
 
 
 def class_of(value: Value) -> type | None:
@@ -34,6 +39,8 @@ def class_of(value: Value) -> type | None:
         type(value.value) is Fraction or (type(value.value) is Decimal and value.value.is_finite())
     ):
         return type(value.value)
+    if isinstance(value, Const) and type(value.value) in ORDERED:
+        return type(value.value)
     if isinstance(value, Const):
         return next((cls for cls in (bool, int, float, str) if isinstance(value.value, cls)), None)
     return None
@@ -41,6 +48,11 @@ def class_of(value: Value) -> type | None:
 
 def is_number(value: Value) -> bool:
     return class_of(value) in (bool, int, float, *EXACT)
+
+
+def family(value: Value) -> object:
+    """Scalars of different families are never equal, and have no order."""
+    return "number" if is_number(value) else class_of(value)
 
 
 def lift(value: Value, sort: Sort) -> Term:
@@ -51,6 +63,8 @@ def lift(value: Value, sort: Sort) -> Term:
     raw = value.value
     if isinstance(raw, str):
         return _text(str.__str__(raw), sort)
+    if type(raw) in ORDERED:
+        return _place(raw)
     if isinstance(raw, float) and math.isnan(raw):
         raise Unsupported("NaN")
     if type(raw) in EXACT:
@@ -58,6 +72,14 @@ def lift(value: Value, sort: Sort) -> Term:
     if sort == "Real":
         return t.real(raw if abs(raw) != math.inf else _INFINITY if raw > 0 else -_INFINITY)
     return t.const(sort, {"Bool": bool, "Int": int, "Float64": float}[sort](raw))
+
+
+def _place(raw: date | timedelta | bytes | UUID) -> Term:
+    if isinstance(raw, bytes):
+        return _text(raw.decode("latin-1"), "Real")
+    return t.real(
+        raw.toordinal() if isinstance(raw, date) else raw.int if isinstance(raw, UUID) else raw // raw.resolution
+    )
 
 
 def _text(text: str, sort: Sort) -> Term:
@@ -86,7 +108,7 @@ def common_sort(*values: Value) -> Sort:
         raise Unsupported("mixing floats, fractions and decimals")
     if "String" in sorts or "Float64" in sorts:
         return "String" if "String" in sorts else "Float64"
-    return "Real" if classes & {float, str, *EXACT} else "Int"
+    return "Real" if classes & {float, str, *EXACT, *ORDERED} else "Int"
 
 
 def is_finite(value: Value) -> bool:
@@ -94,7 +116,7 @@ def is_finite(value: Value) -> bool:
 
 
 def equal(left: Value, right: Value) -> Term:
-    if is_number(left) != is_number(right):
+    if family(left) != family(right):
         return t.FALSE
     sort: Sort = "Bool" if class_of(left) is class_of(right) is bool else common_sort(left, right)
     if is_number(left) and (infinite := _against_infinity(left, right)) is not None:
@@ -123,7 +145,9 @@ def _against_infinity(left: Value, right: Value) -> int | None:
 
 
 def truth(value: Sym) -> Term:
-    return value.term if value.cls is bool else ~equal(value, Const("" if value.cls is str else 0))
+    if value.cls in (bool, date, UUID):
+        return value.term if value.cls is bool else t.TRUE
+    return ~equal(value, Const(value.cls() if value.cls in (str, bytes, timedelta) else 0))
 
 
 def nonnegative(term: Term) -> Term:
@@ -137,8 +161,13 @@ def operation(name: str, sorts: tuple[Sort, ...], result: Sort) -> Symbol:
     return Symbol(name, result)
 
 
+# These give equal results for equal floats, decimals or dates, such as 0.0 and -0.0.
+_OF_REALS = ("is_finite", "is_integer", "numerator", "denominator", "round", "toordinal", "isoformat")
+
+
 def uninterpreted(name: str, arguments: Sequence[Value], result: type, text: Sort) -> Value:
     own_sorts: dict[type | None, Sort] = {str: text, int: "Int", bool: "Bool"}
+    own_sorts |= dict.fromkeys((float, Decimal, date), "Real") if name in _OF_REALS else {}
     if any(class_of(argument) not in own_sorts for argument in arguments):
         raise Unsupported(f"`{name}` with these arguments")
     terms = [lift(argument, own_sorts[class_of(argument)]) for argument in arguments]
@@ -194,16 +223,42 @@ def _floor_division(left: Term, right: Term) -> Term:
     return t.ite(t.less(t.ZERO, right), t.node("div", "Int", (left, right)), flipped)
 
 
+_factors: dict[Term, int] = {}
+
+
 def _times(left: Term, right: Term) -> Term:
-    return t.node("*", "Int", (left, right))
+    """Products with the same factors are one term, as Z3 is slow to see that they are equal."""
+    factors = [left, right]
+    for factor in factors:
+        factors += factor.args if factor.op == "*" else ()
+    ordered = sorted((f for f in factors if f.op != "*"), key=lambda f: _factors.setdefault(f, len(_factors)))
+    return functools.reduce(lambda product, factor: t.node("*", "Int", (product, factor)), ordered)
 
 
+def _congruent(term: Term, modulus: Term) -> Term:
+    """A term with the same remainder, and none inside its sums and products."""
+    if (known := _remainders.get(term)) is not None and known[1] is modulus:
+        return known[0]
+    if term.op not in ("+", "*"):
+        return term
+    parts = [_congruent(part, modulus) for part in term.args]
+    return t.total(parts) if term.op == "+" else _times(*parts)
+
+
+def _remainder(left: Term, right: Term) -> Term:
+    left = _congruent(left, right)
+    if (result := t.minus(left, _times(right, _floor_division(left, right)))).op == "+":
+        _remainders[result] = left, right
+    return result
+
+
+_remainders: dict[Term, tuple[Term, Term]] = {}
 _ON_INTEGERS: dict[str, Callable[[Term, Term], Term]] = {
     "add": t.plus,
     "sub": t.minus,
     "mul": _times,
     "floordiv": _floor_division,
-    "mod": lambda left, right: t.minus(left, _times(right, _floor_division(left, right))),
+    "mod": _remainder,
 }
 _ON_BOOLEANS: dict[str, Callable[[Term, Term], Term]] = {
     "or": Term.__or__,
@@ -233,6 +288,8 @@ def arithmetic(name: str, left: Value, right: Value, rounding: bool = True) -> V
 
 
 def _fraction_arithmetic(name: str, left: Value, right: Value) -> Value:
+    if name == "pow" and isinstance(right, Const) and type(right.value) is int and 0 < right.value <= _LARGEST_EXPONENT:
+        return functools.reduce(functools.partial(_fraction_arithmetic, "mul"), [left] * right.value, _ONE)
     sign = {"add": "+", "sub": "-", "mul": "*", "truediv": "/"}.get(name)
     if sign is None or Decimal in (class_of(left), class_of(right)):
         raise Unsupported(f"the operator `{name}` on fractions or decimals")

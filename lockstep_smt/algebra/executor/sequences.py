@@ -170,13 +170,17 @@ class Sums:
         self._symbols: dict[tuple[int, Term], Symbol] = {}
         self._standard: dict[tuple[int, str], Term] = {}
 
+    def standard(self, variables: Sequence[Term]) -> list[Term]:
+        """The same variables for all lists of these sorts."""
+        return [self._standard.setdefault((n, v.sort), t.variable("x", v.sort)) for n, v in enumerate(variables)]
+
     def over(self, slot: Part, amount: Term) -> Term:
         summand = t.ite(slot.present, amount, t.ZERO)
         if not slot.variables or summand is t.ZERO:
             return summand
         others = [term for term in t.subterms([summand]) if term in summand.free and term not in slot.variables]
         variables = [*slot.variables, *others]
-        standard = [self._standard.setdefault((n, v.sort), t.variable("x", v.sort)) for n, v in enumerate(variables)]
+        standard = self.standard(variables)
         size = len(slot.variables)
         key = (size, Substitution(dict(zip(variables, standard, strict=True)))(summand))
         if key not in self._symbols:

@@ -43,7 +43,7 @@ def _rank_of(key: Value) -> tuple[object, Rank]:
         return (key.cls is list, *(shape for shape, _ in parts)), tuple(term for _, rank in parts for term in rank)
     if scalars.class_of(key) is None or (sort := scalars.common_sort(key)) not in ("Int", "Real"):
         raise Unsupported("sorting by keys that may not be comparable")
-    return scalars.is_number(key), scalars.rank(key, sort)
+    return scalars.family(key), scalars.rank(key, sort)
 
 
 def _slot_key(vm: Machine, key: Value, slot: Part) -> tuple[object, Rank]:

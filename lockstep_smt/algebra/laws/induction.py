@@ -4,16 +4,20 @@ One level of the tree is executed, with its subtrees as values of any type. The 
 call are all proved together, with two more: the result respects `==`, and is again one level over subtrees.
 """
 
+import ast
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from types import FunctionType
 from typing import Any
 
-from lockstep_smt.algebra.executor.recursion import Hypothesis
+from lockstep_smt.algebra.executor.recursion import NO_TREE, Hypothesis
+from lockstep_smt.algebra.executor.shapes import parts_of
 from lockstep_smt.algebra.laws import proving
 from lockstep_smt.algebra.laws.claims import Claim, law_claim
 from lockstep_smt.model import types
 from lockstep_smt.model.templates import Hole
 from lockstep_smt.model.types import Type
+from lockstep_smt.notation import source
 from lockstep_smt.notation.annotations import from_annotation
 from lockstep_smt.smt.solver import logged, rely_on
 
@@ -27,19 +31,6 @@ _GROUNDS = {
     "self_idempotent": _JOIN[2:],
 }
 _MOST_UNROLLINGS = 4
-
-
-def _parts(type_: Type) -> Iterator[Type]:
-    """Itself and all inside it, innermost first."""
-    inner = [getattr(type_, name) for name in ("key", "item", "value") if hasattr(type_, name)]
-    for part in (
-        *inner,
-        *getattr(type_, "members", ()),
-        *getattr(type_, "items", ()),
-        *dict(getattr(type_, "fields", ())).values(),
-    ):
-        yield from _parts(part)
-    yield type_
 
 
 def _with(type_: Type, old: Type, new: Type) -> Type:
@@ -59,12 +50,12 @@ def _with(type_: Type, old: Type, new: Type) -> Type:
 
 def one_level(tree: Type, namespace: Mapping[str, Any]) -> Type | None:
     """The type with its subtrees left unread, if they are the only parts of it that have no model."""
-    unread = {part for part in _parts(tree) if isinstance(part, types.Foreign | types.AnyType)}
+    unread = {part for part in parts_of(tree) if isinstance(part, types.Foreign | types.AnyType)}
     # A result may hold an infinity, which no input does.
-    if types.FLOAT in _parts(tree) or len(unread) != 1 or not isinstance(subtree := unread.pop(), types.Foreign):
+    if types.FLOAT in parts_of(tree) or len(unread) != 1 or not isinstance(subtree := unread.pop(), types.Foreign):
         return None
     again = set(types.members_of(from_annotation(subtree.hint, namespace)))
-    for level in (part for part in _parts(tree) if part != subtree and subtree in _parts(part)):
+    for level in (part for part in parts_of(tree) if part != subtree and subtree in parts_of(part)):
         unrolled = [level]
         for _ in range(_MOST_UNROLLINGS):
             unrolled.append(_with(level, subtree, unrolled[-1]))
@@ -73,20 +64,50 @@ def one_level(tree: Type, namespace: Mapping[str, Any]) -> Type | None:
     return None
 
 
+def _without_effect(function: Callable[..., Any], level: Type, question: str) -> tuple[Any, list[Claim]]:
+    """The empty tree, with the claims that merging it on either side changes nothing."""
+    members = types.members_of(level)
+    empty = None if types.NONE in members else {} if any(type(each) is types.DictOf for each in members) else NO_TREE
+
+    def on_the_left(call: Any, a: Any, nothing: Any) -> tuple[Any, Any]:
+        return call(function, nothing, a), a
+
+    def on_the_right(call: Any, a: Any, nothing: Any) -> tuple[Any, Any]:
+        return call(function, a, nothing), a
+
+    return empty, [Claim(question, (Hole(level), empty), sides) for sides in (on_the_left, on_the_right)]
+
+
+def _delegate(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The helper, if the function only hands its two arguments to one."""
+    node = source.definition(function) if isinstance(function, FunctionType) else None
+    if isinstance(node, ast.FunctionDef) and not function.__closure__:
+        match node.body[bool(ast.get_docstring(node)) :], [each.arg for each in node.args.args]:
+            case [ast.Return(ast.Call(ast.Name(name), given, []))], own if own == list(map(ast.unparse, given)):
+                helper = None if name in own else function.__globals__.get(name)
+                return helper if isinstance(helper, FunctionType) and len(own) == 2 else function
+    return function
+
+
 def proves(law: str, function: Callable[..., Any], level: Type, question: str) -> bool:
     if law not in _GROUNDS:
         return False
-    hypothesis = Hypothesis(function, _GROUNDS[law], types.NONE in types.members_of(level))
+    function = _delegate(function)
 
     def on_equal_trees(call: Any, a: Any, b: Any) -> tuple[Any, Any]:
         return call(function, a, b), call(function, call(proving.respelt, a), call(proving.respelt, b))
 
+    def all_hold(claims: list[Claim], empty: Any) -> bool:
+        hypothesis = Hypothesis(function, _GROUNDS[law], level, empty)
+        with logged() as queries:
+            holds = all(
+                proving.prove(dataclasses.replace(each, question=question, hypothesis=hypothesis)) is None
+                for each in claims
+            )
+        rely_on(queries if holds else [])
+        return holds
+
     claims = [Claim(question, (Hole(level), Hole(level)), on_equal_trees, within=level)]
     claims += filter(None, (law_claim(each, function, level, level) for each in _GROUNDS[law]))
-    with logged() as queries:
-        holds = all(
-            proving.prove(dataclasses.replace(each, question=question, hypothesis=hypothesis)) is None
-            for each in claims
-        )
-    rely_on(queries if holds else [])
-    return holds
+    empty, neutral = _without_effect(function, level, question)
+    return (empty is not NO_TREE and all_hold([*neutral, *claims], empty)) or all_hold(claims, NO_TREE)

@@ -180,7 +180,7 @@ def _attempt(claim: Claim, text: Sort, limit: int) -> tuple[Obstacle | None, boo
     try:
         run = _Execution(claim, text, limit=limit)
         vm = run.vm
-        if vm.aliased and vm.wrote_inside:
+        if vm.aliased & vm.written_inside:
             return Obstacle("unmodelled", "it changes in place an object that may be shared between containers"), False
         same = (
             Equality(text, "shuffled" if claim.up_to == "order" else "sufficient")(*run.sides) if run.sides else t.FALSE
