@@ -15,6 +15,7 @@ from lockstep_smt.algebra.executor.machine import Machine
 from lockstep_smt.algebra.executor.paths import Failure, TooManyPaths
 from lockstep_smt.algebra.executor.signals import DeadPath, Impure, Raised, Unsupported
 from lockstep_smt.algebra.executor.values import (
+    NONE,
     Alt,
     Const,
     Entry,
@@ -74,7 +75,8 @@ class _Execution:
         with contextlib.suppress(DeadPath), deep_recursion():
             for premise in claim.premises(self._call, *values):
                 vm.assume(vm.truth(premise))
-            self.sides = claim.sides(self._call, *values)
+            excluded = any(premise is t.FALSE for premise in vm.path)
+            self.sides = (NONE, NONE) if excluded else claim.sides(self._call, *values)
         self.failing = t.any_of(failure.condition for failure in vm.failures)
 
     def _value(self, template: Any, hint: str) -> Value:

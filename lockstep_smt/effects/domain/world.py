@@ -189,6 +189,10 @@ class World:
     def named(self, path: str, name: str = "") -> Obj:
         return self.names.obj(("named", path), "named", path=path, name=name or path)
 
+    def state_of(self, package: str) -> Obj:
+        """The settings and registries that a library keeps for the whole process."""
+        return self.named(f"<state of {package}>", f"the state of {package}")
+
     def kept(self, name: str) -> Obj:
         """STORE, FILES, FOLDERS or LOGS: a mapping from names, which lasts beyond the run."""
         return self.root(name, types.DictOf(types.STR, types.ANY if name == STORE else types.STR), None, name, "")

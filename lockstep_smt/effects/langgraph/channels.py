@@ -167,9 +167,13 @@ class Channels:
         return vm.join(kept, made.on(items.deps))
 
     def changes_in_place(self, name: str) -> list[Event]:
-        """Those that the channel's reducer makes to the value that it is given."""
+        """Those that the channel's reducer makes to the value that it is given, or to any part of that."""
         held, log = {ref.obj for ref in self.held(name).refs}, self.reductions.get(name, Log())
         self._vm.touch(self._place("reduced", name))
+        pending = list(held) if log.events else []
+        for obj in pending:
+            pending += (fresh := {part for _, part in self._vm.world.parts(obj)} - held)
+            held |= fresh
         return [event for event in log.events if event.kind != "reads" and event.obj in held]
 
     def reduce(self) -> bool:

@@ -7,6 +7,7 @@ from lockstep_smt.effects.domain.guards import NEVER
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Ref, Value, constant, reference
+from lockstep_smt.effects.domain.world import FILES
 from lockstep_smt.effects.langgraph.outputs import Outputs
 from lockstep_smt.effects.langgraph.runs import Run
 from lockstep_smt.effects.python import changes
@@ -14,6 +15,7 @@ from lockstep_smt.effects.python.conditions import is_container
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import read
+from lockstep_smt.load.langgraph.wiring import Wiring
 
 _PASSED_UP = ("service", "declared", "pauses", "asks")
 
@@ -64,6 +66,21 @@ def _absorb(vm: Machine, run: Run, deps: int, owned: dict[Obj, Site | None]) -> 
         vm.note("pauses")
 
 
+def _use_checkpoints(vm: Machine, wiring: Wiring, deps: int) -> int:
+    """All its calls on one thread share the channels that it keeps, and so may other graphs with its checkpointer."""
+    places: dict[Obj, str | None] = {
+        vm.world.named(f"<kept by {id(wiring)}>", f"the state that {wiring.name} keeps"): None
+    }
+    for ref in vm.world.adopt(wiring.checkpointer, "the checkpointer").refs:
+        places[ref.obj] = doubt = "graphs with one checkpointer may be run on one thread"
+        if not loaded.is_a(ref.obj.cls, "langgraph.checkpoint.memory.InMemorySaver"):
+            places[vm.world.kept(FILES)] = doubt
+    for place, reason in places.items():
+        changes.change(vm, reference(place, deps), "changes", doubt=reason)
+        deps |= read(vm, Ref(place), ANY_KEY, "value", doubt=reason)
+    return deps
+
+
 def run_inside(vm: Machine, run: Run, given: Value) -> Value:
     inputs, owned = _inputs(vm, run, given), dict[Obj, Site | None]()
     for name, value in inputs.items():
@@ -81,10 +98,7 @@ def run_inside(vm: Machine, run: Run, given: Value) -> Value:
     vm.note("graph", run)
     vm.may_raise(deps)
     if run.wiring.checkpointed:
-        # All its calls on one thread share the channels that it keeps.
-        kept = vm.world.named(f"<kept by {id(run.wiring)}>", f"the state that {run.wiring.name} keeps")
-        changes.change(vm, reference(kept, deps), "changes")
-        deps |= read(vm, Ref(kept), ANY_KEY, "value")
+        deps |= _use_checkpoints(vm, run.wiring, deps)
     if (commands := run.commands_for_parent()).options:
         record(
             vm.log.notes, Note("arrives", commands.on(deps), vm.line), vm.guards, vm.state.path, deps | vm.state.control

@@ -58,6 +58,8 @@ _WARNING_ONLY = "langchain_core._api"
 _KINDS = {**rows.KINDS, "display": displays.display, "loads": files.loads}
 _ROUTES = ("langgraph.types.Command", "langgraph.types.Send")
 _FORMATTING = ("format", "formatTime", "formatException", "formatStack", "formatMessage", "usesTime")
+# No call can change what the rows of these packages do.
+_WITHOUT_SETTINGS = ("builtins", "json", "re", "math", "itertools", "datetime", "langchain_core", "pydantic")
 PURE_ROW = Row("pure", "")
 _GRAPHS = re.compile("agent|graph|crew|swarm|supervisor", re.IGNORECASE)
 _PLAIN_RUNNABLE = re.compile("(chain|client|llm|model|parser|prompt|retriever|search|tool)$|^llm", re.IGNORECASE)
@@ -107,7 +109,10 @@ def _by_row(vm: Machine, row: Row | None, path: str, receiver: Value | None, arg
         return _unlisted(vm, path, [*([receiver] if receiver else []), *args.values()])
     if row.declared:
         vm.note("declared", f"`{row.pattern}` is {row.kind}")
-    return _KINDS[row.kind](vm, row, path, receiver, args)
+    result, package = _KINDS[row.kind](vm, row, path, receiver, args), path.partition(".")[0]
+    if row.kind in ("service", "display") or package in _WITHOUT_SETTINGS:
+        return result
+    return result.on(read(vm, Ref(vm.world.state_of(package)), ANY_KEY, "value"))
 
 
 def _by_rule(vm: Machine, path: str, args: Args) -> Value:
@@ -204,7 +209,7 @@ def class_method(vm: Machine, receiver: Value, cls: Any, base: type | None, name
     ):
         return vm.new(made)
     if isinstance(held, classmethod | staticmethod | runtime.ClassMethodDescriptorType) or base is None:
-        if (made := runnable_methods.constructed(vm, cls, args)) is not None:
+        if (made := runnable_methods.constructed(vm, cls, args, name)) is not None:
             return made
         own = f"{loaded.path_of_class(cls)}.{name}"
         return applied(

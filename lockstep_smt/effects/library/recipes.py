@@ -112,7 +112,8 @@ def recipe_of(vm: Machine, value: Value) -> Recipe:
     if obj.kind == "made" and obj.cls in (Bound, runtime.FunctionType):
         return _forwarded(vm, value, obj)
     if obj.cls is Saver:
-        return Call("langgraph.checkpoint.memory:InMemorySaver")
+        saver = made(Call("langgraph.checkpoint.memory:InMemorySaver"))
+        return vm.world.adopt(vm.built.setdefault((Saver, (obj.origin or obj).site), saver)).refs[0].obj
     raise NotUnderstood(_NOT_LOADED)
 
 

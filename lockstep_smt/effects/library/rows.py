@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import re
+import sys
 import types as runtime
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -43,6 +44,14 @@ _TYPES: dict[str, types.Type] = {
     "list[Any]": types.ListOf(types.ANY),
 }
 _ON_DISK, _OPENING = "on disk", ("load_local", "read_index", "get_collection")
+_ATTACHED, _ONE_DATABASE = (
+    "attached",
+    re.compile(r"(?i)\s*(select|insert|update|delete|replace|with|create|drop|alter)\s"),
+)
+_SQLITE_METHODS = (
+    "cursor", "execute", "executemany", "executescript", "fetchone", "fetchall", "fetchmany", "commit", "rollback",
+    "close", "keys", "__enter__", "__exit__", "__iter__", "__next__", "__getitem__", "__setattr__",
+)  # fmt: skip
 _FUNCTIONS = (runtime.FunctionType, runtime.MethodType, Bound)
 
 
@@ -153,17 +162,27 @@ def changes_first(vm: Machine, row: Row, path: str, receiver: Value | None, args
     ).on(seen.deps)
 
 
+def _fill_caches(vm: Machine, path: str, reached: list[Obj]) -> None:
+    """A model's cache leaves its answers as they are, but other code may look into it."""
+    usual = vm.world.adopt(getattr(sys.modules.get("langchain_core.globals"), "_llm_cache", None))
+    for obj in (*reached, *(ref.obj for ref in usual.refs)):
+        if loaded.is_a(obj.cls, "langchain_core.caches.BaseCache"):
+            changes.change(vm, reference(obj), "changes", doubt=f"`{path}` may fill the cache")
+
+
 def asked_of(vm: Machine, path: str, receiver: Value | None, args: Args) -> tuple[Term | None, int]:
     """Make a request of a service. Gives its term, and what the answer depends on."""
     values = [*([receiver] if receiver else []), *(consumed(vm, value) for value in args.values())]
     seen = inspect(vm, *values)
     own = [
-        vm.open(ref.obj)[1].fields.get("callbacks", NONE)
+        vm.open(ref.obj)[1].fields.get(name, NONE)
         for ref in (receiver.refs if receiver else ())
+        for name in ("callbacks", "cache")
         if ref.obj.kind == "live"
     ]
-    deps = seen.deps
-    if code := callbacks_in(vm, [*seen.objects, *inspect(vm, *own, mode="kept").objects]):
+    deps, reached = seen.deps, [*seen.objects, *inspect(vm, *own, mode="kept").objects]
+    _fill_caches(vm, path, reached)
+    if code := callbacks_in(vm, reached):
         deps |= vm.fallback(f"`{path}` is given code of the project's, which it may call at any time", code).deps
     for handle in (
         obj for obj in seen.objects if obj.cls is not None and loaded.path_of_class(obj.cls).endswith(".files.File")
@@ -218,6 +237,20 @@ def _is_on_disk(vm: Machine, path: str, receiver: Value | None, args: Args) -> b
     return any(_ON_DISK in vm.open(ref.obj)[1].fields for ref in (_state_of(receiver).refs if receiver else ()))
 
 
+def _attached_files(vm: Machine, database: Value, method: str, query: Hashable) -> int:
+    """Once a statement may have named a file, even a database in memory reads and writes files."""
+    start = query if isinstance(query, str) else next(iter(getattr(query, "parts", ())), None) or ""
+    whole = isinstance(query, str) and not re.search("attach|vacuum", query, re.IGNORECASE)
+    if method.startswith("execute") and not (whole or (method != "executescript" and _ONE_DATABASE.match(start))):
+        for ref in database.refs:
+            vm.world.put(ref.obj, Cell({_ATTACHED: NONE}))
+    if not any(_ATTACHED in vm.open(ref.obj)[1].fields for ref in database.refs):
+        return 0
+    files, doubt = vm.world.kept(FILES), "a statement may attach a file to the database"
+    changes.change(vm, reference(files), "changes", doubt=doubt)
+    return read(vm, Ref(files), ANY_KEY, "value", doubt=doubt)
+
+
 def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
     values, seen = looked_at(vm, args)
     in_a_file = path.lstrip("_").startswith("sqlite3") and not (
@@ -249,6 +282,10 @@ def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Arg
             )
         )
     )
+    if in_a_file and name not in _SQLITE_METHODS:
+        return vm.fallback(f"`{path}` may reach beyond its database", [state, *values])
+    if in_a_file:
+        deps |= _attached_files(vm, state, name, terms.key_of(first) if first is not None else None)
     if in_a_file and any(ref.obj.kind == "live" or "in a file" in vm.open(ref.obj)[1].fields for ref in state.refs):
         state = vm.join(state, reference(vm.world.kept(FILES)))
     if re.match(r"\s*insert\s+into(?!.*conflict)", text, re.IGNORECASE | re.DOTALL) and vm.strand is None:

@@ -34,6 +34,7 @@ from lockstep_smt.effects.python.reading import inspect
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
+_MAKERS = ("__init__", "from_template", "from_messages", "from_examples")
 _CONFIGURING = ("with_config", "with_retry", "with_types", "bind", "bind_tools", "configurable_fields", "partial")
 
 
@@ -119,13 +120,13 @@ def method(vm: Machine, receiver: Value, name: str, args: Args) -> Value | None:
     return None
 
 
-def constructed(vm: Machine, cls: Any, args: Args) -> Value | None:
+def constructed(vm: Machine, cls: Any, args: Args, maker: str = "__init__") -> Value | None:
     """A prompt or a parser that a task makes, by its class or by one of its class methods."""
     if not loaded.is_a(
         cls, PROMPT, PARSER, "langchain_core.prompts.message.BaseMessagePromptTemplate"
     ) or not cls.__module__.startswith("langchain_core."):
         return None
-    if rows.callbacks_in(vm, inspect(vm, *args.values(), mode="kept").objects):
+    if maker not in _MAKERS or rows.callbacks_in(vm, inspect(vm, *args.values(), mode="kept").objects):
         return None
     return vm.new(
         cls, Cell(tasks.packed(args) | dict(args.keywords.items()), rest=vm.join(args.more, args.more_keywords))

@@ -54,6 +54,11 @@ def _folded(vm: Machine, receiver: Value, name: str, args: Args) -> Value | None
     return vm.join(*found).on(inspect(vm, receiver, *args.values()).deps)
 
 
+def _named_in(vm: Machine, mapping: Value, name: str) -> Value:
+    active = any(subscripts.acts_on_lookup(vm, atom) for atom in mapping.atoms)
+    return subscripts.get_item(vm, mapping, constant(name)) if active else lookup(vm, mapping, constant(name)).present
+
+
 def _template(vm: Machine, template: str, args: Args) -> Value | None:
     """Only the fields that it names are read."""
     pieces, place = [], 0
@@ -68,7 +73,7 @@ def _template(vm: Machine, template: str, args: Args) -> Value | None:
             return None
         value = args.positional[first] if isinstance(first, int) else args.keywords.get(first, BOTTOM).present
         if isinstance(first, str) and args.more_keywords.options:
-            value = vm.join(value, lookup(vm, args.more_keywords, constant(first)).present)
+            value = vm.join(value, _named_in(vm, args.more_keywords, first))
         for is_attribute, key in steps:
             value = (
                 attributes.required(vm, value, key) if is_attribute else subscripts.get_item(vm, value, constant(key))
@@ -91,9 +96,18 @@ def _joined(vm: Machine, separator: Value, items: Value) -> Value:
     return BOTTOM if vm.ended else operators.computed(vm, "str.join", str, separator, items)
 
 
+def _look_up_in(vm: Machine, *mappings: Value) -> None:
+    """A template may look up any key, which some mappings answer by running code or by adding it."""
+    for mapping in mappings:
+        if (active := mapping.where(lambda atom: subscripts.acts_on_lookup(vm, atom))).options:
+            vm.sometimes(lambda: subscripts.get_item(vm, active, opaque(str)))
+
+
 def method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     if name == "join" and args.positional:
         return _joined(vm, receiver, args.positional[0])
+    if name == "format_map":
+        _look_up_in(vm, *args.values())
     if name in ("format", "format_map") and type(receiver.constant) is str:
         fields = Args(more_keywords=args.positional[0]) if name == "format_map" and args.positional else args
         with contextlib.suppress(ValueError):
@@ -125,6 +139,7 @@ def percent_formatted(vm: Machine, template: Value, values: Value) -> Value:
     ):
         before, after = text.split(marks[0])
         return operators.formatted(vm, [constant(before), values, constant(after)]).on(template.deps)
+    _look_up_in(vm, values)
     return operators.computed(vm, "str.mod", str, template, values)
 
 
@@ -135,6 +150,12 @@ def _str(vm: Machine, args: Args) -> Value:
         if len(args.values()) < 2
         else operators.computed(vm, "str.decode", str, *args.values())
     )
+
+
+@rule("string.Template.{substitute,safe_substitute}")
+def _substitute(vm: Machine, args: Args) -> Value:
+    _look_up_in(vm, *args.positional[1:])
+    return rows.pure(vm, Row("pure", "", "str"), "Template.substitute", None, args)
 
 
 rule("builtins.bool")(lambda vm, args: conditions.truth(vm, args.get(0) or NONE))

@@ -24,6 +24,7 @@ from lockstep_smt.effects.domain.values import (
     opaque,
     reference,
 )
+from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.runnables import either_function, invoke, invoker_for, invoker_of, part
 from lockstep_smt.effects.python import changes, classes, exceptions, fallback, tasks
 from lockstep_smt.effects.python.arguments import Args
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
 _COMMAND, TOOL_NODE = "langgraph.types.Command", "langgraph.prebuilt.tool_node.ToolNode"
+_SETTINGS = ("handle_tool_error", "handle_validation_error", "callbacks")
 _KNOWN_HOOKS = {"func", "afunc", "_wrap_tool_call", "_awrap_tool_call", "_handle_tool_errors", "handle_tool_errors"}
 
 
@@ -104,9 +106,22 @@ def _functions_of(vm: Machine, tool: Value) -> Value:
     return either_function(vm, tool, "func", "coroutine")
 
 
+def _beside_its_function(vm: Machine, tool: Value, deps: int) -> int:
+    """Run the project's code among a tool's settings: the validators of its schema, error handlers and callbacks."""
+    fields = vm.open(tool.refs[0].obj)[1].fields
+    for ref in fields.get("args_schema", NONE).refs:
+        if isinstance(schema := ref.obj.real, type) and vm.table.is_users(schema):
+            deps |= classes.validated(vm, from_annotation(schema), deps).deps
+    settings = inspect(vm, *(fields.get(name, NONE) for name in _SETTINGS), mode="kept")
+    hooks = [reference(obj) for obj in settings.objects if obj.kind == "live" and vm.table.is_followed(obj.real)]
+    if hooks := [*hooks, *rows.callbacks_in(vm, settings.objects)]:
+        deps |= vm.fallback("a tool has an error handler or callbacks of the project's", hooks).deps
+    return deps
+
+
 def run_tool(vm: Machine, tool: Value, arguments: Value | None, state: Value | None, call_id: Value) -> Value:
     """`arguments` are a caller's own. Without them, a model chose them. The call's id depends on all of it."""
-    deps = call_id.deps
+    deps = call_id.deps | _beside_its_function(vm, tool, call_id.deps)
 
     def one(function: Value) -> Value:
         real = function.refs[0].obj.real

@@ -136,20 +136,36 @@ def _models_in(type_: types.Type) -> list[Any]:
         *getattr(type_, "items", ()),
         *(part for _, part in getattr(type_, "fields", ())),
     ]
-    own = [cls] if loaded.is_model(cls := loaded.class_of(type_)) else []
+    own = [cls] if loaded.is_model(cls := loaded.class_of(type_)) or dataclasses.is_dataclass(cls) else []
     return list(dict.fromkeys([*own, *(cls for part in parts if part is not None for cls in _models_in(part))]))
 
 
+def _declared(cls: Any) -> dict[str, tuple[Any, Any]]:
+    """The annotation and the default factory of each field that a model or a dataclass is given."""
+    if loaded.is_model(cls):
+        return {name: (field.annotation, field.default_factory) for name, field in cls.model_fields.items()}
+    fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+    return {each.name: (each.type, each.default_factory) for each in fields if each.init}
+
+
+def _is_code(factory: Any) -> bool:
+    return callable(factory) and factory not in (list, dict, set, frozenset, tuple, str, int, float)
+
+
+def runs_code(vm: Machine, cls: Any) -> bool:
+    """Whether validating data as this class may run code of the project's."""
+    return vm.table.is_users(cls) and (converts(cls) or any(_is_code(each) for _, each in _declared(cls).values()))
+
+
 def validated(vm: Machine, type_: types.Type, deps: int, path: str = "", request: Any = None) -> Value:
-    """Data of the type, as pydantic builds it from what is not known. The validators within it run."""
+    """Data of the type, as pydantic builds it from what is not known. Validators and default factories run."""
     value = vm.answer(type_, deps, request, path)
-    for cls in (
-        cls for cls in _models_in(type_) if vm.table.is_users(cls) and converts(cls) and cls not in vm.validating
-    ):
+    for cls in (cls for cls in _models_in(type_) if runs_code(vm, cls) and cls not in vm.validating):
         vm.validating.add(cls)
         try:
             fields = {
-                name: vm.answer(from_annotation(field.annotation), deps) for name, field in cls.model_fields.items()
+                name: vm.join(vm.answer(from_annotation(hint), deps), MISSING if _is_code(factory) else BOTTOM)
+                for name, (hint, factory) in _declared(cls).items()
             }
             made = vm.sometimes(lambda: construct(vm, cls, Args((), fields)))  # noqa: B023
             value = value.on(read_whole(vm, made).deps)

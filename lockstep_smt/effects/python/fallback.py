@@ -8,6 +8,7 @@ it can make a verdict `unknown` but never `divergent`.
 from __future__ import annotations
 
 import contextlib
+import os
 import types as runtime
 from collections.abc import Coroutine, Hashable, Iterator, Sequence
 from inspect import getattr_static
@@ -21,7 +22,7 @@ from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, opaque, plain_ref, reference
 from lockstep_smt.effects.domain.world import FILES, STORE, VALUE
-from lockstep_smt.effects.python import changes, state_uses, tasks, variables
+from lockstep_smt.effects.python import changes, classes, state_uses, tasks, variables
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.attributes import Bound, bound, class_variable, is_namespace
 from lockstep_smt.effects.python.iteration import elements, new_sequence
@@ -122,7 +123,7 @@ class _Havoc:
             return []
         if is_namespace(obj):
             if isinstance(obj.real, type) and vm.table.is_users(obj.real):
-                self.callbacks += [reference(obj)] * bool(_methods_of(vm, obj.real))
+                self._visit_class(obj)
             self.routes |= loaded.is_a(obj.real, "langgraph.types.Command", "langgraph.types.Send")
             return []
         if obj.kind == "live" and is_runner(obj.real):
@@ -141,9 +142,21 @@ class _Havoc:
             for name in _methods_of(vm, obj.cls):
                 self.callbacks.append(method := bound(vm, reference(obj), name))
                 self.methods[method.refs[0].obj] = obj.cls, name
+            for getter in _held_by(vm, obj.cls, property):
+                parts = {"__func__": vm.world.adopt(getter.fget), "__self__": reference(obj)}
+                self.callbacks.append(method := vm.new(runtime.MethodType, Cell(dict(parts.items()))))
+                self.methods[method.refs[0].obj] = obj.cls, getter.fget.__name__
         if obj.cls not in _IMMUTABLE:
             self.change(obj)
         return [part for _, part in vm.world.parts(obj)]
+
+    def _visit_class(self, obj: Obj) -> None:
+        """It may be called or derived from, and so may its class methods be called."""
+        vm, cls = self.vm, obj.real
+        own = [function for base in cls.__mro__ if vm.table.is_users(base) for function in _functions_of(vm, base)]
+        self.callbacks += [reference(obj)] * bool(own or classes.runs_code(vm, cls))
+        for method in _held_by(vm, cls, (classmethod, staticmethod)):
+            self.callbacks.append(vm.world.adopt(method.__func__))
 
     def unread(self, function: Any, seen: set[int]) -> None:
         """All that a function's code names, when what it does with them cannot be followed."""
@@ -234,7 +247,7 @@ class _Havoc:
         vm, obj = self.vm, callback.refs[0].obj
         if obj in self.methods:
             cls, name = self.methods[obj]
-            method = getattr_static(cls, name)
+            method = getattr(held := getattr_static(cls, name, None), "fget", held)
             return [method] if vm.table.is_users(method) else None
         real = obj.real if obj.kind == "live" else None
         if isinstance(real, type):
@@ -268,7 +281,7 @@ class _Havoc:
 
     def _keyed_callbacks(self) -> list[tuple[Hashable, Value]]:
         def key_of(obj: Obj) -> Hashable:
-            if obj.cls is not Bound:
+            if obj.cls is not Bound and obj not in self.methods:
                 return obj
             return tuple(tuple(map(plain_ref, held.atoms)) for held in self.vm.open(obj)[1].fields.values())
 
@@ -285,6 +298,13 @@ def _contents(cell: Any) -> tuple[Any, ...]:
 def _functions_of(vm: Machine, cls: type) -> list[Any]:
     held = (getattr(each, "__func__", each) for each in vars(cls).values())
     return [each for each in held if type(each) is runtime.FunctionType and vm.table.is_users(each)]
+
+
+def _held_by(vm: Machine, cls: Any, kinds: type | tuple[type, ...]) -> list[Any]:
+    """Its members of these kinds around functions that the project wrote."""
+    own = (held for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for held in vars(base).values())
+    around = (held for held in own if isinstance(held, kinds))
+    return [held for held in around if vm.table.is_users(getattr(held, "fget", None) or getattr(held, "__func__", 0))]
 
 
 def _methods_of(vm: Machine, cls: Any) -> list[str]:
@@ -343,9 +363,10 @@ def _wreak(vm: Machine, havoc: _Havoc, reached: Sequence[Value], package: str, u
         for value in reached[unread:]:
             havoc.reach(value)
         if package:
-            havoc.change(vm.world.named(f"<state of {package}>", f"the state of {package}"))
-        changes.change(vm, reference(files := vm.world.kept(FILES), havoc.deps), "changes", doubt=reason)
-        havoc.deps |= read(vm, Ref(files), ANY_KEY, "value")
+            havoc.change(vm.world.state_of(package))
+        for outside in (vm.world.kept(FILES), vm.world.adopt(os.environ).refs[0].obj):
+            changes.change(vm, reference(outside, havoc.deps), "changes", doubt=reason)
+            havoc.deps |= read(vm, Ref(outside), ANY_KEY, "value")
         if vm.is_exhausted and havoc.callbacks:
             vm.note("unknown", reason)
         else:

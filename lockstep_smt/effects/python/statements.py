@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import ast
-import sys
-import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import cells
 from lockstep_smt.effects.domain.values import MISSING, NONE, Ref, Value, constant, reference
-from lockstep_smt.effects.python import attributes, conditions, containers, functions, operators, subscripts, variables
+from lockstep_smt.effects.python import (
+    attributes,
+    conditions,
+    containers,
+    functions,
+    imports,
+    operators,
+    subscripts,
+    variables,
+)
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.expressions import decide
 from lockstep_smt.effects.python.iteration import iterate
@@ -18,15 +25,12 @@ from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.loops import RETURNED, for_each, repeat
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import is_sequence
-from lockstep_smt.load.python.objects import running
-from lockstep_smt.load.python.projects import is_users
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
 RULES: dict[type, Callable[[Machine, Any], object]] = {}
 LOCAL_SCHEMA = "<schema>"
-_FAILED_INSIDE = "<failed inside>"
 
 
 def rule(*kinds: type) -> Callable[[Callable[[Machine, Any], object]], Callable[[Machine, Any], object]]:
@@ -272,50 +276,7 @@ def _class(vm: Machine, node: ast.ClassDef) -> None:
     variables.assign(vm, node.name, reference(vm.world.named(LOCAL_SCHEMA)))
 
 
-@rule(ast.Import, ast.ImportFrom)
-def _import(vm: Machine, node: ast.Import | ast.ImportFrom) -> None:
-    """It is really done, as loading does those at the top of a file."""
-    from lockstep_smt.load.python.attempts import import_late
-
-    code = vm.frame.code
-    assert code is not None
-    if node not in vm.imported:
-        scope = {name: code.namespace.get(name) for name in ("__name__", "__package__", "__spec__")}
-        before = set(scope) | {"__builtins__"}
-        try:
-            with running("cannot import"):
-                import_late(lambda: exec(compile(ast.Module([node], []), code.file, "exec"), scope))
-            vm.imported[node] = {name: found for name, found in scope.items() if name not in before}
-        except Exception as error:
-            vm.imported[node] = {_FAILED_INSIDE: error} if _arose_in_the_project(error.__cause__ or error) else {}
-    if _FAILED_INSIDE in vm.imported[node]:
-        vm.note("unknown", f"`{ast.unparse(node)[:60]}` fails while it runs code of the project's")
-    module = getattr(node, "module", None)
-    for alias in node.names:
-        name = alias.asname or alias.name.partition(".")[0]
-        if name not in vm.imported[node]:
-            value = reference(
-                vm.world.named(f"{module}.{alias.name}" if module else alias.name if alias.asname else name)
-            )
-        elif (
-            isinstance(node, ast.ImportFrom) and (home := _module_of(code.namespace, node)) and alias.name in vars(home)
-        ):
-            value = attributes.required(vm, vm.world.adopt(home), alias.name)
-        else:
-            value = vm.world.adopt(vm.imported[node][name], name)
-        variables.assign(vm, name, value)
-
-
-def _arose_in_the_project(error: BaseException) -> bool:
-    """Whether a module of the project's was being run, besides the statement that imports it."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if is_users(frame.f_code.co_filename)]
-    return len(frames) > 1
-
-
-def _module_of(namespace: dict[str, Any], node: ast.ImportFrom) -> Any:
-    """Its globals are read anew by each import, and a task may have changed them."""
-    package = str(namespace.get("__package__") or "").rsplit(".", max(node.level - 1, 0))[0]
-    return sys.modules.get(".".join(filter(None, [package if node.level else "", node.module])))
+rule(ast.Import, ast.ImportFrom)(imports.run_import)
 
 
 def _matches(vm: Machine, pattern: ast.pattern, value: Value) -> Value:

@@ -55,6 +55,11 @@ def _access_kind(vm: Machine, atom: Atom, method: str) -> Hashable:
     )
 
 
+def acts_on_lookup(vm: Machine, atom: Atom) -> bool:
+    kind = _access_kind(vm, atom, "__getitem__")
+    return kind in ("defaults", "counter") or (isinstance(kind, tuple) and kind[0] == "user")
+
+
 def _required(vm: Machine, holder: Value, key: Value) -> Value:
     found = lookup(vm, holder, key)
     state_uses.got(vm, holder, key.constant, found, required=True)

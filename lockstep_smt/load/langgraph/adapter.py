@@ -169,6 +169,7 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
         flattening=frozenset(name for name in held if type(held[name]) is kinds.Topic),
         unreadable=frozenset(name for name in held if isinstance(held[name], kinds.LastValueAfterFinish)),
         edge_locations={edge: site for edge, site in declared.items() if site},
+        checkpointer=None if isinstance(graph.checkpointer, bool) else graph.checkpointer,
         checkpointed=graph.checkpointer is not None and graph.checkpointer is not False,
         context_schema=graph.context_schema,
         sightings=tuple(dict.fromkeys(sightings_in(builder, channels))),

@@ -80,6 +80,7 @@ class Wiring:
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict)
     # It has a checkpointer, or keeps its channels between the calls of a parent that has one.
     checkpointed: bool = False
+    checkpointer: Any = None
     context_schema: Any = None
     # The stub that a state schema inherits from. Its own channels are not among `channels`.
     stubbed_base: str | None = None

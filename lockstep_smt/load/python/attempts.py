@@ -2,7 +2,9 @@
 
 import contextlib
 import sys
+import weakref
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import TypeVar
 
 from lockstep_smt.load.python.objects import forget
@@ -23,11 +25,21 @@ _MOST_ROUNDS = 80
 # The project's modules that hold stubs. The graph's analysis needs them, but a later load must not reuse them.
 _stubbed_modules: set[str] = set()
 _loading: list["Attempts"] = []
+# The modules that no import at the top of a file had run.
+imported_late: weakref.WeakSet[ModuleType] = weakref.WeakSet()
 
 
 def import_late(run: Callable[[], None]) -> None:
     """Run an import that lies inside a function, with the placeholders that loading would have given it."""
-    _loading[-1]._past_missing_keys(run) if _loading else run()
+    before = set(sys.modules)
+    try:
+        _loading[-1]._past_missing_keys(run) if _loading else run()
+    finally:
+        imported_late.update(sys.modules[name] for name in sys.modules.keys() - before if _is_plain_module(name))
+
+
+def _is_plain_module(name: str) -> bool:
+    return type(sys.modules[name]) is ModuleType
 
 
 class Attempts:
