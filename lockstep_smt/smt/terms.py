@@ -251,13 +251,13 @@ _REBUILD: dict[str, Callable[..., Term]] = {
 
 
 class Substitution:
-    """Replaces free variables, renaming any bound one that would capture a replacement."""
+    """Replaces free variables, or terms that have some, renaming any bound one that would capture a replacement."""
 
     def __init__(self, mapping: Mapping[Term, Term]) -> None:
-        self.variables = frozenset(mapping)
+        self.variables = _NOTHING.union(*(term.free for term in mapping))
         self.introduced = _NOTHING.union(*(term.free for term in mapping.values()))
         self._mapping = mapping
-        self._done = dict(mapping)
+        self._done = {variable: variable for variable in self.variables} | dict(mapping)
 
     def _under(self, quantified: Term) -> Term:
         bound = quantified.payload

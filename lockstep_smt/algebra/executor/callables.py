@@ -32,6 +32,8 @@ class Scope:
     parent: "Scope | None"
     module: Mapping[str, Any]
     file: str
+    # In a generator's body, what takes each item.
+    emit: Visitor | None = None
 
     def find(self, name: str) -> Ref | None:
         scope: Scope | None = self

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import functools
+import itertools
+import math
 import sys
 import types
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.algebra.executor import library, methods, records, statements
+from lockstep_smt.algebra.executor import library, methods, records, stand_ins, statements
 from lockstep_smt.algebra.executor.callables import (
     UNBOUND,
     Closure,
@@ -18,13 +22,14 @@ from lockstep_smt.algebra.executor.callables import (
     Partial,
     Primitive,
     Scope,
+    Visitor,
     apply_model,
     keyword_table,
 )
 from lockstep_smt.algebra.executor.expressions import evaluate
 from lockstep_smt.algebra.executor.heap import OUTLIVES_CALL
 from lockstep_smt.algebra.executor.signals import RETURN, Exit, Impure, Raised, Unsupported
-from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value
+from lockstep_smt.algebra.executor.values import NONE, Const, Items, Obj, Value, is_set
 from lockstep_smt.model.graph import Location
 from lockstep_smt.notation import source
 from lockstep_smt.notation.classes import own_method
@@ -33,6 +38,7 @@ if TYPE_CHECKING:
     from lockstep_smt.algebra.executor.machine import Machine
 
 DEEPEST_CALL = 8
+_CONSUMER = object()
 _IMPURE_MODULES = (
     "time",
     "datetime",
@@ -53,9 +59,10 @@ _IMPURE_BUILTINS = (print, input, open, id, hash)
 def call(vm: Machine, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
     match function:
         case Closure():
-            if isinstance(function.node, ast.AsyncFunctionDef) or source.is_generator(function.node):
-                raise Unsupported("a generator or coroutine function")
-            return _run(vm, function, _enter(vm, function, arguments, keywords))
+            if isinstance(function.node, ast.AsyncFunctionDef):
+                raise Unsupported("a coroutine function")
+            run = _generator if source.is_generator(function.node) else _run
+            return run(vm, function, _enter(vm, function, arguments, keywords))
         case Partial(inner, leading, named):
             return vm.call(inner, [*leading, *arguments], {**named, **keywords})
         case Primitive(implementation):
@@ -155,6 +162,44 @@ def _enter(vm: Machine, function: Closure, arguments: Sequence[Value], keywords:
         given[signature.kwarg.arg] = vm.new(keyword_table(left))
     variables = {name: vm.new(given.get(name, UNBOUND), is_variable=True) for name in source.local_names(function.node)}
     return Scope(variables, function.scope, function.scope.module, function.scope.file)
+
+
+def _generator(vm: Machine, function: Closure, scope: Scope) -> Value:
+    """Its body runs when it is used. The consumer's jumps pass through it, and must not be taken for its own."""
+    if any(isinstance(node, ast.Try) for node in source.own_nodes(function.node)):
+        raise Unsupported("`try` in a generator function")
+
+    def each(visit: Visitor) -> None:
+        def emit(item: Value) -> None:
+            try:
+                visit(item)
+            except Raised:
+                raise
+            except Exit as jump:
+                raise Exit((_CONSUMER, jump.kind), jump.value) from None
+
+        try:
+            _run(vm, function, replace(scope, emit=emit))
+        except Exit as jump:
+            if isinstance(jump.kind, tuple) and jump.kind[0] is _CONSUMER:
+                raise Exit(jump.kind[1], jump.value) from None
+            raise
+
+    return vm.iterator(each)
+
+
+def call_spread(vm: Machine, function: Value, leading: Sequence[Value], items: Value) -> Value:
+    """`function(*leading, *items)`, for a list of any length."""
+    match function:
+        case Const(math.gcd | math.lcm):
+            return vm.call(Const(stand_ins.of_integers), [function, Items(tuple(leading), tuple), items])
+        case Const(builtins.max | builtins.min) if len(leading) > 1 or (leading and vm.holds(items)):
+            return vm.call(function, [vm.binary("add", vm.new(Items(tuple(leading))), items)])
+        case Const(itertools.chain):
+            return vm.call(function, [*leading, vm.call(Const(stand_ins.flattened), [items])])
+        case Method(receiver, "union" | "update" | "difference" | "difference_update") if is_set(vm.look(receiver)):
+            return vm.call(function, [*leading, vm.call(Const(stand_ins.flattened), [items])])
+    raise Unsupported("unpacking a list of any length")
 
 
 def _run(vm: Machine, function: Closure, scope: Scope) -> Value:

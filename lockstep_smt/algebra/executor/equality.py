@@ -178,7 +178,9 @@ class Equality:
             (x1, y1), (x2, y2) = _opened_together(*first), _opened_together(*second)
             crossed = scalars.ranks_before(x1.rank, x2.rank) & scalars.ranks_before(y2.rank, y1.rank)
             if crossed is not t.FALSE:
-                harmless = t.implies(x1.present & x2.present & crossed, self(x1.item, x2.item))
+                # That the pairs are equal is among the facts already.
+                paired = x1.present & x2.present & self(x1.item, y1.item) & self(x2.item, y2.item)
+                harmless = t.implies(paired & crossed, self(x1.item, x2.item))
                 facts.append(t.for_all(x1.variables + x2.variables, harmless))
         return t.all_of(facts)
 

@@ -175,10 +175,16 @@ def _call(vm: Machine, node: ast.Call, scope: Scope) -> Value:
     function = evaluate(vm, node.func, scope)
     arguments: list[Value] = []
     for argument in node.args:
-        if isinstance(argument, ast.Starred):
-            arguments += vm.unpack(evaluate(vm, argument.value, scope))
-        else:
+        if not isinstance(argument, ast.Starred):
             arguments.append(evaluate(vm, argument, scope))
+            continue
+        items = vm.listing(evaluate(vm, argument.value, scope))
+        if (known := lists.known_shape(vm, items)) is not None:
+            arguments += known.items
+        elif argument is node.args[-1] and not node.keywords:
+            return vm.merged(lambda: vm.call_spread(function, arguments, lists.as_object(vm, items, list)))  # noqa: B023
+        else:
+            raise Unsupported("unpacking a list of any length")
     keywords: dict[str, Value] = {}
     for keyword in node.keywords:
         given = evaluate(vm, keyword.value, scope)

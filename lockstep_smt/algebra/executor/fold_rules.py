@@ -1,5 +1,6 @@
 """Closed forms for loops that carry state. Each rule returns None unless it has checked its side condition."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -171,25 +172,49 @@ def selection(loop: Loop) -> State | None:
     if not vm.proves("Can two iterations of the loop give a result that neither gives alone?", claim):
         return None
     at = tuple(t.variable("key", term.sort) for term in key)
+    either_way = t.equal(second_wins, of_pair(first_stays, y, x)) & of_pair(first_stays, x, x)
+    in_any_order = vm.proves("Can the order of two items decide which wins?", t.implies(given & y.present, either_way))
+    one_key = Substitution(_spelt_as(at, key, x) | _spelt_as(at, key_of(y), y))
+    first_stays, second_wins = one_key(first_stays), one_key(second_wins)
+    # The same fact without the slots' ranks, which are large terms after a sort.
+    wins = functools.partial(of_pair, first_stays) if in_any_order else absorbs
 
     def has_key(slot: Part) -> Term:
         return slot.present & _all_equal(key_of(slot), at)
 
     winner = sequences.chosen_slot(
-        vm, loop.part, at, lambda w: t.for_all(z.variables, t.implies(has_key(z), has_key(w) & absorbs(w, z)))
+        vm, loop.part, at, lambda w: t.for_all(z.variables, t.implies(has_key(z), has_key(w) & wins(w, z)))
     )
+    keeps_order = len(loop.start) == 1 and not (loop.first.accesses.removed_from or second.accesses.removed_from)
+    return _won_by(loop, winner, dict(zip(at, key, strict=True)), keeps_order)
+
+
+def _at_slot(fact: Term, old: Part, new: Part) -> Term:
+    return _moving(old.variables, new.variables)(fact)
+
+
+def _spelt_as(at: Sequence[Term], key: Sequence[Term], slot: Part) -> dict[Term, Term]:
+    """Where the slot is known to have the key. Each term that looks up the slot's own would beget more instances."""
+    return {own: name for name, own in zip(at, key, strict=True) if not own.free.isdisjoint(slot.variables)}
+
+
+def _won_by(loop: Loop, winner: Part, key: dict[Term, Term], keeps_order: bool) -> State:
+    """`key` has, for each variable of an entry's key, the term that the first slot gives it."""
+    x, at, own = loop.first.slot, tuple(key), list(key.values())
+    to_winner, has_key = _moving(x.variables, winner.variables), x.present & _all_equal(own, at)
+    at_its_key = Substitution(dict(zip(x.variables, winner.variables, strict=True)) | _spelt_as(at, own, x))
     state: dict[Ref, Value] = {}
     for ref, start in loop.start.items():
         after = loop.after_one[ref]
-        won = substitute(after, _moving(x.variables, winner.variables))
-        if not (key and isinstance(start, Map) and isinstance(after, Map) and isinstance(won, Map)):
-            state[ref] = choose(has_key(winner), won, start)
+        if not (key and isinstance(start, Map) and isinstance(after, Map)):
+            state[ref] = choose(to_winner(has_key), substitute(after, to_winner), start)
             continue
-        rank = None
-        if len(loop.start) == 1 and not (loop.first.accesses.removed_from or second.accesses.removed_from):
-            inserts = has_key(x) & after.part.at(key).present
-            rank = sequences.first_slot(vm, loop.part, lambda s: _moving(x.variables, s.variables)(inserts), at).rank  # noqa: B023
-        state[ref] = replace(start, part=_either(has_key(winner), won.part.at(at), start.part.at(at), rank), wide=None)
+        entry, rank = after.part.at(own), None
+        inserts = has_key & entry.present
+        if keeps_order:
+            rank = sequences.first_slot(loop.vm, loop.part, functools.partial(_at_slot, inserts, x), at).rank
+        won = replace(entry, present=at_its_key(entry.present), item=substitute(entry.item, at_its_key))
+        state[ref] = replace(start, part=_either(to_winner(has_key), won, start.part.at(at), rank), wide=None)
     return state
 
 

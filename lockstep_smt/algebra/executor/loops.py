@@ -59,6 +59,10 @@ def _only_appends(vm: Machine, sequence: Seq, visit: Visitor) -> bool:
         ):
             indexed = sequence.indexed and made[[*sequence.parts, sequence.indexed].index(sequence.indexed)][0]
             new = replace(new, length=sequence.length, indexed=indexed)
+        if [[(part.present, part.item) for part in parts] for parts in made] == [
+            [(result.slot.present, result.slot.item)] for result in steps
+        ]:
+            new = replace(sequence, cls=list, grown=None)
         state[ref] = lists.joined(vm, ref.data, new)
     install(vm, state, [ref for result in steps for ref in result.scratch])
     return True

@@ -113,6 +113,9 @@ class Machine(Heap):
     def call(self, function: Value, arguments: Sequence[Value], keywords: Keywords | None = None) -> Value:
         return calls.call(self, self.pick(function), arguments, keywords or {})
 
+    def call_spread(self, function: Value, leading: Sequence[Value], items: Value) -> Value:
+        return calls.call_spread(self, self.pick(function), leading, items)
+
     def attribute(self, owner: Value, name: str) -> Value:
         return access.attribute(self, self.pick(owner), name)
 

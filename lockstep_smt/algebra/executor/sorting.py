@@ -70,6 +70,17 @@ def _order_of(vm: Machine, key: Value, sequence: Seq) -> Rank | None:
     return rank if complete else None
 
 
+def _never_tie(vm: Machine, slot: Part, key: Rank) -> bool:
+    """Asked only where the earlier order is itself defined by axioms, as that of a dict that a loop filled."""
+    if not any(term.op == "apply" and term.payload.axioms for term in t.subterms(slot.rank)):
+        return False
+    other = slot.opened()
+    theirs = tuple(map(t.Substitution(dict(zip(slot.variables, other.variables, strict=True))), key))
+    tied = slot.present & other.present & scalars.ranks_equal(key, theirs)
+    same = t.all_of(map(t.equal, slot.variables, other.variables))
+    return vm.proves("Can two items tie on the sort key?", t.implies(tied, same))
+
+
 def _sorted(vm: Machine, sequence: Seq, key: Value, descending: bool, with_order: bool = True) -> Seq:
     def directed(rank: Rank) -> Rank:
         return tuple(map(t.negated, rank)) if descending else rank
@@ -79,8 +90,9 @@ def _sorted(vm: Machine, sequence: Seq, key: Value, descending: bool, with_order
     if len({shape for shape, _ in ranks}) > 1:
         raise Unsupported("sorting by keys that may not be comparable")
     no_ties = sequence.distinct and key == NONE
+    without_ties = no_ties or (len(slots) == 1 and _never_tie(vm, slots[0], ranks[0][1]))
     parts = tuple(
-        replace(slot, rank=directed(rank) + (() if no_ties else slot.rank))
+        replace(slot, rank=directed(rank) + (() if without_ties else slot.rank))
         for slot, (_, rank) in zip(slots, ranks, strict=True)
     )
     order = _order_of(vm, key, sequence) if with_order and parts else None

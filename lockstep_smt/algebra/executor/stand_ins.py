@@ -18,6 +18,18 @@ def add_messages(left: Any, right: Any, base_message: type[Any]) -> Any:
     return list(merged.values())
 
 
+def of_integers(function: Any, leading: tuple[int, ...], items: list[int]) -> Any:
+    """`gcd` or `lcm` of them all. Of no numbers, each gives its neutral one."""
+    total = function()
+    for item in items:
+        total = function(total, item)
+    return function(*leading, function(), total)
+
+
+def flattened(parts: list[Any]) -> list[Any]:
+    return [item for part in parts for item in part]
+
+
 def some_value(left: Any, right: Any) -> Any:
     """In a proof, an unknown pure function of two values of any type."""
     return left, right

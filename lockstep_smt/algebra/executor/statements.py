@@ -48,8 +48,6 @@ def run_block(vm: Machine, body: Sequence[ast.stmt], scope: Scope) -> None:
 
 def _execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
     match node:
-        case ast.Expr(value):
-            evaluate(vm, value, scope)
         case ast.AnnAssign(target, _, ast.expr() as value):
             bind(vm, target, evaluate(vm, value, scope), scope)
         case ast.Return(returned):
@@ -73,6 +71,16 @@ def _execute(vm: Machine, node: ast.stmt, scope: Scope) -> None:
             _RULES[type(node)](vm, node, scope)
         case _:
             raise Unsupported(f"the `{ast.unparse(node).split()[0]}` statement")
+
+
+def _expression(vm: Machine, node: ast.Expr, scope: Scope) -> None:
+    match node.value:
+        case ast.Yield(item) if scope.emit:
+            scope.emit(evaluate(vm, item, scope))
+        case ast.YieldFrom(items) if scope.emit:
+            vm.for_each(evaluate(vm, items, scope), scope.emit)
+        case value:
+            evaluate(vm, value, scope)
 
 
 def _assign(vm: Machine, node: ast.Assign, scope: Scope) -> None:
@@ -242,6 +250,7 @@ def _import(vm: Machine, node: ast.Import | ast.ImportFrom, scope: Scope) -> Non
 
 
 _RULES: dict[type, Callable[[Machine, Any, Scope], None]] = {
+    ast.Expr: _expression,
     ast.Assign: _assign,
     ast.AugAssign: _augment,
     ast.For: _loop,

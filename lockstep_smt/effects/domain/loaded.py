@@ -7,6 +7,7 @@ import datetime
 import decimal
 import fractions
 import functools
+import gc
 import inspect
 import pathlib
 import re
@@ -32,6 +33,7 @@ _VALUE_CLASSES = (
     *(datetime.datetime, datetime.date, datetime.time, datetime.timedelta, datetime.timezone, decimal.Decimal),
     *(fractions.Fraction, uuid.UUID, re.Pattern, re.Match, complex, bytes, slice),
 )
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), runtime.MappingProxyType)
 _OPEN = "<others>"
 _NAMESPACES = (runtime.ModuleType, type, runtime.FunctionType)
 # The key of a message's field that says whether its id is made for it alone, and so is no other message's.
@@ -133,6 +135,9 @@ def entries_of(real: Any) -> Iterator[tuple[Any, Any, str]]:
         yield from ((name, getattr(real, name), "") for name in ("__self__", "__func__"))
     else:
         yield from ((name, item, f".{name}") for name, item in attributes_of(real).items())
+    if cls in _VIEWS or (cls.__module__ in ("builtins", "itertools") and hasattr(cls, "__next__")):
+        behind = (each for each in gc.get_referents(real) if not is_constant(each))
+        yield from ((("behind", place), each, "") for place, each in enumerate(behind))
     if cls is collections.defaultdict:
         yield Factory.KEY, real.default_factory, ".default_factory"
 

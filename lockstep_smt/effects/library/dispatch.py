@@ -37,7 +37,10 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     tools,
 )
 from lockstep_smt.effects.library.files import joined_path as joined_path
+from lockstep_smt.effects.library.held_code import run_held_code
+from lockstep_smt.effects.library.row_limits import within_limits
 from lockstep_smt.effects.library.rules import CLOSURE_RULES, FLEXIBLE, RULES
+from lockstep_smt.effects.library.stateful import stateful
 from lockstep_smt.effects.library.table import Row, path_of
 from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
 from lockstep_smt.effects.python import reading
@@ -55,11 +58,21 @@ if TYPE_CHECKING:
 
 # Its decorators mark a function as deprecated or as beta.
 _WARNING_ONLY = "langchain_core._api"
-_KINDS = {**rows.KINDS, "display": displays.display, "loads": files.loads}
+_ON_PLAIN_DATA = {
+    **dict.fromkeys(("pure", "formats"), rows.pure),
+    "holds": rows.holds,
+    "changes": rows.changes_first,
+    "clock": rows.clock,
+    "loads": files.loads,
+}
+_KINDS = {
+    **{kind: within_limits(apply) for kind, apply in _ON_PLAIN_DATA.items()},
+    "service": rows.service,
+    "stateful": stateful,
+    "display": displays.display,
+}
 _ROUTES = ("langgraph.types.Command", "langgraph.types.Send")
 _FORMATTING = ("format", "formatTime", "formatException", "formatStack", "formatMessage", "usesTime")
-# No call can change what the rows of these packages do.
-_WITHOUT_SETTINGS = ("builtins", "json", "re", "math", "itertools", "datetime", "langchain_core", "pydantic")
 PURE_ROW = Row("pure", "")
 _GRAPHS = re.compile("agent|graph|crew|swarm|supervisor", re.IGNORECASE)
 _PLAIN_RUNNABLE = re.compile("(chain|client|llm|model|parser|prompt|retriever|search|tool)$|^llm", re.IGNORECASE)
@@ -74,6 +87,7 @@ VALUE_RETURNS = {
     "sub": "str",
     "subn": "tuple[str, int]",
     "findall": "list[Any]",
+    "finditer": "iterator",
     "split": "list[str]",
     "decode": "str",
     **dict.fromkeys(("start", "end", "weekday", "isoweekday", "toordinal", "days", "seconds", "int"), "int"),
@@ -98,6 +112,8 @@ def _unlisted(vm: Machine, path: str, values: list[Value]) -> Value:
     if path.rpartition(".")[2] in runnables.RUNS and may_be_a_graph(path):
         vm.note("unknown", f"`{path}` may run a graph, which cannot be read")
     package = path.partition(".")[0]
+    if package.lstrip("_") in ("weakref", "gc", "abc"):
+        vm.note("changes unseen", f"what `{path}` does depends on, or shows in, objects that it is not given")
     return vm.fallback(reason, values, package).on(read(vm, Ref(displays.shown_by(vm, package)), ANY_KEY, "value"))
 
 
@@ -105,14 +121,11 @@ def _by_row(vm: Machine, row: Row | None, path: str, receiver: Value | None, arg
     is_frame = row is None and path.partition(".")[0] in frames.PACKAGES
     if is_frame and receiver and (result := frames.method(vm, receiver, path.rpartition(".")[2], args)):
         return result
-    if row is None or row.kind not in _KINDS:
+    if row is None or row.kind not in _KINDS or not vm.table.covers(row, path):
         return _unlisted(vm, path, [*([receiver] if receiver else []), *args.values()])
     if row.declared:
         vm.note("declared", f"`{row.pattern}` is {row.kind}")
-    result, package = _KINDS[row.kind](vm, row, path, receiver, args), path.partition(".")[0]
-    if row.kind in ("service", "display") or package in _WITHOUT_SETTINGS:
-        return result
-    return result.on(read(vm, Ref(vm.world.state_of(package)), ANY_KEY, "value"))
+    return _KINDS[row.kind](vm, row, path, receiver, args)
 
 
 def _by_rule(vm: Machine, path: str, args: Args) -> Value:
@@ -178,7 +191,7 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
         if path in RULES:
             return RULES[path](vm, args.after(callee))
         return (
-            objects.retried(vm, inner, args)
+            objects.retried(vm, inner, args).on(run_held_code(vm, callee, vm.join(*args.values())))
             if row is not None and row.kind == "wrapper"
             else _unlisted(vm, path, [inner, *args.values()])
         )
@@ -275,7 +288,7 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
     if row is not None and row.kind == "stateful" and vm.table.only_reads(f"{loaded.path_of_class(cls)}.{name}"):
         path = f"{loaded.path_of_class(cls)}.{name}"
     if path in ("random.Random.shuffle",):
-        rows.stateful(vm, Row("stateful", path), path, receiver, Args())
+        stateful(vm, Row("stateful", path), path, receiver, Args())
         return applied(vm, path, vm.table.row(path), None, args)
     if loaded.is_a(cls, "logging.Handler", "logging.Formatter") and name in _FORMATTING:
         return applied(vm, path, Row("formats", "", "str"), None, args)

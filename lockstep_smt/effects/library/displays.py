@@ -9,6 +9,7 @@ import logging
 import queue
 import sys
 import types as runtime
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +19,14 @@ from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import NONE, Ref, Value, constant, opaque, reference
 from lockstep_smt.effects.domain.world import LOGS
 from lockstep_smt.effects.library import files, rows
+from lockstep_smt.effects.library.row_limits import use_streams
 from lockstep_smt.effects.library.rules import needed, rule
 from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.reading import inspect, read
+from lockstep_smt.load.python.surroundings import warning_hooks
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -66,7 +69,9 @@ def _outlets_of(vm: Machine, package: str, receiver: Value | None) -> list[Any]:
         ]
         named = all(isinstance(root, logging.Logger) for root in roots) and roots
         chain = [each for root in roots for each in _with_parents(root)] if named else loggers
-        roots = [part for each in chain for part in (*each.handlers, *each.filters)]
+        roots = [logging.getLogRecordFactory(), *(part for each in chain for part in (*each.handlers, *each.filters))]
+    elif package.lstrip("_") == "warnings":
+        roots = [warnings.showwarning, warnings.formatwarning, *warning_hooks]
     elif package == "structlog" and (config := sys.modules.get("structlog._config")) is not None:
         roots.append(vars(config).get("_CONFIG"))
     if (key := tuple(map(id, roots))) not in vm.outlets:
@@ -115,6 +120,7 @@ def display(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args
         if rows.callbacks_in(vm, seen.objects) or any(_is_an_outlet(vm, obj) for obj in direct):
             vm.note("unknown", f"`{path}` makes what is shown from then on go to something of the project's")
     elif name not in ("getLogger", "isEnabledFor", "setLevel", "getChild"):
+        use_streams(vm, args, writes=True)
         for outlet in _outlets_of(vm, package, receiver):
             vm.sometimes(lambda: _send_to(vm, outlet, seen.deps))  # noqa: B023
     reason = f"what `{path}` returns may depend on what other tasks show or record"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pathlib
+import re
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
@@ -155,8 +156,19 @@ def _contents(vm: Machine, path: Value, type_: types.Type = types.STR) -> Value:
     return vm.answer(type_, reading(vm, path), path=rows.PURE)
 
 
+def _read_on(vm: Machine, file: Value, type_: types.Type) -> Value:
+    """Tasks that share an open file share its position."""
+    contents = _contents(vm, field(vm, file, "name"), type_)
+    for ref in (ref for ref in file.refs if vm.resolve(ref.obj).age == "shared"):
+        changes.change(vm, value_of(ref), "changes", key="position")
+        contents = contents.on(read(vm, ref, "position", "value"))
+    return contents
+
+
 def loads(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
     """A reader may open its file only when a method is called, so each call may read any file."""
+    if path == "numpy.load" and args.get(1, "mmap_mode"):
+        raise NotUnderstood("an array that is mapped to a file writes that file")
     _, seen = rows.looked_at(vm, args.after(receiver) if receiver else args)
     vm.may_fail(deps := seen.deps | reading(vm, opaque(str)))
     return rows.handle(vm, path, deps) if rows.is_constructor(path) else vm.answer(deps=deps, path=rows.PURE)
@@ -175,12 +187,10 @@ def _open(vm: Machine, args: Args) -> Value:
 
 rule(f"{_PATH}.read_text")(lambda vm, args: _contents(vm, args.positional[0]))
 rule(f"{_PATH}.read_bytes")(lambda vm, args: _contents(vm, args.positional[0], types.Foreign("bytes", bytes)))
-rule(f"{_FILE}.{{read,readline}}")(lambda vm, args: _contents(vm, field(vm, args.positional[0], "name")))
-rule(f"{_FILE}.readlines")(
-    lambda vm, args: _contents(vm, field(vm, args.positional[0], "name"), types.ListOf(types.STR))
-)
-rule(f"{_FILE}.{{__iter__,__next__}}")(lambda vm, args: _contents(vm, field(vm, args.positional[0], "name"), types.ANY))
-rule(f"{_FILE}.{{close,flush,seek,__exit__,__aexit__}}")(lambda vm, args: NONE)
+rule(f"{_FILE}.{{read,readline}}")(lambda vm, args: _read_on(vm, args.positional[0], types.STR))
+rule(f"{_FILE}.readlines")(lambda vm, args: _read_on(vm, args.positional[0], types.ListOf(types.STR)))
+rule(f"{_FILE}.{{__iter__,__next__,seek}}")(lambda vm, args: _read_on(vm, args.positional[0], types.ANY))
+rule(f"{_FILE}.{{close,flush,__exit__,__aexit__}}")(lambda vm, args: NONE)
 rule(f"{_FILE}.{{__enter__,__aenter__}}")(lambda vm, args: args.positional[0])
 
 
@@ -245,12 +255,22 @@ def _delete(vm: Machine, args: Args) -> Value:
     return NONE
 
 
+def _has_a_suffix(key: Hashable) -> bool:
+    """What is named like a file, and is no folder now, is taken for a file."""
+    end = key if isinstance(key, str) else getattr(key, "parts", ())[-1:] and key.parts[-1]  # type: ignore[attr-defined]
+    return bool(end and re.search(r"\.[A-Za-z]\w*$", end)) and not (isinstance(key, str) and os.path.isdir(key))
+
+
 def _moving(keeps: bool) -> Rule:
     def move(vm: Machine, args: Args) -> Value:
         contents = _contents(vm, needed(args, 0, "src"))
         if not keeps:
             writing(vm, args.positional[0], "removes")
         writing(vm, needed(args, 1, "dst"), "sets", contents)
+        if not keeps and not all(_has_a_suffix(key) for key, _, _ in _places(vm, args.positional[0])):
+            for folder in args.positional[:2]:
+                writing(vm, operators.formatted(vm, [folder, constant("/"), opaque(str)]), "changes")
+                writing(vm, folder, "changes", holder=FOLDERS)
         return args.positional[1]
 
     return move

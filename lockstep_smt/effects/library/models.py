@@ -9,6 +9,7 @@ from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import MISSING, NONE, Ref, Value, constant, opaque, reference
 from lockstep_smt.effects.library import rows
+from lockstep_smt.effects.library.held_code import run_held_code
 from lockstep_smt.effects.library.runnables import (
     CHAT_MODEL,
     PARSER,
@@ -36,8 +37,6 @@ if TYPE_CHECKING:
 def _variables(vm: Machine, prompt: Value, value: Value) -> list[Value]:
     """Of a dict, a prompt that was loaded reads only its own variables."""
     real = prompt.refs[0].obj.real
-    if real is not None and any(callable(held) for held in real.partial_variables.values()):
-        raise NotUnderstood("a prompt has a function among its variables")
     mappings = (
         value.refs
         and all(loaded.is_subclass(ref.obj.cls, dict) for ref in value.refs)
@@ -48,10 +47,20 @@ def _variables(vm: Machine, prompt: Value, value: Value) -> list[Value]:
     return [lookup(vm, value, constant(name)).present for name in (*real.input_variables, *real.optional_variables)]
 
 
+def _kept_in(vm: Machine, prompt: Value) -> list[Value]:
+    """The data and the finished messages that a loaded prompt holds."""
+    fields = [vars(ref.obj.real) for ref in prompt.refs if ref.obj.kind == "live"]
+    messages = (each for own in fields for each in own.get("messages", ()) if loaded.is_message(type(each)))
+    data = (each for own in fields for each in own.get("partial_variables", {}).values())
+    return [vm.world.adopt(each, "a part of the prompt") for each in (*messages, *data)]
+
+
 @invoker_for(PROMPT)
 def prompted(vm: Machine, runnable: Value, value: Value, as_text: bool = False) -> Value:
     values = [runnable, *_variables(vm, runnable, value)]
-    seen = inspect(vm, *values)
+    seen = inspect(vm, *values, *_kept_in(vm, runnable))
+    if deps := run_held_code(vm, runnable, value):
+        seen = seen._replace(deps=seen.deps | deps, stable=False)
     term = rows.request(vm, "prompt", values, (), seen)
     vm.may_raise(seen.deps)
     if as_text:

@@ -34,7 +34,7 @@ from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.questions import asked
-from lockstep_smt.effects.python.reading import inspect
+from lockstep_smt.effects.python.reading import inspect, read
 from lockstep_smt.notation.annotations import from_annotation
 
 if TYPE_CHECKING:
@@ -347,6 +347,25 @@ def retried(vm: Machine, function: Value, args: Args) -> Value:
     return vm.call(function, args)
 
 
+def _equal_keys(vm: Machine, real: Any, args: Args) -> int:
+    """2, 2.0 and True are one key, so the first call decides what the others get."""
+    vm.touch(keys := vm.names.obj(("cache keys", id(real)), "internal", name=f"the cache of {real.__name__}"))
+    named = (*enumerate(args.positional), *args.keywords.items())
+    numbers = {
+        name: [a.cls for a in value.atoms if type(a) is not Ref and a.cls in (int, float, bool)]
+        for name, value in named
+    }
+    vm.world.put(keys, Cell({name: vm.join(*map(opaque, found)) for name, found in numbers.items() if found}))
+    if all(len(held.present.atoms) < 2 for held in vm.world.stored[keys].fields.values()):
+        return 0
+    place, doubt = (
+        vm.world.named(f"<keys of {id(real)}>", keys.name),
+        "it takes equal numbers of two classes for one key",
+    )
+    changes.change(vm, reference(place), "changes", doubt=doubt)
+    return read(vm, Ref(place), terms.ANY_KEY, "value", doubt=doubt)
+
+
 def cached_call(vm: Machine, wrapper: Value, args: Args) -> Value:
     """`lru_cache`. Every caller may get the object that any made, and the body runs on some calls only."""
     real = wrapper.refs[0].obj.real
@@ -359,6 +378,8 @@ def cached_call(vm: Machine, wrapper: Value, args: Args) -> Value:
     # Two tasks may both miss, so what it changes does not commute, whatever the locks.
     log.events = {event._replace(held=frozenset(), stored=None): held for event, held in log.events.items()}
     vm.log.absorb(log, vm.guards)
+    if not real.cache_parameters()["typed"]:
+        result = result.on(_equal_keys(vm, real, args))
     if not result.refs:
         return result
     vm.escape(result)

@@ -8,7 +8,7 @@ import re
 import sys
 import types as runtime
 import uuid
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain import loaded, terms
@@ -16,7 +16,8 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Obj, Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import NONE, Ref, Value, opaque, reference, value_of
-from lockstep_smt.effects.domain.world import FILES, ancestry
+from lockstep_smt.effects.domain.world import ancestry
+from lockstep_smt.effects.library.held_code import run_held_code
 from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes, containers, state_uses
 from lockstep_smt.effects.python.arguments import Args, given
@@ -24,7 +25,7 @@ from lockstep_smt.effects.python.attributes import Bound
 from lockstep_smt.effects.python.iteration import new_sequence
 from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.loops import repeat
-from lockstep_smt.effects.python.reading import Seen, inspect, read, term_of
+from lockstep_smt.effects.python.reading import Seen, inspect, term_of
 from lockstep_smt.model import types
 
 if TYPE_CHECKING:
@@ -43,15 +44,6 @@ _TYPES: dict[str, types.Type] = {
     "tuple[str, int]": types.TupleOf((types.STR, types.INT)),
     "list[Any]": types.ListOf(types.ANY),
 }
-_ON_DISK, _OPENING = "on disk", ("load_local", "read_index", "get_collection")
-_ATTACHED, _ONE_DATABASE = (
-    "attached",
-    re.compile(r"(?i)\s*(select|insert|update|delete|replace|with|create|drop|alter)\s"),
-)
-_SQLITE_METHODS = (
-    "cursor", "execute", "executemany", "executescript", "fetchone", "fetchall", "fetchmany", "commit", "rollback",
-    "close", "keys", "__enter__", "__exit__", "__iter__", "__next__", "__getitem__", "__setattr__",
-)  # fmt: skip
 _FUNCTIONS = (runtime.FunctionType, runtime.MethodType, Bound)
 
 
@@ -98,6 +90,8 @@ def looked_at(vm: Machine, args: Args) -> tuple[list[Value], Seen]:
     """A pure function may call the functions that it is given, one at a time, on parts of its other arguments."""
     values = [consumed(vm, value) for value in args.values()]
     seen = inspect(vm, *values)
+    if any(vm.table.has_own_code(obj.cls) for obj in seen.objects):
+        seen = seen._replace(deps=seen.deps | inspect(vm, *values, mode="compared").deps)
     if functions := [
         value for value in values if any(ref.obj.cls in _FUNCTIONS or callbacks_in(vm, [ref.obj]) for ref in value.refs)
     ]:
@@ -182,6 +176,7 @@ def asked_of(vm: Machine, path: str, receiver: Value | None, args: Args) -> tupl
     ]
     deps, reached = seen.deps, [*seen.objects, *inspect(vm, *own, mode="kept").objects]
     _fill_caches(vm, path, reached)
+    deps |= run_held_code(vm, receiver, opaque(str, deps)) if receiver else 0
     if code := callbacks_in(vm, reached):
         deps |= vm.fallback(f"`{path}` is given code of the project's, which it may call at any time", code).deps
     for handle in (
@@ -222,109 +217,6 @@ def clock(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) 
     return result(vm, row.returns, vm.names.term("answer", vm.site(), None), deps)
 
 
-def _state_of(receiver: Value) -> Value:
+def state_of(receiver: Value) -> Value:
     roots = (ancestry(ref.obj)[0] if ref.obj.kind == "named" else ref.obj for ref in receiver.refs)
     return Value(tuple({Ref(root): 1 for root in roots}.items()), receiver.deps)
-
-
-def _is_on_disk(vm: Machine, path: str, receiver: Value | None, args: Args) -> bool:
-    """Whether it is a vector store that another object may have open too."""
-    if (
-        path.endswith(("_local", "PersistentClient", "write_index", "read_index"))
-        or "persist_directory" in args.keywords
-    ):
-        return True
-    return any(_ON_DISK in vm.open(ref.obj)[1].fields for ref in (_state_of(receiver).refs if receiver else ()))
-
-
-def _attached_files(vm: Machine, database: Value, method: str, query: Hashable) -> int:
-    """Once a statement may have named a file, even a database in memory reads and writes files."""
-    start = query if isinstance(query, str) else next(iter(getattr(query, "parts", ())), None) or ""
-    whole = isinstance(query, str) and not re.search("attach|vacuum", query, re.IGNORECASE)
-    if method.startswith("execute") and not (whole or (method != "executescript" and _ONE_DATABASE.match(start))):
-        for ref in database.refs:
-            vm.world.put(ref.obj, Cell({_ATTACHED: NONE}))
-    if not any(_ATTACHED in vm.open(ref.obj)[1].fields for ref in database.refs):
-        return 0
-    files, doubt = vm.world.kept(FILES), "a statement may attach a file to the database"
-    changes.change(vm, reference(files), "changes", doubt=doubt)
-    return read(vm, Ref(files), ANY_KEY, "value", doubt=doubt)
-
-
-def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
-    values, seen = looked_at(vm, args)
-    in_a_file = path.lstrip("_").startswith("sqlite3") and not (
-        receiver is None and values and values[0].constant == ":memory:"
-    )
-    on_disk = _is_on_disk(vm, path, receiver, args)
-    if on_disk:
-        kept, name = reference(vm.world.kept(FILES), seen.deps), path.rpartition(".")[2]
-        if not (vm.table.only_reads(path) or is_constructor(path) or name in _OPENING):
-            changes.change(vm, kept, "changes", doubt=f"`{path}` writes files of its own")
-        seen = seen._replace(deps=seen.deps | read(vm, kept.refs[0], ANY_KEY, "value", doubt=f"`{path}` reads files"))
-    if receiver is None:
-        made = handle(vm, path, seen.deps)
-        marks: dict[Hashable, Value] = {"in a file": NONE} if in_a_file else {_ON_DISK: NONE} if on_disk else {}
-        vm.escape(*values)
-        vm.world.put(made.refs[0].obj, Cell(marks, rest=vm.published(vm.join(*values))))
-        return made
-    state, added, deps = _state_of(receiver), vm.join(*values), seen.deps | receiver.deps
-    name, first = path.rpartition(".")[2], values[0].only if values else None
-    query = terms.key_of(first) if first is not None and name == "execute" else None
-    text = query if isinstance(query, str) else next(iter(getattr(query, "parts", ())), None) or ""
-    reads_only = vm.table.only_reads(path) or (
-        in_a_file
-        and (
-            text.lstrip().lower().startswith("select")
-            or (
-                name in ("cursor", "fetchone", "fetchall", "fetchmany", "__iter__", "close")
-                and all(ref.obj.kind == "named" for ref in receiver.refs)
-            )
-        )
-    )
-    if in_a_file and name not in _SQLITE_METHODS:
-        return vm.fallback(f"`{path}` may reach beyond its database", [state, *values])
-    if in_a_file:
-        deps |= _attached_files(vm, state, name, terms.key_of(first) if first is not None else None)
-    if in_a_file and any(ref.obj.kind == "live" or "in a file" in vm.open(ref.obj)[1].fields for ref in state.refs):
-        state = vm.join(state, reference(vm.world.kept(FILES)))
-    if re.match(r"\s*insert\s+into(?!.*conflict)", text, re.IGNORECASE | re.DOTALL) and vm.strand is None:
-        vm.note("effect", ("calls", name))
-    if not reads_only:
-        changes.change(
-            vm,
-            state.on(deps),
-            "changes",
-            lambda _, cell: cell._replace(rest=vm.join(cell.rest, added), shape=cell.shape | deps),
-            (added,),
-        )
-    for ref in state.refs:
-        deps |= read(vm, ref, ANY_KEY, "value") | vm.open(ref.obj)[1].shape
-    vm.may_raise(deps)
-    held = (
-        held_under(vm, *vm.open(ref.obj), ANY_KEY)
-        for ref in _state_of(receiver).refs
-        if ref.obj.kind != "live" or vm.open(ref.obj)[1].rest.options
-    )
-    if name in (
-        "cursor",
-        "execute",
-        "as_retriever",
-        "get_collection",
-        "get_or_create_collection",
-        "create_collection",
-        "__enter__",
-    ):
-        return handle(vm, path, deps, parent=_state_of(receiver).refs[0].obj)
-    return vm.join(vm.answer(path=PURE), *(value.where(lambda atom: type(atom) is Ref) for value in held)).on(deps)
-
-
-KINDS: dict[str, Callable[[Machine, Row, str, Value | None, Args], Value]] = {
-    "pure": pure,
-    "formats": pure,
-    "holds": holds,
-    "changes": changes_first,
-    "service": service,
-    "clock": clock,
-    "stateful": stateful,
-}

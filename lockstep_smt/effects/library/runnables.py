@@ -11,6 +11,7 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import BOTTOM, NONE, Const, Ref, Value, constant
 from lockstep_smt.effects.library import rows
+from lockstep_smt.effects.library.stateful import stateful
 from lockstep_smt.effects.python import changes, conditions, containers, exceptions, operators, tasks
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import Code, user_method
@@ -314,7 +315,7 @@ def invoke(vm: Machine, runnable: Value, value: Value) -> Value:
         if is_runnable(vm, obj):
             row = vm.table.row_of_class(obj.cls)
             if row is not None and row.kind == "stateful":
-                return rows.stateful(vm, row, f"{loaded.path_of_class(obj.cls)}.invoke", step, given(value))
+                return stateful(vm, row, f"{loaded.path_of_class(obj.cls)}.invoke", step, given(value))
             raise NotUnderstood(f"the runnable `{obj.cls.__name__}` is not understood")
         return call_as_runnable(vm, step, value, {})
 

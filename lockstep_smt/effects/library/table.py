@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # A row of these kinds on a class covers its subclasses too.
 _INHERITED = ("service", "display", "stateful")
+_OF_METHODS = ("reads", "methods")
 
 
 class Row(NamedTuple):
@@ -71,9 +72,9 @@ class Table:
 
     def __init__(self, declared: Mapping[str, str], packages: frozenset[str] = frozenset()) -> None:
         rows = [*shipped_rows(), *(Row(kind, path, declared=True) for path, kind in declared.items())]
-        self._exact = {row.pattern: row for row in rows if "*" not in row.pattern and row.kind != "reads"}
-        self._patterns = [row for row in rows if "*" in row.pattern and row.kind != "reads"]
-        self._readers = [row.pattern for row in rows if row.kind == "reads"]
+        self._readers, self._methods = ([row.pattern for row in rows if row.kind == kind] for kind in _OF_METHODS)
+        self._exact = {row.pattern: row for row in rows if "*" not in row.pattern and row.kind not in _OF_METHODS}
+        self._patterns = [row for row in rows if "*" in row.pattern and row.kind not in _OF_METHODS]
         self.packages = packages
         self._rows: dict[str, Row | None] = {}
         self._known: dict[tuple[str, int], tuple[Any, Any]] = {}
@@ -88,6 +89,15 @@ class Table:
 
     def only_reads(self, path: str) -> bool:
         return any(fnmatch.fnmatchcase(path, pattern) for pattern in self._readers)
+
+    def covers(self, row: Row, path: str) -> bool:
+        """A shipped `stateful` row covers only constructors and the methods that are listed."""
+        name = path.rpartition(".")[2]
+        if row.kind != "stateful" or row.declared or name[:1].isupper() or path == row.pattern or self.only_reads(path):
+            return True
+        return any(
+            fnmatch.fnmatchcase(each, pattern) for pattern in self._methods for each in (name, name.removeprefix("a"))
+        )
 
     def _once(self, question: str, real: Any, answer: Callable[[], T]) -> T:
         if (key := (question, id(real))) not in self._known:

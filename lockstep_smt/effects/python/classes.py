@@ -323,6 +323,11 @@ def construct(vm: Machine, cls: Any, args: Args) -> Value:
         raise NotUnderstood(f"the metaclass of `{cls.__name__}` makes its instances")
     if issubclass(cls, Enum):
         vm.may_fail(deps_of(*args.values()))
+        if user_method(vm, cls, "_missing_"):
+            hook = vm.world.adopt(cls._missing_)
+            return vm.join(*map(constant, cls)).on(
+                vm.sometimes(lambda: vm.call(hook, args)).deps | deps_of(*args.values())
+            )
         members = [
             each
             for each in cls

@@ -130,7 +130,9 @@ class _Havoc:
             self.callbacks.append(vm.attribute(reference(obj), "invoke").present)
             return []
         if vm.table.is_inert(obj):
-            return []
+            from lockstep_smt.effects.library.held_code import held_by
+
+            return [held.refs[0].obj for held in held_by(vm, obj)]
         if loaded.is_a(obj.cls, "langgraph.store.base.BaseStore"):
             return [vm.world.kept(STORE)]
         self.routes |= loaded.is_a(obj.cls, "langgraph.types.Command", "langgraph.types.Send") or (

@@ -102,6 +102,8 @@ class Machine(abc.ABC):
         self.marks: frozenset[str] = frozenset()
         self.visits: dict[Hashable, int] = {}
         self.node: Hashable = None
+        # The expression whose value the statement that is running drops.
+        self.dropped: ast.expr | None = None
         self.line = self.risk = self.jumps = self.writes = self.steps = 0
         self.catching, self.unrolled = False, 1
         self.thrown = BOTTOM

@@ -42,7 +42,15 @@ def rule(*kinds: type) -> Callable[[Callable[[Machine, Any], object]], Callable[
 
 
 rule(ast.Pass, ast.Global, ast.Nonlocal)(lambda vm, node: None)
-rule(ast.Expr)(lambda vm, node: vm.evaluate(node.value))
+
+
+@rule(ast.Expr)
+def _expression(vm: Machine, node: ast.Expr) -> None:
+    outer, vm.dropped = vm.dropped, node.value
+    try:
+        vm.evaluate(node.value)
+    finally:
+        vm.dropped = outer
 
 
 def unpacked(vm: Machine, value: Value, count: int, star: int | None) -> list[Value]:

@@ -11,6 +11,9 @@ from typing import Any, NoReturn
 from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.support.monkeypatch import patched
 
+# What each load left as `warnings.showwarning`, before it was put back.
+warning_hooks: list[Any] = []
+
 
 class NetworkOff(OSError):
     """The project's code tried to use the network under --stub-missing."""
@@ -40,7 +43,10 @@ def as_a_script(name: str) -> Iterator[None]:
         # Importing LangChain puts filters of its own first.
         patched(warnings, "showwarning", lambda *_, **__: None),
     ):
-        yield
+        try:
+            yield
+        finally:
+            warning_hooks.append(warnings.showwarning)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,6 @@
+from helper_formats import exporter
+
+
+@exporter("markdown")
+def to_markdown(text):
+    return "# " + text

@@ -1,0 +1,6 @@
+class Rule:
+    pass
+
+
+class NotEmpty(Rule):
+    pass

@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Settings:
+    currency: str = "USD"
+
+
+settings = Settings()

@@ -1,0 +1,98 @@
+"""Model-labelled programs whose nodes share something that only a library, an import or a file shows.
+
+Each was run with its two nodes in both orders, and gave two results.
+"""
+
+import shutil
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+import lockstep_smt
+
+CASES = Path(__file__).parents[1] / "cases" / "behind_libraries"
+RACY = sorted(path.stem for path in CASES.glob("*.py") if not path.stem.startswith("helper_"))
+GRAPH = """
+from typing import TypedDict
+from langgraph.graph import START, StateGraph
+class State(TypedDict):
+    text: str
+    a: object
+    b: object
+builder = StateGraph(State).add_node(left).add_node(right)
+graph = builder.add_edge(START, "left").add_edge(START, "right").compile()
+"""
+SAFE = {
+    "a module that is imported late": """
+        def left(state):
+            from helper_late import shout
+            return {"a": shout(state["text"])}
+        def right(state):
+            from helper_late import Answer
+            return {"b": Answer(text=state["text"]).text}
+        """,
+    "a prompt with a function among its variables": """
+        from langchain_core.prompts import PromptTemplate
+        PROMPT = PromptTemplate.from_template("{tone} {q}").partial(tone=lambda: "Be brief.")
+        def left(state): return {"a": PROMPT.format(q=state["text"])}
+        def right(state): return {"b": PROMPT.format(q="more")}
+        """,
+    "calls that only check their arguments": """
+        import ast, json, re
+        def left(state):
+            ast.parse(state["text"])
+            return {"a": [each.group() for each in re.finditer("a+", state["text"])]}
+        def right(state):
+            json.loads(state["text"])
+            return {"b": ast.dump(ast.parse(state["text"]))}
+        """,
+    "databases in memory": """
+        import sqlite3
+        def count(text):
+            db = sqlite3.connect(":memory:")
+            db.execute("CREATE TABLE t (x)")
+            db.execute("INSERT INTO t VALUES (?)", (text,))
+            return db.execute("SELECT count(*) FROM t").fetchone()
+        def left(state): return {"a": count(state["text"])}
+        def right(state): return {"b": count("more")}
+        """,
+}
+LATE = """
+import logging, re
+from dataclasses import dataclass
+from pydantic import BaseModel, Field
+log = logging.getLogger(__name__)
+MARKS = {}
+MARKS["end"] = "!"
+WORD = re.compile("[a-z]+")
+class Answer(BaseModel):
+    text: str = Field(description="What to say.")
+@dataclass
+class Limits:
+    most: int = 3
+    twice = most * 2
+    @property
+    def half(self): return self.most // 2
+def shout(text, end="end"): return text.upper() + MARKS[end]
+if __name__ == "__main__":
+    print(shout(input()))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RACY)
+def test_a_hidden_race_is_not_proved(name, tmp_path, monkeypatch):
+    for path in (CASES / f"{name}.py", *CASES.glob("helper_*.py")):
+        shutil.copy(path, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    assert lockstep_smt.prove(f"{name}.py:graph", stub_missing=True, fix=False).verdict in ("divergent", "unknown")
+
+
+@pytest.mark.parametrize("source", SAFE.values(), ids=SAFE)
+def test_harmless_uses_are_proved(source, tmp_path, monkeypatch):
+    (tmp_path / "app.py").write_text(dedent(source) + GRAPH)
+    (tmp_path / "helper_late.py").write_text(LATE)
+    monkeypatch.chdir(tmp_path)
+    result = lockstep_smt.prove("app.py:graph", fix=False)
+    assert result.verdict == "confluent", result.findings
