@@ -88,6 +88,8 @@ def _text_method(vm: Machine, text: Value, name: str, given: Sequence[Value]) ->
             joined = vm.binary("add", joined, piece)
         return joined
     arguments = [vm.look(argument) for argument in given]
+    if name in ("startswith", "endswith") and len(given) == 1 and getattr(arguments[0], "cls", None) is tuple:
+        return boolean(t.any_of([vm.truth(_text_method(vm, text, name, [each])) for each in vm.unpack(given[0])]))
     if all(isinstance(part, Const) for part in (text, *arguments)):
         return run_for_real(vm, getattr(str, name), [text, *arguments])
     if name in ("split", "splitlines") and not vm.bounded and len(arguments) < 1 + (name == "split"):

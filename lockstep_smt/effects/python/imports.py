@@ -183,7 +183,9 @@ def _only_beside_others(vm: Machine, module: ModuleType) -> Iterator[None]:
             unseen = note._replace(kind="changes unseen") if note.kind == "unknown" else note
             record(inner.notes, unseen, vm.guards, *held)
         outer.absorb(inner, vm.guards)
-        outer.risks |= inner.looked
+    # Any of the module's values may come of what it read. A logger depends on what was logged only in form.
+    for event in (event for event in inner.events if not event.obj.path.startswith("<shown by")):
+        vm.log.risks |= event.source
     sure = [event for event in inner.events if not event.doubt and event.obj.kind in ("live", "variable")]
     # What they held before the import can no longer be seen.
     if changed := dict.fromkeys(event.obj for event in sure if event.kind != "reads"):
