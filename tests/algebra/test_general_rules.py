@@ -127,6 +127,45 @@ def recurses_and_doubles(held: Tree, update: Tree):
     return Tree(2 * (held.size + update.size), children)
 
 
+def _each(items):
+    for item in items:  # noqa: UP028
+        yield item
+
+
+@differs_at(0, [1], [2])
+def breaks_out_of_a_generator(held: int, update: list[int]):
+    for _ in _each([0]):
+        break
+    else:
+        return held
+    return held * 2 + len(update) + max(0, 0, *update)
+
+
+@differs_at(0, [1], [2])
+def returns_from_inside_a_generator(held: int, update: list[int]):
+    for item in _each(update):
+        return item
+    return held
+
+
+@differs_at([], [("k", 1, "a")], [("k", 1, "b")])
+def keeps_the_first_of_equal_scores(held: list[tuple[str, int, str]], update: list[tuple[str, int, str]]):
+    best = {}
+    for item in held + update:
+        if item[0] not in best or item[1] > best[item[0]][1]:
+            best[item[0]] = item
+    return sorted(best.values())
+
+
+@differs_at([], [("a", 1)], [("b", 1)])
+def sorts_the_best_by_score_alone(held: list[tuple[str, int]], update: list[tuple[str, int]]):
+    best = {}
+    for item in held + update:
+        if item[0] not in best or item[1] > best[item[0]][1]:
+            best[item[0]] = item
+    return sorted(best.values(), key=lambda item: item[1])
+
+
 @pytest.mark.parametrize(("reducer", "witness"), NEAR_MISSES)
 def test_a_near_miss_is_not_proved(reducer, witness):
     s, a, b = witness

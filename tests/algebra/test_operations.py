@@ -75,6 +75,11 @@ EXACT = [
     "list(dict.fromkeys(xs))",
     "functools.reduce(max, xs, i)",
     "out = [] ; for n in xs: n in out or out.append(n) ; out",
+    "def both(): yield i; yield from xs ; list(both())",
+    "def odd(): yield from (n for n in xs if n % 2) ; any(n > i for n in odd()), next(odd(), None)",
+    "max(i, j, *xs), list(itertools.chain(ys, *pairs))",
+    "p.union(*pairs), p.difference(*pairs)",
+    "best = {} ; for k, n in pairs: best[k] = max(best.get(k, (k, n)), (k, n)) ; sorted(best.values())",
     "p | q, p & q, p - q, p ^ q, p <= q, p < q, p.isdisjoint(xs), i in p",
     "p.add(i) ; p.discard(j) ; p.update(xs) ; p",
     "p.remove(i) ; p",
@@ -104,6 +109,10 @@ LOOSE = [
     "sorted(xs)[:2], heapq.nlargest(1, ys)",
     "xs.sort() ; if len(xs) > 1: xs = xs[:1] ; xs",
     "list(p)",
+    "math.gcd(i, *xs), math.lcm(*xs)",
+    "s.startswith(('a', u)), round(x), pow(i, 2, 7), (i + j) % 5",
+    "out = defaultdict(set) ; for k, n in pairs: out[k].add(n) ; dict(out)",
+    "math.prod(xs), functools.reduce(min, [i, *xs])",
 ]
 KNOWN_SHAPE_ONLY = ["xs.pop(i), xs", "xs.remove(i) ; xs", "xs.index(i)", "first, *rest = xs ; first, rest", "xs * 2"]
 

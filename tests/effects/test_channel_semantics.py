@@ -61,3 +61,21 @@ def test_a_batch_reducer_that_folds_is_proved(reducer):
     builder.add_node("a", lambda state: {"total": 1}).add_node("b", lambda state: {"total": 2})
     builder.add_edge(START, "a").add_edge(START, "b")
     assert lockstep_smt.prove(builder.compile(), fix=False).verdict == "confluent"
+
+
+def appended(held, writes):
+    return held + [item for write in writes for item in write]
+
+
+@newer_channels
+def test_writes_beside_an_overwrite_matter_where_they_survive_it():
+    from langgraph.types import Overwrite
+
+    def graph(first, second):
+        builder = StateGraph(TypedDict("State", {"log": Annotated[list, channels.DeltaChannel(appended)]}))
+        builder.add_node(first, lambda state: {"log": [1]}).add_node(second, lambda state: {"log": [2]})
+        builder.add_node("reset", lambda state: {"log": Overwrite([])})
+        return builder.add_edge(START, "a").add_edge(START, "b").add_edge(START, "reset").compile()
+
+    alike = graph("a", "b").invoke({}) == graph("b", "a").invoke({})
+    assert alike or lockstep_smt.prove(graph("a", "b"), fix=False).verdict != "confluent"

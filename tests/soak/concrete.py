@@ -4,12 +4,17 @@ import ast
 import copy
 import dataclasses
 import enum
+import functools
 import itertools
 import linecache
 import sys
 import types
 import typing
-from collections import Counter, abc
+from collections import Counter, OrderedDict, abc, defaultdict
+from datetime import date, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from uuid import UUID
 
 import pydantic
 
@@ -25,9 +30,20 @@ _SCALARS = {
     float: [0.1, 0.2, 0.3, -0.0, 1.0, 1e16, -1e308, 1e308],
     str: ["a", "b", "", "ab", "B", " c"],
     types.NoneType: [None],
+    bytes: [b"a", b"b", b"", b" a"],
+    Fraction: [Fraction(0), Fraction(1, 2), Fraction(-2, 3), Fraction(5)],
+    Decimal: [Decimal(0), Decimal("0.1"), Decimal("0.10"), Decimal("1e30"), Decimal("-1e30")],
+    date: [date(2024, 1, 1), date(2024, 2, 29), date.min, date.max],
+    timedelta: [timedelta(0), timedelta(days=1), timedelta(seconds=-1), timedelta(hours=5)],
+    UUID: [UUID(int=0), UUID(int=1), UUID(int=1 << 100)],
 }
 _BUILT_AS = {abc.Sequence: list, abc.Mapping: dict}
+_DEEPEST = 6
 _serial = itertools.count()
+
+
+class NoValues(Exception):
+    """This sampler does not know the type."""
 
 
 def module_of(source):
@@ -40,34 +56,40 @@ def module_of(source):
     return module
 
 
-def value_of(hint, rng, size):
+def value_of(hint, rng, size, depth=0):
     """A small `size` also means few distinct scalars, so that keys collide and ranks tie."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     origin = _BUILT_AS.get(origin, origin)
-    count = range(rng.randint(0, size))
+    count, deeper = range(rng.randint(0, size) * (depth < _DEEPEST)), functools.partial(value_of, depth=depth + 1)
     if hint in _SCALARS:
         return rng.choice(_SCALARS[hint][: 2 * size])
     if origin in (typing.Union, types.UnionType):
-        return value_of(rng.choice(arguments), rng, size)
+        return None if depth > _DEEPEST and types.NoneType in arguments else deeper(rng.choice(arguments), rng, size)
+    if origin is typing.Annotated or isinstance(hint, str | typing.ForwardRef):
+        raise NoValues
     if origin is typing.Literal:
         return rng.choice(arguments)
     if origin is tuple and arguments[-1] is not ...:
         return tuple(value_of(item, rng, size) for item in arguments)
     if origin in (list, tuple, set, frozenset):
-        return origin(value_of(arguments[0], rng, size) for _ in count)
-    if origin in (dict, Counter):
+        return origin(deeper(arguments[0], rng, size) for _ in count)
+    if origin is defaultdict:
+        raise NoValues
+    if origin in (dict, Counter, OrderedDict):
         key, item = (*arguments, int)[:2]
-        return origin({value_of(key, rng, size): value_of(item, rng, size) for _ in count})
+        return origin({deeper(key, rng, size): deeper(item, rng, size) for _ in count})
     if hint is typing.Any or not isinstance(hint, type):
         return value_of(rng.choice([int, str, types.NoneType, list[int], dict[str, int]]), rng, size)
     if issubclass(hint, enum.Enum):
         return rng.choice(list(hint))
     if issubclass(hint, pydantic.BaseModel):
-        return hint(**{name: value_of(field.annotation, rng, size) for name, field in hint.model_fields.items()})
-    assert dataclasses.is_dataclass(hint) or issubclass(hint, dict | tuple), hint
+        return hint(**{name: deeper(field.annotation, rng, size) for name, field in hint.model_fields.items()})
+    if not (dataclasses.is_dataclass(hint) or issubclass(hint, dict | tuple)):
+        given = {name: item for name, item in typing.get_type_hints(hint.__init__).items() if name != "return"}
+        return hint(**{name: deeper(item, rng, size) for name, item in given.items()})
     optional = getattr(hint, "__optional_keys__", ())
     fields = [field for field in typing.get_type_hints(hint).items() if field[0] not in optional or rng.random() < 0.6]
-    return hint(**{name: value_of(item, rng, size) for name, item in fields})
+    return hint(**{name: deeper(item, rng, size) for name, item in fields})
 
 
 def breach(law, function, held, update, rng, tries):

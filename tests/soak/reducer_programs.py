@@ -14,12 +14,15 @@ _SWAPS = [
     (ast.In, ast.NotIn),
     (ast.Is, ast.IsNot),
     (ast.And, ast.Or),
+    (ast.Mult, ast.Mod, ast.FloorDiv),
 ]
 _RIVALS = [
     ("min", "max"),
     ("any", "all"),
     ("sorted", "list", "set"),
     ("append", "extend"),
+    ("gcd", "lcm"),
+    ("union", "difference", "intersection"),
     ("get", "setdefault", "pop"),
 ]
 
@@ -110,6 +113,8 @@ def _labelled():
         for file, name in (target.split(":") for target in json.loads(labels.read_text())):
             if f"def {name}(" in (source := (labels.parent / file).read_text()):
                 found.append((source, name))
+    for source in (file.read_text() for file in sorted(CASES.glob("reducers_varied/*.py"))):
+        found += [(source, name) for name in re.findall(r"^def ([a-z]\w*)\(", source, re.MULTILINE)]
     return found
 
 

@@ -11,12 +11,14 @@ import time
 import typing
 from collections import Counter
 
+import pydantic
+
 from lockstep_smt.algebra.laws import proving
 from lockstep_smt.algebra.laws.claims import law_claim
 from lockstep_smt.notation.annotations import parameter_types
 from lockstep_smt.support.errors import OutOfTime
 from lockstep_smt.support.limits import time_limit
-from tests.soak.concrete import LAWS, breach, module_of
+from tests.soak.concrete import LAWS, NoValues, breach, module_of
 from tests.soak.reducer_programs import generated, mutated
 from tests.soak.seeds import outcomes, parser_for
 
@@ -44,7 +46,11 @@ def check(seed, seconds=0.5, limit=proving.LIMIT // 50):
         if obstacle is not None:
             outcome, detail = "crashed" if "executor failed" in obstacle.reason else "not proved", obstacle.reason
         else:
-            detail = breach(law, function, held, update, rng, TRIES)
+            try:
+                detail = breach(law, function, held, update, rng, TRIES)
+            except (NoValues, pydantic.ValidationError):
+                yield "not run", ""
+                return
             outcome = "proved" if detail is None else "broken"
         yield outcome, f"seed {seed}: {law} {outcome}: {detail}\n{inspect.getsource(function)}" * (outcome in FAULTS)
 

@@ -301,6 +301,10 @@ class Performance:
             task.choices |= inspect(vm, written.value, mode="kept").deps if len(cases) > 1 else 0
             for when, value, overwrite in cases:
                 vm.line = written.line
+                if overwrite and written.channel in self._wiring.surviving_overwrite:
+                    vm.note(
+                        "changes unseen", "in this LangGraph, other writes survive an `Overwrite` of a `DeltaChannel`"
+                    )
                 seen = inspect(vm, value, mode="kept")
                 task.sinks |= seen.deps
                 task.carries[written.channel] = task.carries.get(written.channel, 0) | seen.deps

@@ -158,6 +158,9 @@ def _substitute(vm: Machine, args: Args) -> Value:
     return rows.pure(vm, Row("pure", "", "str"), "Template.substitute", None, args)
 
 
+rule("string.templatelib.Template.__iter__")(
+    lambda vm, args: containers.sequence_of(vm, list, lookup(vm, args.positional[0], constant("parts")).present)
+)
 rule("builtins.bool")(lambda vm, args: conditions.truth(vm, args.get(0) or NONE))
 
 

@@ -168,6 +168,7 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
         output_keys=tuple(graph.output_channels),
         flattening=frozenset(name for name in held if type(held[name]) is kinds.Topic),
         unreadable=frozenset(name for name in held if isinstance(held[name], kinds.LastValueAfterFinish)),
+        surviving_overwrite=frozenset(name for name in held if _survives_overwrite(type(held[name]))),
         edge_locations={edge: site for edge, site in declared.items() if site},
         checkpointer=None if isinstance(graph.checkpointer, bool) else graph.checkpointer,
         checkpointed=graph.checkpointer is not None and graph.checkpointer is not False,
@@ -178,6 +179,17 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
             (reason, places.get(name or "")) for reason, name in (*recognition.unmodelled(graph), *_callbacks(graph))
         ),
     )
+
+
+def _survives_overwrite(kind: Any) -> bool:
+    """Early releases of `DeltaChannel` merge the other writes into the new value, so the installed one is asked."""
+    if kind.__name__ != "DeltaChannel":
+        return False
+    from langgraph.types import Overwrite
+
+    channel = kind(lambda held, writes: held + sum(writes), int)
+    channel.update([Overwrite(1), 2])
+    return bool(channel.get() != 1)
 
 
 def _callbacks(graph: Any) -> Iterator[tuple[str, None]]:

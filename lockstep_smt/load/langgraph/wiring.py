@@ -77,6 +77,8 @@ class Wiring:
     output_keys: tuple[str, ...]
     flattening: frozenset[str] = frozenset()
     unreadable: frozenset[str] = frozenset()
+    # The channels in which, as this release of LangGraph has it, a step's other writes survive an `Overwrite`.
+    surviving_overwrite: frozenset[str] = frozenset()
     edge_locations: Mapping[tuple[tuple[str, ...], str], Location] = field(default_factory=dict)
     # It has a checkpointer, or keeps its channels between the calls of a parent that has one.
     checkpointed: bool = False
