@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The tests start hundreds of processes, each of which would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench demo lint soak test test-frameworks test-langgraph-0.6 test-slow
+.PHONY: bench demo lint soak test test-frameworks test-newest test-oldest test-slow
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -17,21 +17,30 @@ demo: $(VENV)/.installed
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
 # Z3 takes and frees large blocks for every query. With glibc's default limits, each is a fresh set of page faults.
-test: export MALLOC_MMAP_THRESHOLD_ = 268435456
-test: export MALLOC_TRIM_THRESHOLD_ = 268435456
+test test-oldest test-newest: export MALLOC_MMAP_THRESHOLD_ = 268435456
+test test-oldest test-newest: export MALLOC_TRIM_THRESHOLD_ = 268435456
 test: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
 
 test-slow: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -n auto --dist worksteal -m slow
 
-$(VENV)-langgraph-0.6/.installed: pyproject.toml
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --editable . pytest pytest-xdist "langgraph==0.6.*"
+# The two ends of the declared range.
+NEWEST_PYTHON ?= 3.14
+
+$(VENV)-oldest/.installed: pyproject.toml | $(VENV)/.installed
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python $(@D) --compile-bytecode --editable ".[test]"
 	touch $@
 
-test-langgraph-0.6: $(VENV)-langgraph-0.6/.installed
-	$(<D)/bin/python -m pytest -q -n auto -rs $$(grep -rl pytest.mark.langgraph tests --include='test_*.py')
+$(VENV)-newest/.installed: pyproject.toml | $(VENV)/.installed
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --compile-bytecode --editable ".[test]"
+	touch $@
+
+test-oldest test-newest: test-%: $(VENV)-%/.installed
+	$(<D)/bin/python -m pytest -q -n auto --dist worksteal -m "not slow"
 
 # The frameworks are large and their pins conflict, so each gets an environment of its own.
 FRAMEWORKS ?= adk autogen crewai langchain openai-agents

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import accuracy, exploring, laws, page, speed
+from benchmarks import accuracy, exploring, laws, page, speed, tables
 from benchmarks.environments import unit
 from benchmarks.measure import ROOT, Record
 
@@ -55,6 +55,7 @@ def main() -> int:
     results = {part: json.loads(file.read_text()) for part, file in files.items() if file.exists()}
     if "speed" in results:
         page.write(results)
+        print(f"over budget: {'; '.join(tables.over_budget(results)) or 'nothing'}")
     wrong = [
         name for part in ("speed", "accuracy", "explore") if part in chosen for name in wrong_answers(results[part])
     ]

@@ -142,10 +142,14 @@ def _against_the_import(folder: Path) -> Record:
         file = folder / f"program_{number}.{'py' if isinstance(built, str) else 'json'}"
         file.write_text(built if isinstance(built, str) else json.dumps(built.spec))
         runs[title] = folder, [file.name, *program.options], program.confluent, program.imports
+    for name, source in workloads.repository(1_000, 10).items():
+        (file := folder / "repository" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(source)
+    runs["A repository of 1,000 files and 10 graphs"] = folder / "repository", [".", "--stub-missing"], True, 15
     for checkout, _, target in (each.partition("=") for each in os.environ.get("PUBLIC", "").split()):
         runs[Path(checkout).name] = Path(checkout), [target, "--stub-missing"], False, 5
     for title, (place, arguments, confluent, imports) in runs.items():
-        cap, repeats = (4 * OUR_CAP, 1) if imports > 10 else (OUR_CAP, 3)
+        cap, repeats = (4 * OUR_CAP, 1) if imports > 15 else (OUR_CAP, 3)
         baseline_command: Command = [python, "-c", "import langgraph.graph"]
         ran, baseline = side_by_side([tool, "prove", *arguments], baseline_command, place, cap, repeats)
         said = {0: True, 1: False}.get(ran.status)

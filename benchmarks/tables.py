@@ -44,42 +44,47 @@ def _cell(part: Record | None, name: str) -> str:
     return _number(units(row, part)) + (f" ({row['problem']})" if row["problem"] else "")
 
 
-def _targets(ours: Record) -> dict[str, tuple[str, str, bool]]:
-    """For each row: its title, its target in words, and whether the cost is within that."""
+def _rows(ours: Record) -> dict[str, tuple[str, str, bool]]:
+    """For each row: its title, its cost beside a baseline, and whether the cost is within its budget."""
     rows = ours["rows"]
-    found = {"help": ("`--help`", f"{HELP_UNITS}", units(rows["help"], ours) <= HELP_UNITS)}
+    found = {"help": ("`--help`", "", units(rows["help"], ours) <= HELP_UNITS)}
     for name, spec in SPECS.items():
         row = rows[name]
         if spec.units is None:
             time, memory = (row[field] / rows["layered"][field] for field in ("cpu", "megabytes"))
-            target = f"{HUGE_FACTOR}x the time and memory of 10,000 (is {time:.1f}x, {memory:.1f}x)"
-            found[name] = spec.title, target, max(time, memory) <= HUGE_FACTOR
+            beside = f"{time:.1f}x the time and {memory:.1f}x the memory of 10,000"
+            found[name] = spec.title, beside, max(time, memory) <= HUGE_FACTOR
         else:
             fits = spec.megabytes is None or row["megabytes"] <= spec.megabytes
-            target = f"{spec.units:g}" + (f", {spec.megabytes} MB" if spec.megabytes else "")
-            found[name] = spec.title, target, fits and units(row, ours) <= spec.units
+            found[name] = spec.title, "", fits and units(row, ours) <= spec.units
     ratio = rows["typical"]["cpu"] / rows["typical"]["baseline"]["cpu"]
-    target = f"{TYPICAL_FACTOR}x importing LangGraph (is {ratio:.2f}x)"
-    found["typical"] = "A typical LangGraph file", target, ratio <= TYPICAL_FACTOR
+    found["typical"] = "A typical LangGraph file", f"{ratio:.2f}x importing LangGraph", ratio <= TYPICAL_FACTOR
     beyond = units(rows["looping"], ours) - units(rows["looping"]["baseline"], ours)
-    target = f"{LOOPING_UNITS} beyond building it (is {beyond:.1f})"
-    found["looping"] = "1,000 LangGraph nodes, loops and barriers", target, beyond <= LOOPING_UNITS
+    beside = f"{beyond:.1f} units beyond building it"
+    found["looping"] = "1,000 LangGraph nodes, loops and barriers", beside, beyond <= LOOPING_UNITS
     for title, row in ((title, row) for title, row in rows.items() if "imports" in row):
         ratio = row["cpu"] / row["baseline"]["cpu"]
-        found[title] = title, f"{row['imports']}x importing LangGraph (is {ratio:.1f}x)", ratio <= row["imports"]
+        found[title] = title, f"{ratio:.1f}x importing LangGraph", ratio <= row["imports"]
     return found
+
+
+def over_budget(results: Results) -> list[str]:
+    ours = results["speed"]
+    slow = [title for title, _, within in _rows(ours).values() if not within]
+    peer = results.get("crosshair")
+    behind = peer and units(peer["reducers"], peer) < CROSSHAIR_FACTOR * units(ours["reducers"], ours)
+    return slow + ["Reducers, beside CrossHair"] * bool(behind)
 
 
 def speed(results: Results) -> str:
     ours, lines = results["speed"], []
-    for name, (title, target, within) in _targets(ours).items():
+    for name, (title, beside, _) in _rows(ours).items():
         row = ours["rows"][name]
-        met = "yes" if within and not row["problem"] else "**no**"
         peers = ("not run" if "imports" in row else _cell(results.get(peer), name) for peer in PEERS)
         costs = f"{row['cpu']:.2f}", f"{row['wall']:.2f}", f"{row['megabytes']:,}"
-        lines.append([title, _cell(ours, name), *peers, target, met, *costs])
-    header = ["Work", "lockstep-smt", *map(NAMES.__getitem__, PEERS), "Target", "Met"]
-    return _table([*header, "Our CPU s", "Our wall s", "Our MB"], lines)
+        lines.append([title, _cell(ours, name), *peers, *costs, beside])
+    header = ["Work", "lockstep-smt", *map(NAMES.__getitem__, PEERS)]
+    return _table([*header, "Our CPU s", "Our wall s", "Our MB", "Which is"], lines)
 
 
 _SCORES = ("Faults caught", "Safe ones proved", "False proofs", "False alarms", "Unknown")
@@ -113,11 +118,8 @@ def reducers(results: Results) -> str:
     table = _table(["Tool", *_SCORES, "Units in all", "MB"], rows)
     if "crosshair" not in spent:
         return table
-    factor = spent["crosshair"] / spent["speed"]
-    met = "met" if factor >= CROSSHAIR_FACTOR else "**missed**"
-    bare = f"With `--no-conditions` the factor is {spent['crosshair'] / spent['bare']:.1f}."
-    verdict = f"CrossHair takes {factor:.1f} times as long. The target of {CROSSHAIR_FACTOR} times is {met}."
-    return f"{table}\n\n{verdict}\n{bare}"
+    full, bare = (spent["crosshair"] / spent[name] for name in ("speed", "bare"))
+    return f"{table}\n\nCrossHair takes {full:.1f} times as long, or {bare:.1f} times beside `--no-conditions`."
 
 
 def explore(results: Results) -> str:

@@ -53,7 +53,7 @@ def test_an_error_fails_the_run_and_leaves_the_verdict(cli):
     Path("app.py").write_text(APP)
     status, out, _ = cli("prove", "app.py")
     assert status == 1 and "did you mean `rating`?" in out and "reached by START > `rate`" in out
-    assert "but the run fails on 1 finding" in " ".join(out.split())
+    assert "but this check fails on 1 finding" in " ".join(out.split())
     document = cli("prove", "app.py", "--json").json
     assert (document["verdict"], document["ok"]) == ("confluent", False)
     with pytest.raises(AssertionError, match="has a state fault"):

@@ -96,7 +96,7 @@ def summary(target: str, result: Result) -> Text:
     if result.all_accepted and result.proof_status == 0:
         style, meaning = DOUBTFUL, "every race is accepted"
     if result.proof_status == 0 and result.failing_faults:
-        style, meaning = BAD, f"{meaning}, but the run fails on {text.count(len(result.failing_faults), 'finding')}"
+        style, meaning = BAD, f"{meaning}, but this check fails on {text.count(len(result.failing_faults), 'finding')}"
     if (graph := result.graph) is not None:
         facts += [
             text.count(len(graph.agents), "agent"),
