@@ -194,7 +194,9 @@ def float_graph(writers: int) -> str:
 
 def repository(files: int, graphs: int) -> dict[str, str]:
     """Packages of plain modules, and a few graphs that each import one of them."""
-    plain = "import json\n" + "".join(f"\n\ndef step_{i}(text):\n    return json.dumps([text, {i}])\n" for i in range(30))
+    plain = "import json\n" + "".join(
+        f"\n\ndef step_{i}(text):\n    return json.dumps([text, {i}])\n" for i in range(30)
+    )
     sources = {f"app/part_{i // 50}/module_{i}.py": plain for i in range(files - graphs)}
     for i in range(graphs):
         sources[f"app/graphs/graph_{i}.py"] = f"import app.part_0.module_{i}\n{keyed_graph(5)}"

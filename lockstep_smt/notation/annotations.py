@@ -168,7 +168,7 @@ class _Reader:
             case ast.Subscript(base, index):
                 generic = self._look_up(base)
                 arguments = index.elts if isinstance(index, ast.Tuple) else [index]
-                if getattr(generic, "__args__", None) and (variables := getattr(generic, "__parameters__", ())):
+                if typing.get_args(generic) and (variables := getattr(generic, "__parameters__", ())):
                     bound = dict(zip(variables, map(self.read, arguments), strict=False))
                     return dataclasses.replace(self, variables=bound).read(generic)
                 return self._apply(typing.get_origin(generic) or generic, arguments, generic, ast.unparse(node))

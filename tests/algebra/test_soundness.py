@@ -220,9 +220,12 @@ def a_huge_integer_sorts_after_infinity(xs: list[int]):
     return all(x < 2**1025 for x in xs) or max([*xs, math.inf]) != math.inf
 
 
+AS_THIS_PYTHON_SORTS = sorted([{1, 2}, set(), {3}, {1}])
+
+
 @false_at()
-def sets_sort_as_by_insertion():
-    return sorted([{1, 2}, set(), {3}, {1}]) == [set(), {1, 2}, {3}, {1}]
+def sets_sort_in_some_other_way():
+    return sorted([{1, 2}, set(), {3}, {1}]) != AS_THIS_PYTHON_SORTS
 
 
 @dataclass(order=True)

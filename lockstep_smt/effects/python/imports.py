@@ -8,11 +8,10 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import inspect
 import sys
 import traceback
 from collections.abc import Iterator
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.events import Log, record
@@ -129,8 +128,8 @@ class _Executed(ast.NodeTransformer):
         if not isinstance(decorator, ast.Name):
             return False
         root = self._namespace.get(decorator.id, property)
-        is_code = inspect.isroutine(root) or isinstance(root, type | ModuleType)
-        return is_code and not inspect.ismethod(root) and not self._vm.table.wraps_users(root)
+        is_code = isinstance(root, FunctionType | type | ModuleType)
+        return is_code and not self._vm.table.wraps_users(root)
 
 
 class _Qualified(ast.NodeTransformer):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 import typing
 from collections.abc import Iterator, Mapping
@@ -23,7 +24,7 @@ def _marks(hint: Any) -> Iterator[Any]:
 
 
 def _reducer_name(mark: Any) -> str | None:
-    if is_stub(mark):
+    if is_stub(mark) or isinstance(mark, functools.partial):
         return None
     if isinstance(mark, str):
         return repr(mark) if mark in _REDUCERS_AS_TEXT else None

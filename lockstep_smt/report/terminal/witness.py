@@ -60,7 +60,9 @@ def _opaque_writes(comparison: Comparison, channels: Sequence[str], positions: S
             if channel not in shown or channel not in step.writes:
                 continue
             if graph.channels[channel].is_plain:
-                what = f"the value shown for {text.name(channel)}" if " " in channel else f"the {text.name(channel)} shown"
+                what = (
+                    f"the value shown for {text.name(channel)}" if " " in channel else f"the {text.name(channel)} shown"
+                )
             else:
                 value = step.writes[channel]
                 alike = twin is not None and twin.writes.get(channel) == value
