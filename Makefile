@@ -39,7 +39,10 @@ $(VENV)-newest/.installed: pyproject.toml | $(VENV)/.installed
 	$(BIN)/uv pip install --quiet --python $(@D) --compile-bytecode --editable ".[test]"
 	touch $@
 
-test-oldest test-newest: test-%: $(VENV)-%/.installed
+test-oldest: $(VENV)-oldest/.installed
+	$(<D)/bin/python -m pytest -q -n auto --dist worksteal -m "not slow and not latest"
+
+test-newest: $(VENV)-newest/.installed
 	$(<D)/bin/python -m pytest -q -n auto --dist worksteal -m "not slow"
 
 # The frameworks are large and their pins conflict, so each gets an environment of its own.

@@ -1,8 +1,23 @@
 import gc
-import importlib
+import importlib.metadata
 import pkgutil
+import re
+
+import pytest
 
 import lockstep_smt
+
+_ONLY_IN_LANGGRAPH_1 = re.compile("cannot import name '(Overwrite|DeltaChannel|ToolRuntime)'|argument 'wrap_tool_call'")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except (ImportError, TypeError) as error:
+        if importlib.metadata.version("langgraph").startswith("0.") and _ONLY_IN_LANGGRAPH_1.search(str(error)):
+            pytest.skip("this LangGraph lacks a feature that the program uses")
+        raise
 
 
 def pytest_collection_finish():

@@ -17,6 +17,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.latest
 def test_is_current(name, tmp_path):
     write(name, tmp_path)
     assert contents(tmp_path) == contents(FOLDER / name), "run: python -m benchmarks.encodings"

@@ -37,7 +37,8 @@ def b(state):
 """
 MODEL = """
 class Moody(BaseChatModel):
-    _llm_type = "moody"
+    @property
+    def _llm_type(self): return "moody"
     def _generate(self, messages, stop=None, run_manager=None, **options):
         calls = os.open("/proc/self/root" + os.environ["CALLS"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         os.write(calls, b".")

@@ -7,6 +7,7 @@ import pytest
 
 from lockstep_smt.report import explanations
 from lockstep_smt.report.rules import RULES
+from tests.oracle.versions import skip_if_unsupported
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -31,6 +32,7 @@ def test_examples(cli, code):
     for name, source in (("failing", failing), ("fixed", fixed)):
         file, attribute = (f"{name}.py", ":graph") if language == "python" else (f"{name}.yaml", "")
         Path(file).write_text(source)
+        skip_if_unsupported(Path(file))
         results.append(cli("prove", file + attribute, "--json", "--no-fix", "--audit").json)
     assert {finding["code"] for section in results[0]["channels"] for finding in section["findings"]} == {code}
     assert (results[1]["verdict"], results[1]["ok"], results[1]["findings"]) == ("confluent", True, [])

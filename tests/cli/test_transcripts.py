@@ -23,6 +23,7 @@ def matches(shown, actual):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.latest
 def test_transcripts(cli, page):
     status = None
 

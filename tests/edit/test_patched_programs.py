@@ -34,7 +34,7 @@ WOULD_DROP_A_WRITE = {
 INSIDE_ONE_NODE = {"as_completed_racy", "gather_append_racy", "gather_state_racy", "tool_injected_state_racy"}
 NO_PATCH = WOULD_DROP_A_WRITE | INSIDE_ONE_NODE
 
-pytestmark = [pytest.mark.langgraph, pytest.mark.skipif(shutil.which("git") is None, reason="needs git")]
+pytestmark = pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
 
 
 def nodes_run(outcome: Outcome) -> Counter[tuple[str, ...]]:

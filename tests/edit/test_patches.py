@@ -35,7 +35,7 @@ g = StateGraph(State).add_node(a).add_node(b).add_node(j)
 """
 TAIL = "graph = g.compile()\n"
 
-pytestmark = [pytest.mark.langgraph, pytest.mark.skipif(shutil.which("git") is None, reason="needs git")]
+pytestmark = pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
 
 
 @pytest.fixture(autouse=True)

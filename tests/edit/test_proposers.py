@@ -11,7 +11,7 @@ from lockstep_smt.report.suggestions import replacement_in
 from lockstep_smt.report.terminal import fix_view
 from lockstep_smt.report.terminal.lines import to_string
 
-pytestmark = [pytest.mark.langgraph, pytest.mark.skipif(shutil.which("git") is None, reason="needs git")]
+pytestmark = pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
 
 HEAD = """\
 import operator

@@ -12,8 +12,6 @@ from langgraph.graph import START, StateGraph
 import lockstep_smt
 from tests.oracle.versions import skip_if_unsupported
 
-pytestmark = pytest.mark.langgraph
-
 CASES = Path(__file__).parents[1] / "cases"
 newer_channels = pytest.mark.skipif(not hasattr(channels, "DeltaChannel"), reason="this LangGraph has no DeltaChannel")
 

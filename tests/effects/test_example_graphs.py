@@ -7,8 +7,6 @@ import pytest
 
 import lockstep_smt
 
-pytestmark = pytest.mark.langgraph
-
 EXAMPLES = Path(__file__).parents[2] / "examples"
 REFUND, APPROVED = {"question": "Where is my refund?"}, "Your refund is approved."
 REJECTED = "rejected: the draft is short; it cites no source"

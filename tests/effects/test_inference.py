@@ -26,8 +26,6 @@ import lockstep_smt
 from lockstep_smt.operations.proving import export
 from lockstep_smt.support.errors import InputError
 
-pytestmark = pytest.mark.langgraph
-
 
 class State(TypedDict, total=False):
     flag: bool

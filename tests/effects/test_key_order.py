@@ -9,8 +9,6 @@ import pytest
 import lockstep_smt
 from lockstep_smt.load.spec.superstep_export import superstep_spec
 
-pytestmark = pytest.mark.langgraph
-
 PROGRAM = """
 import json, operator
 from typing import Annotated, Any, TypedDict

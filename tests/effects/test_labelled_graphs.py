@@ -10,8 +10,6 @@ import pytest
 import lockstep_smt
 from tests.oracle.versions import skip_if_unsupported
 
-pytestmark = pytest.mark.langgraph
-
 FOLDER = Path(__file__).parents[1] / "cases" / "graphs"
 LABELS = json.loads((FOLDER / "labels.json").read_text())
 

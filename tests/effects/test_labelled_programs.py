@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import lockstep_smt
+from tests.oracle.versions import skip_if_unsupported
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -31,6 +32,7 @@ def result_of(file, monkeypatch):
 
 @pytest.mark.parametrize(("file", "label"), LABELLED)
 def test_the_verdict_matches_the_label(file, label, monkeypatch):
+    skip_if_unsupported(file)
     result = result_of(file, monkeypatch)
     assert result.verdict in (label["verdict"], *label.get("or", ())), [each.message for each in result.findings]
 

@@ -15,8 +15,6 @@ from tests.oracle.langgraph_graphs import random_graph
 from tests.oracle.langgraph_runs import truth_of
 from tests.soak.graphs import check
 
-pytestmark = pytest.mark.langgraph
-
 
 class State(TypedDict):
     log: Annotated[list[int], operator.add]

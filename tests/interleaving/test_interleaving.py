@@ -145,6 +145,7 @@ def test_loop_is_proved_for_every_iteration() -> None:
     assert verdict(spec(*looping(*writers(..., ...)), x=channel("sum"))) == "confluent"
 
 
+@pytest.mark.latest
 def test_race_that_takes_four_iterations_to_reach_a_router() -> None:
     # Each iteration moves the value one channel along, and only an exit clears them.
     shift = [agent(f"s{n}", reads=[f"c{n}"], writes=[f"c{n + 1}"], after=[f"s{n + 1}"] * (n < 2)) for n in range(3)]

@@ -18,8 +18,6 @@ from lockstep_smt.load.langgraph.wiring import Schema
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.support.errors import InputError, Undecided
 
-pytestmark = pytest.mark.langgraph
-
 newer_channels = pytest.mark.skipif(not hasattr(channels, "DeltaChannel"), reason="this LangGraph has no DeltaChannel")
 
 

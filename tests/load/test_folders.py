@@ -14,8 +14,6 @@ import lockstep_smt
 from lockstep_smt.cli import main
 from lockstep_smt.load.discovery.survey import survey
 
-pytestmark = pytest.mark.langgraph
-
 PROJECTS = Path(__file__).parents[1] / "cases" / "projects"
 LABELS = json.loads((PROJECTS / "labels.json").read_text())
 HEAD = """\

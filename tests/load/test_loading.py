@@ -20,8 +20,6 @@ from lockstep_smt.model.values import to_json, to_source
 from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.support.errors import InputError, OutOfTime, Undecided
 
-pytestmark = pytest.mark.langgraph
-
 PRELUDE = """\
 from typing import Annotated, TypedDict
 from langgraph.graph import START, StateGraph

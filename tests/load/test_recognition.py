@@ -25,8 +25,6 @@ from lockstep_smt.load.langgraph.adapter import recording_sites, wiring_of
 from lockstep_smt.model.results import Release
 from lockstep_smt.report.json.documents import result_document
 
-pytestmark = pytest.mark.langgraph
-
 VERSION = metadata.version("langgraph")
 
 

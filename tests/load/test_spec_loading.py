@@ -68,6 +68,7 @@ def test_every_case_loads_round_trips_and_fits_the_schema():
         validator.validate(spec_of(graph))
 
 
+@pytest.mark.latest
 def test_the_published_schema_is_current():
     published = json.loads((ROOT / "docs/spec.schema.json").read_text())
     assert published == spec_schema(), "run: lockstep-smt schema > docs/spec.schema.json"

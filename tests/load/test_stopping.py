@@ -16,8 +16,6 @@ from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.operations.reducers import prove_reducers
 from lockstep_smt.support.errors import InputError
 
-pytestmark = pytest.mark.langgraph
-
 PRELUDE = """\
 import asyncio, queue, threading
 from typing import Annotated, TypedDict

@@ -10,8 +10,6 @@ from lockstep_smt.model.results import Counterexample, Step, Task
 from lockstep_smt.replay.langgraph_runtime import run_on_langgraph
 from lockstep_smt.replay.superstep import run_steps
 
-pytestmark = pytest.mark.langgraph
-
 needs_overwrite = pytest.mark.skipif(not hasattr(types, "Overwrite"), reason="LangGraph 0.6 has no Overwrite")
 
 

@@ -113,6 +113,7 @@ def traces(tmp_path_factory):
     return traces_of(path, [{"docs": [{"seen": False}], "q": "x", "go": True}], schedules(5))
 
 
+@pytest.mark.latest
 @pytest.mark.parametrize(
     ("node", "read", "written", "targets"),
     [
@@ -127,6 +128,7 @@ def test_a_trace_holds_exactly_what_the_node_did(traces, node, read, written, ta
     assert traces[node] == Trace(read, written, targets, marked(f"{node} changes"), marked(f"{node} reads"))
 
 
+@pytest.mark.latest
 def test_only_an_unbounded_footprint_may_lack_a_traced_item(traces):
     footprints = {node: SimpleNamespace(**asdict(trace), unbounded=False) for node, trace in traces.items()}
     assert outside(traces, footprints) == []

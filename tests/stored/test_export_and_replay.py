@@ -9,8 +9,6 @@ from lockstep_smt import api
 from lockstep_smt.operations.files import write_result
 from tests.oracle.versions import skip_if_unsupported
 
-pytestmark = pytest.mark.langgraph
-
 CASES = Path(__file__).parents[1] / "cases/graphs"
 
 

@@ -156,6 +156,11 @@ def applied(vm: Machine, path: str, row: Row | None, receiver: Value | None, arg
 _STEERING = (built_graphs.__name__, concurrency.__name__, runnable_methods.__name__, langgraph_calls.__name__)
 
 
+def is_read_from_source(vm: Machine, function: Any) -> bool:
+    """A library's function that has a rule is not, even in a module that is followed."""
+    return vm.table.is_followed(function) and (vm.table.is_users(function) or path_of(function) not in RULES)
+
+
 def is_function(real: Any) -> bool:
     return inspect.isroutine(real) or isinstance(real, functools._lru_cache_wrapper)
 

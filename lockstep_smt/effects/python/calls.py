@@ -45,7 +45,7 @@ def _call_one(vm: Machine, function: Value, args: Args) -> Value:
         return vm.fail()
     obj = function.refs[0].obj
     real = obj.real if obj.kind == "live" else None
-    if obj.cls is runtime.FunctionType and (obj.kind == "made" or vm.table.is_followed(real)):
+    if obj.cls is runtime.FunctionType and (obj.kind == "made" or dispatch.is_read_from_source(vm, real)):
         return functions.call_function(vm, function, args)
     if obj.cls is runtime.MethodType:
         inner, receiver = field(vm, function, "__func__"), field(vm, function, "__self__")

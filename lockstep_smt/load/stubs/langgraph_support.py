@@ -36,7 +36,9 @@ _RENAMED = {
 class _Model(BaseChatModel):
     """LangGraph would take a stub, which can be called, for a function that chooses a model."""
 
-    _llm_type = "stand-in"
+    @property
+    def _llm_type(self) -> str:
+        return "stand-in"
 
     def _generate(self, *_: Any, **__: Any) -> Any:
         raise NotImplementedError("a stand-in for a model cannot answer")
