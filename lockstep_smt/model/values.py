@@ -114,14 +114,22 @@ def sample(type_: Type, number: int, label: str) -> Any:
         case OneOf(members):
             return sample(next((m for m in members if finite_domain(m) is None), members[0]), number, label)
         case ListOf(item, cls) | SetOf(item, cls):
-            return cls([sample(item, number, label)])
+            return _filled(cls, lambda: [sample(item, number, label)])
         case DictOf(key, value, cls):
-            return cls({sample(key, 0, "key"): sample(value, number, label)})
+            return _filled(cls, lambda: {sample(key, 0, "key"): sample(value, number, label)})
         case TupleOf(items):
             return tuple(sample(item, number, label) for item in items)
         case Record(cls, _, fields):
             return cls(**{name: sample(item, number, label) for name, item in fields})
     return label
+
+
+def _filled(cls: Any, contents: Callable[[], Any]) -> Any:
+    """A set or a dict whose keys cannot be hashed can only be empty."""
+    try:
+        return cls(contents())
+    except TypeError:
+        return cls()
 
 
 def to_source(value: Any, name_of: Callable[[type], str] = lambda cls: cls.__name__) -> str:
