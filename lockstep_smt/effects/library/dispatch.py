@@ -43,7 +43,7 @@ from lockstep_smt.effects.library.rules import CLOSURE_RULES, FLEXIBLE, RULES
 from lockstep_smt.effects.library.stateful import stateful
 from lockstep_smt.effects.library.table import Row, path_of
 from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
-from lockstep_smt.effects.python import reading
+from lockstep_smt.effects.python import changes, reading
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.attributes import bound
 from lockstep_smt.effects.python.code import member
@@ -122,6 +122,9 @@ def _by_row(vm: Machine, row: Row | None, path: str, receiver: Value | None, arg
     if is_frame and receiver and (result := frames.method(vm, receiver, path.rpartition(".")[2], args)):
         return result
     if row is None or row.kind not in _KINDS or not vm.table.covers(row, path):
+        if receiver and any(loaded.is_a(ref.obj.cls, runnables.PROMPT) for ref in receiver.refs):
+            # The fallback takes a prompt for a handle that nothing changes.
+            changes.change(vm, receiver, "changes", doubt=f"`{path}` may change the prompt")
         return _unlisted(vm, path, [*([receiver] if receiver else []), *args.values()])
     if row.declared:
         vm.note("declared", f"`{row.pattern}` is {row.kind}")
@@ -362,7 +365,8 @@ def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
     if obj in vm.world.watched:
         return lookup(vm, owner, constant(name))
     if loaded.is_message(obj.cls) or (loaded.is_model(obj.cls) and vm.table.is_record(obj.cls)):
-        return rows.pure(vm, Row("formats", "", "str" if name == "text" else ""), f"attribute.{name}", owner, Args())
+        apply = rows.pure if name == "text" else rows.holds
+        return apply(vm, Row("formats", "", "str" if name == "text" else ""), f"attribute.{name}", owner, Args())
     row = vm.table.row_of_class(obj.cls)
     path = f"{loaded.path_of_class(obj.cls)}.{name}"
     if row is not None and row.kind in ("service", "display", "stateful"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pathlib
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain import terms
@@ -33,7 +33,7 @@ from lockstep_smt.effects.python import changes, operators
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.lookups import field
 from lockstep_smt.effects.python.machine import NotUnderstood
-from lockstep_smt.effects.python.reading import inspect, read
+from lockstep_smt.effects.python.reading import Seen, inspect, read
 from lockstep_smt.model import types
 from lockstep_smt.model.keys import Key
 
@@ -221,7 +221,13 @@ def _dump(vm: Machine, args: Args) -> Value:
     return NONE
 
 
-@rule("json.load", "tomllib.load", "yaml.safe_load")
+@rule("yaml.safe_load")
+def _load_yaml(vm: Machine, args: Args) -> Value:
+    """An anchor puts one object in several places, so one stands for them all."""
+    return rows.holding(vm, [], Seen(_load(vm, args).deps, 0, False, []))
+
+
+@rule("json.load", "tomllib.load")
 def _load(vm: Machine, args: Args) -> Value:
     source = needed(args, 0)
     files = source.where(lambda atom: type(atom) is Ref and atom.obj.cls is not None)
@@ -239,11 +245,24 @@ rule(f"{_PATH}.stat", "posix.stat", "genericpath.{getsize,getmtime}")(
 )
 
 
+def _folders_above(vm: Machine, path: Value) -> list[Value]:
+    """Those that its known start names, which may be made with it."""
+    starts = (key if isinstance(key, str) else f"{key.parts[0]}_" for key in _keys_with_a_start(vm, path))
+    above = {folder: None for start in starts for folder in pathlib.Path(start).parents}
+    return [constant(str(folder), path.deps) for folder in above if not pathlib.Path.cwd().is_relative_to(folder)]
+
+
+def _keys_with_a_start(vm: Machine, path: Value) -> Iterator[str | Key]:
+    keys = (key for key, _, _ in _places(vm, path))
+    return (key for key in keys if isinstance(key, str) or (isinstance(key, Key) and key.parts and key.parts[0]))
+
+
 @rule(f"{_PATH}.mkdir", "os.makedirs", "posix.mkdir")
 def _make_folder(vm: Machine, args: Args) -> Value:
     if args.keywords.get("exist_ok", NONE).constant is not True:
         vm.may_fail(reading(vm, needed(args, 0), "has", FOLDERS))
-    writing(vm, args.positional[0], "adds", constant(""), holder=FOLDERS)
+    for folder in (args.positional[0], *_folders_above(vm, args.positional[0])):
+        writing(vm, folder, "adds", constant(""), holder=FOLDERS)
     vm.state.facts |= {_MADE_FOLDERS}
     return NONE
 

@@ -49,10 +49,8 @@ def _variables(vm: Machine, prompt: Value, value: Value) -> list[Value]:
 
 def _kept_in(vm: Machine, prompt: Value) -> list[Value]:
     """The data and the finished messages that a loaded prompt holds."""
-    fields = [vars(ref.obj.real) for ref in prompt.refs if ref.obj.kind == "live"]
-    messages = (each for own in fields for each in own.get("messages", ()) if loaded.is_message(type(each)))
-    data = (each for own in fields for each in own.get("partial_variables", {}).values())
-    return [vm.world.adopt(each, "a part of the prompt") for each in (*messages, *data)]
+    cells = [vm.open(ref.obj)[1] for ref in prompt.refs if ref.obj.kind == "live"]
+    return [cell.fields[name] for cell in cells for name in ("messages", "partial_variables") if name in cell.fields]
 
 
 @invoker_for(PROMPT)

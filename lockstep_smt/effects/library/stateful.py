@@ -16,8 +16,9 @@ from lockstep_smt.effects.library.rows import PURE, handle, is_constructor, look
 from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.conditions import is_container
 from lockstep_smt.effects.python.lookups import held_under
-from lockstep_smt.effects.python.reading import read
+from lockstep_smt.effects.python.reading import inspect, read
 from lockstep_smt.model import types
 
 if TYPE_CHECKING:
@@ -59,10 +60,22 @@ def _attached_files(vm: Machine, database: Value, method: str, query: Hashable) 
     return read(vm, Ref(files), ANY_KEY, "value", doubt=doubt)
 
 
+def _still_to_come(vm: Machine, iterator: Obj) -> Value:
+    """A loaded iterator gives the items of the containers behind it, as they are by then."""
+    behind = [iterator]
+    for obj in behind:
+        behind += [part for _, part in vm.world.parts(obj) if hasattr(obj.cls, "__next__") and part not in behind]
+    containers = [obj for obj in behind if is_container(obj)]
+    items = [reference(part) for obj in containers for _, part in vm.world.parts(obj)]
+    return vm.join(*items, vm.answer(deps=inspect(vm, *map(reference, containers), mode="kept").deps, path=PURE))
+
+
 def _loaded_contents(vm: Machine, holder: Obj, path: str) -> Value:
     """What it held at loading, which every caller is given as it is. A search puts that in a new list."""
     if holder.real is None or _COPYING.search(path):
         return BOTTOM
+    if hasattr(holder.cls, "__next__"):
+        return _still_to_come(vm, holder)
     contents = vm.world.given((holder, "contents"), types.ANY, None, f"an item of {holder.name}", PURE)
     if not _LISTING.search(path.rpartition(".")[2]):
         return contents

@@ -30,7 +30,7 @@ from lockstep_smt.effects.python.code import member, user_method
 from lockstep_smt.effects.python.conditions import is_container, or_else
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import NotUnderstood
-from lockstep_smt.effects.python.reading import read
+from lockstep_smt.effects.python.reading import inspect, read
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -42,6 +42,7 @@ _ROUTINES = (
     runtime.BuiltinFunctionType,
     runtime.ClassMethodDescriptorType,
 )
+_OF_FRAMES = ("shape", "columns", "index", "size", "dtypes", "empty", "loc", "iloc", "at", "iat", "T")
 _SLOTS = ("member_descriptor", "_tuplegetter")
 
 
@@ -198,6 +199,12 @@ def _for_each_class(vm: Machine, owner: Value, name: str, apply: Callable[[Any],
     return vm.fork([(1, functools.partial(apply, each)) for each in distinct], 0)
 
 
+def _of_untyped(vm: Machine, owner: Value, name: str) -> Value:
+    """An attribute of a library's data, such as a frame's `columns`, may be computed from all of it."""
+    is_computed = name in _OF_FRAMES or any(ref.obj.path == "<pure>" for ref in owner.refs)
+    return lookup(vm, owner, constant(name)).on(inspect(vm, owner, mode="kept").deps if is_computed else 0)
+
+
 def attribute(vm: Machine, owner: Value, name: str) -> Value:
     from lockstep_smt.effects.library import dispatch
 
@@ -219,7 +226,7 @@ def attribute(vm: Machine, owner: Value, name: str) -> Value:
         if obj.kind in ("named", "wild"):
             return dispatch.library_attribute(vm, part, name)
         if obj.cls is None:
-            return part if name == "__dict__" else lookup(vm, part, constant(name))
+            return part if name == "__dict__" else _of_untyped(vm, part, name)
         return _for_each_class(vm, part, name, lambda cls: _of_instance(vm, part, cls, name))
 
     return vm.each(owner, group_of, one)
