@@ -107,6 +107,8 @@ def pieces_of(vm: Machine, text: Value, name: str, *arguments: Value) -> Seq:
     """Any number of texts, which the arguments settle."""
     count = scalars.lift(scalars.uninterpreted(f"{name}_count", [text, *arguments], int, vm.text), "Int")
     length = scalars.lift(vm.call(Const(len), [text]), "Int") if name == "character" else scalars.nonnegative(count)
+    # Splitting at a separator gives one piece at least.
+    length = t.plus(length, t.ONE) if name == "split" and arguments else length
 
     def piece(index: t.Term) -> Value:
         return scalars.uninterpreted(name, [text, *arguments, Sym(int, index)], str, vm.text)
