@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import pathlib
-import re
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
@@ -31,6 +30,7 @@ from lockstep_smt.effects.library.rules import Rule, needed, rule
 from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes, operators
 from lockstep_smt.effects.python.arguments import Args, given
+from lockstep_smt.effects.python.fallback import doubting
 from lockstep_smt.effects.python.lookups import field
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import Seen, inspect, read
@@ -274,20 +274,14 @@ def _delete(vm: Machine, args: Args) -> Value:
     return NONE
 
 
-def _has_a_suffix(key: Hashable) -> bool:
-    """What is named like a file, and is no folder now, is taken for a file."""
-    end = key if isinstance(key, str) else getattr(key, "parts", ())[-1:] and key.parts[-1]  # type: ignore[attr-defined]
-    return bool(end and re.search(r"\.[A-Za-z]\w*$", end)) and not (isinstance(key, str) and os.path.isdir(key))
-
-
 def _moving(keeps: bool) -> Rule:
     def move(vm: Machine, args: Args) -> Value:
         contents = _contents(vm, needed(args, 0, "src"))
         if not keeps:
             writing(vm, args.positional[0], "removes")
         writing(vm, needed(args, 1, "dst"), "sets", contents)
-        if not keeps and not all(_has_a_suffix(key) for key, _, _ in _places(vm, args.positional[0])):
-            for folder in args.positional[:2]:
+        with doubting(vm, "what is renamed may be a folder"):
+            for folder in () if keeps else args.positional[:2]:
                 writing(vm, operators.formatted(vm, [folder, constant("/"), opaque(str)]), "changes")
                 writing(vm, folder, "changes", holder=FOLDERS)
         return args.positional[1]

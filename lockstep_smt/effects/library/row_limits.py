@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect as signatures
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,10 @@ _WITHOUT_SETTINGS = (
     "builtins", "untyped", "ast", "datetime", "itertools", "json", "jsonschema", "math", "re", "uuid",
     "langchain_core", "pydantic",
 )  # fmt: skip
+_READING = re.compile(
+    r"a?(split|get|find|select|render|encode|decode|count|load|lazy_load|(create|transform)_documents|polarity_scores"
+    r"|localize|utcoffset|copy|(hex)?digest|\w*ratio|__(iter|len|str|repr|getitem|contains)__)(_\w+)?$"
+)
 _HARMLESS = (
     *(f"builtins.{name}" for name in ("len", "max", "min", "sum", "sorted", "any", "all")),
     *(f"_operator.{name}" for name in ("add", "sub", "mul", "or_", "and_", "xor", "concat", "eq", "lt", "gt")),
@@ -81,6 +86,17 @@ def _called_for_effect(vm: Machine, path: str, receiver: Value | None, args: Arg
         changes.change(vm, reference(vm.world.state_of(package), deps), "changes", doubt=doubt)
 
 
+def _use_loaded(vm: Machine, path: str, receiver: Value) -> int:
+    """A method of an object that every task shares may change it, unless it is known only to read."""
+    shared = rows.state_of(receiver).where(lambda atom: type(atom) is Ref and atom.obj.kind in ("live", "named"))
+    deps, doubt = 0, f"`{path}` may change its object"
+    if not _READING.match(path.rpartition(".")[2]):
+        changes.change(vm, shared, "changes", doubt=doubt)
+    for ref in shared.refs:
+        deps |= read(vm, ref, ANY_KEY, "value", doubt=doubt)
+    return deps
+
+
 def within_limits(apply: Apply) -> Apply:
     def checked(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
         if row.declared:
@@ -88,7 +104,8 @@ def within_limits(apply: Apply) -> Apply:
         if any(_may_change_its_arguments(vm, ref.obj) for value in args.values() for ref in value.refs):
             raise NotUnderstood(f"`{path}` is given a function that may change its arguments")
         deps = use_streams(vm, args, writes=row.kind == "formats")
-        deps |= run_held_code(vm, receiver, vm.join(*args.values())) if receiver else 0
+        if receiver:
+            deps |= run_held_code(vm, receiver, vm.join(*args.values())) | _use_loaded(vm, path, receiver)
         if vm.node is vm.dropped and row.kind not in ("changes", "clock") and not vm.ended:
             _called_for_effect(vm, path, receiver, args)
         if (package := path.partition(".")[0]) not in _WITHOUT_SETTINGS:

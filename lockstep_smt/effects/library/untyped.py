@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import Value
+from lockstep_smt.effects.domain.world import ancestry
 from lockstep_smt.effects.library import frames, rows, runnable_methods, runnables, text
 from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
 from lockstep_smt.effects.library.rules import RULES
@@ -88,7 +89,7 @@ def _of_named(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     row = vm.table.row(path := f"{obj.path}.{name}")
     made = obj.site is not None or obj.parent is not None or obj.real is not None
     kind = row.kind if row else None
-    is_function = kind in ("pure", "formats", "clock") or (
+    is_function = (kind in ("pure", "formats", "clock") and "()" not in repr(ancestry(obj)[0].real)) or (
         kind == "stateful" and (rows.is_constructor(path) or _is_a_class(obj))
     )
     is_function |= path in RULES and "()" not in repr(obj.real) and obj.site is None
