@@ -46,9 +46,14 @@ def _is_on_disk(vm: Machine, path: str, receiver: Value | None, args: Args) -> b
     return any(_ON_DISK in vm.open(ref.obj)[1].fields for ref in (state_of(receiver).refs if receiver else ()))
 
 
+def _start_of(query: Hashable) -> str:
+    """As much of a statement's beginning as is known."""
+    return query if isinstance(query, str) else next(iter(getattr(query, "parts", ())), None) or ""
+
+
 def _attached_files(vm: Machine, database: Value, method: str, query: Hashable) -> int:
     """Once a statement may have named a file, even a database in memory reads and writes files."""
-    start = query if isinstance(query, str) else next(iter(getattr(query, "parts", ())), None) or ""
+    start = _start_of(query)
     whole = isinstance(query, str) and not re.search("attach|vacuum", query, re.IGNORECASE)
     if method.startswith("execute") and not (whole or (method != "executescript" and _ONE_DATABASE.match(start))):
         for ref in database.refs:
@@ -101,8 +106,8 @@ def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Arg
         return made
     state, added, deps = state_of(receiver), vm.join(*values), seen.deps | receiver.deps
     name, first = path.rpartition(".")[2], values[0].only if values else None
-    query = terms.key_of(first) if first is not None and name == "execute" else None
-    text = query if isinstance(query, str) else next(iter(getattr(query, "parts", ())), None) or ""
+    query = None if first is None else terms.key_of(first)
+    text = _start_of(query) if name == "execute" else ""
     reads_only = vm.table.only_reads(path) or (
         in_a_file
         and (
@@ -114,7 +119,7 @@ def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Arg
         )
     )
     if in_a_file:
-        deps |= _attached_files(vm, state, name, terms.key_of(first) if first is not None else None)
+        deps |= _attached_files(vm, state, name, query)
     if in_a_file and any(ref.obj.kind == "live" or "in a file" in vm.open(ref.obj)[1].fields for ref in state.refs):
         state = vm.join(state, reference(vm.world.kept(FILES)))
     if re.match(r"\s*insert\s+into(?!.*conflict)", text, re.IGNORECASE | re.DOTALL) and vm.strand is None:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Const, Value, constant, deps_of, opaque
 from lockstep_smt.effects.python import (
     changes,
@@ -25,6 +24,7 @@ from lockstep_smt.effects.python.iteration import elements, iterate, new_sequenc
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.questions import ask
+from lockstep_smt.effects.python.template_strings import template
 from lockstep_smt.model import types
 
 if TYPE_CHECKING:
@@ -121,36 +121,8 @@ def _text(vm: Machine, node: ast.JoinedStr) -> Value:
     return operators.formatted(vm, [vm.evaluate(part) for part in node.values])
 
 
-def _template(vm: Machine, node: Any) -> Value:
-    """A t-string keeps its values as they are. Its `parts` are what iterating over it gives."""
-    classes, texts, holes, parts = sys.modules["string.templatelib"], [""], [], []
-    for part in node.values:
-        if isinstance(part, ast.Constant):
-            texts[-1] += str(part.value)
-            parts.append(constant(part.value))
-            continue
-        fields: dict[Hashable, Value] = {
-            "value": vm.evaluate(part.value),
-            "expression": constant(part.str),
-            "conversion": constant(None if part.conversion == -1 else chr(part.conversion)),
-            "format_spec": vm.evaluate(part.format_spec) if part.format_spec else constant(""),
-        }
-        holes.append((vm.new(classes.Interpolation, Cell(fields)), fields["value"]))
-        parts.append(holes[-1][0])
-        texts.append("")
-    held = {
-        "strings": map(constant, texts),
-        "interpolations": (hole for hole, _ in holes),
-        "values": (value for _, value in holes),
-        "parts": parts,
-    }
-    return vm.new(classes.Template, Cell({name: new_sequence(vm, tuple, *items) for name, items in held.items()}))
-
-
 if sys.version_info >= (3, 14):
-    import string.templatelib  # noqa: F401
-
-    rule(ast.TemplateStr)(_template)
+    rule(ast.TemplateStr)(template)
 
 
 @rule(ast.FormattedValue)

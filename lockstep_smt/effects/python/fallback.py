@@ -144,7 +144,7 @@ class _Havoc:
             for name in _methods_of(vm, obj.cls):
                 self.callbacks.append(method := bound(vm, reference(obj), name))
                 self.methods[method.refs[0].obj] = obj.cls, name
-            for getter in _held_by(vm, obj.cls, property):
+            for getter in _wrapped_members(vm, obj.cls, property):
                 parts = {"__func__": vm.world.adopt(getter.fget), "__self__": reference(obj)}
                 self.callbacks.append(method := vm.new(runtime.MethodType, Cell(dict(parts.items()))))
                 self.methods[method.refs[0].obj] = obj.cls, getter.fget.__name__
@@ -157,7 +157,7 @@ class _Havoc:
         vm, cls = self.vm, obj.real
         own = [function for base in cls.__mro__ if vm.table.is_users(base) for function in _functions_of(vm, base)]
         self.callbacks += [reference(obj)] * bool(own or classes.runs_code(vm, cls))
-        for method in _held_by(vm, cls, (classmethod, staticmethod)):
+        for method in _wrapped_members(vm, cls, (classmethod, staticmethod)):
             self.callbacks.append(vm.world.adopt(method.__func__))
 
     def unread(self, function: Any, seen: set[int]) -> None:
@@ -302,7 +302,7 @@ def _functions_of(vm: Machine, cls: type) -> list[Any]:
     return [each for each in held if type(each) is runtime.FunctionType and vm.table.is_users(each)]
 
 
-def _held_by(vm: Machine, cls: Any, kinds: type | tuple[type, ...]) -> list[Any]:
+def _wrapped_members(vm: Machine, cls: Any, kinds: type | tuple[type, ...]) -> list[Any]:
     """Its members of these kinds around functions that the project wrote."""
     own = (held for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for held in vars(base).values())
     around = (held for held in own if isinstance(held, kinds))
