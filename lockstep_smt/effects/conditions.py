@@ -52,7 +52,9 @@ class Conditions:
     def _atom(self, variable: int) -> Condition:
         if variable not in self._atoms:
             meaning = self._vm.guards.meanings[variable]
-            self._atoms[variable] = meaning if isinstance(meaning, Test | Doubt) else self.choice()[1]
+            atom = meaning if isinstance(meaning, Test | Doubt) else self.choice()[1]
+            # A skim serves only to show a race, and no witness rests on a doubt.
+            self._atoms[variable] = not (self._vm.is_skimming and isinstance(atom, Doubt)) and atom
         return self._atoms[variable]
 
     def of_each(self, grouped: Sequence[tuple[Hashable, Guard]]) -> list[Condition]:

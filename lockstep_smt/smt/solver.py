@@ -223,7 +223,10 @@ class Solver:
         z3 = self._z3
         if term.sort == "Float64":
             expression = z3.fpToIEEEBV(expression, self._context)
-        value = self._model.eval(expression, model_completion=True)
+        # Z3 keeps what it has worked out of the model, but only while no evaluation asks to complete that.
+        value = self._model.eval(expression) if term.sort == "Bool" else expression
+        if not (z3.is_true(value) or z3.is_false(value)):
+            value = self._model.eval(value, model_completion=True)
         if term.sort == "Bool":
             return z3.is_true(value)
         if term.sort == "String":

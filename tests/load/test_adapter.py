@@ -206,7 +206,7 @@ def test_locations():
 @pytest.mark.parametrize(
     ("graph", "cause"),
     [
-        (single(schema=Annotated[list, operator.add]), "single value"),
+        (StateGraph(dict).add_node("a", node, input_schema=State).set_entry_point("a"), "single value"),
         (StateGraph(State).add_node("a", node), "must have an entrypoint"),
     ],
 )

@@ -75,6 +75,8 @@ class Log:
     looked: int = 0
     # It made something that is known by the site of this very call, so no other call can reuse its summary.
     tied: bool = False
+    # The same, of something that is known by its task.
+    of_task: bool = False
 
     def absorb(self, other: Log, guards: Guards, path: Guard = ALWAYS, control: int = 0) -> None:
         for event, (guard, deps) in other.events.items():
@@ -87,6 +89,7 @@ class Log:
         self.looked |= other.looked
         self.overlapping |= other.overlapping
         self.tied |= other.tied
+        self.of_task |= other.of_task
 
     def noted(self, *kinds: str) -> list[Note]:
         return [note for note in self.notes if note.kind in kinds]

@@ -71,6 +71,7 @@ class World:
         self._children: dict[Hashable, Value] = {}
         # The roots of given data of which some part is changed.
         self._changing: set[Obj] = set()
+        self._keys: set[Obj] = set()
 
     def grow(self, obj: Obj) -> None:
         self.clock += 1
@@ -200,6 +201,14 @@ class World:
     def given(self, identity: Hashable, type_: Type, site: Site | None, name: str = "", path: str = "") -> Value:
         """Data from outside. `path` is that of the service whose answer it is."""
         return self._typed(type_, lambda member: self.root((identity, member), member, site, name, path))
+
+    def keys_of(self, holder: Obj) -> Value:
+        """Any key of given data. A key of no known type has keys in turn, for which it stands itself."""
+        if (root := ancestry(holder)[0]) in self._keys:
+            return reference(root)
+        keys = self.given((holder, "keys"), loaded.key_type(holder.type), None, holder.name)
+        self._keys.update(ref.obj for ref in keys.refs if ref.obj.cls is None)
+        return keys
 
     def root(self, identity: Hashable, type_: Type, site: Site | None, name: str, path: str) -> Obj:
         cls = loaded.class_of(type_)

@@ -1,11 +1,12 @@
 """A task's uses of shared objects, as the model's accesses. Each object gets one channel and a path of its own."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lockstep_smt.effects.conditions import Conditions, only_tests
 from lockstep_smt.effects.domain import loaded, terms
+from lockstep_smt.effects.domain.guards import NEVER, Guard
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.langgraph.runs import Run
@@ -89,39 +90,47 @@ class Places:
 
     def accesses(self, task: Task, uses: Uses, conditions: Conditions, when: Condition) -> Iterator[Access]:
         vm = self._vm
+        for use, guard in self._uses_of(task, uses):
+            event, obj = use.event, use.event.obj
+            place, location = self._place_of(obj), vm.names.locations[event.line]
+            label, subject = self._label_of(obj, place.name), subject_of(use, place.name)
+            holds = c.all_of([when, conditions.of(only_tests(vm, guard, presence=False))])
+            if use.doubt is not None:
+                reason = f"what {quoted(task.node.name)} does to {quoted(subject)} could not be inferred: {use.doubt}"
+                holds = c.all_of([holds, self.doubt(reason, location)])
+            copied = (
+                place.top
+                and task.payload is None
+                and loaded.is_model(task.node.schema.cls)
+                and obj.cls in (list, dict, set)
+            )
+            yield Access(
+                place.channel,
+                "reduces" if event in task.reducing else use.kind,
+                (_ASPECTS[use.aspect] + label, _path_key(use.key)),
+                holds,
+                not copied or len(self.holders[obj]) > 1,
+                location,
+                self._apart(task, use),
+                None if subject == place.channel else subject,
+            )
+            # What a reducer is proved to do with the value that it holds must allow for the change.
+            for other in self.holders.get(obj, ()) if use.kind != "inspects" else ():
+                if other.channel != place.channel and not self._run.wiring.channels[other.channel].is_plain:
+                    yield Access(other.channel, "adds", (f"also {label}",), holds, location=location)
+
+    def _uses_of(self, task: Task, uses: Uses) -> Iterable[tuple[Use, Guard]]:
+        """Those that are in doubt for one reason, and differ only in their lines, are taken as one."""
+        found: dict[Hashable, tuple[Use, Guard]] = {}
         for event, (guard, _) in task.log.events.items():
             obj = event.obj
-            if obj.site is not None and obj.site.within(task.site) and obj not in vm.world.exposed:
+            if obj.site is not None and obj.site.within(task.site) and obj not in self._vm.world.exposed:
                 continue
-            for use in uses.of(event):
-                place, location = self._place_of(obj), vm.names.locations[event.line]
-                label, subject = self._label_of(obj, place.name), subject_of(use, place.name)
-                holds = c.all_of([when, conditions.of(only_tests(vm, guard, presence=False))])
-                if use.doubt is not None:
-                    reason = (
-                        f"what {quoted(task.node.name)} does to {quoted(subject)} could not be inferred: {use.doubt}"
-                    )
-                    holds = c.all_of([holds, self.doubt(reason, location)])
-                copied = (
-                    place.top
-                    and task.payload is None
-                    and loaded.is_model(task.node.schema.cls)
-                    and obj.cls in (list, dict, set)
-                )
-                yield Access(
-                    place.channel,
-                    "reduces" if event in task.reducing else use.kind,
-                    (_ASPECTS[use.aspect] + label, _path_key(use.key)),
-                    holds,
-                    not copied or len(self.holders[obj]) > 1,
-                    location,
-                    self._apart(task, use),
-                    None if subject == place.channel else subject,
-                )
-                # What a reducer is proved to do with the value that it holds must allow for the change.
-                for other in self.holders.get(obj, ()) if use.kind != "inspects" else ():
-                    if other.channel != place.channel and not self._run.wiring.channels[other.channel].is_plain:
-                        yield Access(other.channel, "adds", (f"also {label}",), holds, location=location)
+            for use in (use for use in uses.of(event) if not (use.doubt and self._vm.is_skimming)):
+                key = use if use.doubt is None else (obj, use[1:], event in task.reducing, self._apart(task, use))
+                first, earlier = found.get(key, (use, NEVER))
+                found[key] = first, self._vm.guards.either(earlier, guard)
+        return found.values()
 
     def _apart(self, task: Task, use: Use) -> str | None:
         payload, event = task.payload, use.event

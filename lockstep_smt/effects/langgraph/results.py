@@ -178,18 +178,12 @@ class Reader:
     def _one_result(self, part: Value, when: Guard, many: bool) -> None:
         vm, atom = self._vm, part.atoms[0]
         self._results.choices |= self._deps_of(part)
-        if _is(atom, SEND):
+        if _is(atom, COMMAND):
+            self._command_for_any_graph(part, when, many)
+        elif self._wiring.root:
+            self._whole_state(self._wiring.root, part, when)
+        elif _is(atom, SEND):
             self._send(part, when, many)
-        elif _is(atom, COMMAND):
-            graph = self._field(part, "graph")
-            self._results.routing |= graph.deps
-            for holds, which in self.cases(graph, when, many and len(graph.options) > 1):
-                if which.only != NOTHING:
-                    line = vm.open(part.refs[0].obj)[1].fields.get("graph", MISSING).line
-                    self._results.for_parent.append((part._replace(line=line), holds))
-                    self._results.parent_keys.append(updated_keys(vm, part))
-                if which.constant != _PARENT:
-                    self.command(part, holds if which.only == NOTHING else self._both(holds, vm.maybe()), many)
         elif _is_list(atom) and not self._are_pairs(part):
             for holds, item, several in self._items(part, when, many):
                 self._one_result(item, holds, several)
@@ -202,6 +196,30 @@ class Reader:
                         self._one_result(item, self._both(holds, self.doubt("the routes of")), True)
             for again in (when, *([self._both(when, vm.maybe())] if many else [])):
                 self._update(part, again)
+
+    def _command_for_any_graph(self, part: Value, when: Guard, many: bool) -> None:
+        vm, graph = self._vm, self._field(part, "graph")
+        self._results.routing |= graph.deps
+        for holds, which in self.cases(graph, when, many and len(graph.options) > 1):
+            if which.only != NOTHING:
+                line = vm.open(part.refs[0].obj)[1].fields.get("graph", MISSING).line
+                self._results.for_parent.append((part._replace(line=line), holds))
+                self._results.parent_keys.append(updated_keys(vm, part))
+            if which.constant != _PARENT:
+                self.command(part, holds if which.only == NOTHING else self._both(holds, vm.maybe()), many)
+
+    def _whole_state(self, name: str, part: Value, when: Guard) -> None:
+        vm, atom = self._vm, part.atoms[0]
+        is_list = type(atom) is Ref and (_is_list(atom) or atom.obj.cls is None) and not _is_wild(atom)
+        items = held_under(vm, *vm.open(part.refs[0].obj), ANY_KEY).atoms if is_list else []
+        if any(_is(each, SEND) or _is(each, COMMAND) for each in (atom, *items)):
+            vm.note("unknown", "the state is a single value, and it returns a Send or a list with a Command")
+        for wild in filter(_is_wild, (atom, *items)):
+            self._may_steer(wild)
+        if atom != NOTHING:
+            # What has no known class may be None.
+            may_be_none = type(atom) is Ref and atom.obj.cls is None
+            self.write(name, part, self._both(when, vm.maybe()) if may_be_none else when)
 
     def _are_pairs(self, sequence: Value) -> bool:
         items = held_under(self._vm, *self._vm.open(sequence.refs[0].obj), ANY_KEY)
@@ -218,6 +236,8 @@ class Reader:
 
     def command(self, command: Value, when: Guard, many: bool = False) -> None:
         update = self._field(command, "update")
+        if self._wiring.root and update.present.where(lambda atom: atom != NOTHING).options:
+            self._vm.note("unknown", "the state is a single value, and it returns a Command with an update")
         for again in (when, *([self._both(when, self._vm.maybe())] if many else [])):
             for holds, part in self.cases(update, again):
                 self._results.choices |= self._deps_of(part)

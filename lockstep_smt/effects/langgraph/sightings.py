@@ -25,7 +25,7 @@ from lockstep_smt.support.wording import quoted
 
 
 def sighted_in(run: Run, task: Task) -> Iterator[Sighted]:
-    if run.wiring.stubbed_base:
+    if run.wiring.stubbed_base or run.wiring.root:
         return
     yield from _results(run, task)
     for call in task.calls:

@@ -125,6 +125,8 @@ def state_of(
         if own := [write for write in writes if write.channel == name]:
             value = _after(vm, wiring, channels, value, own).on(0 if own[0].guard == ALWAYS else choices)
         fields[name] = value
+    if wiring.root is not None:
+        return vm.surely(fields[wiring.root])
     if schema.cls is not None:
         return _instance(vm, schema.cls, fields)
     for data in extra:

@@ -11,7 +11,7 @@ from lockstep_smt.effects.domain.world import FILES
 from lockstep_smt.effects.langgraph.outputs import Outputs
 from lockstep_smt.effects.langgraph.runs import Run
 from lockstep_smt.effects.python import changes
-from lockstep_smt.effects.python.conditions import is_container
+from lockstep_smt.effects.python.conditions import is_container, or_default
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import read
@@ -22,6 +22,10 @@ _PASSED_UP = ("service", "declared", "pauses", "asks")
 
 def _inputs(vm: Machine, run: Run, given: Value) -> dict[str, Value]:
     """A Command's update is an input too."""
+    if run.wiring.root:
+        if any(loaded.is_a(ref.obj.cls, "langgraph.types.Command") for ref in given.refs):
+            vm.note("unknown", "it gives a Command to a graph whose state is a single value")
+        return {run.wiring.root: given}
     commands = given.where(lambda atom: type(atom) is Ref and loaded.is_a(atom.obj.cls, "langgraph.types.Command"))
     given = vm.join(
         given.where(lambda atom: atom not in commands.atoms), lookup(vm, commands, constant("update")).present
@@ -104,6 +108,8 @@ def run_inside(vm: Machine, run: Run, given: Value) -> Value:
             vm.log.notes, Note("arrives", commands.on(deps), vm.line), vm.guards, vm.state.path, deps | vm.state.control
         )
     outputs = Outputs(vm, run, inputs)
+    if run.wiring.root:
+        return or_default(vm, outputs.of(run.wiring.root, deps), NONE)
     keys = [name for name in run.wiring.output_keys if name in run.wiring.channels]
     result = vm.new(dict, Cell({name: outputs.of(name, deps) for name in keys}))
     return result if (silent := outputs.is_silent(keys)) == NEVER else vm.join(result, vm.under(NONE, silent)).on(deps)

@@ -21,6 +21,7 @@ from lockstep_smt.effects.langgraph.results import Reader, Results, Sighted
 from lockstep_smt.effects.langgraph.snapshots import cleaned_by_validators, snapshot_of, state_of
 from lockstep_smt.effects.langgraph.writes import Writer
 from lockstep_smt.effects.library import runnables
+from lockstep_smt.effects.python import wild_uses
 from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.machine import Machine, NotUnderstood
 from lockstep_smt.effects.python.reading import inspect
@@ -145,7 +146,7 @@ class Performance:
     ) -> tuple[Value, Guard, Log]:
         """Its result, when it gives one, and what it did. Afterwards the task goes on, even if it surely raised."""
         vm = self._vm
-        states = [ref.obj for ref in argument.refs if ref.obj.kind == "made"]
+        states = [ref.obj for ref in argument.refs if ref.obj.kind == "made" and not self._wiring.root]
         vm.states.update(obj.site for obj in states)
         keys = frozenset(key for obj in states for key in vm.open(obj)[1].fields)
         is_sent = not is_router and self._task.payload is not None
@@ -153,7 +154,8 @@ class Performance:
         outer, vm.log, before, line = vm.log, Log(), vm.state.copy(), vm.line
         vm.held = frozenset([EVENT_LOOP] if isinstance(body, Wiring) or getattr(body, "is_async", False) else [])
         try:
-            result = self._result_of(body, argument) if argument.options and not vm.ended else BOTTOM
+            with wild_uses.gathered(vm):
+                result = self._result_of(body, argument) if argument.options and not vm.ended else BOTTOM
         finally:
             log, vm.log, vm.held, vm.line = vm.log, outer, frozenset(), line
         path = vm.state.path if result.options else NEVER

@@ -52,6 +52,7 @@ from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import read
 from lockstep_smt.load.stubs.stand_ins import stub_behind
+from lockstep_smt.model import types
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -73,6 +74,7 @@ _KINDS = {
 }
 _ROUTES = ("langgraph.types.Command", "langgraph.types.Send")
 _FORMATTING = ("format", "formatTime", "formatException", "formatStack", "formatMessage", "usesTime")
+_TOOL = "langchain_core.tools.base.BaseTool"
 PURE_ROW = Row("pure", "")
 _GRAPHS = re.compile("agent|graph|crew|swarm|supervisor", re.IGNORECASE)
 _PLAIN_RUNNABLE = re.compile("(chain|client|llm|model|parser|prompt|retriever|search|tool)$|^llm", re.IGNORECASE)
@@ -379,6 +381,11 @@ def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
             name=obj.name,
         )
         return reference(part, owner.deps | read(vm, owner.refs[0], ANY_KEY, "value"))
+    if name in runnables.RUNS[:7] and runnables.is_runnable(vm, obj):
+        return bound(vm, owner, name)
+    if name in ("args", "tool_call_schema") and obj.kind == "live" and loaded.is_a(obj.cls, _TOOL):
+        schema = vm.world.given((obj, name), types.ANY, None, f"{obj.name}.{name}", rows.PURE)
+        return schema.on(owner.deps | read(vm, owner.refs[0], "args_schema", "value"))
     if name == "tools_by_name" and runnables.is_runnable(vm, obj):
         return vm.attribute(owner, "_tools_by_name")
     return (

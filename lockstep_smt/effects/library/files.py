@@ -224,7 +224,7 @@ def _dump(vm: Machine, args: Args) -> Value:
 @rule("yaml.safe_load")
 def _load_yaml(vm: Machine, args: Args) -> Value:
     """An anchor puts one object in several places, so one stands for them all."""
-    return rows.holding(vm, [], Seen(_load(vm, args).deps, 0, False, []))
+    return rows.holding(vm, [], Seen(_load(vm, args).deps, 0, False, [], []))
 
 
 @rule("json.load", "tomllib.load")

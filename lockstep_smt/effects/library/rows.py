@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import functools
 import re
 import sys
 import types as runtime
@@ -15,13 +16,14 @@ from lockstep_smt.effects.domain import loaded, terms
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Obj, Term
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import NONE, Ref, Value, opaque, reference, value_of
+from lockstep_smt.effects.domain.values import NONE, Atom, Ref, Value, opaque, reference, value_of
 from lockstep_smt.effects.domain.world import ancestry
 from lockstep_smt.effects.library.held_code import run_held_code
 from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes, containers, state_uses
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.attributes import Bound
+from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import new_sequence
 from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.loops import repeat
@@ -86,21 +88,30 @@ def consumed(vm: Machine, value: Value) -> Value:
     return containers.sequence_of(vm, list, value) if lazy else value
 
 
+def _is_code(vm: Machine, atom: Atom) -> bool:
+    if type(atom) is not Ref:
+        return False
+    cls = atom.obj.cls
+    return (
+        cls in (*_FUNCTIONS, functools.partial)
+        or user_method(vm, cls, "__call__")
+        or bool(callbacks_in(vm, [atom.obj]))
+    )
+
+
 def looked_at(vm: Machine, args: Args) -> tuple[list[Value], Seen]:
     """A pure function may call the functions that it is given, one at a time, on parts of its other arguments."""
     values = [consumed(vm, value) for value in args.values()]
     seen = inspect(vm, *values)
     if any(vm.table.has_own_code(obj.cls) for obj in seen.objects):
         seen = seen._replace(deps=seen.deps | inspect(vm, *values, mode="compared").deps)
-    if functions := [
-        value for value in values if any(ref.obj.cls in _FUNCTIONS or callbacks_in(vm, [ref.obj]) for ref in value.refs)
-    ]:
+    if functions := [part for value in values if (part := value.where(functools.partial(_is_code, vm))).options]:
         results = new_sequence(vm, list)
         parts = vm.join(
             vm.answer(deps=seen.deps, path=PURE),
             *(
                 reference(obj, seen.deps)
-                for obj in seen.objects
+                for obj in seen.sure
                 if obj.cls not in _FUNCTIONS and obj.kind != "variable" and obj.cls is not runtime.CellType
             ),
         )
@@ -119,7 +130,7 @@ def pure(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -
 
 def holding(vm: Machine, values: list[Value], seen: Seen, cls: Any = None) -> Value:
     """An object with any shape, which may hold any of what was seen."""
-    parts = [reference(obj) for obj in seen.objects if obj.cls is not runtime.CellType]
+    parts = [reference(obj) for obj in seen.sure if obj.cls is not runtime.CellType]
     built = vm.new(cls)
     held = vm.join(built, vm.answer(path=PURE), *values, *parts).on(seen.deps)._replace(order=0)
     vm.state.heap[built.refs[0].obj] = Cell(rest=held, shape=seen.deps, shuffled=True, repeats=True)

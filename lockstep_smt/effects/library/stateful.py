@@ -30,8 +30,9 @@ _ATTACHED, _ONE_DATABASE = (
     re.compile(r"(?i)\s*(select|insert|update|delete|replace|with|create|drop|alter)\s"),
 )
 # These give only new data, or numbers and text.
+_DATABASES = "sqlite|chroma|qdrant"
 _COPYING = re.compile(
-    r"(?i)sqlite|chroma|qdrant|^_?(io|random|faiss|threading)\.|itertools.count|bytearray|range_|Event"
+    rf"(?i){_DATABASES}|^_?(io|random|faiss|threading)\.|itertools.count|bytearray|range_|Event"
 )
 _LISTING = re.compile("search|mget|invoke|get_by_ids|get_relevant")
 
@@ -138,7 +139,7 @@ def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Arg
     stored = (
         held_under(vm, *vm.open(ref.obj), ANY_KEY)
         for ref in state_of(receiver).refs
-        if ref.obj.kind != "live" or vm.open(ref.obj)[1].rest.options
+        if (ref.obj.kind != "live" or vm.open(ref.obj)[1].rest.options) and not re.search(_DATABASES, path, re.I)
     )
     if name in (
         "cursor",

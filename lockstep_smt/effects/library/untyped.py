@@ -170,4 +170,5 @@ _READERS = (
     "decode",
     "is_integer",
     "text",
+    "get_scores",
 )

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import Log, record
-from lockstep_smt.effects.domain.guards import ALWAYS
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, opaque, plain_ref, reference
@@ -27,7 +26,7 @@ from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.attributes import Bound, bound, class_variable, is_namespace
 from lockstep_smt.effects.python.iteration import elements, new_sequence
 from lockstep_smt.effects.python.loops import repeat
-from lockstep_smt.effects.python.reading import inspect, read
+from lockstep_smt.effects.python.reading import CHANGED, GATHERING, inspect, note_wild_use, read
 from lockstep_smt.load.python.reach import is_runner, names_in
 
 if TYPE_CHECKING:
@@ -82,6 +81,8 @@ class _Havoc:
     def __init__(self, vm: Machine, reason: str, wild: Value) -> None:
         self.vm, self.reason, self.wild = vm, reason, wild
         self.seen: dict[Obj, None] = {}
+        # What earlier uses have reached, and need not be gone through again.
+        self.known: set[Obj] = set()
         self.callbacks: list[Value] = []
         self.methods: dict[Obj, tuple[Any, str]] = {}
         self._unread: set[int] = set()
@@ -108,7 +109,7 @@ class _Havoc:
         vm.escape(value)
         pending = [vm.resolve(ref.obj) for ref in value.refs]
         for obj in pending:
-            if obj not in self.seen:
+            if obj not in self.seen and obj not in self.known:
                 self.seen[obj] = None
                 pending += self._visit(obj)
 
@@ -208,41 +209,55 @@ class _Havoc:
             self.routes = True
             self.vm.note("unknown", f"{self.reason}, and it may start tasks or steer the graph")
 
+    def keep(self) -> None:
+        held = self.vm.join(*(reference(each) for each in self.seen if each.kind != "variable"))
+        self.vm.world.put(self.wild.refs[0].obj, Cell({ROUTES: opaque(bool)} if self.routes else {}, rest=held))
+
     def call_back(self) -> None:
-        vm, wild = self.vm, self.wild
+        """Adds each that it calls to the machine's `calling_back`."""
+        vm = self.vm
 
-        def run(callback: Value) -> Value:
-            cls = callback.refs[0].obj.cls
-            if cls not in (Coroutine, Iterator):
-                callback = vm.call(callback, Args(more=wild, more_keywords=wild))
-            result = tasks.awaited(vm, callback)
-            lazy = result.where(lambda atom: type(atom) is Ref and atom.obj.cls is Iterator)
-            return vm.join(result, elements(vm, lazy)[0] if lazy.options else BOTTOM)
-
-        def call(callback: Value) -> Value:
-            """A function may be run from several threads. An object is only asked one thing at a time."""
-            if vm.spent_calling_back > _MOST_WORK_ON_CALLBACKS and (code := self._code_behind(callback)) is not None:
-                return self._without_reading(callback, code)
-            if callback.refs[0].obj not in self.methods:
-                return tasks.any_number_at_once(vm, [callback], lambda: run(callback))
-            results = new_sequence(vm, list)
-            repeat(vm, lambda: changes.append(vm, results, result) if (result := run(callback)).options else None)
-            return elements(vm, results)[0]
-
-        # What one of them does that is not understood need not call the others again.
-        claimed: list[Hashable] = []
-        try:
+        def call_all(_: object) -> None:
             while fresh := {key: each for key, each in self._keyed_callbacks() if key not in vm.calling_back}:
                 vm.calling_back.update(fresh)
-                claimed += fresh
                 for callback in fresh.values():
                     spent, before = vm.spent_calling_back, vm.work
-                    results = call(callback)
+                    results = self._call(callback)
                     vm.spent_calling_back = spent + vm.work - before
                     self.deps |= inspect(vm, results, mode="kept").deps
                     self.reach(results)
-        finally:
-            vm.calling_back.difference_update(claimed)
+
+        if self.callbacks and vm.is_exhausted:
+            vm.note("unknown", self.reason)
+        elif self.callbacks:
+            tasks.together(vm, call_all)
+
+    def _call(self, callback: Value) -> Value:
+        """Functions may be run from several threads, beside each other. An object is only asked one thing at a time."""
+        vm, results = self.vm, new_sequence(self.vm, list)
+        is_method = callback.refs[0].obj in self.methods
+        code = self._code_behind(callback) if vm.spent_calling_back > _MOST_WORK_ON_CALLBACKS else None
+        if code is not None and is_method:
+            return self._without_reading(code, self._unread)
+
+        def run() -> Value:
+            # What a method has named has not yet been changed from several threads.
+            return self._run(callback) if code is None else self._without_reading(code, set())
+
+        def once() -> None:
+            if (result := run() if is_method else tasks.run_child(vm, [callback], run, thread=True)[1]).options:
+                changes.append(vm, results, result)
+
+        repeat(vm, once)
+        return elements(vm, results)[0]
+
+    def _run(self, callback: Value) -> Value:
+        vm = self.vm
+        if callback.refs[0].obj.cls not in (Coroutine, Iterator):
+            callback = vm.call(callback, Args(more=self.wild, more_keywords=self.wild))
+        result = tasks.awaited(vm, callback)
+        lazy = result.where(lambda atom: type(atom) is Ref and atom.obj.cls is Iterator)
+        return vm.join(result, elements(vm, lazy)[0] if lazy.options else BOTTOM)
 
     def _code_behind(self, callback: Value) -> list[Any] | None:
         """The project's functions that calling it runs first, if they are loaded ones."""
@@ -259,27 +274,19 @@ class _Havoc:
             real = real.__func__
         return [real] if type(real) is runtime.FunctionType and vm.table.is_users(real) else None
 
-    def _without_reading(self, callback: Value, functions: Sequence[Any]) -> Value:
+    def _without_reading(self, functions: Sequence[Any], seen: set[int]) -> Value:
         """Reading every function within reach takes long, and seldom helps. They may change all that they name."""
-        vm = self.vm
-
-        def run(seen: set[int]) -> Value:
-            inner = _Havoc(vm, self.reason, self.wild)
-            for function in functions:
+        inner = _Havoc(self.vm, self.reason, self.wild)
+        for function in functions:
+            inner.unread(function, seen)
+        for each in inner.callbacks:
+            more = inner._code_behind(each)
+            self.callbacks += [each] * (more is None)
+            for function in more or ():
                 inner.unread(function, seen)
-            for each in inner.callbacks:
-                more = inner._code_behind(each)
-                self.callbacks += [each] * (more is None)
-                for function in more or ():
-                    inner.unread(function, seen)
-            self.seen |= inner.seen
-            self.deps, self.routes = self.deps | inner.deps, self.routes or inner.routes
-            return self.wild.on(self.deps)
-
-        if callback.refs[0].obj in self.methods:
-            return run(self._unread)
-        # What a method has named has not yet been changed from several threads.
-        return tasks.any_number_at_once(vm, [callback], lambda: run(set()))
+        self.seen |= inner.seen
+        self.deps, self.routes = self.deps | inner.deps, self.routes or inner.routes
+        return self.wild.on(self.deps)
 
     def _keyed_callbacks(self) -> list[tuple[Hashable, Value]]:
         def key_of(obj: Obj) -> Hashable:
@@ -323,59 +330,49 @@ def fallback(vm: Machine, reason: str, reached: Sequence[Value], package: str = 
     # One for each reason, or using what it returns would make new ones without end.
     site = vm.names.site(vm.task, ("wild", reason), line=vm.line)
     wild = reference(obj := vm.names.obj(("wild", site), "wild", site=site, real=reason, path=package))
-    vm.log.tied = True
-    objects = frozenset(vm.resolve(ref.obj) for value in reached for ref in value.refs)
-    if unread or obj not in objects or not objects.isdisjoint(vm.state.heap):
-        deps = _wreak(vm, _Havoc(vm, reason, wild), reached, package, unread).deps
-    else:
-        deps = _wreak_again(vm, _Havoc(vm, reason, wild), objects, package, reached)
-    vm.may_raise(deps)
-    return wild.on(deps)
-
-
-def _wreak_again(vm: Machine, havoc: _Havoc, objects: frozenset[Obj], package: str, given: Sequence[Value]) -> int:
-    """Each use of a wild object reaches the same things, so one log serves them all while those do not grow."""
-    deps, state = 0, vm.state
-    for value in given:
-        deps |= value.deps | value.order
-    key = havoc.wild, objects, package, vm.strand, state.live, vm.held
-    log, own = vm.summaries.get(key) or (None, 0)
-    if log is None or not vm.world.is_current(log.touched):
-        outer, path, control = vm.log, state.path, state.control
-        log = vm.log = Log()
-        state.path, state.control = ALWAYS, 0
-        try:
-            own = _wreak(vm, havoc, [reference(obj) for obj in sorted(objects)], package, False).deps
-        finally:
-            vm.log = outer
-            vm.state.path, vm.state.control = vm.guards.both(vm.state.path, path), vm.state.control | control
-        # The project's code may have done something to the task's own state.
-        vm.summaries[key] = None if havoc.callbacks else (log, own)
-    vm.log.absorb(log, vm.guards, vm.state.path, vm.state.control | deps)
-    return own | deps
-
-
-def _wreak(vm: Machine, havoc: _Havoc, reached: Sequence[Value], package: str, unread: bool) -> _Havoc:
-    reason, obj = havoc.reason, havoc.wild.refs[0].obj
+    havoc, puts_off = _Havoc(vm, reason, wild), GATHERING in vm.marks and not unread
+    vm.log.tied, vm.log.of_task = vm.log.tied or not puts_off, True
+    if puts_off:
+        havoc.known = {ref.obj for ref in vm.open(obj)[1].rest.refs}
+        note_wild_use(vm, obj, CHANGED)
     with doubting(vm, reason):
         seen = inspect(vm, *reached, mode="kept")
-        havoc.deps = seen.deps | seen.order
+        havoc.deps = seen.deps | seen.order | vm.open(obj)[1].shape * puts_off
         if unread:
             _unread(vm, havoc, reached[0])
         for value in reached[unread:]:
             havoc.reach(value)
         if package:
             havoc.change(vm.world.state_of(package))
-        for outside in (vm.world.kept(FILES), vm.world.adopt(os.environ).refs[0].obj):
-            changes.change(vm, reference(outside, havoc.deps), "changes", doubt=reason)
-            havoc.deps |= read(vm, Ref(outside), ANY_KEY, "value")
-        if vm.is_exhausted and havoc.callbacks:
-            vm.note("unknown", reason)
-        else:
-            havoc.call_back()
-    held = vm.join(*(reference(each) for each in havoc.seen if each.kind != "variable"))
-    vm.world.put(obj, Cell({ROUTES: opaque(bool)} if havoc.routes else {}, rest=held))
-    return havoc
+        _change_the_outside(vm, havoc)
+        if not puts_off:
+            called = set(vm.calling_back)
+            try:
+                havoc.call_back()
+            finally:
+                vm.calling_back = called
+    havoc.keep()
+    vm.may_raise(havoc.deps)
+    return wild.on(havoc.deps)
+
+
+def wreak_through(vm: Machine, wild: Obj) -> int:
+    """Do to all that the wild object stands for what was put off. Says what that depends on."""
+    havoc = _Havoc(vm, reason_of(wild), reference(wild))
+    with doubting(vm, havoc.reason):
+        seen = inspect(vm, havoc.wild, mode="kept", through_wild=True)
+        havoc.deps = seen.deps | seen.order
+        havoc.reach(vm.open(wild)[1].rest)
+        havoc.call_back()
+        _change_the_outside(vm, havoc)
+    havoc.keep()
+    return havoc.deps
+
+
+def _change_the_outside(vm: Machine, havoc: _Havoc) -> None:
+    for outside in (vm.world.kept(FILES), vm.world.adopt(os.environ).refs[0].obj):
+        changes.change(vm, reference(outside, havoc.deps), "changes", doubt=havoc.reason)
+        havoc.deps |= read(vm, Ref(outside), ANY_KEY, "value")
 
 
 def _unread(vm: Machine, havoc: _Havoc, function: Value) -> None:

@@ -19,6 +19,7 @@ from lockstep_smt.effects.domain.values import NONE, Value, reference
 from lockstep_smt.effects.python import attributes, changes, summaries, variables
 from lockstep_smt.effects.python.code import Code, user_method
 from lockstep_smt.effects.python.machine import NotUnderstood
+from lockstep_smt.effects.python.reading import GATHERING
 from lockstep_smt.load.python.objects import running
 from lockstep_smt.load.python.projects import is_users
 
@@ -172,11 +173,11 @@ def _derive_classes(vm: Machine, module: ModuleType) -> None:
 @contextlib.contextmanager
 def _only_beside_others(vm: Machine, module: ModuleType) -> Iterator[None]:
     """What cannot be followed here has been run, so it matters only if another task can run beside it."""
-    outer, vm.log = vm.log, Log()
+    outer, marks, vm.log, vm.marks = vm.log, vm.marks, Log(), vm.marks - {GATHERING}
     try:
         yield
     finally:
-        inner, vm.log = vm.log, outer
+        inner, vm.log, vm.marks = vm.log, outer, marks
         notes, inner.notes = inner.notes, {}
         for note, held in notes.items():
             unseen = note._replace(kind="changes unseen") if note.kind == "unknown" else note

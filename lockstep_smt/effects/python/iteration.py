@@ -102,7 +102,7 @@ def _keys(vm: Machine, obj: Obj, cell: Cell, reordered: bool = False) -> Value:
         found.append(without_past(vm, each.keys))
         if holder.kind == "given":
             names = loaded.field_names(holder.type)
-            unknown = vm.world.given((holder, "keys"), loaded.key_type(holder.type), None, holder.name)
+            unknown = vm.world.keys_of(holder)
             found += [unknown] if names is None else map(constant, names)
     keys = vm.join(*found)
     if reordered or Opaque(str) in keys.atoms:

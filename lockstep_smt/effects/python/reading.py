@@ -38,6 +38,8 @@ _OBSERVERS: dict[str, dict[str, int]] = {
 }
 _DEEPEST_TERM, _MOST_CHOICES = 4, 12
 CHOICE = "one of"
+# Under this mark, a use of a wild object is only noted: see `wild_uses`.
+GATHERING, WILD_USE, CHANGED = "gathering", "wild use", "changed"
 
 
 def is_sequence(obj: Obj) -> bool:
@@ -82,12 +84,16 @@ def own_order(vm: Machine, obj: Obj, order: int) -> int:
 
 
 class Seen(NamedTuple):
-    """`order` has the sources that change only the order of keys. It is `stable` if no task changes any of it."""
+    """`order` has the sources that change only the order of keys. It is `stable` if no task changes any of it.
+
+    The `objects` include those that a wild one stands for, which are not among the `sure` ones.
+    """
 
     deps: int
     order: int
     stable: bool
     objects: list[Obj]
+    sure: list[Obj]
 
 
 def _is_opaque(vm: Machine, obj: Obj) -> bool:
@@ -105,10 +111,17 @@ def _may_nest(vm: Machine, obj: Obj, seen: frozenset[Obj] = frozenset()) -> bool
     return own or obj.kind not in ("made", "live", "given") or any(_may_nest(vm, base, seen | {obj}) for base in bases)
 
 
-def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
+def note_wild_use(vm: Machine, wild: Obj, way: str) -> None:
+    vm.note(WILD_USE, (wild, way, vm.strand, vm.state.live))
+
+
+def inspect(vm: Machine, *roots: Value, mode: Mode = "shown", through_wild: bool = False) -> Seen:
     """Read all that the values hold."""
     deps = order = reads = 0
     seen: dict[Obj, Ref] = {}
+    sure: list[Obj] = []
+    unread: dict[Obj, None] = {}
+    puts_off = GATHERING in vm.marks and not through_wild
     pending = list(roots)
     # What a wild object stands for, which may not be in the values at all.
     unsure: list[tuple[Value, str | None]] = []
@@ -126,7 +139,11 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
                 reads |= (content := read(vm, ref, ANY_KEY, "value", doubt=doubt))
                 own |= cell.order | (read(vm, ref, ANY_KEY, "order", doubt=doubt) if content else 0)
                 deps |= cell.shape | cell.pending
-                if not _is_opaque(vm, obj):
+                sure += [obj] * (doubt is None)
+                if puts_off and obj.kind == "wild":
+                    note_wild_use(vm, obj, mode)
+                    unread |= {obj: None} | {part.obj: None for part in cell.rest.refs}
+                elif not _is_opaque(vm, obj):
                     parts = [_owned(vm, ref, cell, part) for part in cell.values() if part.options]
                     parts += (value_of(Ref(child, None, ref.own)) for child in obj.children.values())
                     if reason := doubt or (str(obj.real) if obj.kind == "wild" else None):
@@ -141,7 +158,7 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown") -> Seen:
         vm.note("walks", deps=order)
     observed = _observe(vm, list(seen.values()), mode)
     deps |= reads | observed | (order if mode == "shown" else 0)
-    return Seen(deps, 0 if mode == "shown" else order, not reads and not observed, list(seen))
+    return Seen(deps, 0 if mode == "shown" else order, not (reads or observed or unread), list(seen | unread), sure)
 
 
 def _observe(vm: Machine, refs: list[Ref], mode: Mode) -> int:

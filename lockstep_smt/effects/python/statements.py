@@ -306,7 +306,7 @@ def _matches(vm: Machine, pattern: ast.pattern, value: Value) -> Value:
     from lockstep_smt.effects.python.reading import inspect
 
     seen = inspect(vm, value)
-    parts = vm.join(value, vm.answer(deps=seen.deps), *(reference(obj, seen.deps) for obj in seen.objects))
+    parts = vm.join(value, vm.answer(deps=seen.deps), *(reference(obj, seen.deps) for obj in seen.sure))
     for node in ast.walk(pattern):
         if name := getattr(node, "name", None) or getattr(node, "rest", None):
             variables.assign(vm, name, parts if isinstance(node, ast.MatchAs) else vm.new(None, cells.Cell(rest=parts)))

@@ -8,7 +8,7 @@ shared heap grows. A function that is called in many ways gets its constants gen
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain import cells, values
@@ -104,7 +104,7 @@ def _moved(vm: Machine, summary: Summary, site: Site) -> Summary:
     if forget:
         events = {key: (vm.guards.forgetting(guard, forget), deps) for key, (guard, deps) in log.events.items()}
         notes = {key: (vm.guards.forgetting(guard, forget), deps) for key, (guard, deps) in log.notes.items()}
-        log = Log(events, notes, log.touched, log.overlapping, log.raises, log.risks, log.looked)
+        log = replace(log, events=events, notes=notes)
     return Summary(site, moved(summary.end), moved(summary.raised), log, summary.risk, summary.thrown)
 
 
@@ -150,12 +150,12 @@ def _summary(vm: Machine, code: Code, bindings: dict[str, Value]) -> tuple[Summa
     key = code, tuple(bindings.items()), frozen, context, vm.context.loops if heap else ()
     if (summary := _current(vm, (key, site))) is not None:
         return summary, heap
-    if (summary := _current(vm, key)) is not None:
+    if (summary := _current(vm, key) or _current(vm, (key, vm.task))) is not None:
         return _moved(vm, summary, site), heap
     vm.contexts[code] += 1
     vm.summaries[key, site] = summary = _compute(vm, code, bindings, heap, site)
     if _is_portable(vm, summary, heap):
-        vm.summaries[key] = summary
+        vm.summaries[(key, vm.task) if summary.log.of_task else key] = summary
     return summary, heap
 
 

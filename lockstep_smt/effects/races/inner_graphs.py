@@ -60,7 +60,8 @@ def _raced(vm: Machine, pair: tuple[Use, Use]) -> Graph:
 def graphs_within(vm: Machine, log: Log, live: frozenset[Site], sinks: int, uses: Uses) -> Iterator[Graph]:
     """`live` has the child tasks that the task never waited for, and `sinks` what its results depend on."""
     locations = vm.names.locations
-    yield from (_raced(vm, pair) for pair in races_within(vm, log, uses))
+    pairs = races_within(vm, log, uses)
+    yield from (_raced(vm, pair) for pair in pairs if not (vm.is_skimming and any(use.doubt for use in pair)))
     for source in (source for source in vm.names.sources_in(sinks) if source.kind == "timing"):
         access = Access(name := TIMINGS.get(source.facet, TIMINGS["value"]), "changes", location=locations[source.line])
         yield _side_by_side(name, ("one child task", access), ("another child task", access))

@@ -23,7 +23,7 @@ from lockstep_smt.load.langgraph import call_sites, recognition
 from lockstep_smt.load.langgraph.channels import one_at_a_time, reducer_channel, unknowable
 from lockstep_smt.load.langgraph.functional import as_state_graph
 from lockstep_smt.load.langgraph.known import own_name, reading_langgraph
-from lockstep_smt.load.langgraph.recognition import JOIN, TRIGGER
+from lockstep_smt.load.langgraph.recognition import JOIN, ROOT, TRIGGER
 from lockstep_smt.load.langgraph.schema_sightings import sightings_in
 from lockstep_smt.load.langgraph.wiring import Code, Foreign, Node, Router, Schema, Wiring
 from lockstep_smt.load.python.projects import is_users
@@ -42,6 +42,7 @@ _END = "__end__"
 # It merges as `add_messages` does.
 _DEEP_AGENTS_MESSAGES = "deepagents._messages_reducer._messages_delta_reducer"
 _SITES = "__lockstep_smt_sites__"
+_WHOLE_STATE = "state"
 
 
 def is_graph(obj: Any) -> bool:
@@ -127,9 +128,10 @@ def _compiled(obj: Any) -> Any:
         obj = as_state_graph(obj)
     if not isinstance(obj, CompiledStateGraph):
         raise InputError(f"it is not a LangGraph graph: its type is {type(obj).__name__}")
-    if "__root__" in obj.channels:
+    if ROOT in obj.channels:
         _refuse_stub(obj.builder.state_schema)
-        raise InputError("its state is a single value with no keys; use a TypedDict, dataclass or pydantic schema")
+        if len(obj.builder.channels) > 1 or obj.builder.managed:
+            raise InputError("one of its schemas is a single value, and another has keys; give them all keys")
     return obj
 
 
@@ -144,8 +146,8 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
     recognition.require_known(graph)
     builder = graph.builder
     sites = {part: call_sites.shown(site) for part, site in vars(builder).get(_SITES, {}).items()}
-    held = {name: graph.channels[name] for name in builder.channels if name in graph.channels}
-    input_keys = tuple(key for key in builder.schemas[builder.input_schema] if key in held)
+    held = {_shown(name): graph.channels[name] for name in builder.channels if name in graph.channels}
+    input_keys = tuple(key for key in map(_shown, builder.schemas[builder.input_schema]) if key in held)
     edges, barriers = _edges(graph)
     routers = {source: tuple(_routers(source, node, sites)) for source, node in graph.nodes.items()}
     declared: dict[tuple[tuple[str, ...], str], Location | None]
@@ -165,7 +167,8 @@ def _wiring(graph: Any, prefix: str) -> Wiring:
         barriers=barriers,
         routers={source: found for source, found in routers.items() if found},
         input_keys=input_keys,
-        output_keys=tuple(graph.output_channels),
+        output_keys=_keys(graph.output_channels),
+        root=_WHOLE_STATE if ROOT in graph.channels else None,
         flattening=frozenset(name for name in held if type(held[name]) is kinds.Topic),
         unreadable=frozenset(name for name in held if isinstance(held[name], kinds.LastValueAfterFinish)),
         surviving_overwrite=frozenset(name for name in held if _survives_overwrite(type(held[name]))),
@@ -251,8 +254,16 @@ def _node(graph: Any, name: str, prefix: str) -> Node:
     )
 
 
-def _schema(keys: list[str], mapper: Any) -> Schema:
-    return Schema(tuple(keys), mapper.args[0] if mapper else None)
+def _shown(name: str) -> str:
+    return _WHOLE_STATE if name == ROOT else name
+
+
+def _keys(keys: list[str] | str) -> tuple[str, ...]:
+    return tuple(map(_shown, [keys] if isinstance(keys, str) else keys))
+
+
+def _schema(keys: list[str] | str, mapper: Any) -> Schema:
+    return Schema(_keys(keys), mapper.args[0] if mapper else None)
 
 
 def _body(runnable: Any, prefix: str) -> Code | Wiring | Foreign:

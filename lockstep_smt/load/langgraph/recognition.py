@@ -10,8 +10,9 @@ from lockstep_smt.model.graph import START
 
 TRIGGER = "branch:to:"
 JOIN = "join:"
+ROOT = "__root__"
 _SENDS = "__pregel_tasks"
-_STATE_WRITERS = ["CompiledStateGraph.attach_node.<locals>._get_updates", "_control_branch"]
+_UPDATES = "CompiledStateGraph.attach_node.<locals>._get_updates"
 
 
 def require_known(graph: Any) -> None:
@@ -129,7 +130,7 @@ def _node(graph: Any, name: str, node: Any) -> None:
 
 def _input(keys: Any, mapper: Any, what: str) -> None:
     builds = isinstance(mapper, functools.partial) and own_name(mapper.func) == "_coerce_state" and not mapper.keywords
-    require(isinstance(keys, list) and (mapper is None or builds), f"the input of {what}")
+    require((isinstance(keys, list) or keys == ROOT) and (mapper is None or builds), f"the input of {what}")
 
 
 def _writers(graph: Any, name: str, node: Any) -> Iterator[str]:
@@ -139,7 +140,8 @@ def _writers(graph: Any, name: str, node: Any) -> Iterator[str]:
     require_kind(state, what, "ChannelWrite")
     for entry in state.writes:
         require_kind(entry, what, "ChannelWriteTupleEntry")
-    require([own_name(entry.mapper) for entry in state.writes] == _STATE_WRITERS, what)
+    updates = "_get_root" if ROOT in graph.channels else _UPDATES
+    require([own_name(entry.mapper) for entry in state.writes] == [updates, "_control_branch"], what)
     for writer in others:
         require_kind(writer, what, "ChannelWrite", "RunnableCallable")
         if is_router(writer):

@@ -84,6 +84,8 @@ class Wiring:
     checkpointed: bool = False
     checkpointer: Any = None
     context_schema: Any = None
+    # The one channel of a state that has no keys, as in `StateGraph(dict)`. Tasks are given and return all of it.
+    root: str | None = None
     # The stub that a state schema inherits from. Its own channels are not among `channels`.
     stubbed_base: str | None = None
     # What the adapter did not recognise. Each makes the verdict `unknown`.

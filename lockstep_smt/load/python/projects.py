@@ -99,7 +99,8 @@ def own_module(importer: Path, module: str, names: Sequence[str]) -> Path | None
     """The project's file or folder that a failed `from module import names` may well have meant."""
     top, _, rest = module.partition(".")
     roots = project_roots(importer.parent) or [import_root(importer)]
-    if any(top.lower() in _words_of_dependencies(root) for root in roots):
+    # `python-dotenv` is imported as `dotenv`, so a distribution counts by its whole name and by each word.
+    if any(top.lower() in (name, *name.split("_")) for name in dependencies_of(importer.parent)):
         return None
     for folder, children, files in itertools.islice(os.walk(roots[-1]), _MAX_FOLDERS_SEARCHED):
         children[:] = sorted(name for name in children if may_hold_source(Path(folder, name)))
@@ -111,6 +112,17 @@ def own_module(importer: Path, module: str, names: Sequence[str]) -> Path | None
                 if all(name == "*" or name.encode() in file.read_bytes() for name in names):
                     return file
     return None
+
+
+def dependencies_of(folder: Path) -> set[str]:
+    """The distributions that the projects around the folder list."""
+    lines: list[str] = []
+    for root in project_roots(folder):
+        listed = _project_table(root).get("dependencies")
+        lines += map(str, listed) if isinstance(listed, list) else ()
+        with contextlib.suppress(OSError, ValueError):
+            lines += (root / "requirements.txt").read_text("utf-8").splitlines()
+    return {found[0].lower().replace("-", "_") for line in lines if (found := re.match(r"\w[\w-]*", line))}
 
 
 def newer_python_needed(folder: Path) -> str | None:
@@ -164,16 +176,6 @@ def _project_table(root: Path) -> dict[str, Any]:
         return dict(tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"])
     except (OSError, ValueError, LookupError, TypeError):
         return {}
-
-
-def _words_of_dependencies(root: Path) -> set[str]:
-    """`python-dotenv` is imported as `dotenv`, so a distribution counts by its whole name and by each word."""
-    lines = _project_table(root).get("dependencies")
-    lines = list(map(str, lines)) if isinstance(lines, list) else []
-    with contextlib.suppress(OSError, ValueError):
-        lines += (root / "requirements.txt").read_text("utf-8").splitlines()
-    names = {found[0].lower().replace("-", "_") for line in lines if (found := re.match(r"\w[\w-]*", line))}
-    return names | {word for name in names for word in name.split("_")}
 
 
 def module_files() -> dict[str, object]:

@@ -17,7 +17,7 @@ from typing import Any
 from langchain_core.tools import Tool, tool
 
 from lockstep_smt.load.langgraph.call_sites import statements_around
-from lockstep_smt.load.python.projects import is_users, own_module
+from lockstep_smt.load.python.projects import dependencies_of, is_users, own_module
 from lockstep_smt.load.stubs.langgraph_support import AgentState, create_agent
 from lockstep_smt.load.stubs.missing_keys import Placeholders
 from lockstep_smt.load.stubs.older_langchain import AGENT_PARTS, LLMChain
@@ -39,6 +39,10 @@ _MOVED = {
     "langchain.schema.output_parser": ("langchain_core.output_parsers",),
     "langchain.schema.runnable": ("langchain_core.runnables",),
     "langgraph.graph.graph": ("langgraph.graph",),
+    "langgraph.pregel": ("langgraph.types",),
+    "langgraph.constants": ("langgraph.types",),
+    "langgraph.graph": ("langgraph.types",),
+    "langgraph.prebuilt": ("langgraph.types",),
 }
 _STAND_INS: dict[str, dict[str, Any]] = {
     "langchain.agents": {
@@ -100,7 +104,7 @@ class MissingImports:
         if not absent or _is_optional(frame):
             return module
         self.stubbed.update(f"{name}.{part}" for part in absent)
-        parts = self._working_parts(name) if name in _STAND_INS else {}
+        parts = self._working_parts(name)
         found = {part: getattr(module, part) for part in fromlist if part not in absent}
         found |= {part: parts[part] if part in parts else self._stub(f"{name}.{part}") for part in absent}
         return types.SimpleNamespace(**found)
@@ -167,10 +171,14 @@ def _has(module: Any, name: str) -> bool:
 
 
 def _is_own(module: Any) -> bool:
-    """A folder with no Python in it, such as `redis/` with a Dockerfile, also imports as a package."""
+    """A folder with no Python in it, such as `redis/` with a Dockerfile, also imports as a package. So does
+    one with no `__init__.py`, which the library of its name would hide if that were installed.
+    """
     if file := getattr(module, "__file__", None):
         return is_users(file)
-    return any(is_users(place) and any(Path(place).rglob("*.py")) for place in getattr(module, "__path__", ()))
+    places = (Path(place) for place in getattr(module, "__path__", ()) if is_users(place))
+    top = getattr(module, "__name__", "").partition(".")[0].lower()
+    return any(any(each.rglob("*.py")) and top not in dependencies_of(each) for each in places)
 
 
 def _is_optional(frame: types.FrameType) -> bool:

@@ -14,6 +14,7 @@ from lockstep_smt.model.templates import added_by
 from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import diverge
 from lockstep_smt.smt import terms as t
+from lockstep_smt.smt.solver import Allowance
 from lockstep_smt.superstep.decide.known_values import literals
 from lockstep_smt.superstep.decide.search import Trace
 from lockstep_smt.superstep.encode.conflicts import Conflict
@@ -26,6 +27,8 @@ _PAIRS_TRIED = 6
 _FLOODS = (0, 1, 2, 5, 12)
 _VARIATIONS = 8
 _MOST_CONTRADICTIONS = 6
+# In Z3's resources: a write or a test in a trial run, and a search for telling values.
+_COST_OF_A_PART, _COST_OF_A_SEARCH = 150, 200_000
 # In turn: an order that raises, as the worst that a race can do; readable values; other such values; values that the
 # reducer prover finds.
 _Aim = Literal["raising", "readable", "varied", "telling"]
@@ -40,8 +43,11 @@ class Witness:
     stop: Literal["decision", "pause"] | None
 
 
-def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witness | None:
-    """Two runs that were seen to differ, or one that raises. Notes in the trace what another must do differently."""
+def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace, trials: Allowance) -> Witness | None:
+    """Two runs that were seen to differ, or one that raises. Notes in the trace what another must do differently.
+
+    The `trials` are charged, but this trace gets its full share of them.
+    """
     steps, contradictions, tried = [frame.transition for frame in trace.frames], list[Contradiction](), list[Plan]()
     witness, channels = None, triggers.graph.channels
     for flood in _FLOODS:
@@ -51,7 +57,7 @@ def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witnes
             and (contradictions or not tried)
         ):
             tried.append(plan)
-            witness = _witness(triggers, conflict, trace, plan, contradictions)
+            witness = _witness(triggers, conflict, trace, plan, contradictions, trials)
     tests = [steps[each.step].state.tests[test] for each in contradictions[:1] for test in each.tests]
     names = {conflict.channel, *(test.channel for each in contradictions[:1] for test in each.tests)}
     choices = [
@@ -64,7 +70,12 @@ def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace) -> Witnes
 
 
 def _witness(
-    triggers: Triggers, conflict: Conflict, trace: Trace, plan: Plan, contradictions: list[Contradiction]
+    triggers: Triggers,
+    conflict: Conflict,
+    trace: Trace,
+    plan: Plan,
+    contradictions: list[Contradiction],
+    trials: Allowance,
 ) -> Witness | None:
     last, first = trace.frames[-1], trace.frames[0].transition.state
     decides, pauses, ends = trace.solver.values([last.misled, last.pauses, last.transition.next.finished])
@@ -79,6 +90,7 @@ def _witness(
         for value, term in values
         if name in triggers.graph.channels and triggers.graph.channels[name].is_input and trace.solver.value(term)
     }
+    cost = _COST_OF_A_PART * sum(len(planned.writes) + len(planned.answers) for step in plan for planned in step)
     aims: list[_Aim] = ["raising"] if _can_raise(triggers, conflict) else []
     aims += ["readable", "varied", "telling"] if conflict.kind == "reducer-order" else ["readable"]
     for aim, (depth, one, other) in itertools.product(aims, meetings[:_PAIRS_TRIED]):
@@ -86,6 +98,7 @@ def _witness(
         variations = range(1, _VARIATIONS) if aim == "varied" else [0]
         for variation, orders in itertools.product(variations, _orders(step, one, other, aim)):
             plans = [[*plan[:depth], order, *plan[depth + 1 : len(plan) - decides]] for order in orders]
+            trials.left -= cost + _COST_OF_A_SEARCH * (aim == "telling")
             invented = Invented(triggers.graph, given, variation)
             invented.aim_at(conflict, *([_placed(conflict, depth, [planned]) for planned in (one, other)]))
             try:
