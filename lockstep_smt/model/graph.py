@@ -125,7 +125,8 @@ class Write:
 class Jump:
     """Triggers the target for the next step, or sends it tasks of their own: "one", or "many" for one or more.
 
-    The choices of a task that it sends satisfy `gives`, as they depend on the payload.
+    The choices of a task that it sends satisfy `gives`, as they depend on the payload. A task takes at most one
+    of its jumps that are `alone`, which their conditions may be too large to show.
     """
 
     target: str
@@ -133,6 +134,7 @@ class Jump:
     send: Literal["one", "many"] | None = None
     location: Location | None = None
     gives: Condition = field(default=True, compare=False)
+    alone: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

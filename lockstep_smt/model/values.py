@@ -120,7 +120,13 @@ def sample(type_: Type, number: int, label: str) -> Any:
         case TupleOf(items):
             return tuple(sample(item, number, label) for item in items)
         case Record(cls, _, fields):
-            return cls(**{name: sample(item, number, label) for name, item in fields})
+            values = {name: sample(item, number, label) for name, item in fields}
+            try:
+                return cls(**values)
+            except ValueError:  # A model may refuse made-up fields.
+                if not hasattr(cls, "model_construct"):
+                    raise
+                return cls.model_construct(**values)
     return label
 
 

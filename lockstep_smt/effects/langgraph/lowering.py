@@ -256,6 +256,9 @@ class Lowering:
 
     def _jumps(self, task: Task, conditions: Conditions, when: Condition) -> Iterator[Jump]:
         taken = conditions.of_each([(None, route.guard) for route in task.results.routes])
+        meeting = itertools.combinations((route.guard for route in task.results.routes), 2)
+        alone = task.site not in self._run.handlers and not any(self._vm.guards.meet(*pair) for pair in meeting)
+        alone &= all(task is not handler for handler in self._run.handlers.values())
         for place, route in enumerate(task.results.routes):
             if (holds := c.all_of([when, taken[place]])) is not False:
                 send = None if route.send is None else "many" if route.many else "one"
@@ -264,7 +267,7 @@ class Lowering:
                 ]
                 picks = [self._pick_of(route.target, (each.site, each.results.routes[place].send)) for each in senders]
                 gives = c.any_of(picks) if send and picks else True
-                yield Jump(route.target, holds, send, self._vm.names.locations[route.line], gives)  # type: ignore[arg-type]
+                yield Jump(route.target, holds, send, self._vm.names.locations[route.line], gives, alone)  # type: ignore[arg-type]
 
     def _accesses(self, task: Task, conditions: Conditions, when: Condition) -> Iterator[Access]:
         places, locations = self._places, self._vm.names.locations

@@ -13,7 +13,7 @@ from lockstep_smt.effects.langgraph.channels import is_removal
 from lockstep_smt.effects.library.rows import PURE
 from lockstep_smt.effects.python.lookups import held_under, with_bases
 from lockstep_smt.effects.python.machine import Machine
-from lockstep_smt.effects.python.reading import is_changed, is_sequence, is_set, term_of
+from lockstep_smt.effects.python.reading import is_changed, is_known_as, is_sequence, is_set, term_of
 from lockstep_smt.model import types
 from lockstep_smt.model.templates import Echo, Hole, holes_in
 from lockstep_smt.model.types import ANY, Type
@@ -149,7 +149,7 @@ def keys_of(vm: Machine, value: Value) -> list[Atom] | None:
 
 def echo_of(vm: Machine, value: Value, own: Term | None) -> tuple[bool, Value | None]:
     """Whether it is the channel's own value, whose term is `own`, and a list or a dict of what was added to that."""
-    if term_of(vm, value) == own:
+    if term_of(vm, value) == own or is_known_as(vm, value, own):
         return True, None
     obj = value.only.obj if type(value.only) is Ref else None
     cell = vm.state.heap.get(obj) if obj is not None and obj.age == "young" and obj.cls in (list, dict) else None

@@ -16,7 +16,7 @@ from lockstep_smt.effects.langgraph.results import Reader, Written, overwritten
 from lockstep_smt.effects.python.lifetimes import Copier
 from lockstep_smt.effects.python.lookups import held_under, shape_of
 from lockstep_smt.effects.python.machine import Machine
-from lockstep_smt.effects.python.reading import CHOICE, Seen, term_of
+from lockstep_smt.effects.python.reading import CHOICE, Seen, is_known_as, term_of
 from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.keys import Key
@@ -54,6 +54,9 @@ class Writer:
     def cases(self, written: Written) -> Iterator[tuple[Guard, Value, bool]]:
         """Each is one value, and whether it overwrites. Few constants and displays are told apart."""
         vm, reduced = self._vm, not self._wiring.channels[written.channel].is_plain
+        if is_known_as(vm, written.value, vm.names.term("state", vm.graph, written.channel)):
+            yield written.guard, written.value, False
+            return
         for holds, part in self._split(written.value, written.guard, reduced):
             if reduced and (inner := overwritten(vm, part.atoms[0])) is not None:
                 yield from ((when, each, True) for when, each in self._split(inner.on(part.deps), holds, False))

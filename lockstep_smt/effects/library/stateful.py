@@ -31,9 +31,7 @@ _ATTACHED, _ONE_DATABASE = (
 )
 # These give only new data, or numbers and text.
 _DATABASES = "sqlite|chroma|qdrant"
-_COPYING = re.compile(
-    rf"(?i){_DATABASES}|^_?(io|random|faiss|threading)\.|itertools.count|bytearray|range_|Event"
-)
+_COPYING = re.compile(rf"(?i){_DATABASES}|^_?(io|random|faiss|threading)\.|itertools.count|bytearray|range_|Event")
 _LISTING = re.compile("search|mget|invoke|get_by_ids|get_relevant")
 
 

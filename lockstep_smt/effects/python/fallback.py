@@ -24,6 +24,7 @@ from lockstep_smt.effects.domain.world import FILES, STORE, VALUE
 from lockstep_smt.effects.python import changes, classes, state_uses, tasks, variables
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.attributes import Bound, bound, class_variable, is_namespace
+from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import elements, new_sequence
 from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.reading import CHANGED, GATHERING, inspect, note_wild_use, read
@@ -48,6 +49,7 @@ _POWERFUL = (
     "importlib",
 )
 _MOST_WORK_ON_CALLBACKS = 5_000
+_CONSTRUCTING = ("__init__", "__new__", "__post_init__", "model_post_init")
 _REFLECTIVE = ("eval", "exec", "compile", "__import__", "globals")
 
 
@@ -158,6 +160,9 @@ class _Havoc:
         vm, cls = self.vm, obj.real
         own = [function for base in cls.__mro__ if vm.table.is_users(base) for function in _functions_of(vm, base)]
         self.callbacks += [reference(obj)] * bool(own or classes.runs_code(vm, cls))
+        if not (classes.runs_code(vm, cls) or any(user_method(vm, cls, name) for name in _CONSTRUCTING)):
+            # Making one runs nothing of the project's, so it makes no difference which thread does.
+            self.methods[obj] = cls, ""
         for method in _wrapped_members(vm, cls, (classmethod, staticmethod)):
             self.callbacks.append(vm.world.adopt(method.__func__))
 
@@ -262,7 +267,7 @@ class _Havoc:
     def _code_behind(self, callback: Value) -> list[Any] | None:
         """The project's functions that calling it runs first, if they are loaded ones."""
         vm, obj = self.vm, callback.refs[0].obj
-        if obj in self.methods:
+        if obj in self.methods and obj.kind == "made":
             cls, name = self.methods[obj]
             method = getattr(held := getattr_static(cls, name, None), "fget", held)
             return [method] if vm.table.is_users(method) else None
@@ -290,7 +295,7 @@ class _Havoc:
 
     def _keyed_callbacks(self) -> list[tuple[Hashable, Value]]:
         def key_of(obj: Obj) -> Hashable:
-            if obj.cls is not Bound and obj not in self.methods:
+            if obj.kind != "made" or (obj.cls is not Bound and obj not in self.methods):
                 return obj
             return tuple(tuple(map(plain_ref, held.atoms)) for held in self.vm.open(obj)[1].fields.values())
 

@@ -214,6 +214,13 @@ def term_of(vm: Machine, value: Value, depth: int = 0) -> Term | None:
     return found.pop() if len(found) == 1 else _term_of_choice(vm, value, depth)
 
 
+def is_known_as(vm: Machine, value: Value, term: Term | None) -> bool:
+    """Whether it is the very object or scalar that has this term, whatever has been done to that."""
+    others = [atom for atom in value.atoms if type(atom) is not Const]
+    is_same = all(atom.term == term and (type(atom) is not Ref or atom.obj.age == "shared") for atom in others)
+    return bool(others) and is_same and _constants_fit(vm, value, term)
+
+
 def _term_of_choice(vm: Machine, value: Value, depth: int) -> Term | None:
     """Options among which tests of the snapshot choose, as when a key of the state has a default."""
     guards, taken, parts = vm.guards, NEVER, list[object]()

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 _MOST_CONTEXTS = 80
 _DEEPEST = 40
-_UNFOLDINGS = 2
+# A function that calls itself in many places is soon summed up without being unfolded.
+_UNFOLDINGS, _MOST_UNFOLDED = 2, 4
 
 
 @dataclass
@@ -162,7 +163,7 @@ def _summary(vm: Machine, code: Code, bindings: dict[str, Value]) -> tuple[Summa
 def _recursive(vm: Machine, code: Code, bindings: dict[str, Value]) -> Value:
     """One run stands for all deeper calls. Their arguments and results meet in an object of the shared heap."""
     place = vm.names.obj(("calls", code, vm.task), "internal", site=vm.task)
-    vm.log.tied = True
+    vm.log.of_task = True
     vm.touch(place)
 
     def meet(name: str, value: Value) -> Value:
@@ -208,7 +209,7 @@ def _call(vm: Machine, code: Code, bindings: dict[str, Value]) -> Value:
 
 def run(vm: Machine, code: Code, bindings: dict[str, Value]) -> Value:
     bindings = {name: vm.here(value)._replace(line=0) for name, value in bindings.items()}
-    if vm.active.count(code) >= _UNFOLDINGS:
+    if vm.active.count(code) >= (_UNFOLDINGS if vm.contexts[code] <= _MOST_UNFOLDED else 1):
         return _recursive(vm, code, bindings)
     if len(vm.active) > _DEEPEST:
         raise NotUnderstood("its calls nest too deeply")

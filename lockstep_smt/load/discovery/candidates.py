@@ -107,6 +107,8 @@ class _Project:
         if scope.owner is not None and _is_a_program(scope.source, scope.owner):
             return []
         if scope.path[-1] == "__init__":
+            if _is_wired_by_its_users(scope):
+                return []
             held = sorted(name for name in scope.holders(scope.makers.__contains__) if name.startswith("self."))
             graphs = [
                 name
@@ -205,6 +207,15 @@ def _is_a_task(scope: Scope, tasks: frozenset[str]) -> bool:
     parameters = [each.arg for each in getattr(getattr(scope.node, "args", None), "args", ()) if each.arg != "self"]
     takes_state = parameters[:1] == ["state"] and not scope.hands_on_a_graph()
     return bool(scope.path) and (is_tool or takes_state or (scope.path[-1] in tasks and not scope.hands_on_a_graph()))
+
+
+def _is_wired_by_its_users(init: Scope) -> bool:
+    """Whether the class only wraps a builder: its methods add the nodes that they are given, and it calls none."""
+    methods = [scope for scope in init.source.scopes if scope.owner is init.owner and scope is not init]
+    adding = [call for scope in methods for call in scope.calls if last_name(call.func) == "add_node"]
+    given = all(call.args and isinstance(call.args[0], ast.Name) for call in adding)
+    calls_none = {last_name(call.func) for call in init.calls}.isdisjoint(["add_node", *(m.path[-1] for m in methods)])
+    return given and calls_none and any(scope.path[-1] == "add_node" for scope in methods)
 
 
 def _is_a_program(source: Source, cls: ast.ClassDef) -> bool:

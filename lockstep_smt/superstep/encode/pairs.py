@@ -197,12 +197,13 @@ class Pairs:
         self._split.add((number, twice))
         follows, tokens = self._follows[number], self._token(number, number)
         self._relate(tokens, tokens | self._next[number])
+        alone = {jump.when for jump in self.triggers.jumps[self.items[number].agent] if jump.alone}
         groups: dict[Condition, int] = {}
         for follower, when, many in follows:
             self._double(1 << follower if many or twice or groups.get(when, 0) >> follower & 1 else 0)
             groups[when] = groups.get(when, 0) | 1 << follower
         for (one, these), (other, those) in itertools.combinations_with_replacement(groups.items(), 2):
-            if twice or one == other or can_hold(all_of((one, other))):
+            if twice or one == other or (not {one, other} <= alone and can_hold(all_of((one, other)))):
                 self._relate(these, those)
                 self._double(these & those if one != other else 0)
 
