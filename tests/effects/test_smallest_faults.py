@@ -28,6 +28,17 @@ def joined(*nodes):
     return builder.compile()
 """
 RACY = {
+    "a global that is None until one node sets it": """
+        kept = None
+        def put(state):
+            global kept
+            kept = 1
+        graph = joined(put, lambda s: {"out": kept}, lambda s: {})
+    """,
+    "an entry that is None until one node sets it": """
+        KEPT = {"k": None}
+        graph = joined(lambda s: KEPT.update(k=1), lambda s: {"out": KEPT["k"]}, lambda s: {})
+    """,
     "a log that is read back": """
         LINES = []
         class Keep(logging.Handler):

@@ -128,7 +128,7 @@ class Outputs:
         """Every key that has a value is in the output, changed or not."""
         vm, run = self._vm, self._run
         channel, given = run.wiring.channels[name], self._inputs.get(name, MISSING)
-        writes = self._writes(name, False)
+        writes = [] if channel.is_plain and run.channels.is_constant(name) else self._writes(name, False)
         value = None if run.wiring.checkpointed or channel.ephemeral else self._folded(channel, given, writes)
         if value is None:
             always = channel.initial is not EMPTY and channel.initial is not OPAQUE and not channel.ephemeral

@@ -33,8 +33,9 @@ from lockstep_smt.effects.python.iteration import iterate, new_sequence
 from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.machine import NotUnderstood
+from lockstep_smt.effects.python.made_once import first_come, made_once
 from lockstep_smt.effects.python.questions import asked
-from lockstep_smt.effects.python.reading import inspect, read
+from lockstep_smt.effects.python.reading import inspect
 from lockstep_smt.notation.annotations import from_annotation
 
 if TYPE_CHECKING:
@@ -358,38 +359,15 @@ def _equal_keys(vm: Machine, real: Any, args: Args) -> int:
     vm.world.put(keys, Cell({name: vm.join(*map(opaque, found)) for name, found in numbers.items() if found}))
     if all(len(held.present.atoms) < 2 for held in vm.world.stored[keys].fields.values()):
         return 0
-    place, doubt = (
-        vm.world.named(f"<keys of {id(real)}>", keys.name),
-        "it takes equal numbers of two classes for one key",
-    )
-    changes.change(vm, reference(place), "changes", doubt=doubt)
-    return read(vm, Ref(place), terms.ANY_KEY, "value", doubt=doubt)
+    return first_come(vm, keys, "it takes equal numbers of two classes for one key")
 
 
 def cached_call(vm: Machine, wrapper: Value, args: Args) -> Value:
-    """`lru_cache`. Every caller may get the object that any made, and the body runs on some calls only."""
+    """`lru_cache`."""
     real = wrapper.refs[0].obj.real
-    kept = reference(vm.names.obj(("cache", id(real)), "internal", name=f"the cache of {real.__name__}"))
-    log, vm.log = vm.log, type(vm.log)()
-    try:
-        result = vm.sometimes(lambda: vm.call(vm.world.adopt(real.__wrapped__), args))
-    finally:
-        log, vm.log = vm.log, log
-    # Two tasks may both miss, so what it changes does not commute, whatever the locks.
-    log.events = {event._replace(held=frozenset(), stored=None): held for event, held in log.events.items()}
-    vm.log.absorb(log, vm.guards)
-    if not real.cache_parameters()["typed"]:
-        result = result.on(_equal_keys(vm, real, args))
-    if not result.refs:
-        return result
-    vm.escape(result)
-    vm.touch(obj := kept.refs[0].obj)
-    vm.world.put(obj, Cell(rest=vm.published(result)._replace(deps=0, order=0)))
-    vm.expose([result])
-    stored = vm.world.stored[obj].rest
-    return (
-        vm.join(result.where(lambda atom: type(atom) is not Ref), stored).on(result.deps)._replace(order=result.order)
-    )
+    cache = vm.names.obj(("cache", id(real)), "internal", name=f"the cache of {real.__name__}")
+    result = made_once(vm, cache, lambda: vm.call(vm.world.adopt(real.__wrapped__), args))
+    return result if real.cache_parameters()["typed"] else result.on(_equal_keys(vm, real, args))
 
 
 @rule("functools.singledispatch.<locals>.wrapper", flexible=True)

@@ -101,14 +101,19 @@ def _is_opaque(vm: Machine, obj: Obj) -> bool:
     return obj.kind == "live" and not vm.table.is_data(obj.real)
 
 
-def _may_nest(vm: Machine, obj: Obj, seen: frozenset[Obj] = frozenset()) -> bool:
+def _may_nest(vm: Machine, root: Obj) -> bool:
     """Whether it may hold more than scalars."""
-    obj, cell = vm.open(obj)
-    if obj.kind == "given" and any(vm.world.child(obj, key).refs for key in vm.world.child_keys(obj)):
-        return True
-    bases = (ref.obj for ref in cell.base.refs if ref.obj not in seen)
-    own = any(value.refs for value in (*cell.fields.values(), cell.rest, cell.keys))
-    return own or obj.kind not in ("made", "live", "given") or any(_may_nest(vm, base, seen | {obj}) for base in bases)
+    copied, seen = [root], {root}
+    for obj, cell in map(vm.open, copied):
+        if obj.kind == "given" and any(vm.world.child(obj, key).refs for key in vm.world.child_keys(obj)):
+            return True
+        if obj.kind not in ("made", "live", "given") or any(
+            v.refs for v in (*cell.fields.values(), cell.rest, cell.keys)
+        ):
+            return True
+        copied += (fresh := [ref.obj for ref in cell.base.refs if ref.obj not in seen])
+        seen.update(fresh)
+    return False
 
 
 def note_wild_use(vm: Machine, wild: Obj, way: str) -> None:

@@ -21,6 +21,7 @@ from lockstep_smt.effects.python.code import Code
 from lockstep_smt.effects.python.lifetimes import with_leaves
 from lockstep_smt.effects.python.loops import RETURNED
 from lockstep_smt.effects.python.machine import Frame, NotUnderstood
+from lockstep_smt.effects.python.made_once import from_getter
 from lockstep_smt.effects.python.memos import without_probes
 
 if TYPE_CHECKING:
@@ -209,6 +210,8 @@ def _call(vm: Machine, code: Code, bindings: dict[str, Value]) -> Value:
 
 def run(vm: Machine, code: Code, bindings: dict[str, Value]) -> Value:
     bindings = {name: vm.here(value)._replace(line=0) for name, value in bindings.items()}
+    if code not in vm.active and (kept := from_getter(vm, code, bindings, lambda own: run(vm, own, bindings))):
+        return kept
     if vm.active.count(code) >= (_UNFOLDINGS if vm.contexts[code] <= _MOST_UNFOLDED else 1):
         return _recursive(vm, code, bindings)
     if len(vm.active) > _DEEPEST:

@@ -14,7 +14,8 @@ from lockstep_smt.model.keys import may_be_equal
 
 # What of an object is used: its contents, which keys it has, or their order.
 Aspect = Literal["value", "keys", "order"]
-_ASPECTS: dict[str, Aspect] = {"has": "keys", "probe": "keys", "size": "keys", "order": "order"}
+# A cache's probe is of the value, as None may stand for an entry that is missing.
+_ASPECTS: dict[str, Aspect] = {"has": "keys", "size": "keys", "order": "order"}
 
 
 def aspect_of(source: Source) -> Aspect:

@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -116,6 +116,8 @@ class _Project:
                 if any(root_of(v) is not v for t, v in scope.assignments if ast.unparse(t) == name)
             ]
             return [replace(own, name=f"{own.word}.{name[5:]}") for name in (graphs or held)[-1:]] or [own]
+        if (caller := _only_a_step_of(scope, list(self._sources.values()))) is not None:
+            return [replace(own, name=caller, word=scope.path[-2])]
         earlier = [] if scope.hands_on_a_graph() or not own.is_langgraph else scope.last_graphs()[:-1]
         return [own, *(replace(own, name=f"{own.name}@{call.lineno}", inner=True) for call in earlier)]
 
@@ -216,6 +218,19 @@ def _is_wired_by_its_users(init: Scope) -> bool:
     given = all(call.args and isinstance(call.args[0], ast.Name) for call in adding)
     calls_none = {last_name(call.func) for call in init.calls}.isdisjoint(["add_node", *(m.path[-1] for m in methods)])
     return given and calls_none and any(scope.path[-1] == "add_node" for scope in methods)
+
+
+def _only_a_step_of(method: Scope, sources: Iterable[Source]) -> str | None:
+    """What to name instead, if this method leaves its builder in the object for another to finish."""
+    returns = any(isinstance(node, ast.Return) and node.value for node in method.own)
+    if method.owner is None or returns or method.compiles or not method.hands_on_a_graph():
+        return None
+    owners = (method.owner.name, *map(last_name, method.owner.bases))
+    related = (scope for source in sources for scope in source.scopes if scope.owner and scope.owner.name in owners)
+    callers = [scope.path[-1] for scope in related if method.path[-1] in (last_name(c.func) for c in scope.calls)]
+    if not callers:
+        return None
+    return ".".join(method.path[:-1] if "__init__" in callers else (*method.path[:-1], callers[0]))
 
 
 def _is_a_program(source: Source, cls: ast.ClassDef) -> bool:

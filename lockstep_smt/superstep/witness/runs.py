@@ -28,7 +28,8 @@ _FLOODS = (0, 1, 2, 5, 12)
 _VARIATIONS = 8
 _MOST_CONTRADICTIONS = 6
 # In Z3's resources: a write or a test in a trial run, and a search for telling values.
-_COST_OF_A_PART, _COST_OF_A_SEARCH = 150, 200_000
+_COST_OF_A_WRITE, _COST_OF_A_TEST, _COST_OF_A_SEARCH = 600, 100, 200_000
+_OVERDRAFT = 3_000_000
 # In turn: an order that raises, as the worst that a race can do; readable values; other such values; values that the
 # reducer prover finds.
 _Aim = Literal["raising", "readable", "varied", "telling"]
@@ -46,7 +47,7 @@ class Witness:
 def find_witness(triggers: Triggers, conflict: Conflict, trace: Trace, trials: Allowance) -> Witness | None:
     """Two runs that were seen to differ, or one that raises. Notes in the trace what another must do differently.
 
-    The `trials` are charged, but this trace gets its full share of them.
+    The `trials` are charged, and may be overdrawn to finish with this trace.
     """
     steps, contradictions, tried = [frame.transition for frame in trace.frames], list[Contradiction](), list[Plan]()
     witness, channels = None, triggers.graph.channels
@@ -90,7 +91,7 @@ def _witness(
         for value, term in values
         if name in triggers.graph.channels and triggers.graph.channels[name].is_input and trace.solver.value(term)
     }
-    cost = _COST_OF_A_PART * sum(len(planned.writes) + len(planned.answers) for step in plan for planned in step)
+    cost = sum(_COST_OF_A_WRITE * len(p.writes) + _COST_OF_A_TEST * len(p.answers) for step in plan for p in step)
     aims: list[_Aim] = ["raising"] if _can_raise(triggers, conflict) else []
     aims += ["readable", "varied", "telling"] if conflict.kind == "reducer-order" else ["readable"]
     for aim, (depth, one, other) in itertools.product(aims, meetings[:_PAIRS_TRIED]):
@@ -98,7 +99,8 @@ def _witness(
         variations = range(1, _VARIATIONS) if aim == "varied" else [0]
         for variation, orders in itertools.product(variations, _orders(step, one, other, aim)):
             plans = [[*plan[:depth], order, *plan[depth + 1 : len(plan) - decides]] for order in orders]
-            trials.left -= cost + _COST_OF_A_SEARCH * (aim == "telling")
+            if trials.left < -_OVERDRAFT:
+                return None
             invented = Invented(triggers.graph, given, variation)
             invented.aim_at(conflict, *([_placed(conflict, depth, [planned]) for planned in (one, other)]))
             try:
@@ -109,6 +111,8 @@ def _witness(
                 if contradiction.step <= depth or len(contradictions) > _MOST_CONTRADICTIONS:
                     return None
                 continue
+            finally:
+                trials.left -= cost * invented.runs + _COST_OF_A_SEARCH * (aim == "telling")
             if found and decides and end_alike(triggers, found):
                 trace.indecisive = True
             elif found and (decides or _shows(found)):

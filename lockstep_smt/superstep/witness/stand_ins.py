@@ -50,6 +50,7 @@ def fitted_runs(
 
     def both(strict: bool) -> Counterexample:
         left_out: set[Hashable] = set()
+        invented.runs += 1
         first = (acting := _Acting(triggers, conflict, invented, None, left_out, strict)).run(plans[0], depth)
         second = _Acting(triggers, conflict, invented, first, left_out, strict).run(plans[1], depth)
         found = Counterexample(triggers.graph, invented.inputs(0), (first, second))
