@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import contextvars
 import dataclasses
 import datetime
 import decimal
@@ -34,6 +35,8 @@ _VALUE_CLASSES = (
     *(fractions.Fraction, uuid.UUID, re.Pattern, re.Match, complex, bytes, slice),
 )
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), runtime.MappingProxyType)
+# What these hold is in no attribute.
+_HIDING = (*_VIEWS, contextvars.ContextVar, contextvars.Context)
 _OPEN = "<others>"
 _NAMESPACES = (runtime.ModuleType, type, runtime.FunctionType)
 # The key of a message's field that says whether its id is made for it alone, and so is no other message's.
@@ -135,7 +138,7 @@ def entries_of(real: Any) -> Iterator[tuple[Any, Any, str]]:
         yield from ((name, getattr(real, name), "") for name in ("__self__", "__func__"))
     else:
         yield from ((name, item, f".{name}") for name, item in attributes_of(real).items())
-    if cls in _VIEWS or (cls.__module__ in ("builtins", "itertools") and hasattr(cls, "__next__")):
+    if cls in _HIDING or (cls.__module__ in ("builtins", "itertools") and hasattr(cls, "__next__")):
         behind = (each for each in gc.get_referents(real) if not is_constant(each))
         yield from ((("behind", place), each, "") for place, each in enumerate(behind))
     if cls is collections.defaultdict:

@@ -62,6 +62,7 @@ class World:
         self.removed: set[Obj] = set()
         self.exposed: set[Obj] = set()
         self.watched: set[Obj] = set()
+        self.cached: set[Obj] = set()
         self.memos: dict[Obj, dict[Hashable, set[Term | None]]] = {}
         # The constants that each term has been compared with.
         self.compared: dict[Term, list[Any]] = {}

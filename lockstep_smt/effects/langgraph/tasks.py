@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -154,7 +155,7 @@ class Performance:
         outer, vm.log, before, line = vm.log, Log(), vm.state.copy(), vm.line
         vm.held = frozenset([EVENT_LOOP] if isinstance(body, Wiring) or getattr(body, "is_async", False) else [])
         try:
-            with wild_uses.gathered(vm):
+            with contextlib.nullcontext() if _is_settled_by(declared) else wild_uses.gathered(vm):
                 result = self._result_of(body, argument) if argument.options and not vm.ended else BOTTOM
         finally:
             log, vm.log, vm.held, vm.line = vm.log, outer, frozenset(), line

@@ -75,6 +75,7 @@ _KINDS = {
 _ROUTES = ("langgraph.types.Command", "langgraph.types.Send")
 _FORMATTING = ("format", "formatTime", "formatException", "formatStack", "formatMessage", "usesTime")
 _TOOL = "langchain_core.tools.base.BaseTool"
+_POOLS = ("multiprocessing", "concurrent", "joblib")
 PURE_ROW = Row("pure", "")
 _GRAPHS = re.compile("agent|graph|crew|swarm|supervisor", re.IGNORECASE)
 _PLAIN_RUNNABLE = re.compile("(chain|client|llm|model|parser|prompt|retriever|search|tool)$|^llm", re.IGNORECASE)
@@ -114,15 +115,25 @@ def _unlisted(vm: Machine, path: str, values: list[Value]) -> Value:
     if path.rpartition(".")[2] in runnables.RUNS and may_be_a_graph(path):
         vm.note("unknown", f"`{path}` may run a graph, which cannot be read")
     package = path.partition(".")[0]
+    if package in _POOLS and rows.is_constructor(path):
+        vm.note("unknown", f"`{path}` runs tasks, which are not followed")
     if package.lstrip("_") in ("weakref", "gc", "abc"):
         vm.note("changes unseen", f"what `{path}` does depends on, or shows in, objects that it is not given")
     return vm.fallback(reason, values, package).on(read(vm, Ref(displays.shown_by(vm, package)), ANY_KEY, "value"))
+
+
+def _only_configures(vm: Machine, path: str, args: Args) -> bool:
+    """Whether it makes a decorator that retries, or a setting for one, out of none of the project's code."""
+    retries = re.match(r"tenacity\.(.*\.)?(retry|stop_|wait_)", path)
+    return bool(retries) and not rows.callbacks_in(vm, reading.inspect(vm, *args.values(), mode="kept").objects)
 
 
 def _by_row(vm: Machine, row: Row | None, path: str, receiver: Value | None, args: Args) -> Value:
     is_frame = row is None and path.partition(".")[0] in frames.PACKAGES
     if is_frame and receiver and (result := frames.method(vm, receiver, path.rpartition(".")[2], args)):
         return result
+    if row is not None and row.kind == "wrapper" and _only_configures(vm, path, args):
+        return reference(vm.world.named(path), reading.inspect(vm, *args.values()).deps)
     if row is None or row.kind not in _KINDS or not vm.table.covers(row, path):
         if receiver and any(loaded.is_a(ref.obj.cls, runnables.PROMPT) for ref in receiver.refs):
             # The fallback takes a prompt for a handle that nothing changes.

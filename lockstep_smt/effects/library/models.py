@@ -56,8 +56,10 @@ def _kept_in(vm: Machine, prompt: Value) -> list[Value]:
 @invoker_for(PROMPT)
 def prompted(vm: Machine, runnable: Value, value: Value, as_text: bool = False) -> Value:
     values = [runnable, *_variables(vm, runnable, value)]
-    seen = inspect(vm, *values, *_kept_in(vm, runnable))
-    if deps := run_held_code(vm, runnable, value):
+    inside = inspect(vm, runnable, mode="kept").objects
+    prompts = vm.join(*(reference(obj) for obj in inside if loaded.is_a(obj.cls, PROMPT)))
+    seen = inspect(vm, *values, *_kept_in(vm, prompts))
+    if deps := run_held_code(vm, prompts, value):
         seen = seen._replace(deps=seen.deps | deps, stable=False)
     term = rows.request(vm, "prompt", values, (), seen)
     vm.may_raise(seen.deps)

@@ -32,7 +32,8 @@ _WITHOUT_SETTINGS = (
 )  # fmt: skip
 _READING = re.compile(
     r"a?(split|get|find|select|render|encode|decode|count|load|lazy_load|(create|transform)_documents|polarity_scores"
-    r"|localize|utcoffset|copy|(hex)?digest|\w*ratio|__(iter|len|str|repr|getitem|contains)__)(_\w+)?$"
+    r"|localize|utcoffset|copy|model_dump|to|is\w*|groups?|groupdict|start|end|span|str[fp]time|total_seconds|text"
+    r"|json|dict|(hex)?digest|\w*ratio|__(iter|len|str|repr|getitem|contains)__)(_\w+)?$"
 )
 _HARMLESS = (
     *(f"builtins.{name}" for name in ("len", "max", "min", "sum", "sorted", "any", "all")),
@@ -86,9 +87,14 @@ def _called_for_effect(vm: Machine, path: str, receiver: Value | None, args: Arg
         changes.change(vm, reference(vm.world.state_of(package), deps), "changes", doubt=doubt)
 
 
+def _is_shared(vm: Machine, obj: Obj) -> bool:
+    alone = vm.is_private(obj) and vm.strand is None and not vm.state.live
+    return obj.kind in ("live", "named") or (obj.kind == "given" and obj.path == rows.PURE and not alone)
+
+
 def _use_loaded(vm: Machine, path: str, receiver: Value) -> int:
-    """A method of an object that every task shares may change it, unless it is known only to read."""
-    shared = rows.state_of(receiver).where(lambda atom: type(atom) is Ref and atom.obj.kind in ("live", "named"))
+    """A method of an object that tasks share may change it, unless it is known only to read."""
+    shared = rows.state_of(receiver).where(lambda atom: type(atom) is Ref and _is_shared(vm, atom.obj))
     deps, doubt = 0, f"`{path}` may change its object"
     if not _READING.match(path.rpartition(".")[2]):
         changes.change(vm, shared, "changes", doubt=doubt)

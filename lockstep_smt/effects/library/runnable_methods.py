@@ -27,6 +27,7 @@ from lockstep_smt.effects.library.runnables import (
 )
 from lockstep_smt.effects.python import tasks
 from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.conditions import is_container
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect
@@ -108,6 +109,11 @@ def method(vm: Machine, receiver: Value, name: str, args: Args) -> Value | None:
         seen = inspect(vm, *args.values())
         if name != "bind_tools" and (code := rows.callbacks_in(vm, seen.objects)):
             vm.fallback("a runnable has callbacks of the project's, which it may call at any time", code)
+        holds = any(obj.cls is None or is_container(obj) or vm.table.is_record(obj.cls) for obj in seen.objects)
+        if name == "partial" and holds and loaded.is_a(obj.cls, PROMPT):
+            return vm.new(obj.cls, Cell(rest=vm.join(receiver, *args.values()))).on(seen.deps)
+        if name == "bind" and not seen.stable:
+            vm.note("changes unseen", "a runnable is bound to something that the program changes")
         return vm.mapped(
             receiver,
             lambda atom: atom._replace(term=None) if name != "bind_tools" and type(atom) is not Const else atom,

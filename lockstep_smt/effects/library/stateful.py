@@ -150,4 +150,9 @@ def stateful(vm: Machine, row: Row, path: str, receiver: Value | None, args: Arg
     ):
         return handle(vm, path, deps, parent=state_of(receiver).refs[0].obj)
     held = (*stored, *(_loaded_contents(vm, ref.obj, path) for ref in state_of(receiver).refs))
-    return vm.join(vm.answer(path=PURE), *(value.where(lambda atom: type(atom) is Ref) for value in held)).on(deps)
+    found = vm.join(vm.answer(path=PURE), *(value.where(lambda atom: type(atom) is Ref) for value in held))
+    if path.startswith("networkx"):
+        # A graph keeps what it is given in dicts of its own.
+        view = vm.new(None)
+        vm.state.heap[view.refs[0].obj] = Cell(rest=(found := vm.join(found, view)), shuffled=True, repeats=True)
+    return found.on(deps)

@@ -10,13 +10,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.names import Obj
-from lockstep_smt.effects.domain.values import Value
+from lockstep_smt.effects.domain.values import Value, plain_ref
 from lockstep_smt.effects.domain.world import ancestry
 from lockstep_smt.effects.library import frames, rows, runnable_methods, runnables, text
 from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
 from lockstep_smt.effects.library.rules import RULES
-from lockstep_smt.effects.python import fallback
+from lockstep_smt.effects.python import changes, fallback
 from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.reading import inspect
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -89,7 +90,7 @@ def _of_named(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     row = vm.table.row(path := f"{obj.path}.{name}")
     made = obj.site is not None or obj.parent is not None or obj.real is not None
     kind = row.kind if row else None
-    is_function = (kind in ("pure", "formats", "clock") and "()" not in repr(ancestry(obj)[0].real)) or (
+    is_function = (kind in ("pure", "formats", "clock", "loads") and "()" not in repr(ancestry(obj)[0].real)) or (
         kind == "stateful" and (rows.is_constructor(path) or _is_a_class(obj))
     )
     is_function |= path in RULES and "()" not in repr(obj.real) and obj.site is None
@@ -111,8 +112,16 @@ def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value
         return result
     if name == "find" and obj.path:
         # Besides text, a parsed document and a database have one.
-        return applied(vm, f"{obj.path}.{name}", vm.table.row(obj.path) or PURE_ROW, receiver, args)
+        found = applied(vm, f"{obj.path}.{name}", vm.table.row(obj.path) or PURE_ROW, receiver, args)
+        return _or_a_part(vm, found, receiver, name)
     return _of_data(vm, receiver, name, args)
+
+
+def _or_a_part(vm: Machine, result: Value, receiver: Value, name: str) -> Value:
+    """What a method of a library's data gives may lie in that data, as an element does in a parsed document."""
+    if name in (*VALUE_RETURNS, *_READERS) or receiver.refs[0].obj.path != rows.PURE or not result.options:
+        return result
+    return vm.join(result, vm.mapped(receiver, plain_ref))
 
 
 def _of_data(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
@@ -133,6 +142,9 @@ def _of_data(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
         return applied(vm, f"{obj.path}.{name}", vm.table.row(obj.path), receiver, args)
 
     def usual() -> Value:
+        if name == "update" and obj.path == rows.PURE and not all(value.refs for value in args.positional):
+            # A hash has one too.
+            changes.change(vm, receiver.on(inspect(vm, *args.values()).deps), "changes")
         if name in ("pop", "copy", "clear", "update", "remove", "count", "index"):
             return applied(vm, f"untyped.{name}", None, receiver, args)
         if own is not None:
@@ -142,9 +154,8 @@ def _of_data(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
                 vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args)
             )
         if obj.path in (rows.PURE, "<exception>") or name in _READERS:
-            return applied(
-                vm, f"untyped.{name}", PURE_ROW._replace(returns=VALUE_RETURNS.get(name, "")), receiver, args
-            )
+            row = PURE_ROW._replace(returns=VALUE_RETURNS.get(name, ""))
+            return _or_a_part(vm, applied(vm, f"untyped.{name}", row, receiver, args), receiver, name)
         if (result := frames.method(vm, receiver, name, args)) is not None:
             return result
         if name in runnables.RUNS or name == "__call__":

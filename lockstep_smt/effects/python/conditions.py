@@ -29,7 +29,7 @@ from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import elements, iterate
 from lockstep_smt.effects.python.lookups import field, lookup, shape_of
 from lockstep_smt.effects.python.questions import asked, exclusive
-from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, read, term_of
+from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, read, term_of, told_by_identity
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -206,6 +206,8 @@ def identical(vm: Machine, left: Value, right: Value) -> Value:
             return asked(vm, "==", one.term) if other == NOTHING else None
         if type(one) is Ref and type(other) is Ref and one.obj.kind == other.obj.kind == "live":
             return constant(one.obj == other.obj)
+        if type(one) is Ref and type(other) is Ref:
+            told_by_identity(vm, (one.obj, other.obj))
         return None
 
     return _pairwise(vm, left, right, rule, lambda: vm.unknown_truth(0))

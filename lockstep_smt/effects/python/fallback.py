@@ -88,7 +88,7 @@ class _Havoc:
         self.callbacks: list[Value] = []
         self.methods: dict[Obj, tuple[Any, str]] = {}
         self._unread: set[int] = set()
-        self.deps, self.routes = 0, False
+        self.deps, self.routes, self.has_functions = 0, False, False
 
     def change(self, obj: Obj) -> None:
         vm, wild = self.vm, self.wild
@@ -123,6 +123,7 @@ class _Havoc:
             and (obj.kind == "made" or obj.cls is not runtime.FunctionType or vm.table.wraps_users(obj.real))
         ) or obj.cls is Coroutine:
             self.callbacks.append(reference(obj))
+            self.has_functions = True
             return []
         if is_namespace(obj):
             if isinstance(obj.real, type) and vm.table.is_users(obj.real):
@@ -223,7 +224,9 @@ class _Havoc:
         vm = self.vm
 
         def call_all(_: object) -> None:
-            while fresh := {key: each for key, each in self._keyed_callbacks() if key not in vm.calling_back}:
+            while not vm.is_skimming and (
+                fresh := {k: c for k, c in self._keyed_callbacks() if k not in vm.calling_back}
+            ):
                 vm.calling_back.update(fresh)
                 for callback in fresh.values():
                     spent, before = vm.spent_calling_back, vm.work
@@ -232,6 +235,10 @@ class _Havoc:
                     self.deps |= inspect(vm, results, mode="kept").deps
                     self.reach(results)
 
+        if self.has_functions and self.wild.refs[0].obj.path:
+            vm.note("unknown", f"{self.reason}. It is given a function, which it may run in threads of its own")
+            # Reading them would not change that, unless a declaration or an import makes the note count for less.
+            self.callbacks *= GATHERING not in vm.marks
         if self.callbacks and vm.is_exhausted:
             vm.note("unknown", self.reason)
         elif self.callbacks:
@@ -262,7 +269,8 @@ class _Havoc:
             callback = vm.call(callback, Args(more=self.wild, more_keywords=self.wild))
         result = tasks.awaited(vm, callback)
         lazy = result.where(lambda atom: type(atom) is Ref and atom.obj.cls is Iterator)
-        return vm.join(result, elements(vm, lazy)[0] if lazy.options else BOTTOM)
+        items = elements(vm, lazy)[0] if lazy.options else BOTTOM
+        return BOTTOM if vm.ended else vm.join(result, items)
 
     def _code_behind(self, callback: Value) -> list[Any] | None:
         """The project's functions that calling it runs first, if they are loaded ones."""

@@ -149,6 +149,8 @@ class Copier:
         kind: ObjKind
         kind, real = ("made", None) if obj.kind == "live" else (obj.kind, obj.real)
         details = {"cls": obj.cls, "type": obj.type, "path": obj.path, "name": obj.name, "real": real}
+        if kind == "named" and obj.parent is not None:
+            details |= {"parent": self.obj(obj.parent), "key": obj.key}
         return vm.names.obj(("twin", origin, self._site), kind, site=self._site, origin=origin, **details)
 
     def obj(self, obj: Obj) -> Obj:

@@ -54,7 +54,9 @@ def made_once(vm: Machine, cache: Obj, make: Callable[[], Value]) -> Value:
     if given or seen.deps & vm.names.mask("varies"):
         result = result.on(first_come(vm, cache, "what it keeps depends on which task made it, or when"))
     elif any(obj.site is not None and is_changed(vm, obj) for obj in _parts(vm, made)):
-        result = result.on(first_come(vm, cache, "two tasks that both miss make two objects, which are changed"))
+        result = result.on(
+            first_come(vm, cache, "two tasks that both miss make two objects, which are changed or told apart")
+        )
     return vm.join(result.where(lambda atom: type(atom) is not Ref), made).on(result.deps)._replace(order=result.order)
 
 
@@ -65,6 +67,7 @@ def _parts(vm: Machine, value: Value) -> list[Obj]:
         vm.touch(obj)
         pending += (fresh := {part: None for _, part in vm.world.parts(obj) if part not in found})
         found |= fresh
+    vm.world.cached.update(pending)
     return pending
 
 

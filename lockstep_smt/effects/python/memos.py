@@ -78,6 +78,7 @@ def cached_term(vm: Machine, obj: Obj, key: Hashable, key_term: Term | None, fou
     for part in pending:
         vm.touch(part)
         pending += [inner for _, inner in world.parts(part) if inner not in pending and part.kind != "live"]
+    world.cached.update(part for part in pending if part.site is not None)
     return results.pop() if len(results) == 1 and not any(part in world.changed for part in pending) else None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lockstep_smt.effects.domain import loaded, terms
@@ -37,7 +37,7 @@ _OBSERVERS: dict[str, dict[str, int]] = {
     "kept": {},
 }
 _DEEPEST_TERM, _MOST_CHOICES = 4, 12
-CHOICE = "one of"
+CHOICE, _IDENTITY = "one of", "<identity>"
 # Under this mark, a use of a wild object is only noted: see `wild_uses`.
 GATHERING, WILD_USE, CHANGED = "gathering", "wild use", "changed"
 
@@ -51,8 +51,8 @@ def is_set(obj: Obj) -> bool:
 
 
 def is_changed(vm: Machine, obj: Obj, key: Hashable = ANY_KEY) -> bool:
-    if obj.age != "shared":
-        return False
+    if obj.age != "shared" or obj.kind == "wild":
+        return obj.kind == "wild" and not vm.is_skimming
     vm.touch(obj)
     return (keys := vm.world.changed.get(obj)) is not None and (key in keys or any(may_be_equal(key, k) for k in keys))
 
@@ -60,7 +60,13 @@ def is_changed(vm: Machine, obj: Obj, key: Hashable = ANY_KEY) -> bool:
 def read(
     vm: Machine, ref: Ref, key: Hashable, facet: str, key_term: Term | None = None, doubt: str | None = None
 ) -> int:
-    """The source for this read, or 0 if no code changes what it reads."""
+    """The source for this read, or 0 if no code changes what it reads. A wild object may be any that it stands for."""
+    if ref.obj.kind == "wild":
+        return inspect(vm, value_of(ref), mode="kept").deps
+    return _read_of_its_own(vm, ref, key, facet, key_term, doubt)
+
+
+def _read_of_its_own(vm: Machine, ref: Ref, key: Hashable, facet: str, key_term: Term | None, doubt: str | None) -> int:
     if not is_changed(vm, obj := vm.resolve(ref.obj), key):
         return 0
     source = Source("read", obj, key, facet, vm.line)
@@ -141,8 +147,8 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown", through_wild: bool
             inner |= own_order(vm, obj, value.order) & ~own
             if obj not in seen:
                 seen[obj] = ref = ref._replace(obj=obj)
-                reads |= (content := read(vm, ref, ANY_KEY, "value", doubt=doubt))
-                own |= cell.order | (read(vm, ref, ANY_KEY, "order", doubt=doubt) if content else 0)
+                reads |= (content := _read_of_its_own(vm, ref, ANY_KEY, "value", None, doubt))
+                own |= cell.order | (_read_of_its_own(vm, ref, ANY_KEY, "order", None, doubt) if content else 0)
                 deps |= cell.shape | cell.pending
                 sure += [obj] * (doubt is None)
                 if puts_off and obj.kind == "wild":
@@ -161,9 +167,17 @@ def inspect(vm: Machine, *roots: Value, mode: Mode = "shown", through_wild: bool
                 deps, order = deps | own, order | inner
     if order and mode == "shown":
         vm.note("walks", deps=order)
+    if mode == "compared":
+        told_by_identity(vm, (obj for obj in seen if getattr(obj.cls, "__eq__", None) is object.__eq__))
     observed = _observe(vm, list(seen.values()), mode)
     deps |= reads | observed | (order if mode == "shown" else 0)
     return Seen(deps, 0 if mode == "shown" else order, not (reads or observed or unread), list(seen | unread), sure)
+
+
+def told_by_identity(vm: Machine, objects: Iterable[Obj]) -> None:
+    """Two tasks that both miss a cache make two objects. Telling those apart shows it, as changing one would."""
+    for obj in (obj for obj in objects if obj in vm.world.cached):
+        vm.world.note_change(obj, _IDENTITY)
 
 
 def _observe(vm: Machine, refs: list[Ref], mode: Mode) -> int:

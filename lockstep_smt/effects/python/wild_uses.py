@@ -16,7 +16,7 @@ from lockstep_smt.effects.domain.guards import NEVER, Guard
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.values import reference
 from lockstep_smt.effects.python import fallback
-from lockstep_smt.effects.python.machine import Frame
+from lockstep_smt.effects.python.machine import Frame, NotUnderstood
 from lockstep_smt.effects.python.reading import CHANGED, GATHERING, WILD_USE, inspect
 
 if TYPE_CHECKING:
@@ -40,11 +40,11 @@ def gathered(vm: Machine) -> Iterator[None]:
     marks, vm.marks = vm.marks, vm.marks | {GATHERING}
     try:
         yield
-        for uses in _taken_from(vm, vm.log) if not vm.is_skimming else ():
+        for uses in _taken_from(vm, vm.log):
             # What a callback does that is not understood need not call the others again.
             called = set(vm.calling_back)
             pending = [uses]
-            for each in pending:
+            for each in (each for each in pending if not vm.is_skimming):
                 pending += [more for more in _worked_out(vm, each) if more not in pending]
             vm.calling_back = called
     finally:
@@ -69,8 +69,13 @@ def _worked_out(vm: Machine, uses: _Uses) -> list[_Uses]:
     try:
         with vm.inside(vm.names.site(uses.strand or vm.context, (WILD_USE, uses.wild))):
             vm.node, vm.line = None, uses.line
-            deps = fallback.wreak_through(vm, uses.wild) if CHANGED in uses.ways else 0
-            _keep(vm, uses, deps)
+            try:
+                _keep(vm, uses, fallback.wreak_through(vm, uses.wild) if CHANGED in uses.ways else 0)
+            except Exception as error:
+                if vm.strict and not isinstance(error, NotUnderstood):
+                    raise
+                vm.state, vm.log = State(), Log()
+                vm.note("unknown", f"{fallback.reason_of(uses.wild)}, and what that may call could not be followed")
         live, log = vm.state.live - uses.beside, vm.log
     finally:
         vm.state, vm.log, vm.frame, vm.strand, vm.held, vm.catching = outer

@@ -27,9 +27,8 @@ _PAIRS_TRIED = 6
 _FLOODS = (0, 1, 2, 5, 12)
 _VARIATIONS = 8
 _MOST_CONTRADICTIONS = 6
-# In Z3's resources: a write or a test in a trial run, and a search for telling values.
-_COST_OF_A_WRITE, _COST_OF_A_TEST, _COST_OF_A_SEARCH = 600, 100, 200_000
-_OVERDRAFT = 3_000_000
+# In Z3's resources.
+_COST_OF_A_SEARCH, _OVERDRAFT = 200_000, 3_000_000
 # In turn: an order that raises, as the worst that a race can do; readable values; other such values; values that the
 # reducer prover finds.
 _Aim = Literal["raising", "readable", "varied", "telling"]
@@ -91,7 +90,6 @@ def _witness(
         for value, term in values
         if name in triggers.graph.channels and triggers.graph.channels[name].is_input and trace.solver.value(term)
     }
-    cost = sum(_COST_OF_A_WRITE * len(p.writes) + _COST_OF_A_TEST * len(p.answers) for step in plan for p in step)
     aims: list[_Aim] = ["raising"] if _can_raise(triggers, conflict) else []
     aims += ["readable", "varied", "telling"] if conflict.kind == "reducer-order" else ["readable"]
     for aim, (depth, one, other) in itertools.product(aims, meetings[:_PAIRS_TRIED]):
@@ -112,7 +110,7 @@ def _witness(
                     return None
                 continue
             finally:
-                trials.left -= cost * invented.runs + _COST_OF_A_SEARCH * (aim == "telling")
+                trials.left -= invented.spent + _COST_OF_A_SEARCH * (aim == "telling")
             if found and decides and end_alike(triggers, found):
                 trace.indecisive = True
             elif found and (decides or _shows(found)):

@@ -22,6 +22,7 @@ from lockstep_smt.superstep.witness.values import Invented, Source
 
 _MOST_RUNS = 300
 _SOURCES_TRIED = 4
+_COST_OF_A_WRITE, _COST_OF_A_TEST = 100, 20
 
 
 class Contradiction(Exception):
@@ -50,7 +51,6 @@ def fitted_runs(
 
     def both(strict: bool) -> Counterexample:
         left_out: set[Hashable] = set()
-        invented.runs += 1
         first = (acting := _Acting(triggers, conflict, invented, None, left_out, strict)).run(plans[0], depth)
         second = _Acting(triggers, conflict, invented, first, left_out, strict).run(plans[1], depth)
         found = Counterexample(triggers.graph, invented.inputs(0), (first, second))
@@ -136,7 +136,9 @@ class _Acting:
                 continue
             iteration += 1
             step = [self._as_it_goes(planned) for planned in step] if number > depth else step
+            self._invented.spent += _COST_OF_A_TEST * sum(len(planned.answers) for planned in step)
             self._check_tests(number, step)
+            self._invented.spent += _COST_OF_A_WRITE * sum(len(planned.writes) for planned in step)
             steps = self._steps(number, iteration, step, number == depth)
             stepper.run([replace(s, task=replace(s.task, turn_input=given)) if s.task else s for s in steps])
             given = None

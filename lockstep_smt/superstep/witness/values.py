@@ -39,12 +39,12 @@ class Invented:
     """Values by write, the same in both runs. For an echo, the value is what it adds.
 
     Some inputs are `given`. Each `variation` makes up other values. `made_up` says whether any was needed, and
-    `runs` counts the pairs of runs that were tried on them.
+    `spent` what the runs on them have cost, in Z3's resources.
     """
 
     def __init__(self, graph: Graph, given: Mapping[str, Any] | None = None, variation: int = 0) -> None:
         self.graph, self._given, self._variation = graph, given or {}, variation
-        self.made_up, self.runs = False, 0
+        self.made_up, self.spent = False, 0
         self._values: dict[Hashable, Any] = {}
         self._templates: dict[Hashable, Any] = {}
         self._keys: dict[tuple[Place, Key], Hashable] = {}
