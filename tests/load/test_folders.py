@@ -178,6 +178,39 @@ def test_an_argument_with_a_say_is_asked_for(choice):
     assert lockstep_smt.prove("app.py:wire", fix=False).verdict == ("confluent" if "return" in choice else "divergent")
 
 
+@pytest.mark.parametrize(
+    ("wiring", "verdict"),
+    [
+        ("builder.add_conditional_edges(START, lambda s: ['a', 'b'] if deps.wide else 'a', ['a', 'b'])", "divergent"),
+        ("both = deps.wide is True; builder.set_conditional_entry_point(lambda s: ['a', 'b'][: 1 + both])", "unknown"),
+        ("builder.add_edge(START, 'a')\n    if deps.wide: builder.add_edge(START, 'b')", "unknown"),
+    ],
+)
+def test_the_defaults_of_an_object_that_stands_for_an_argument_prove_nothing(wiring, verdict):
+    app(
+        "import dataclasses\n@dataclasses.dataclass\nclass Deps:\n    wide: bool = False\n"
+        "def wire(deps: Deps):\n    builder = StateGraph(State)\n"
+        "    for each in 'ab': builder.add_node(each, lambda state, each=each: {'log': [each]})\n"
+        f"    {wiring}\n    return builder.compile()"
+    )
+    assert lockstep_smt.prove("app.py:wire", fix=False).verdict == verdict
+    write({"pyproject.toml": '[tool.lockstep-smt.arguments."app.py:wire"]\nwide = false'})
+    assert lockstep_smt.prove("app.py:wire", fix=False).verdict == "confluent"
+
+
+def test_any_cell_may_import_from_the_future(prove):
+    future = "from __future__ import annotations\n"
+    cells = [{"cell_type": "code", "source": text} for text in ("import os", future + HEAD, future + RACY)]
+    write({"book.ipynb": json.dumps({"cells": cells}, indent=1)})
+    assert prove("book.ipynb:graph")["verdict"] == "divergent"
+
+
+def test_a_folder_named_like_a_dependency_does_not_hide_it():
+    write({"requirements.txt": "acme\n", "acme/notes.py": ""})
+    app("from acme.client import Client" + RACY)
+    assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "divergent"
+
+
 def test_a_skipped_statement_that_would_have_filled_a_list_rules_out_a_proof():
     app(
         """

@@ -45,7 +45,7 @@ from lockstep_smt.effects.library.table import Row, path_of
 from lockstep_smt.effects.library.text import percent_formatted as percent_formatted
 from lockstep_smt.effects.python import changes, reading
 from lockstep_smt.effects.python.arguments import Args, given
-from lockstep_smt.effects.python.attributes import bound
+from lockstep_smt.effects.python.attributes import Bound, bound
 from lockstep_smt.effects.python.code import member
 from lockstep_smt.effects.python.conditions import is_container, or_else
 from lockstep_smt.effects.python.lookups import lookup
@@ -112,6 +112,8 @@ def may_be_a_graph(path: str) -> bool:
 def _unlisted(vm: Machine, path: str, values: list[Value]) -> Value:
     line = f'"{path}" = "pure"'
     reason = f"`{path}` is in no table; if it is safe, add a line such as `{line}` under [tool.lockstep-smt.libraries]"
+    if path.startswith(f"{loaded.path_of_class(Bound)}."):
+        reason = f"`{path.rpartition('.')[2]}` is called on an attribute whose class is not known"
     if path.rpartition(".")[2] in runnables.RUNS and may_be_a_graph(path):
         vm.note("unknown", f"`{path}` may run a graph, which cannot be read")
     package = path.partition(".")[0]

@@ -1,6 +1,7 @@
 """The arguments with which a factory is called: those of the settings, the server's, and stand-ins for the rest."""
 
 import contextlib
+import enum
 import inspect
 import re
 import sys
@@ -13,7 +14,7 @@ from langgraph.store.memory import InMemoryStore
 
 from lockstep_smt.load.python.attempts import Attempts
 from lockstep_smt.load.python.projects import is_users
-from lockstep_smt.load.stubs.stand_ins import CHAT_MODEL, Stub, is_named_like_a_model, is_stub
+from lockstep_smt.load.stubs.stand_ins import ARGUMENT, CHAT_MODEL, Stub, is_named_like_a_model, is_stub
 from lockstep_smt.support.errors import InputError, did_you_mean
 from lockstep_smt.support.signatures import signature_of
 
@@ -36,11 +37,13 @@ class Arguments:
         values = {}
         for name, parameter in parameters.items():
             self._seen.add(name)
-            if name in self._given and not depth:
+            if name in self._given:
                 values[name], self.described[name] = self._given[name], "from the settings"
             elif parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 continue
-            elif parameter.default is parameter.empty or (self._served and len(parameters) < 3 and not depth):
+            elif parameter.default is parameter.empty or (
+                _is_option(parameter, factory) if depth else self._served and len(parameters) < 3
+            ):
                 values[name] = self._stand_in(parameter, factory, depth)
         function = inspect.unwrap(inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory)
         if hasattr(function, "__code__"):
@@ -74,12 +77,25 @@ class Arguments:
         elif isinstance(hint, type) and not _is_own(hint) and hint.__module__ not in ("builtins", "typing", "inspect"):
             path = f"{hint.__module__}.{hint.__qualname__}"
         else:
-            path = f"<the argument {name}>"
+            path = f"{ARGUMENT} {name}>"
         is_model = is_named_like_a_model(name) or name.rpartition("_")[2] == "model"
         if is_model and hint is not str and (path.startswith("<") or "runnable" in path.lower()):
             path, self.described[name] = CHAT_MODEL, "as a chat model"
         self._attempts.arguments[f"{path}()"] = name
         return Stub(f"{path}()", self._attempts.uses)
+
+
+def _is_option(parameter: inspect.Parameter, cls: type) -> bool:
+    """A plain value in an object that stands for an argument. The real caller chooses it, so its default says nothing.
+
+    Settings come from the environment, which the analysis already takes for unknown.
+    """
+    if any(base.__name__ == "BaseSettings" for base in cls.__mro__):
+        return False
+    words = set(re.findall(r"\w+", str(parameter.annotation))) - {"class", "typing", "Optional", "None"}
+    if parameter.default is None:
+        return bool(words) and words <= {"bool", "int", "float", "str"}
+    return isinstance(parameter.default, int | float | str | enum.Enum)
 
 
 def _is_own(hint: Any) -> bool:

@@ -16,6 +16,8 @@ SUFFIX = ".ipynb"
 _MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?[%!]\s*[\w./%!]|(\s*)(?:pip|conda|uv) +install |(\s*)[\w.]+\?+\s*$")
 # These run the rest of their cell as Python.
 _WRAPPING = re.compile(r"\s*%%(time|capture|prun)\b")
+_FUTURE = re.compile(r"from __future__ import annotations\s*(#|$)")
+_DEFINITION = re.compile(r"\s*(class|def|async def) ")
 _DEEPEST = 256
 
 
@@ -46,7 +48,15 @@ def read_notebook(path: str | Path) -> Notebook:
             lines += [""] * max(wanted - 1 - len(lines), 0)
             starts.append((len(lines) + 1, number))
             lines += _python(re.split(r"\r\n|\r|\n", "".join(map(str, source))))
-    return Notebook("".join(f"{line}\n" for line in lines), tuple(starts) or ((1, 1),))
+    return Notebook("".join(f"{line}\n" for line in _with_future_first(lines)), tuple(starts) or ((1, 1),))
+
+
+def _with_future_first(lines: list[str]) -> list[str]:
+    """Any cell may import from `__future__`. Moving that up changes nothing while no class or function precedes it."""
+    found = [number for number, line in enumerate(lines) if _FUTURE.match(line)]
+    if not found or (lines[0] and found[0]) or any(map(_DEFINITION.match, lines[: found[0]])):
+        return lines
+    return [lines[found[0]], *("" if number in found else line for number, line in enumerate(lines) if number)]
 
 
 def _source_lines(file: TextFile) -> list[int]:
@@ -66,7 +76,6 @@ def _python(lines: list[str]) -> list[str]:
 
 
 def _parses(lines: list[str]) -> bool:
-
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse("\n".join(lines))

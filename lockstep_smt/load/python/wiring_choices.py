@@ -13,7 +13,7 @@ from langgraph.graph import StateGraph
 from lockstep_smt.load.langgraph.call_sites import statements_around, syntax_tree
 from lockstep_smt.load.python.detours import targets_of
 from lockstep_smt.load.python.projects import is_users, shown_path
-from lockstep_smt.load.stubs.stand_ins import Uses, is_stub
+from lockstep_smt.load.stubs.stand_ins import ARGUMENT, Uses, is_stub
 from lockstep_smt.notation.source import own_nodes
 from lockstep_smt.support.monkeypatch import patched
 
@@ -108,7 +108,7 @@ class _Scope:
     """One function or module. `decided` has the variables whose values a stand-in chose, each with that stand-in."""
 
     def __init__(self, node: ast.AST, names: Mapping[str, Any], wiring: set[str], decided: Mapping[str, str]) -> None:
-        self._nodes, self._names, self._wiring = list(own_nodes(node)), names, wiring
+        self._node, self._nodes, self._names, self._wiring = node, list(own_nodes(node)), names, wiring
         self.decided = dict(decided)
 
     def _value(self, node: ast.AST) -> Any:
@@ -173,6 +173,16 @@ class _Scope:
                     yield test.lineno, cause
             elif isinstance(node, ast.Call) and _is_wiring_call(node):
                 yield from ((node.lineno, cause) for part in _names_in(node) if (cause := self._cause(part)))
+        yield from self._captured_flags()
+
+    def _captured_flags(self) -> Iterator[tuple[int, str]]:
+        """A router would take what was worked out from an argument's stand-in for a constant."""
+        flags = {name: cause for name, cause in self.decided.items() if cause.startswith(ARGUMENT)}
+        functions = (node for node in ast.walk(self._node) if isinstance(node, (ast.Lambda, *_FUNCTIONS)))
+        for function in (each for each in functions if each is not self._node) if flags else ():
+            for node in ast.walk(function):
+                if isinstance(node, ast.Name) and node.id in flags and type(self._value(node)) in (bool, int):
+                    yield node.lineno, flags[node.id]
 
 
 def _names_in(call: ast.Call) -> list[ast.expr]:

@@ -38,7 +38,7 @@ _MOVED = {
     "langchain.schema.messages": ("langchain_core.messages",),
     "langchain.schema.output_parser": ("langchain_core.output_parsers",),
     "langchain.schema.runnable": ("langchain_core.runnables",),
-    "langgraph.graph.graph": ("langgraph.graph",),
+    "langgraph.graph.graph": ("langgraph.graph", "langgraph.types"),
     "langgraph.pregel": ("langgraph.types",),
     "langgraph.constants": ("langgraph.types",),
     "langgraph.graph": ("langgraph.types",),

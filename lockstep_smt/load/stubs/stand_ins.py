@@ -13,6 +13,7 @@ _MARK = "__lockstep_smt_stub__"
 # The name of the stub whose value steered each file and line.
 Uses = dict[tuple[str, int], str]
 CHAT_MODEL = "langchain_core.language_models.BaseChatModel"
+ARGUMENT = "<the argument"
 
 
 def is_named_like_a_model(name: str) -> bool:
