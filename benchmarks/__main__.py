@@ -13,9 +13,11 @@ from benchmarks.environments import unit
 from benchmarks.measure import ROOT, Record
 
 RESULTS = ROOT / "benchmarks" / "results"
+OURS = ("speed", "accuracy", "reducers", "explore")
 PARTS: dict[str, Callable[[Path], Record]] = {
     "speed": speed.ours,
     "accuracy": accuracy.ours,
+    "reducers": laws.ours,
     "explore": exploring.ours,
     "lockstep-agents": lambda folder: speed.lockstep_agents(folder) | accuracy.lockstep_agents(folder),
     "spin": speed.spin,
@@ -56,9 +58,7 @@ def main() -> int:
     if "speed" in results:
         page.write(results)
         print(f"over budget: {'; '.join(tables.over_budget(results)) or 'nothing'}")
-    wrong = [
-        name for part in ("speed", "accuracy", "explore") if part in chosen for name in wrong_answers(results[part])
-    ]
+    wrong = [name for part in OURS if part in chosen for name in wrong_answers(results[part])]
     if wrong:
         print(f"wrong answers: {', '.join(wrong)}")
     return bool(wrong)

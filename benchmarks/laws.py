@@ -29,7 +29,15 @@ def _holds() -> dict[str, bool]:
     return {name: case["laws"][LAW] for name, case in LABELS.items()}
 
 
-def ours(folder: Path, *options: str) -> Record:
+def ours(folder: Path) -> Record:
+    return {"version": version(US), "reducers": _median(folder), "bare_reducers": _median(folder, "--no-conditions")}
+
+
+def _median(folder: Path, *options: str) -> Record:
+    return sorted((_one_pass(folder, *options) for _ in range(3)), key=lambda record: record["cpu"])[1]
+
+
+def _one_pass(folder: Path, *options: str) -> Record:
     command = [str(programs(US) / US), "reducer", "--json", "--law", LAW, *options]
     runs = [run([*command, Path(shutil.copy(file, folder)).name], folder, _CAP) for file in FILES]
     reports = {name: report for each in runs for name, report in each.json().get("reducers", {}).items()}

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from benchmarks import laws, promela, workloads
+from benchmarks import promela, workloads
 from benchmarks.checking import problem_with
 from benchmarks.environments import US, programs, version
 from benchmarks.measure import CASES, DRIVERS, Command, Record, Run, median, side_by_side
@@ -173,13 +173,7 @@ def ours(folder: Path) -> Record:
         print(name, rows[name], flush=True)
     rows |= _against_the_import(folder)
     curves = _curves(lambda workload, folder: _our_spec(workload, folder, repeats=1), folder, OUR_SIZES)
-    return {
-        "version": version(US),
-        "rows": rows,
-        "curves": curves,
-        "reducers": laws.ours(folder),
-        "bare_reducers": laws.ours(folder, "--no-conditions"),
-    }
+    return {"version": version(US), "rows": rows, "curves": curves}
 
 
 def lockstep_agents_states(spec: Record) -> bool:

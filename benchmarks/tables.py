@@ -12,6 +12,7 @@ Results = Mapping[str, Record]
 PEERS = ("lockstep-agents", "spin")
 NAMES = {
     "speed": "lockstep-smt",
+    "reducers": "lockstep-smt",
     "accuracy": "lockstep-smt",
     "explore": "lockstep-smt",
     "lockstep-agents": "lockstep-agents",
@@ -69,10 +70,9 @@ def _rows(ours: Record) -> dict[str, tuple[str, str, bool]]:
 
 
 def over_budget(results: Results) -> list[str]:
-    ours = results["speed"]
-    slow = [title for title, _, within in _rows(ours).values() if not within]
-    peer = results.get("crosshair")
-    behind = peer and units(peer["reducers"], peer) < CROSSHAIR_FACTOR * units(ours["reducers"], ours)
+    slow = [title for title, _, within in _rows(results["speed"]).values() if not within]
+    ours, peer = results.get("reducers"), results.get("crosshair")
+    behind = ours and peer and units(peer["reducers"], peer) < CROSSHAIR_FACTOR * units(ours["reducers"], ours)
     return slow + ["Reducers, beside CrossHair"] * bool(behind)
 
 
@@ -107,8 +107,10 @@ def accuracy(results: Results) -> str:
 
 
 def reducers(results: Results) -> str:
-    parts = {name: results[name] for name in ("speed", "crosshair", "hypothesis") if name in results}
-    parts = {"speed": parts["speed"], "bare": parts["speed"] | {"reducers": parts["speed"]["bare_reducers"]}} | parts
+    if (ours := results.get("reducers")) is None:
+        return "Not run."
+    parts = {"reducers": ours, "bare": ours | {"reducers": ours["bare_reducers"]}}
+    parts |= {name: results[name] for name in ("crosshair", "hypothesis") if name in results}
     spent = {name: units(part["reducers"], part) for name, part in parts.items()}
     names = NAMES | {"bare": "lockstep-smt `--no-conditions`"}
     rows = (
@@ -118,7 +120,7 @@ def reducers(results: Results) -> str:
     table = _table(["Tool", *_SCORES, "Units in all", "MB"], rows)
     if "crosshair" not in spent:
         return table
-    full, bare = (spent["crosshair"] / spent[name] for name in ("speed", "bare"))
+    full, bare = (spent["crosshair"] / spent[name] for name in ("reducers", "bare"))
     return f"{table}\n\nCrossHair takes {full:.1f} times as long, or {bare:.1f} times beside `--no-conditions`."
 
 

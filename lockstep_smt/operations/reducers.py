@@ -141,8 +141,10 @@ def check(
             found = reports(target.function, start, declared, target.namespace, laws, obligations, conditions, given)
             yield from redacted_each(found)
 
+    # What is worked out here is kept for the next reducer. What a child works out is lost with it.
     prepare_for_children()
     parse_ahead(target.function)
+    Redactor()
     try:
         for latest in isolated(produce, timeout, quiet=True):
             report = latest

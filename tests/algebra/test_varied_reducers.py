@@ -13,7 +13,14 @@ from lockstep_smt.load.reducer_targets import declared_types, reducer_targets
 FOLDER = Path(__file__).parents[1] / "cases" / "reducers_varied"
 LAW = "order_independent"
 # All forty in each file are order-independent.
-PROVED_AT_LEAST = {"first.py": 33, "second.py": 32, "grouping.py": 37, "lattices.py": 37}
+PROVED_AT_LEAST = {
+    "first.py": 33,
+    "second.py": 32,
+    "third.py": 38,
+    "fourth.py": 37,
+    "grouping.py": 37,
+    "lattices.py": 37,
+}
 
 
 def is_proved(target, limit=proving.LIMIT):

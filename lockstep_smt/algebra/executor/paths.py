@@ -95,7 +95,7 @@ class Paths:
 
     def evident(self, term: Term, depth: int = _EVALUATION_DEPTH) -> bool | None:
         """The condition's value if the path plainly settles it. No solver is asked: infeasible paths do no harm."""
-        if term.constant:
+        if term.op == "const":
             return term is t.TRUE
         if term.op == "not":
             value = self.evident(term.args[0], depth)
@@ -103,8 +103,13 @@ class Paths:
         if term in self._known or not depth or term.op not in ("and", "or"):
             return self._known.get(term)
         decisive = term.op == "or"
-        values = {self.evident(part, depth - 1) for part in term.args}
-        return decisive if decisive in values else None if None in values else not decisive
+        result: bool | None = not decisive
+        for part in term.args:
+            if (value := self.evident(part, depth - 1)) is decisive:
+                return decisive
+            if value is None:
+                result = None
+        return result
 
     @contextlib.contextmanager
     def assuming(self, condition: Term, variables: Sequence[Term] = ()) -> Iterator[None]:
