@@ -140,11 +140,13 @@ def _filled(cls: Any, contents: Callable[[], Any]) -> Any:
 
 def to_source(value: Any, name_of: Callable[[type], str] = lambda cls: cls.__name__) -> str:
     """A Python expression for the value, the same under every hash seed. `name_of` spells classes."""
+    cls: Any = type(value)
+    if cls is str or cls is int or cls is bool or value is None:
+        return repr(value)
 
     def spelt(items: Iterable[Any]) -> str:
-        return ", ".join(to_source(item, name_of) for item in items)
+        return ", ".join([to_source(item, name_of) for item in items])
 
-    cls: Any = type(value)
     if isinstance(value, Enum):
         named = value.name in cls.__members__ and value.name.isidentifier() and not keyword.iskeyword(value.name)
         return f"{name_of(cls)}.{value.name}" if named else f"{name_of(cls)}({value.value!r})"
@@ -154,7 +156,7 @@ def to_source(value: Any, name_of: Callable[[type], str] = lambda cls: cls.__nam
         given = getattr(value, "model_fields_set", fields)
         return f"{name_of(cls)}({', '.join(f'{name}={spelt([v])}' for name, v in fields.items() if name in given)})"
     if isinstance(value, Mapping):
-        text = "{" + ", ".join(f"{spelt([key])}: {spelt([item])}" for key, item in value.items()) + "}"
+        text = "{" + ", ".join(f"{to_source(k, name_of)}: {to_source(v, name_of)}" for k, v in value.items()) + "}"
         return f"{name_of(cls)}({text})" if isinstance(value, Counter) else text
     if isinstance(value, list):
         return f"[{spelt(value)}]"
