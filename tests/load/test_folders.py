@@ -183,6 +183,11 @@ def test_an_argument_with_a_say_is_asked_for(choice):
     [
         ("builder.add_conditional_edges(START, lambda s: ['a', 'b'] if deps.wide else 'a', ['a', 'b'])", "divergent"),
         ("both = deps.wide is True; builder.set_conditional_entry_point(lambda s: ['a', 'b'][: 1 + both])", "unknown"),
+        (
+            "to = ['a', 'b'] if deps.wide is True else ['a']; builder.set_conditional_entry_point(lambda s: to)",
+            "unknown",
+        ),
+        ("to = 'ab' if deps.wide is True else 'a'; builder.set_conditional_entry_point(lambda s: [*to])", "unknown"),
         ("builder.add_edge(START, 'a')\n    if deps.wide: builder.add_edge(START, 'b')", "unknown"),
     ],
 )

@@ -173,16 +173,16 @@ class _Scope:
                     yield test.lineno, cause
             elif isinstance(node, ast.Call) and _is_wiring_call(node):
                 yield from ((node.lineno, cause) for part in _names_in(node) if (cause := self._cause(part)))
-        yield from self._captured_flags()
+        yield from self._captured_choices()
 
-    def _captured_flags(self) -> Iterator[tuple[int, str]]:
+    def _captured_choices(self) -> Iterator[tuple[int, str]]:
         """A router would take what was worked out from an argument's stand-in for a constant."""
-        flags = {name: cause for name, cause in self.decided.items() if cause.startswith(ARGUMENT)}
+        chosen = {name: cause for name, cause in self.decided.items() if cause.startswith(ARGUMENT)}
         functions = (node for node in ast.walk(self._node) if isinstance(node, (ast.Lambda, *_FUNCTIONS)))
-        for function in (each for each in functions if each is not self._node) if flags else ():
+        for function in (each for each in functions if each is not self._node) if chosen else ():
             for node in ast.walk(function):
-                if isinstance(node, ast.Name) and node.id in flags and type(self._value(node)) in (bool, int):
-                    yield node.lineno, flags[node.id]
+                if isinstance(node, ast.Name) and node.id in chosen and not is_stub(self._value(node)):
+                    yield node.lineno, chosen[node.id]
 
 
 def _names_in(call: ast.Call) -> list[ast.expr]:
