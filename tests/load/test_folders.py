@@ -188,6 +188,11 @@ def test_an_argument_with_a_say_is_asked_for(choice):
             "unknown",
         ),
         ("to = 'ab' if deps.wide is True else 'a'; builder.set_conditional_entry_point(lambda s: [*to])", "unknown"),
+        (
+            "import functools; to = ['a', 'b'] if deps.wide is True else ['a']\n"
+            "    builder.set_conditional_entry_point(functools.partial(lambda names, s: names, to))",
+            "unknown",
+        ),
         ("builder.add_edge(START, 'a')\n    if deps.wide: builder.add_edge(START, 'b')", "unknown"),
     ],
 )

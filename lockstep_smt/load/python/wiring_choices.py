@@ -178,9 +178,10 @@ class _Scope:
     def _captured_choices(self) -> Iterator[tuple[int, str]]:
         """A router would take what was worked out from an argument's stand-in for a constant."""
         chosen = {name: cause for name, cause in self.decided.items() if cause.startswith(ARGUMENT)}
-        functions = (node for node in ast.walk(self._node) if isinstance(node, (ast.Lambda, *_FUNCTIONS)))
-        for function in (each for each in functions if each is not self._node) if chosen else ():
-            for node in ast.walk(function):
+        # A call may keep what it is given, as `partial` does.
+        captors = (node for node in ast.walk(self._node) if isinstance(node, (ast.Call, ast.Lambda, *_FUNCTIONS)))
+        for captor in (each for each in captors if each is not self._node) if chosen else ():
+            for node in ast.walk(captor):
                 if isinstance(node, ast.Name) and node.id in chosen and not is_stub(self._value(node)):
                     yield node.lineno, chosen[node.id]
 
