@@ -194,11 +194,34 @@ def test_an_argument_with_a_say_is_asked_for(choice):
             "unknown",
         ),
         ("builder.add_edge(START, 'a')\n    if deps.wide: builder.add_edge(START, 'b')", "unknown"),
+        ("builder.set_conditional_entry_point(Router(deps).route)", "unknown"),
+        ("builder.set_conditional_entry_point(to_all('ab' if deps.wide is True else 'a'))", "unknown"),
+        ("builder.set_conditional_entry_point(to_all(names_for(deps)))", "unknown"),
+        ("builder.set_conditional_entry_point(to_all((lambda d: 'ab'[: 1 + (d.wide is True)])(deps)))", "unknown"),
+        ("builder.set_conditional_entry_point(to_all('ab'[: 1 + isinstance(deps.wide, str)]))", "unknown"),
+        ("text = f'{deps.wide}'; builder.set_conditional_entry_point(to_all('ab'[: 1 + text.count('Tr')]))", "unknown"),
+        (
+            "text = f'{deps.wide}'; builder.set_conditional_entry_point(lambda s: ['a', 'b'] if text == 'y' else 'a')",
+            "divergent",
+        ),
+        (
+            "kept = {}; kept['to'] = names_for(deps); builder.set_conditional_entry_point(lambda s: [*kept['to']])",
+            "unknown",
+        ),
+        (
+            "if deps.wide is None: raise ValueError\n    if deps.wide: print('wide')\n"
+            "    prompt = f'Is it {deps.wide}?'; builder.set_conditional_entry_point(lambda s: 'a' if prompt else 'b')",
+            "confluent",
+        ),
     ],
 )
 def test_the_defaults_of_an_object_that_stands_for_an_argument_prove_nothing(wiring, verdict):
     app(
         "import dataclasses\n@dataclasses.dataclass\nclass Deps:\n    wide: bool = False\n"
+        "def to_all(names): return lambda state: [*names]\n"
+        "def names_for(deps):\n    if deps.wide is True: return 'ab'\n    return 'a'\n"
+        "class Router:\n    def __init__(self, deps): self.to = ['a', 'b'] if deps.wide is True else ['a']\n"
+        "    def route(self, state): return self.to\n"
         "def wire(deps: Deps):\n    builder = StateGraph(State)\n"
         "    for each in 'ab': builder.add_node(each, lambda state, each=each: {'log': [each]})\n"
         f"    {wiring}\n    return builder.compile()"

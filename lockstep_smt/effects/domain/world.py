@@ -30,7 +30,7 @@ from lockstep_smt.effects.domain.values import (
     value_of,
 )
 from lockstep_smt.load.secrets.configured import configured_names
-from lockstep_smt.load.stubs.stand_ins import is_stub
+from lockstep_smt.load.stubs.stand_ins import ARGUMENT, is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
 from lockstep_smt.support.monkeypatch import replaced_by
@@ -160,6 +160,7 @@ class World:
             return self._setting(real, name)
         if loaded.is_constant(real):
             hidden = type(real) in (str, bytes, int, float) and self.is_secret(real)
+            hidden = hidden or (type(real) is str and ARGUMENT in real)
             return value_of(
                 Opaque(type(real), self.names.term("loaded", name, id(real))) if hidden else Const(real, type(real))
             )

@@ -49,7 +49,8 @@ class Arguments:
         if hasattr(function, "__code__"):
             self._attempts.choices.note_call(function.__code__, values)
         placed = [values.pop(n) for n, p in parameters.items() if p.kind is p.POSITIONAL_ONLY and n in values]
-        return factory(*placed, **values)
+        with self._attempts.kept.watching():
+            return factory(*placed, **values)
 
     def require_all_used(self, target: str) -> None:
         for name in sorted(self._given.keys() - self._seen):

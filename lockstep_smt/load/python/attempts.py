@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TypeVar
 
+from lockstep_smt.load.python.argument_choices import ArgumentChoices
 from lockstep_smt.load.python.objects import forget
 from lockstep_smt.load.python.projects import own_modules
 from lockstep_smt.load.python.stopping import TooLate
@@ -53,6 +54,7 @@ class Attempts:
         self.uses: Uses = {}
         self.arguments: dict[str, str] = {}
         self.skips, self.choices, self._placeholders = Skips(self.uses), WiringChoices(self.uses), Placeholders()
+        self.kept = ArgumentChoices(self.arguments, self.uses)
         self._imports = MissingImports(self._placeholders, self.uses)
 
     @property
@@ -94,6 +96,7 @@ class Attempts:
         unskipped: InputError | None = None
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             self.skips.start_over()
+            self.kept.clear()
             leniency = lenient_langgraph() if self._stub_missing or self.arguments else contextlib.nullcontext()
             try:
                 with leniency, self.choices.watching(), self.skips.detours.installed():
@@ -127,9 +130,9 @@ class Attempts:
         return bool(self.arguments or (self._stub_missing and lacking)) and self.skips.add_failure(cause)
 
     def _refuse_choices(self, target: str) -> None:
-        if not (self.arguments or self.replaced) or (choice := self.choices.first()) is None:
+        if not (self.arguments or self.replaced) or (choice := self.choices.first() or self.kept.first()) is None:
             return
-        where = f"the wiring at {choice.place} depends on"
+        where = f"the graph, as built at {choice.place}, depends on"
         for name in (name for stub, name in self.arguments.items() if choice.stand_in.startswith(stub)):
             table = f'[tool.lockstep-smt.arguments."{target}"]'
             raise Unloadable(f"{where} the argument `{name}`", f"give `{name} = ...` under {table} in pyproject.toml")

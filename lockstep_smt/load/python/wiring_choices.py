@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from types import CodeType, FrameType
@@ -13,7 +14,7 @@ from langgraph.graph import StateGraph
 from lockstep_smt.load.langgraph.call_sites import statements_around, syntax_tree
 from lockstep_smt.load.python.detours import targets_of
 from lockstep_smt.load.python.projects import is_users, shown_path
-from lockstep_smt.load.stubs.stand_ins import ARGUMENT, Uses, is_stub
+from lockstep_smt.load.stubs.stand_ins import Uses, is_stub
 from lockstep_smt.notation.source import own_nodes
 from lockstep_smt.support.monkeypatch import patched
 
@@ -71,7 +72,7 @@ class WiringChoices:
         # What one method decided may steer another.
         attributes: dict[str, str] = {}
         for code, names in scopes:
-            if (node := _node_of(code)) is not None:
+            if (node := node_of(code)) is not None:
                 scope = _Scope(node, names, wiring, attributes)
                 scope.spread({line: name for (file, line), name in self._uses.items() if file == code.co_filename})
                 attributes |= {name: cause for name, cause in scope.decided.items() if name.startswith("self.")}
@@ -79,15 +80,17 @@ class WiringChoices:
                     return Choice(f"{shown_path(code.co_filename)}:{line}", cause)
         for (file, line), name in sorted(self._uses.items()):
             for statement in statements_around(file, line)[-1:] if is_users(file) else ():
-                if _test_of(statement) is not None and any(map(_is_wiring_call, ast.walk(statement))):
+                if condition_of(statement) is not None and any(map(_is_wiring_call, ast.walk(statement))):
                     return Choice(f"{shown_path(file)}:{line}", name)
         return None
 
 
-def _node_of(code: CodeType) -> ast.AST | None:
+def node_of(code: CodeType) -> ast.AST | None:
     tree = syntax_tree(code.co_filename)
     if code.co_name == "<module>":
         return tree
+    if code.co_name == "<lambda>":
+        return next((n for n in ast.walk(tree) if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno), None)
     named = (node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS) and node.name == code.co_name)
     return next((n for n in named if min(p.lineno for p in (n, *n.decorator_list)) == code.co_firstlineno), None)
 
@@ -96,12 +99,25 @@ def _is_wiring_call(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in WIRING_METHODS
 
 
-def _test_of(node: ast.AST) -> ast.expr | None:
+def condition_of(node: ast.AST) -> ast.expr | None:
     if isinstance(node, ast.If | ast.While | ast.IfExp):
         return node.test
     return (
         node.iter if isinstance(node, ast.For | ast.AsyncFor) else node.subject if isinstance(node, ast.Match) else None
     )
+
+
+def value_in(node: ast.AST, names: Mapping[str, Any]) -> Any:
+    """What a variable, an attribute or an entry holds, found without running any code."""
+    if isinstance(node, ast.Name):
+        return names.get(node.id)
+    holder = value_in(node.value, names) if isinstance(node, ast.Attribute | ast.Subscript) else None
+    if is_stub(holder):
+        return getattr(holder, getattr(node, "attr", "__none__"), holder)
+    if isinstance(node, ast.Attribute):
+        return inspect.getattr_static(holder, node.attr, None)
+    key = getattr(getattr(node, "slice", None), "value", None)
+    return holder.get(key) if type(holder) is dict and isinstance(key, str) else None
 
 
 class _Scope:
@@ -111,22 +127,11 @@ class _Scope:
         self._node, self._nodes, self._names, self._wiring = node, list(own_nodes(node)), names, wiring
         self.decided = dict(decided)
 
-    def _value(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.Name):
-            return self._names.get(node.id)
-        holder = self._value(node.value) if isinstance(node, ast.Attribute | ast.Subscript) else None
-        if is_stub(holder):
-            return getattr(holder, getattr(node, "attr", "__none__"), holder)
-        if isinstance(node, ast.Attribute):
-            return getattr(holder, "__dict__", {}).get(node.attr)
-        key = getattr(getattr(node, "slice", None), "value", None)
-        return holder.get(key) if type(holder) is dict and isinstance(key, str) else None
-
     def _cause(self, expression: ast.AST, of_stubs: bool = True) -> str | None:
         for node in ast.walk(expression):
             if isinstance(node, ast.Name | ast.Attribute) and (cause := self.decided.get(_dotted(node))):
                 return cause
-            if of_stubs and is_stub(value := self._value(node)):
+            if of_stubs and is_stub(value := value_in(node, self._names)):
                 return repr(value)
         return None
 
@@ -135,7 +140,7 @@ class _Scope:
         while known < len(self.decided):
             known = len(self.decided)
             for node in (node for node in self._nodes if isinstance(node, ast.stmt)):
-                if (test := _test_of(node)) is not None:
+                if (test := condition_of(node)) is not None:
                     cause = self._cause(test) or used.get(node.lineno)
                 elif (value := getattr(node, "value", None)) is not None and not _is_wiring_call(value):
                     tests = (self._cause(part) for part in ast.walk(value) if isinstance(part, _DECIDING))
@@ -150,7 +155,7 @@ class _Scope:
     def _wires(self, whole: ast.AST) -> bool:
         for call in (node for node in own_nodes(whole) if isinstance(node, ast.Call)):
             name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
-            builders = (type(self._value(argument)) is StateGraph for argument in call.args)
+            builders = (type(value_in(argument, self._names)) is StateGraph for argument in call.args)
             if _is_wiring_call(call) or name in self._wiring or any(builders):
                 return True
         return False
@@ -168,22 +173,11 @@ class _Scope:
 
     def choices(self) -> Iterator[tuple[int, str]]:
         for node in self._nodes:
-            if (test := _test_of(node)) is not None and (cause := self._cause(test)):
+            if (test := condition_of(node)) is not None and (cause := self._cause(test)):
                 if self._wires(node) or self._is_left_early(node):
                     yield test.lineno, cause
             elif isinstance(node, ast.Call) and _is_wiring_call(node):
                 yield from ((node.lineno, cause) for part in _names_in(node) if (cause := self._cause(part)))
-        yield from self._captured_choices()
-
-    def _captured_choices(self) -> Iterator[tuple[int, str]]:
-        """A router would take what was worked out from an argument's stand-in for a constant."""
-        chosen = {name: cause for name, cause in self.decided.items() if cause.startswith(ARGUMENT)}
-        # A call may keep what it is given, as `partial` does.
-        captors = (node for node in ast.walk(self._node) if isinstance(node, (ast.Call, ast.Lambda, *_FUNCTIONS)))
-        for captor in (each for each in captors if each is not self._node) if chosen else ():
-            for node in ast.walk(captor):
-                if isinstance(node, ast.Name) and node.id in chosen and not is_stub(self._value(node)):
-                    yield node.lineno, chosen[node.id]
 
 
 def _names_in(call: ast.Call) -> list[ast.expr]:
