@@ -34,7 +34,7 @@ VARIABLES = {
 class Law:
     """`witness` has the statement's arguments as Python expressions, and `sides` what its two sides gave.
 
-    `holds_if` lists proved weakenings of a refuted law. `proved_for` lists types for which an unknown law is proved.
+    `holds_if` lists proved weakenings of a law. `proved_for` lists types for which an unknown law is proved.
     """
 
     status: Status

@@ -1,17 +1,10 @@
 """Offer a reducer of `lockstep_smt.reducers`, which lets the writers stay parallel."""
 
-from rich.text import Text
-
 from lockstep_smt.load.python.sequences import is_a_sequence
 from lockstep_smt.model import types
 from lockstep_smt.model.laws import Replacement
 from lockstep_smt.model.replacements import replacement_for
 from lockstep_smt.model.results import Finding
-from lockstep_smt.report.terminal.lines import labelled
-
-
-def suggestion(replacement: Replacement) -> list[Text]:
-    return labelled("help", f"`lockstep_smt.reducers:{replacement.name}` is order-independent; {replacement.changes}")
 
 
 def replacement_in(finding: Finding) -> Replacement | None:

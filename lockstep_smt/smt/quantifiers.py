@@ -116,8 +116,21 @@ class _Grounding:
         return bool(new) and len(self.seen) < most_terms
 
 
+@functools.lru_cache(maxsize=4096)
+def _applications(quantified: Term) -> list[Term]:
+    """Those that have one of its variables as an argument."""
+    bound, found, pending, seen = frozenset(quantified.payload), [], list(quantified.args), set()
+    while pending:
+        if (term := pending.pop()) not in seen and not bound.isdisjoint(term.free):
+            seen.add(term)
+            pending += reversed(term.args)
+            if term.op == "apply" and not bound.isdisjoint(term.args):
+                found.append(term)
+    return found
+
+
 def _positions(quantified: Term) -> list[list[_Position]]:
-    applications = [term for term in t.subterms(quantified.args) if term.op == "apply"]
+    applications = _applications(quantified)
     return [
         list(
             dict.fromkeys(
@@ -132,7 +145,7 @@ def _positions(quantified: Term) -> list[list[_Position]]:
 def _keys(quantified: Term) -> dict[tuple[Term, ...], list[tuple[Symbol, list[int]]]]:
     """Disjoint groups of its variables that are arguments of one function, with each such function and the places."""
     found: dict[tuple[Term, ...], list[tuple[Symbol, list[int]]]] = {}
-    applications = [term for term in t.subterms(quantified.args) if term.op == "apply"]
+    applications = _applications(quantified) if len(quantified.payload) > 1 else []
     for term in sorted(applications, key=lambda term: -sum(argument in quantified.payload for argument in term.args)):
         key = tuple(variable for variable in quantified.payload if variable in term.args)
         if len(key) > 1 and (key in found or all(set(key).isdisjoint(other) for other in found)):

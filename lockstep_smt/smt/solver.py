@@ -78,9 +78,9 @@ _unused: list[Any] = []
 def one_context() -> Iterator[None]:
     """The solvers made inside share a context, which takes longer to create than most small queries take to answer.
 
-    Their answers then depend on the earlier queries of the block, but on nothing outside it.
+    Their answers then depend on the earlier queries of the block, but on nothing outside the outermost one.
     """
-    token = _contexts.set([])
+    token = _contexts.set([] if (outer := _contexts.get()) is None else outer)
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 """SMT terms as shared, immutable Python objects. The constructors fold constants; equal terms are identical."""
 
+import functools
 import itertools
 import operator
 import weakref
@@ -158,6 +159,23 @@ def any_of(terms: Iterable[Term]) -> Term:
 
 def implies(premise: Term, conclusion: Term) -> Term:
     return ~premise | conclusion
+
+
+def clash(one: Term, other: Term) -> bool:
+    """Whether their forms alone show that they cannot both hold."""
+    mine = _implied(one, True)
+    return any((term, not value) in mine for term, value in _implied(other, True))
+
+
+@functools.lru_cache(maxsize=4096)
+def _implied(term: Term, value: bool) -> frozenset[tuple[Term, bool]]:
+    """Truth values of its parts that follow from its own."""
+    if term.op == "not":
+        return _implied(term.args[0], not value)
+    if term.op not in ("and", "or"):
+        return frozenset([(term, value)])
+    parts = [_implied(part, value) for part in term.args]
+    return (frozenset.union if (term.op == "and") == value else frozenset.intersection)(*parts) | {(term, value)}
 
 
 def ite(condition: Term, then: Term, otherwise: Term) -> Term:

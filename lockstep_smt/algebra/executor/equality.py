@@ -1,5 +1,6 @@
 """Python's `==` on frozen values, in three strengths."""
 
+import functools
 import itertools
 from collections import Counter, OrderedDict
 from collections.abc import Hashable, Sequence
@@ -45,7 +46,7 @@ class Equality:
             self._require_comparable(left)
             return t.TRUE
         if isinstance(left, Alt) or isinstance(right, Alt):
-            pairs = ((g & h, x, y) for g, x in options_of(left) for h, y in options_of(right))
+            pairs = ((g & h, x, y) for g, x in options_of(left) for h, y in options_of(right) if not t.clash(g, h))
             cases = [(both, self(x, y)) for both, x, y in pairs if both is not t.FALSE]
             if self.strength == "exact":
                 return t.any_of(both & same for both, same in cases)
@@ -174,12 +175,14 @@ class Equality:
                 same = t.equal(x.present, y.present) & t.implies(x.present, self(x.item, y.item))
                 facts.append(t.for_all(x.variables, same))
         matched = [(x, y) for x, y in pairs if x is not None and y is not None and check_order]
-        for first, second in itertools.product(matched, repeat=2):
-            (x1, y1), (x2, y2) = _opened_together(*first), _opened_together(*second)
+        same_items = functools.cache(lambda side, place: self(*(part.item for part in opened[side][place])))
+        opened = [[_opened_together(*pair) for pair in matched] for _ in range(2)]
+        for first, second in itertools.product(range(len(matched)), repeat=2):
+            (x1, y1), (x2, y2) = opened[0][first], opened[1][second]
             crossed = scalars.ranks_before(x1.rank, x2.rank) & scalars.ranks_before(y2.rank, y1.rank)
             if crossed is not t.FALSE:
                 # That the pairs are equal is among the facts already.
-                paired = x1.present & x2.present & self(x1.item, y1.item) & self(x2.item, y2.item)
+                paired = x1.present & x2.present & same_items(0, first) & same_items(1, second)
                 harmless = t.implies(paired & crossed, self(x1.item, x2.item))
                 facts.append(t.for_all(x1.variables + x2.variables, harmless))
         return t.all_of(facts)

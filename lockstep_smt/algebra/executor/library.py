@@ -326,8 +326,8 @@ _BY_IDENTITY = {id(real): model for real, model in _MODELS.items()}
 def model_of(real: Any) -> Model | None:
     messages = sys.modules.get("langgraph.graph.message")
     if messages is not None and real is messages.add_messages:
-        base = Const(sys.modules["langchain_core.messages"].BaseMessage)
-        return lambda vm, left, right, /: vm.call(Const(stand_ins.add_messages), [left, right, base])
+        classes = [Const(getattr(messages, name)) for name in ("BaseMessage", "BaseMessageChunk")]
+        return lambda vm, left, right, /: vm.call(Const(stand_ins.add_messages), [left, right, *classes])
     return _BY_IDENTITY.get(id(real)) or showing.model_of(real)
 
 

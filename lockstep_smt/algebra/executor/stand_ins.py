@@ -4,17 +4,24 @@ import uuid
 from typing import Any
 
 
-def add_messages(left: Any, right: Any, base_message: type[Any]) -> Any:
+def add_messages(left: Any, right: Any, base_message: type[Any], chunk: type[Any]) -> Any:
     """LangGraph's reducer. A new id appends and a known one replaces. Any other case gives up, as impure."""
     held = left if isinstance(left, list) else [left]
     written = right if isinstance(right, list) else [right]
-    merged = {}
     for message in held + written:
-        if not isinstance(message, base_message) or message.id is None or message.type == "remove":
+        if not isinstance(message, base_message) or isinstance(message, chunk):
             return uuid.uuid4()
-        merged[message.id] = message
+        if message.id is None or message.type == "remove":
+            return uuid.uuid4()
     if len({message.id for message in held}) < len(held):
         return uuid.uuid4()
+    return merged_by_id(held, written)
+
+
+def merged_by_id(held: list[Any], written: list[Any]) -> list[Any]:
+    merged = {}
+    for message in held + written:
+        merged[message.id] = message
     return list(merged.values())
 
 

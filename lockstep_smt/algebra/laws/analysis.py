@@ -5,11 +5,22 @@ import copy
 import inspect
 import itertools
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lockstep_smt.algebra.laws import conditions, evidence, guessing, hash_order, induction, proving, refuting
+from lockstep_smt.algebra.executor import stand_ins
+from lockstep_smt.algebra.laws import (
+    conditions,
+    evidence,
+    guessing,
+    hash_order,
+    induction,
+    message_laws,
+    proving,
+    refuting,
+)
 from lockstep_smt.algebra.laws.behaviour import Behaviour
 from lockstep_smt.algebra.laws.claims import Claim, law_claim
 from lockstep_smt.algebra.laws.clues import clues_in
@@ -28,6 +39,7 @@ from lockstep_smt.support.wording import listed
 
 QUICK_SAMPLES, THOROUGH_SAMPLES = 24, 1_500
 _MOST_GUESSES, _MOST_PROVED_GUESSES = 40, 6
+_STAND_INS = stand_ins.__file__
 _LUCKY = "if the order of a set of strings is the cause, the witness depends on PYTHONHASHSEED; the command uses 0"
 _WIDE = "the order of a set of strings depends on PYTHONHASHSEED; this many strings show it under nearly every seed"
 _AS_BUILT = "its class changes its fields when it is built, so these are the fields afterwards and not the arguments"
@@ -59,9 +71,16 @@ def spelling(namespace: Mapping[str, Any]) -> Callable[[Any], str]:
             return str(source)
         if cls.__module__ == namespace.get("__name__") or "<locals>" in cls.__qualname__:
             return cls.__qualname__.rpartition("<locals>.")[2]
-        return f"__import__('importlib').import_module({cls.__module__!r}).{cls.__qualname__}"
+        return f"__import__('importlib').import_module({_public_module(cls)!r}).{cls.__qualname__}"
 
     return lambda value: to_source(value, name_of)
+
+
+def _public_module(cls: type) -> str:
+    """The outermost package that has it."""
+    packages = itertools.accumulate(cls.__module__.split("."), "{}.{}".format)
+    loaded = (name for name in packages if name in sys.modules)
+    return next((name for name in loaded if vars(sys.modules[name]).get(cls.__qualname__) is cls), cls.__module__)
 
 
 def reports(
@@ -93,6 +112,8 @@ def reports(
             report = supported(f"{law}: {STATEMENTS[law]}", analysis.claim(law, declared), queries)
         elif decided.proved_for:
             report = supported(f"{law} for some types: {'; '.join(decided.proved_for)}", None, queries)
+        elif decided.holds_if:
+            report = supported(f"{law} weakened: {'; '.join(decided.holds_if)}", None, queries)
         yield (report := replace(report, laws={**report.laws, law: decided}))
     if analysis.may_raise and not any(problem.kind == "raises" for problem in report.misbehaviours):
         found: list[Misbehaviour] = list(filter(None, [analysis.behaviour.raising()]))
@@ -200,8 +221,9 @@ class _Analysis:
         return Law(
             "unknown",
             proved_for=proved_for,
+            holds_if=message_laws.conditions_of(law, self.function),
             reason=obstacle.reason,
-            location=_nearby(obstacle.location),
+            location=None if obstacle.location and obstacle.location.file == _STAND_INS else _nearby(obstacle.location),
             help=advice,
             notes=(searched,),
         )

@@ -20,6 +20,7 @@ class Claim:
 
     `sides(call, *values)` gives the pair, and `premises(call, *values)` the conditions. `up_to` weakens equality.
     With `within`, the sides must also be values of that type. With a `hypothesis`, no call may change its arguments.
+    If it is `symmetric`, swapping the last two values swaps the sides.
     """
 
     question: str
@@ -29,6 +30,7 @@ class Claim:
     up_to: Literal["order", "rounding"] | None = None
     within: Type | None = None
     hypothesis: Hypothesis | None = None
+    symmetric: bool = False
 
 
 def _always() -> bool:
@@ -44,7 +46,12 @@ def law_claim(law: str, function: Callable[[Any, Any], Any], held: Type, update:
     s, a, f = Hole(held), Hole(update), function
     question = f"Can the law `{law}` fail?"
     if law == "order_independent":
-        return Claim(question, (s, a, a), lambda call, s, a, b: (call(f, call(f, s, a), b), call(f, call(f, s, b), a)))
+        return Claim(
+            question,
+            (s, a, a),
+            lambda call, s, a, b: (call(f, call(f, s, a), b), call(f, call(f, s, b), a)),
+            symmetric=True,
+        )
     if law == "idempotent":
         return Claim(question, (s, a), lambda call, s, a: (call(f, once := call(f, s, a), a), once))
     if law == "lossless":
@@ -56,5 +63,5 @@ def law_claim(law: str, function: Callable[[Any, Any], Any], held: Type, update:
     if law == "self_idempotent":
         return Claim(question, (a,), lambda call, a: (call(f, a, a), call(_itself, a)))
     if law == "commutative":
-        return Claim(question, (a, a), lambda call, a, b: (call(f, a, b), call(f, b, a)))
+        return Claim(question, (a, a), lambda call, a, b: (call(f, a, b), call(f, b, a)), symmetric=True)
     return Claim(question, (a, a, a), lambda call, a, b, c: (call(f, call(f, a, b), c), call(f, a, call(f, b, c))))

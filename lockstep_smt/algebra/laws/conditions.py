@@ -13,9 +13,12 @@ from lockstep_smt.algebra.laws.sampling import Sampler
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
 from lockstep_smt.notation.literals import conforms
+from lockstep_smt.smt.solver import logged, one_context, rely_on
 
 _SAMPLES = 120
 _MOST_PROOFS = 4
+_LIMIT = proving.LIMIT // 25
+_AGREEING = [predicates.agree_unless_empty]
 _WEAKER = {
     "order": "the results have the same items, in another order",
     "rounding": "the results differ only because of float rounding",
@@ -97,6 +100,30 @@ def _assuming(claim: Claim, conditions: Sequence[Condition], first_write: int) -
     return replace(claim, premises=premises)
 
 
+def _empty_values(member: Type) -> list[Any] | None:
+    """All of its values that are false, if they are known."""
+    if isinstance(member, types.Choice):
+        return [value for value in member.values if not value]
+    if isinstance(member, types.ListOf) or member == types.STR:
+        return [member.cls()]  # type: ignore[union-attr]
+    is_object = isinstance(member, types.Record) and not any(hasattr(member.cls, n) for n in ("__bool__", "__len__"))
+    return [] if is_object else None
+
+
+def _cases_of_agreeing(claim: Claim, update: Type) -> list[Claim] | None:
+    """Of two lists one is empty, or they are equal. Each case is far easier than a premise that compares them."""
+    members = types.members_of(update)
+    empty = [_empty_values(member) for member in members]
+    if not claim.symmetric or None in empty or not any(isinstance(member, types.ListOf) for member in members):
+        return None
+
+    def twice(part: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda call, *values: part(call, *values, call(proving.respelt, values[-1]))
+
+    equal = replace(claim, templates=claim.templates[:-1], sides=twice(claim.sides), premises=twice(claim.premises))
+    return [equal, *(replace(claim, templates=(*equal.templates, each)) for own in empty for each in own or ())]
+
+
 def _mentions(type_: Type, wanted: Callable[[Type], bool]) -> bool:
     inner = [getattr(type_, name) for name in ("item", "value") if hasattr(type_, name)]
     inner += [
@@ -130,7 +157,11 @@ def weakenings(law: str, claim: Claim, update: Type, clues: Clues, witness: Sequ
         allowed = frozenset(range(len(trials))).intersection(*map(admitted, conditions))
         if len(allowed) < 3 or allowed <= alike or allowed & failing or next(budget, None) is None:
             return False
-        obstacle = proving.prove(_assuming(base, conditions, first_write), proving.LIMIT // 25)
+        cases = _cases_of_agreeing(base, update) if [each.test for each in conditions] == _AGREEING else None
+        with logged() as queries, one_context():
+            obstacles = (proving.prove(each, _LIMIT) for each in cases or [_assuming(base, conditions, first_write)])
+            obstacle = next(filter(None, obstacles), None)
+        rely_on(() if obstacle else queries)
         if obstacle is not None and obstacle.kind == "unmodelled":
             next(budget, None)
         return obstacle is None

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,6 +69,7 @@ class _Execution:
         if size is not None:
             vm.paths_left = _SEARCH_PATHS
         self.holes: list[Value] = []
+        self._results: dict[tuple[int, ...], tuple[Value, Any, Any]] = {}
         values = [self._value(template, hint) for template, hint in zip(claim.templates, _hints(claim), strict=False)]
         vm.lists = any(map(_has_list, values))
         self.sides: tuple[Value, Value] | None = None
@@ -92,9 +93,16 @@ class _Execution:
         return Items(tuple(self._value(part, hint) for part in template), type(template))
 
     def _call(self, function: Callable[..., Any], *arguments: Value) -> Value:
+        """A call that can be proved about is pure, so one with the very same arguments is not executed again."""
+        if (key := (id(function), *map(id, arguments))) not in self._results:
+            self._results[key] = self._executed(function, arguments), function, arguments
+        return self._results[key][0]
+
+    def _executed(self, function: Callable[..., Any], arguments: Sequence[Value]) -> Value:
         vm = self.vm
         if function is respelt:
-            return _respelt(vm, arguments[0])
+            other = _respelt(vm, arguments[0])
+            return other if _has_spellings(other) else arguments[0]
         earlier = len(vm.failures)
         given = vm.item_of_list if vm.hypothesis else vm.argument
         result = vm.merged(lambda: vm.result(vm.call(vm.adopt(function), list(map(given, arguments)))))
@@ -134,6 +142,10 @@ def _respelt(vm: Machine, value: Value, variables: tuple[Term, ...] = ()) -> Val
         case Alt(options) if any(_confusable(vm, x, y) for (_, x), (_, y) in itertools.combinations(options, 2)):
             raise Unsupported("a union in which unlike values can be equal")
     return rebuilt(value, lambda item: _respelt(vm, item, variables))
+
+
+def _has_spellings(value: Value) -> bool:
+    return isinstance(value, Opaque | Map | Table) or any(map(_has_spellings, children(value)))
 
 
 def _confusable(vm: Machine, one: Value, other: Value) -> bool:

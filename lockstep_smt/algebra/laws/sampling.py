@@ -159,7 +159,9 @@ def smaller(value: Any) -> Iterator[Any]:
         )
     elif (fields := fields_of(value)) is not None:
         given = {name: item for name, item in fields.items() if name in getattr(value, "model_fields_set", fields)}
-        for changed in smaller(given):
+        # A message with no id would get a random one.
+        kept = {"id"} & given.keys() if type(value).__module__.startswith("langchain_core.messages") else set()
+        for changed in (each for each in smaller(given) if kept <= each.keys()):
             try:
                 yield type(value)(**changed)
             except Exception:

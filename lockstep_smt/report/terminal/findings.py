@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from lockstep_smt.model.laws import Replacement
 from lockstep_smt.model.results import Counterexample, Finding
 from lockstep_smt.report import text
 from lockstep_smt.report.rules import code_of
-from lockstep_smt.report.suggestions import replacement_in, suggestion
+from lockstep_smt.report.suggestions import replacement_in
 from lockstep_smt.report.terminal import acceptance_view, requirement_view, side_by_side, superstep_table, witness
 from lockstep_smt.report.terminal.comparison import Comparison
 from lockstep_smt.report.terminal.lines import BAD, DOUBTFUL, FRAME, labelled, paragraphs
@@ -87,3 +88,7 @@ def _advice(finding: Finding) -> list[Text]:
         lines += labelled("note", f"and {len(finding.notes) - MAX_NOTES:,} more, which --json lists")
     lines += labelled("help", finding.help) if finding.help else []
     return lines + (suggestion(replacement) if (replacement := replacement_in(finding)) else [])
+
+
+def suggestion(replacement: Replacement) -> list[Text]:
+    return labelled("help", f"`lockstep_smt.reducers:{replacement.name}` is order-independent; {replacement.changes}")

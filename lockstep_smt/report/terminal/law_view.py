@@ -8,7 +8,8 @@ from rich.text import Text
 
 from lockstep_smt.model.laws import STATEMENTS, VARIABLES, Law, ReducerReport
 from lockstep_smt.report import text
-from lockstep_smt.report.suggestions import suggestion
+from lockstep_smt.report.imports import hoisted
+from lockstep_smt.report.terminal.findings import suggestion
 from lockstep_smt.report.terminal.lines import BAD, DOUBTFUL, GOOD, QUIET, WIDTH, indented, labelled, paragraphs
 from lockstep_smt.report.terminal.source import Sources
 
@@ -62,7 +63,8 @@ def _details(report: ReducerReport, sources: Sources) -> list[Text]:
             lines += labelled("proved", ", ".join(alike[law]), GOOD) + _notes(law)
     for problem in report.misbehaviours:
         lines += labelled("warning", problem.message, DOUBTFUL)
-        lines.append(indented(text.escape(f"{function}({', '.join(problem.arguments)})")))
+        imports, arguments = hoisted(problem.arguments)
+        lines += [indented(text.escape(line)) for line in (*imports, f"{function}({', '.join(arguments)})")]
     lines += [line for each in report.assumptions for line in labelled("assumes", each)]
     lines += labelled("cvc5", report.confirmation) if report.confirmation else []
     lines += labelled("time", f"{report.seconds:.2f} s") if report.seconds is not None else []
@@ -77,7 +79,8 @@ def _details(report: ReducerReport, sources: Sources) -> list[Text]:
 
 def _refuted(function: str, name: str, law: Law, mutates: bool) -> list[Text]:
     """The code is never wrapped or cut, so that it can be pasted."""
-    values = dict(zip(VARIABLES[name], law.witness, strict=True))
+    imports, spelt = hoisted([*law.witness, *law.sides])
+    values, sides = dict(zip(VARIABLES[name], spelt, strict=False)), spelt[len(law.witness) :]
     lines = labelled("refuted", name, BAD)
     code = [f"{', '.join(values)} = {', '.join(values.values())}"]
     if len(code[0]) > WIDTH - 6:
@@ -89,9 +92,9 @@ def _refuted(function: str, name: str, law: Law, mutates: bool) -> list[Text]:
         code = [_statement(function, name, values)]
     else:
         code.append(_statement(function, name, {}))
-    if law.sides:
-        code.append("# " + " != ".join(text.cut(side, 2 * WIDTH) for side in law.sides))
-    lines += [indented(text.escape(line)) for line in code]
+    if sides:
+        code.append("# " + " != ".join(text.cut(side, 2 * WIDTH) for side in sides))
+    lines += [indented(text.escape(line)) for line in imports + code]
     return lines + [line for condition in law.holds_if for line in labelled("but", condition, GOOD)] + _notes(law)
 
 
@@ -106,6 +109,7 @@ def _unknown(names: Sequence[str], law: Law, sources: Sources) -> list[Text]:
         lines += sources.excerpt([(law.location, "the proof stops here")])
     if law.proved_for:
         lines += labelled("but", f"it is proved for {'; '.join(law.proved_for)}", GOOD)
+    lines += [line for condition in law.holds_if for line in labelled("but", condition, GOOD)]
     return lines + _notes(law) + (labelled("help", law.help) if law.help else [])
 
 
