@@ -54,9 +54,9 @@ class Config(FileModel):
     accept: list[AcceptConfig] = Field(default_factory=list)
     load_timeout: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] = 60
     nodes: dict[str, NodeConfig] = Field(default_factory=dict)
-    libraries: dict[Name, Literal["pure", "holds", "changes", "service", "display", "stateful", "middleware"]] = Field(
-        default_factory=dict
-    )
+    libraries: dict[
+        Name, Literal["pure", "holds", "changes", "service", "display", "stateful", "local", "middleware"]
+    ] = Field(default_factory=dict)
     arguments: dict[Name, dict[Name, Any]] = Field(default_factory=dict)
     sanitizers: list[Name] = Field(default_factory=list)
     requirements: list[RequirementConfig] = Field(default_factory=list)

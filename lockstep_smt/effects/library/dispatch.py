@@ -26,6 +26,7 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     frames,
     groupings,
     langgraph_calls,
+    local,
     mappings,
     objects,
     reductions,
@@ -70,6 +71,7 @@ _KINDS = {
     **{kind: within_limits(apply) for kind, apply in _ON_PLAIN_DATA.items()},
     "service": rows.service,
     "stateful": stateful,
+    "local": local.local,
     "display": displays.display,
 }
 _ROUTES = ("langgraph.types.Command", "langgraph.types.Send")
@@ -199,7 +201,7 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
             and row.kind in ("wrapper", "display")
         ):
             return args.positional[0]
-        own = callee if obj.site is not None or (row is not None and row.kind == "service") else None
+        own = callee if obj.site is not None or (row is not None and row.kind in ("service", "local")) else None
         return applied(vm, obj.path, row, own, args)
     real = obj.real
     if isinstance(real, functools._lru_cache_wrapper):
@@ -372,6 +374,7 @@ def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
             ("part", obj, name), "named", path=f"{obj.path}.{name}", parent=obj, key=name, site=obj.site, name=obj.name
         )
         deep = len(obj.path.split(".")) > 12
+        owner = owner.on(local.touch_outside(vm, obj.path, 0, changing=False)) if local.is_local(vm, obj) else owner
         return or_else(
             vm,
             lookup(vm, owner, constant(name)) if name in vm.open(obj)[1].fields else MISSING,
@@ -384,7 +387,7 @@ def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
         return apply(vm, Row("formats", "", "str" if name == "text" else ""), f"attribute.{name}", owner, Args())
     row = vm.table.row_of_class(obj.cls)
     path = f"{loaded.path_of_class(obj.cls)}.{name}"
-    if row is not None and row.kind in ("service", "display", "stateful"):
+    if row is not None and row.kind in ("service", "display", "stateful", "local"):
         part = vm.names.obj(
             ("part", obj, name),
             "named",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import GenericAlias
 from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.agents import turns
@@ -93,7 +94,7 @@ def parsed(vm: Machine, runnable: Value, value: Value) -> Value:
 
 def _schema_type(schema: Value) -> types.Type:
     real = schema.only.obj.real if type(schema.only) is Ref else None
-    return from_annotation(real) if isinstance(real, type) else types.ANY
+    return from_annotation(real) if isinstance(real, type | GenericAlias) else types.ANY
 
 
 @invoker_for(SERVICE)

@@ -37,7 +37,7 @@ from lockstep_smt.effects.python.iteration import (
     new_sequence,
 )
 from lockstep_smt.effects.python.lookups import field, lookup
-from lockstep_smt.effects.python.loops import for_each
+from lockstep_smt.effects.python.loops import for_each, repeat
 from lockstep_smt.effects.python.reading import inspect
 
 if TYPE_CHECKING:
@@ -331,8 +331,17 @@ rule("itertools.islice")(lambda vm, args: lazy(vm, _some, *args.positional))
 
 @rule("builtins.iter", "builtins.aiter")
 def _iter(vm: Machine, args: Args) -> Value:
-    only(args, 1)
-    return lazy(vm, _as_is, needed(args, 0))
+    only(args, 2)
+    return lazy(vm, _as_is, needed(args, 0)) if len(args.positional) < 2 else lazy(vm, _until, *args.positional)
+
+
+def _until(vm: Machine, iterator: Value, at_once: bool) -> Iteration:
+    """What a function gives, until it gives the sentinel."""
+    (function, sentinel), items = _parts(vm, iterator), new_sequence(vm, list)
+    if not at_once:
+        vm.escape(function)
+    repeat(vm, lambda: changes.append(vm, items, vm.call(function, Args())))
+    return iterate(vm, items.on(inspect(vm, items, sentinel, mode="compared").deps))
 
 
 def _counts_up(counter: object) -> bool:

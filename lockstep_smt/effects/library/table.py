@@ -21,7 +21,7 @@ from lockstep_smt.load.stubs.stand_ins import stub_behind
 T = TypeVar("T")
 
 # A row of these kinds on a class covers its subclasses too.
-_INHERITED = ("service", "display", "stateful")
+_INHERITED = ("service", "display", "stateful", "local")
 _OF_METHODS = ("reads", "methods")
 
 

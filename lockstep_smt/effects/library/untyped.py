@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import re
 import sys
 import types as runtime
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import Value, plain_ref
 from lockstep_smt.effects.domain.world import ancestry
-from lockstep_smt.effects.library import frames, rows, runnable_methods, runnables, text
+from lockstep_smt.effects.library import frames, local, rows, runnable_methods, runnables, text
 from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
 from lockstep_smt.effects.library.rules import RULES
 from lockstep_smt.effects.python import changes, fallback
@@ -21,6 +22,10 @@ from lockstep_smt.effects.python.reading import inspect
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
+
+_ONLY_OF_TEXT = re.compile(
+    r"[lr]?strip|lower|upper|casefold|(starts|ends)with|splitlines|r?split|replace|r?find|decode"
+)
 
 
 @functools.lru_cache(maxsize=8)
@@ -106,6 +111,8 @@ def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value
         return ran
     if obj.kind == "named":
         return _of_named(vm, receiver, name, args)
+    if local.is_local(vm, obj):
+        return _of_local(vm, receiver, name, args)
     if obj.path and (result := frames.saved(vm, receiver, name, args)) is not None:
         return result
     if "inplace" in args.keywords and (result := frames.method(vm, receiver, name, args)) is not None:
@@ -117,6 +124,31 @@ def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value
     return _of_data(vm, receiver, name, args)
 
 
+def _of_local(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+    """It may be plain data, an object of the library's, or one of the project's that the library made."""
+    home = receiver.refs[0].obj.path
+    path, row = f"{home}.{name}", vm.table.row(home)
+
+    def as_data() -> Value:
+        return _of_data(vm, receiver, name, args, answers=False)
+
+    def as_own(function: Any) -> Value:
+        with fallback.doubting(vm, f"the value has no declared type, so `{name}` may be `{function.__qualname__}`"):
+            return vm.call(vm.world.adopt(function), args.after(receiver))
+
+    if _ONLY_OF_TEXT.fullmatch(name):
+        return as_data()
+    own = (each for each in _project_methods(vm.table, len(sys.modules)).get(name, ()) if local.is_mapped(vm, each))
+    found = [vm.sometimes(functools.partial(as_own, function)) for function in own]
+    if name in ("get", "keys", "values", "items", "copy", "count", "index", "encode", "format", "title"):
+        deps = local.touch_outside(vm, path, inspect(vm, receiver, *args.values()).deps, changing=False)
+        found += [vm.answer(deps=deps, path=home)]
+    else:
+        found += [applied(vm, path, row, receiver, args)]
+    is_plain = any(hasattr(cls, name) for cls in (str, dict, list, set)) and not name.startswith("__")
+    return vm.join(*found, *([vm.sometimes(as_data)] if is_plain else []))
+
+
 def _or_a_part(vm: Machine, result: Value, receiver: Value, name: str) -> Value:
     """What a method of a library's data gives may lie in that data, as an element does in a parsed document."""
     if name in (*VALUE_RETURNS, *_READERS) or receiver.refs[0].obj.path != rows.PURE or not result.options:
@@ -124,10 +156,11 @@ def _or_a_part(vm: Machine, result: Value, receiver: Value, name: str) -> Value:
     return vm.join(result, vm.mapped(receiver, plain_ref))
 
 
-def _of_data(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
+def _of_data(vm: Machine, receiver: Value, name: str, args: Args, answers: bool = True) -> Value:
+    """`answers` is False for data that is not to be taken for a service's object."""
     obj = receiver.refs[0].obj
     own = next((path for cls in ("dict", "list", "set") if (path := f"builtins.{cls}.{name}") in RULES), None)
-    answers = obj.path not in ("", rows.PURE, "<exception>")
+    answers &= obj.path not in ("", rows.PURE, "<exception>")
     if (
         answers
         and (

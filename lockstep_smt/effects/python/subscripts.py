@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import functools
 from collections.abc import Hashable, Sequence
+from types import GenericAlias
 from typing import TYPE_CHECKING, cast
 
 from lockstep_smt.effects.domain import loaded, terms
@@ -108,6 +110,11 @@ def with_default(vm: Machine, holder: Value, key: Value, default: Value) -> Valu
     return found.present
 
 
+@functools.cache
+def _list_of(item: type) -> GenericAlias:
+    return GenericAlias(list, item)
+
+
 def get_item(vm: Machine, holder: Value, key: Value) -> Value:
     def one(part: Value) -> Value:
         kind = _access_kind(vm, part.atoms[0], "__getitem__")
@@ -125,6 +132,8 @@ def get_item(vm: Machine, holder: Value, key: Value) -> Value:
                 if rest.options
                 else BOTTOM
             )
+        if part.refs[0].obj.real is list and type(key.only) is Ref and isinstance(item := key.only.obj.real, type):
+            return vm.world.adopt(_list_of(item))
         if isinstance(kind, tuple) and (kind[0] == "library" or user_method(vm, part.refs[0].obj.cls, "__getitem__")):
             return vm.call_method(part, "__getitem__", given(key))
         if key.of_classes(slice):
