@@ -5,23 +5,24 @@ Which files and objects is not known, so every event has a doubt. Unlike the fal
 
 from __future__ import annotations
 
+import functools
 import os
 import types as runtime
 from typing import TYPE_CHECKING
 
-from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import Ref, Value, reference
+from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, plain_ref, reference
 from lockstep_smt.effects.domain.world import FILES, FOLDERS
 from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.held_code import held_by
 from lockstep_smt.effects.library.row_limits import use_streams
 from lockstep_smt.effects.library.table import Row
-from lockstep_smt.effects.python import changes, tasks
+from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args
-from lockstep_smt.effects.python.attributes import Bound
+from lockstep_smt.effects.python.attributes import Bound, is_namespace
+from lockstep_smt.effects.python.code import code_of
 from lockstep_smt.effects.python.conditions import is_container
 from lockstep_smt.effects.python.fallback import doubting
 from lockstep_smt.effects.python.reading import inspect, read
@@ -30,6 +31,8 @@ from lockstep_smt.model import types
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
+
+_KEPT = "<kept>"
 
 
 def is_local(vm: Machine, obj: Obj) -> bool:
@@ -61,7 +64,7 @@ def _is_code(vm: Machine, obj: Obj) -> bool:
     return callable_ or not known or _has_methods(vm, obj.cls) or bool(held_by(vm, obj))
 
 
-def _functions_of(vm: Machine, cls: object) -> list[object]:
+def _functions_of(vm: Machine, cls: object) -> list[runtime.FunctionType]:
     own = (held for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for held in vars(base).values())
     inner = (getattr(held, "fget", None) or getattr(held, "__func__", held) for held in own)
     written = (each for each in inner if type(each) is runtime.FunctionType and vm.table.wraps_users(each))
@@ -83,37 +86,41 @@ def touch_outside(vm: Machine, path: str, deps: int, changing: bool) -> int:
     return deps
 
 
+def _run_hooks(vm: Machine, cls: type, path: str, answer: Value) -> int:
+    """The library runs a table's validators and special methods, and the program its properties on what comes back."""
+    deps = 0
+    for function in _functions_of(vm, cls):
+        if function.__name__.startswith("__") or getattr(code_of(vm, function).node, "decorator_list", None):
+            with doubting(vm, f"`{path}` may call the methods of `{cls.__name__}`"):
+                call = functools.partial(vm.call, vm.world.adopt(function), Args(more=answer))
+                deps |= inspect(vm, vm.sometimes(call)).deps
+    return deps
+
+
 def local(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) -> Value:
-    given = [*([receiver] if receiver else []), *(rows.consumed(vm, value) for value in args.values())]
-    state, doubt = vm.world.state_of(path.partition(".")[0]), f"`{path}` may change what it is given"
-    # It may keep what it is given, and use that in any later call.
-    kept = vm.open(state)[1].rest
+    values, doubt = [rows.consumed(vm, value) for value in args.values()], f"`{path}` may change what it is given"
+    given = [*([receiver] if receiver else []), *values]
     with doubting(vm, doubt):
-        seen = inspect(vm, *given, kept)
+        seen = inspect(vm, *given)
     if any(obj.kind == "wild" or (obj.kind != "variable" and _is_code(vm, obj)) for obj in seen.objects):
         reason = f"`{row.pattern}` is given code of the project's, or an object that is not known"
-        return vm.fallback(reason, [*given, kept], path.partition(".")[0])
+        return vm.fallback(reason, given, path.partition(".")[0])
     deps = seen.deps | use_streams(vm, args, writes=True)
     answer = vm.answer(types.ANY, deps, path=row.pattern)
-    direct = {vm.resolve(ref.obj) for value in given for ref in value.refs}
-    for cls in dict.fromkeys(filter(None, (_mapped_class(vm, obj) for obj in seen.objects if obj in direct))):
-        for function in _functions_of(vm, cls):
-            with doubting(vm, f"`{path}` may call the methods of `{cls.__name__}`"):
-                call = lambda: tasks.awaited(vm, vm.call(vm.world.adopt(function), Args(more=answer)))  # noqa: B023, E731
-                deps |= inspect(vm, vm.sometimes(call)).deps
-    own = [obj for obj in seen.objects if is_local(vm, obj) or _mapped_class(vm, obj) is obj.cls is not None]
-    for obj in (obj for obj in seen.objects if obj in direct or obj in own):
-        if obj.cls not in (tuple, frozenset) and not isinstance(obj.real, type) and not _is_a_name(obj):
+    arguments = list(dict.fromkeys(vm.resolve(ref.obj) for value in values for ref in value.refs))
+    for cls in dict.fromkeys(filter(None, (_mapped_class(vm, obj) for obj in seen.objects))):
+        deps |= _run_hooks(vm, cls, path, answer)
+    own = [obj for obj in seen.objects if obj.kind != "named" and is_local(vm, obj)]
+    rows_ = [obj for obj in seen.objects if _mapped_class(vm, obj) is obj.cls is not None]
+    held = [reference(obj) for obj in arguments if obj.kind != "named" and obj not in own and not is_namespace(obj)]
+    holders = [ref.obj for ref in (*answer.refs, *(receiver.refs if receiver else ())) if ref.obj.kind == "given"]
+    for obj in dict.fromkeys([*(ref.obj for value in held for ref in value.refs), *own, *rows_]):
+        if obj.cls not in (tuple, frozenset) and obj.name != "os.environ":
             changes.change(vm, reference(obj, deps), "changes", lambda _, cell: changes.loosened(vm, cell), doubt=doubt)
-    held = [reference(obj) for obj in seen.objects if obj in direct and not is_local(vm, obj)]
     vm.escape(*held)
-    vm.world.put(state, Cell(rest=vm.published(vm.join(*held))))
+    for obj in holders if held else ():
+        vm.world.put(obj, Cell({_KEPT: vm.published(vm.join(*held))}))
     vm.may_raise(deps := touch_outside(vm, path, deps, changing=True))
-    # Its result may lie in, or be, another of its objects.
-    related = (reference(obj) for obj in own if obj.kind != "named" and (obj in direct or obj.cls is not None))
-    return vm.join(answer, *related).on(deps)
-
-
-def _is_a_name(obj: Obj) -> bool:
-    """What was loaded from a missing package is part of the library's state."""
-    return obj.kind == "named" or loaded.is_a(obj.cls, "os._Environ")
+    # What it gives may lie in the object that it was called on, or be a row that that object was given.
+    parts = receiver.where(lambda atom: type(atom) is Ref and atom.obj.kind == "given") if receiver else BOTTOM
+    return vm.join(answer, vm.mapped(parts, plain_ref), *map(reference, rows_ if parts.options else ())).on(deps)

@@ -31,6 +31,7 @@ from lockstep_smt.effects.python.conditions import is_container, or_else
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, read
+from lockstep_smt.load.stubs.stand_ins import stub_behind
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -120,6 +121,8 @@ def _of_namespace(vm: Machine, owner: Value, real: Any, name: str) -> Value:
         return constant(real[name])
     if (found := member(real, name)) is None:
         value = _in_class(vm, real, name)
+        if (stub := stub_behind(real)) is not None and not name.startswith("_"):
+            return or_else(vm, value, lambda: vm.world.adopt(getattr(stub, name)))
         return or_else(vm, value, lambda: bound(vm, owner, name)) if _metaclass_gives(vm, real, name) else value
     base, held = found
     if not vm.table.is_followed(base) and isinstance(held, (classmethod, *_ROUTINES)):
