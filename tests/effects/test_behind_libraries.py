@@ -57,6 +57,41 @@ SAFE = {
         def left(state): return {"a": count(state["text"])}
         def right(state): return {"b": count("more")}
         """,
+    "a temporary file beside a node that reads the environment": """
+        import os, shutil, subprocess, tempfile
+        def left(state):
+            with tempfile.NamedTemporaryFile("w", delete=False) as file:
+                file.write(state["text"])
+            return {"a": subprocess.run(["wc", file.name], capture_output=True, text=True).stdout.strip()}
+        def right(state): return {"b": os.getenv("MODEL", "small") + state["text"]}
+        """,
+    "a table with a method": """
+        from sqlalchemy import Column, String, create_engine
+        from sqlalchemy.orm import DeclarativeBase, sessionmaker
+        class Base(DeclarativeBase): pass
+        class Note(Base):
+            text = Column(String)
+            def shown(self): return {"text": self.text}
+        engine = create_engine("sqlite:///notes.db")
+        Session = sessionmaker(engine)
+        def left(state):
+            Base.metadata.create_all(engine)
+            with Session() as session:
+                session.add(Note(text=state["text"]))
+                session.commit()
+                return {"a": [each.shown() for each in session.query(Note).filter(Note.text != "").all()]}
+        def right(state): return {"b": state["text"].upper()}
+        """,
+    "a list of records from a model, and a file read in pieces": """
+        from langchain_openai import ChatOpenAI
+        from pydantic import BaseModel
+        class Finding(BaseModel):
+            line: int
+        def left(state): return {"a": ChatOpenAI().with_structured_output(list[Finding]).invoke(state["text"])}
+        def right(state):
+            with open("input.txt") as file:
+                return {"b": [piece for piece in iter(lambda: file.read(10), "")]}
+        """,
 }
 LATE = """
 import logging, re
@@ -94,5 +129,5 @@ def test_harmless_uses_are_proved(source, tmp_path, monkeypatch):
     (tmp_path / "app.py").write_text(dedent(source) + GRAPH)
     (tmp_path / "helper_late.py").write_text(LATE)
     monkeypatch.chdir(tmp_path)
-    result = lockstep_smt.prove("app.py:graph", fix=False)
+    result = lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False)
     assert result.verdict == "confluent", result.findings

@@ -341,3 +341,51 @@ def test_exclusive_routes_stay_exclusive_however_many_tests_lead_to_them():
         + RACY.replace(".add_edge(START, name)", "").replace(".compile", ".add_conditional_edges(START, route).compile")
     )
     assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "confluent"
+
+
+NEEDY = """
+def wire(names):
+    builder = StateGraph(State)
+    for name in names:
+        builder.add_node(name, lambda state, name=name: {"log": [name]}).add_edge(START, name)
+    return builder.compile()
+"""
+
+
+@pytest.mark.parametrize(
+    ("user", "target"),
+    [
+        ("def usual(): return wire(['a', 'b'])", "main.py:usual"),
+        ("class Desk:\n    def __init__(self): self.flow = wire(['a', 'b'])", "main.py:Desk.flow"),
+        (
+            "class Desk:\n    def __init__(self): self.start()\n    def start(self): self.flow = wire(['a', 'b'])",
+            "main.py:Desk.flow",
+        ),
+    ],
+)
+def test_a_factory_gets_the_arguments_that_the_project_gives_it(prove, user, target):
+    app(NEEDY)
+    write({"main.py": f"from app import wire\n{user}\n"})
+    assert verdicts(prove(".")) == {target: "divergent"}
+
+
+def test_a_graph_is_found_behind_a_class_that_wraps_a_builder(prove):
+    app(
+        """
+        class Flow:
+            def __init__(self): self.builder = StateGraph(State)
+            def add_node(self, name, action): self.builder.add_node(name, action).add_edge(START, name)
+            def finish(self): return self.builder.compile()
+        """
+    )
+    steps = "".join(f"    flow.add_node('{name}', lambda state: {{'log': ['{name}']}})\n" for name in "ab")
+    body = f"    flow = Flow()\n{steps}    return flow.builder.compile()\n"
+    write({"main.py": f"from app import Flow\ndef build():\n{body}"})
+    assert verdicts(prove("."))["main.py:build"] == "divergent"
+
+
+def test_a_subpackage_named_like_a_dependency_does_not_hide_it():
+    client = "from acme import Session\nfrom acme.client.stdio import connect\n"
+    write({"requirements.txt": "acme\n", "src/acme/__init__.py": "", "src/acme/client.py": client})
+    app("import src.acme.client" + RACY, "src/app.py")
+    assert lockstep_smt.prove("src/app.py:graph", stub_missing=True, fix=False).verdict == "divergent"

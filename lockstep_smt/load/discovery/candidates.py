@@ -80,7 +80,8 @@ class _Project:
         }
         found = [each for file in self._building for each in self._of_module(file, factories)]
         found += [each for file in self._building for each in _classes(file, self._sources[file])]
-        found += [each for own in factories.values() for each in own]
+        wrappers = [scope for scope in factories if scope.path[-1] == "__init__" and _is_wired_by_its_users(scope)]
+        found += [each for scope, own in factories.items() if scope not in wrappers for each in own]
         found += self._finishing(found, factories, tasks)
         ranked = _ranked(list({each.target: each for each in found}.values()), self._sources)
         return list(self._placed(ranked)) if len(ranked) > 1 else ranked
@@ -108,7 +109,7 @@ class _Project:
             return []
         if scope.path[-1] == "__init__":
             if _is_wired_by_its_users(scope):
-                return []
+                return [replace(own, name=own.word)]
             held = sorted(name for name in scope.holders(scope.makers.__contains__) if name.startswith("self."))
             graphs = [
                 name
@@ -164,6 +165,7 @@ class _Project:
             if scope.path and used and scope.compiles:
                 name = scope.name if scope.path[-1] != "__init__" else ".".join(scope.path[:-1])
                 yield replace(used[0], file=file, name=name, word=_word(scope), mentions=scope.mentions)
+            yield from _supplying(file, scope, needy)
             for target, value in scope.assignments:
                 root, name = root_of(value), last_name(target)
                 word = scope.source.original(last_name(root.func if isinstance(root, ast.Call) else root))
@@ -177,6 +179,31 @@ class _Project:
                             path = (*scope.path[:-1], name if scope.path[-1] == "__init__" else scope.path[-1])
                             mentions = own[0].mentions | {word}
                             yield replace(own[0], name=".".join(path), word=scope.owner.name, mentions=mentions)
+
+
+def _supplying(file: Path, scope: Scope, needy: Mapping[str, Candidate]) -> Iterator[Candidate]:
+    """A function that needs no arguments and returns what a factory gives, or an object that keeps it."""
+    if not scope.path or scope.path == (MAIN,):
+        return
+    is_plain = scope.owner is None and not _needs_arguments(scope) and not getattr(scope.node, "decorator_list", ())
+    ends = [(scope.name, node.value) for node in scope.own if isinstance(node, ast.Return) and is_plain]
+    if scope.owner is not None and _runs_on_construction(scope):
+        kept = ((last_name(target), value) for target, value in scope.assignments if _is_of_self(target))
+        ends = [(".".join((*scope.path[:-1], name)), value) for name, value in kept]
+    for name, root in ((name, root_of(value)) for name, value in ends):
+        word = scope.source.original(last_name(root.func)) if isinstance(root, ast.Call) else ""
+        if (made := needy.get(word)) is not None and _sees(file, scope, made):
+            own = scope.owner.name if scope.owner else name
+            yield replace(made, file=file, name=name, word=own, mentions=frozenset([word]))
+
+
+def _is_of_self(target: ast.expr) -> bool:
+    return isinstance(target, ast.Attribute) and last_name(target.value) == "self"
+
+
+def _runs_on_construction(method: Scope) -> bool:
+    init = method.source.scope_named(".".join((*method.path[:-1], "__init__")))
+    return init is method or (init is not None and any(last_name(call.func) == method.path[-1] for call in init.calls))
 
 
 def _content(file: Path) -> bytes:

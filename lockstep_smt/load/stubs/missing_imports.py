@@ -11,6 +11,7 @@ import sys
 import types
 import typing
 from collections.abc import Iterator, Sequence
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,10 @@ class MissingImports:
             name = "typing_extensions"
         if level or not is_users(frame.f_code.co_filename) or name.partition(".")[0] in sys.stdlib_module_names:
             return self._import(name, globals, locals, fromlist, level)
+        if _is_hidden_by_a_subpackage(top := name.partition(".")[0], frame):
+            self.stubbed.add(top)
+            stub = self._stub(name)
+            return stub if fromlist else self._stub(top)
         try:
             module = self._import(name, globals, locals, fromlist, level)
         except ModuleNotFoundError as error:
@@ -94,7 +99,7 @@ class MissingImports:
                 return self._import(name, globals, locals, fromlist, level)
             self._admit(error, name, frame)
             stub = self._stub(name)
-            return stub if fromlist else sys.modules.get(top := name.partition(".")[0]) or self._stub(top)
+            return stub if fromlist else sys.modules.get(top) or self._stub(top)
         if _is_its_own_namesake(module, name, frame):
             self.stubbed.add(name)
             return self._stub(name)
@@ -161,6 +166,16 @@ class MissingImports:
 def _is_its_own_namesake(module: Any, name: str, frame: types.FrameType) -> bool:
     """`redis.py` in a package means the library when it imports `redis`, though its own folder is on the path."""
     return "." not in name and getattr(module, "__file__", None) == frame.f_code.co_filename
+
+
+def _is_hidden_by_a_subpackage(name: str, frame: types.FrameType) -> bool:
+    """Code that runs as `src.mcp.client` means the library by `mcp`, though `src` is on the path too."""
+    top, _, rest = str(frame.f_globals.get("__name__")).partition(".")
+    for folder in map(Path, getattr(sys.modules.get(top), "__path__", ()) if rest and name != top else ()):
+        if (folder / name).is_dir() and name in dependencies_of(folder):
+            elsewhere = [place for place in sys.path if Path(place).resolve() != folder.resolve()]
+            return PathFinder.find_spec(name, elsewhere) is None
+    return False
 
 
 def _has(module: Any, name: str) -> bool:
