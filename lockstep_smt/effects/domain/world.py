@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
@@ -38,7 +39,7 @@ from lockstep_smt.support.monkeypatch import replaced_by
 VALUE = "value"
 # LOGS are the files that loggers write, which are part of the result only if the program reads them.
 STORE, FILES, FOLDERS, LOGS = "Store", "file", "folder", "log file"
-_DEEPEST_UNTYPED = 4
+_DEEPEST_UNTYPED, _MOST_PARTS = 4, 24
 
 
 _SETTING = (str, int, float, bool, type(None))
@@ -73,6 +74,7 @@ class World:
         # The roots of given data of which some part is changed.
         self._changing: set[Obj] = set()
         self._keys: set[Obj] = set()
+        self._parts_made: Counter[Obj] = Counter()
 
     def grow(self, obj: Obj) -> None:
         self.clock += 1
@@ -238,9 +240,14 @@ class World:
         return known
 
     def child_of_type(self, parent: Obj, key: Hashable, type_: Type) -> Obj:
-        if len(ancestry(parent)) > _DEEPEST_UNTYPED and parent.type == type_:
+        above = ancestry(parent)
+        if len(above) > _DEEPEST_UNTYPED and parent.type == type_:
             return parent
         if (key, type_) not in parent.children:
+            # Code that walks a library's tree would otherwise tell apart every path into it.
+            if parent.path and parent.type == type_ and self._parts_made[above[0]] >= _MOST_PARTS:
+                return parent
+            self._parts_made[above[0]] += 1
             name = parent.name + loaded.spelling_of(key, isinstance(parent.type, types.Record | types.Foreign))
             path = parent.path or loaded.stub_path(type_)
             details = {"site": parent.site, "path": path, "name": name, "cls": loaded.class_of(type_)}

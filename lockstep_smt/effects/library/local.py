@@ -14,7 +14,7 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import BOTTOM, Ref, Value, plain_ref, reference
-from lockstep_smt.effects.domain.world import FILES, FOLDERS
+from lockstep_smt.effects.domain.world import FILES, FOLDERS, ancestry
 from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.held_code import held_by
 from lockstep_smt.effects.library.row_limits import use_streams
@@ -86,6 +86,11 @@ def touch_outside(vm: Machine, path: str, deps: int, changing: bool) -> int:
     return deps
 
 
+def _is_an_instance(obj: Obj) -> bool:
+    root = ancestry(obj)[0]
+    return root.real is None or "()" in repr(root.real)
+
+
 def _run_hooks(vm: Machine, cls: type, path: str, answer: Value) -> int:
     """The library runs a table's validators and special methods, and the program its properties on what comes back."""
     deps = 0
@@ -120,7 +125,9 @@ def local(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) 
     vm.escape(*held)
     for obj in holders if held else ():
         vm.world.put(obj, Cell({_KEPT: vm.published(vm.join(*held))}))
-    vm.may_raise(deps := touch_outside(vm, path, deps, changing=True))
+    # What was loaded from a missing package is part of its library's state.
+    is_loaded = any(obj.kind == "named" and _is_an_instance(obj) for obj in seen.objects)
+    vm.may_raise(deps := touch_outside(vm, path, deps, changing=is_loaded or not vm.table.writes_no_file(path)))
     # What it gives may lie in the object that it was called on, or be a row that that object was given.
     parts = receiver.where(lambda atom: type(atom) is Ref and atom.obj.kind == "given") if receiver else BOTTOM
     return vm.join(answer, vm.mapped(parts, plain_ref), *map(reference, rows_ if parts.options else ())).on(deps)

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 # A row of these kinds on a class covers its subclasses too.
 _INHERITED = ("service", "display", "stateful", "local")
-_OF_METHODS = ("reads", "methods")
+_OF_METHODS = ("reads", "methods", "writes_no_file")
 
 
 class Row(NamedTuple):
@@ -72,7 +72,9 @@ class Table:
 
     def __init__(self, declared: Mapping[str, str], packages: frozenset[str] = frozenset()) -> None:
         rows = [*shipped_rows(), *(Row(kind, path, declared=True) for path, kind in declared.items())]
-        self._readers, self._methods = ([row.pattern for row in rows if row.kind == kind] for kind in _OF_METHODS)
+        self._readers, self._methods, self._fileless = (
+            [row.pattern for row in rows if row.kind == kind] for kind in _OF_METHODS
+        )
         self._exact = {row.pattern: row for row in rows if "*" not in row.pattern and row.kind not in _OF_METHODS}
         self._patterns = [row for row in rows if "*" in row.pattern and row.kind not in _OF_METHODS]
         self.packages = packages
@@ -89,6 +91,9 @@ class Table:
 
     def only_reads(self, path: str) -> bool:
         return any(fnmatch.fnmatchcase(path, pattern) for pattern in self._readers)
+
+    def writes_no_file(self, path: str) -> bool:
+        return any(fnmatch.fnmatchcase(path, pattern) for pattern in self._fileless)
 
     def covers(self, row: Row, path: str) -> bool:
         """A shipped `stateful` row covers only constructors and the methods that are listed."""

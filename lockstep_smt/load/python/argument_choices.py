@@ -26,6 +26,7 @@ class _Call(NamedTuple):
     given: dict[str, Any]
     names: dict[str, Any]
     result: Any
+    building: str
 
 
 class ArgumentChoices:
@@ -34,13 +35,15 @@ class ArgumentChoices:
     def __init__(self, arguments: Mapping[str, str], uses: Uses) -> None:
         self._arguments, self._uses = arguments, uses
         self._calls: list[_Call] = []
+        # The classes of the project's that get a stub, as their constructors made such a choice.
+        self.unbuilt: set[str] = set()
 
     def clear(self) -> None:
         self._calls.clear()
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        """Keep the variables of each function of the project's that runs."""
+    def watching(self, building: str = "") -> Iterator[None]:
+        """Keep the variables of each function of the project's that runs. `building` names an argument's class."""
 
         def on_call(frame: FrameType, *_: Any) -> Any:
             if not is_users(frame.f_code.co_filename) or frame.f_code.co_name == "<module>":
@@ -49,7 +52,8 @@ class ArgumentChoices:
 
             def on_return(frame: FrameType, event: str, result: Any) -> Any:
                 if event == "return":
-                    self._calls.append(_Call(frame.f_code, given, {**frame.f_globals, **frame.f_locals}, result))
+                    names = {**frame.f_globals, **frame.f_locals}
+                    self._calls.append(_Call(frame.f_code, given, names, result, building))
                 return on_return
 
             return on_return
@@ -63,15 +67,23 @@ class ArgumentChoices:
             if sys.gettrace() is on_call:
                 sys.settrace(before)
 
+    def gives_up_a_class(self) -> bool:
+        """Whether loading again, with a stub in place of one more class, may avoid the choice."""
+        call, _ = next(self._choices(), (None, None))
+        self.unbuilt.update([call.building] if call and call.building else ())
+        return bool(call and call.building)
+
     def first(self) -> Choice | None:
+        return next((choice for _, choice in self._choices()), None)
+
+    def _choices(self) -> Iterator[tuple[_Call, Choice]]:
         stubs = tuple(stub for stub in self._arguments if not stub.startswith(CHAT_MODEL))
         for call in self._calls if stubs else ():
             file = call.code.co_filename
             used = {line: name for (at, line), name in self._uses.items() if at == file and name.startswith(stubs)}
             if (node := node_of(call.code)) is not None:
                 for line, cause in _Reading(call, stubs, used).kept(node):
-                    return Choice(f"{shown_path(file)}:{line}", cause)
-        return None
+                    yield call, Choice(f"{shown_path(file)}:{line}", cause)
 
 
 class _Reading:

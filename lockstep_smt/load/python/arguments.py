@@ -49,7 +49,7 @@ class Arguments:
         if hasattr(function, "__code__"):
             self._attempts.choices.note_call(function.__code__, values)
         placed = [values.pop(n) for n, p in parameters.items() if p.kind is p.POSITIONAL_ONLY and n in values]
-        with self._attempts.kept.watching():
+        with self._attempts.kept.watching(_path_of(factory) if depth else ""):
             return factory(*placed, **values)
 
     def require_all_used(self, target: str) -> None:
@@ -70,13 +70,14 @@ class Arguments:
             self.described[name] = "as an empty Store"
             return InMemoryStore()
         self.described[name] = "as a stand-in"
-        if _is_own(hint) and depth < _DEEPEST and not inspect.isabstract(hint):
+        is_built = _is_own(hint) and depth < _DEEPEST and _path_of(hint) not in self._attempts.kept.unbuilt
+        if is_built and not inspect.isabstract(hint):
             with contextlib.suppress(Exception):
                 return self.call(hint, depth + 1)
         if is_stub(hint):
             path = repr(hint)
         elif isinstance(hint, type) and not _is_own(hint) and hint.__module__ not in ("builtins", "typing", "inspect"):
-            path = f"{hint.__module__}.{hint.__qualname__}"
+            path = _path_of(hint)
         else:
             path = f"{ARGUMENT} {name}>"
         is_model = is_named_like_a_model(name) or name.rpartition("_")[2] == "model"
@@ -84,6 +85,10 @@ class Arguments:
             path, self.described[name] = CHAT_MODEL, "as a chat model"
         self._attempts.arguments[f"{path}()"] = name
         return Stub(f"{path}()", self._attempts.uses)
+
+
+def _path_of(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
 
 
 def _is_option(parameter: inspect.Parameter, cls: type) -> bool:

@@ -114,6 +114,9 @@ class Attempts:
                     raise
                 raise unskipped from unskipped.__cause__
             else:
+                if rounds_left and self.kept.gives_up_a_class():
+                    forget(own_modules() - known)
+                    continue
                 self._refuse_choices(target)
                 return result
         raise AssertionError("the last round returns or raises")
