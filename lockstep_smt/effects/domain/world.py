@@ -63,6 +63,8 @@ class World:
         self.removed: set[Obj] = set()
         self.exposed: set[Obj] = set()
         self.watched: set[Obj] = set()
+        # Given data that also stands for parts of itself.
+        self.blurred: set[Obj] = set()
         self.cached: set[Obj] = set()
         self.memos: dict[Obj, dict[Hashable, set[Term | None]]] = {}
         # The constants that each term has been compared with.
@@ -210,7 +212,8 @@ class World:
         """Any key of given data. A key of no known type has keys in turn, for which it stands itself."""
         if (root := ancestry(holder)[0]) in self._keys:
             return reference(root)
-        keys = self.given((holder, "keys"), loaded.key_type(holder.type), None, holder.name)
+        owner = root if holder.type == types.ANY and self._parts_made[root] >= _MOST_PARTS else holder
+        keys = self.given((owner, "keys"), loaded.key_type(holder.type), None, owner.name)
         self._keys.update(ref.obj for ref in keys.refs if ref.obj.cls is None)
         return keys
 
@@ -244,8 +247,14 @@ class World:
         if len(above) > _DEEPEST_UNTYPED and parent.type == type_:
             return parent
         if (key, type_) not in parent.children:
-            # Code that walks a library's tree would otherwise tell apart every path into it.
-            if parent.path and parent.type == type_ and self._parts_made[above[0]] >= _MOST_PARTS:
+            # Code that walks a tree would otherwise tell apart every path into it.
+            most = 0 if above[0] in self._keys else _MOST_PARTS * (1 if parent.path else 2)
+            if (
+                parent.type == type_
+                and self._parts_made[above[0]] >= most
+                and (parent.path or len(above) > 1 or not most)
+            ):
+                self.add_to(self.blurred, parent, parent)
                 return parent
             self._parts_made[above[0]] += 1
             name = parent.name + loaded.spelling_of(key, isinstance(parent.type, types.Record | types.Foreign))

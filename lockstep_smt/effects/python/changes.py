@@ -68,7 +68,10 @@ def change(
                 (key, kind == "counts" or (getattr(term, "op", "") in ("+", "-") and stored[0].of_classes(int))),
             )
         if obj.age == "shared":
-            event = Event(kind, obj, key, vm.line, 0, vm.strand, vm.state.live, vm.held, ref.own, key_term, doubt=doubt)
+            unsure = doubt or ("the data has too many parts to tell apart" if obj in vm.world.blurred else None)
+            event = Event(
+                kind, obj, key, vm.line, 0, vm.strand, vm.state.live, vm.held, ref.own, key_term, doubt=unsure
+            )
             _change_shared(vm, event, edit, stored, term, vm.guards.both(guard, own_guard), deps)
             continue
         mark = mark or (
