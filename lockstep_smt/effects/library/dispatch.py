@@ -38,7 +38,7 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     tools,
 )
 from lockstep_smt.effects.library.files import joined_path as joined_path
-from lockstep_smt.effects.library.held_code import run_held_code
+from lockstep_smt.effects.library.held_code import given_at_loading, run_held_code
 from lockstep_smt.effects.library.row_limits import within_limits
 from lockstep_smt.effects.library.rules import CLOSURE_RULES, FLEXIBLE, RULES
 from lockstep_smt.effects.library.stateful import stateful
@@ -201,7 +201,8 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
             and row.kind in ("wrapper", "display")
         ):
             return args.positional[0]
-        own = callee if obj.site is not None or (row is not None and row.kind in ("service", "local")) else None
+        own = callee if obj.site is not None or (row is not None and row.kind == "service") else None
+        own = callee if (given_at_loading(vm, obj) and not vm.table.is_inert(obj)) or local.is_local(vm, obj) else own
         return applied(vm, obj.path, row, own, args)
     real = obj.real
     if isinstance(real, functools._lru_cache_wrapper):
@@ -291,6 +292,8 @@ def method(vm: Machine, receiver: Value, cls: Any, base: type | None, name: str,
     if name == "__init__" and (
         vm.table.is_record(base) or loaded.is_model(cls) or stub_behind(cls) or vm.table.row_of_class(cls)
     ):
+        if (row := vm.table.row_of_class(cls)) is not None and row.kind == "local":
+            local.local(vm, row, f"{row.pattern}.{cls.__name__}", receiver, args)
         return objects.initialise(vm, receiver, cls, args)
     if base is None and obj in vm.world.watched and is_container(obj):
         return vm.host.call(vm, own, receiver, args, lambda: _unlisted(vm, own, [receiver, *args.values()]))
@@ -368,6 +371,7 @@ def scalar_attribute(vm: Machine, owner: Value, name: str) -> Value:
 def library_attribute(vm: Machine, owner: Value, name: str) -> Value:
     obj = owner.refs[0].obj
     if obj.kind == "wild":
+        owner = owner.on(local.looked_into(vm, owner))
         return vm.join(*(owner.on(read(vm, ref, ANY_KEY, "value")) for ref in owner.refs), MISSING)
     if obj.kind == "named":
         part = vm.names.obj(

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import Value
+from lockstep_smt.effects.domain.world import ancestry
 from lockstep_smt.effects.python import tasks
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.reading import inspect
-from lockstep_smt.load.stubs.stand_ins import is_stub
+from lockstep_smt.load.stubs.stand_ins import given_to, is_stub
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -51,6 +52,12 @@ def held_by(vm: Machine, obj: Obj) -> list[Value]:
     if (key := ("held code", obj)) not in vm.outlets:
         vm.outlets[key] = list(_held(vm, obj.real))
     return [value for value in map(vm.world.adopt, vm.outlets[key]) if value.refs]
+
+
+def given_at_loading(vm: Machine, obj: Obj) -> list[Value]:
+    """What an object of a missing package was given, or the one that it is a part of."""
+    things = given_to(ancestry(obj)[0].real) if obj.kind == "named" else ()
+    return [value for value in map(vm.world.adopt, things) if value.refs]
 
 
 def run_held_code(vm: Machine, holder: Value, given: Value) -> int:

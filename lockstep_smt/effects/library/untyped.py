@@ -140,7 +140,8 @@ def _of_local(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
         return as_data()
     own = (each for each in _project_methods(vm.table, len(sys.modules)).get(name, ()) if local.is_mapped(vm, each))
     found = [vm.sometimes(functools.partial(as_own, function)) for function in own]
-    if name in ("get", "keys", "values", "items", "copy", "count", "index", "encode", "format", "title"):
+    takes_a_class = any(isinstance(ref.obj.real, type) for value in args.positional[:1] for ref in value.refs)
+    if name in ("get", "keys", "values", "items", "copy", "count", "index", "encode", "title") and not takes_a_class:
         deps = local.touch_outside(vm, path, inspect(vm, receiver, *args.values()).deps, changing=False)
         found += [vm.answer(deps=deps, path=home)]
     else:

@@ -204,6 +204,9 @@ def _for_each_class(vm: Machine, owner: Value, name: str, apply: Callable[[Any],
 
 def _of_untyped(vm: Machine, owner: Value, name: str) -> Value:
     """An attribute of a library's data, such as a frame's `columns`, may be computed from all of it."""
+    from lockstep_smt.effects.library import local
+
+    owner = owner.on(local.looked_into(vm, owner))
     is_computed = name in _OF_FRAMES or any(ref.obj.path == "<pure>" for ref in owner.refs)
     return lookup(vm, owner, constant(name)).on(inspect(vm, owner, mode="kept").deps if is_computed else 0)
 

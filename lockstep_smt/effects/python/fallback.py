@@ -133,9 +133,9 @@ class _Havoc:
         if obj.kind == "live" and is_runner(obj.real):
             self.callbacks.append(vm.attribute(reference(obj), "invoke").present)
             return []
-        if vm.table.is_inert(obj):
-            from lockstep_smt.effects.library.held_code import held_by
+        from lockstep_smt.effects.library.held_code import given_at_loading, held_by
 
+        if vm.table.is_inert(obj):
             return [held.refs[0].obj for held in held_by(vm, obj)]
         if loaded.is_a(obj.cls, "langgraph.store.base.BaseStore"):
             return [vm.world.kept(STORE)]
@@ -154,7 +154,7 @@ class _Havoc:
                 self.methods[method.refs[0].obj] = obj.cls, getter.fget.__name__
         if obj.cls not in _IMMUTABLE:
             self.change(obj)
-        return [part for _, part in vm.world.parts(obj)]
+        return [*(part for _, part in vm.world.parts(obj)), *(held.refs[0].obj for held in given_at_loading(vm, obj))]
 
     def _visit_class(self, obj: Obj) -> None:
         """It may be called or derived from, and so may its class methods be called."""

@@ -9,6 +9,8 @@ import types
 from collections.abc import AsyncIterator, Generator, Iterator
 from typing import Any, Union
 
+from lockstep_smt.load.stubs.holdings import Holdings
+
 _MARK = "__lockstep_smt_stub__"
 # The name of the stub whose value steered each file and line.
 Uses = dict[tuple[str, int], str]
@@ -23,6 +25,11 @@ def is_named_like_a_model(name: str) -> bool:
 def is_stub(obj: Any) -> bool:
     """Whether it came from a missing package: a module, or any attribute or result of one."""
     return type(obj) is Stub
+
+
+def given_to(stub: Any) -> list[Any]:
+    """The objects and functions that the real one might hold."""
+    return stub._stub_holdings.things if is_stub(stub) and stub._stub_holdings else []
 
 
 def stub_behind(schema: Any) -> "Stub | None":
@@ -42,8 +49,10 @@ class Stub:
     # LangGraph takes a callable for a reducer only if it has two parameters.
     __signature__ = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in "ab"])
 
-    def __init__(self, name: str, uses: Uses) -> None:
+    def __init__(self, name: str, uses: Uses, holdings: Holdings | None = None) -> None:
         vars(self).update(_stub_name=name, _stub_uses=uses, __name__=name.rpartition(".")[2], __all__=())
+        # A module, a class or a function has none.
+        vars(self)["_stub_holdings"] = holdings
 
     def __repr__(self) -> str:
         return str(self._stub_name)
@@ -55,7 +64,19 @@ class Stub:
         return vars(self).setdefault(name, self._derived(f".{name}"))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return args[0] if len(args) == 1 and _is_decorating(sys._getframe(1)) else self._derived("()")
+        result = Stub(f"{self._stub_name}()", self._stub_uses, self._stub_holdings or Holdings())
+        result._keep(*args, *kwargs.values())
+        return args[0] if len(args) == 1 and _is_decorating(sys._getframe(1)) else result
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+        self._keep(value)
+
+    def _keep(self, *things: Any) -> None:
+        if self._stub_holdings is not None:
+            self._stub_holdings.add(each for each in things if not is_stub(each))
+            for other in (each._stub_holdings for each in things if is_stub(each)):
+                self._stub_holdings.share(other or self._stub_holdings)
 
     def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
         real = [base for base in bases if not is_stub(base)]
@@ -127,13 +148,13 @@ class Stub:
     def _nothing(self, *_: Any) -> None:
         return None
 
-    __setitem__ = __exit__ = _nothing
+    __setitem__, __exit__ = _keep, _nothing
 
     async def __aexit__(self, *_: Any) -> None:
         return None
 
     def _derived(self, suffix: str) -> "Stub":
-        return Stub(self._stub_name + suffix, self._stub_uses)
+        return Stub(self._stub_name + suffix, self._stub_uses, self._stub_holdings)
 
     def _used(self) -> None:
         frame = sys._getframe(2)
