@@ -115,7 +115,7 @@ def _family(vm: Machine, cls: type) -> list[type]:
     """The tables with the same base, any of which a relationship may lead to."""
     found: list[type] = [[base for base in cls.__mro__ if vm.table.is_users(base)][-1]]
     for each in found:
-        found += [sub for sub in type.__subclasses__(each) if sub not in found]
+        found += [sub for sub in list[type](type.__subclasses__(each)) if sub not in found]
     return found
 
 
@@ -180,5 +180,7 @@ def local(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) 
     # What was loaded from a missing package is part of its library's state.
     is_loaded = any(obj.kind == "named" and _is_an_instance(obj) for obj in seen.objects)
     vm.may_raise(deps := touch_outside(vm, path, deps, changing=is_loaded or not vm.table.writes_no_file(path)))
+    if row.returns:
+        return rows.result(vm, row.returns, None, deps)
     found = (reference(obj) for obj in data if receiver and _mapped_class(vm, obj) is not None)
     return vm.join(answer, vm.mapped(parts, plain_ref), *found).on(deps)

@@ -216,4 +216,6 @@ _READERS = (
     "is_integer",
     "text",
     "get_scores",
+    "group",
+    "groups",
 )
