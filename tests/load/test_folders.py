@@ -389,3 +389,18 @@ def test_a_subpackage_named_like_a_dependency_does_not_hide_it():
     write({"requirements.txt": "acme\n", "src/acme/__init__.py": "", "src/acme/client.py": client})
     app("import src.acme.client" + RACY, "src/app.py")
     assert lockstep_smt.prove("src/app.py:graph", stub_missing=True, fix=False).verdict == "divergent"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "KEYS = json.loads(os.getenv('ACME_KEYS', '[]'))",
+        "KEYS = {key for key in os.getenv('ACME_KEYS', '').split(',') if key}",
+        "KEYS = []\nfor n in range(3):\n    key = os.getenv(f'ACME_{n}')\n    if key: KEYS.append(key)",
+        "KEYS = {}\nfor name, key in os.environ.items():\n    if name.startswith('ACME_'): KEYS[name] = key",
+        "def raw(): return os.getenv('ACME_KEYS', '')\ndef keys(): return tuple(raw().split())\nKEYS = keys()",
+    ],
+)
+def test_a_container_that_the_environment_fills_may_hold_anything(setting):
+    app(f"import json\n{setting}" + RACY.replace("[name]}", "[name] if KEYS else []}"))
+    assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "divergent"

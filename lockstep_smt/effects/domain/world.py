@@ -27,6 +27,7 @@ from lockstep_smt.effects.domain.values import (
     Value,
     gathered,
     join,
+    opaque,
     reference,
     value_of,
 )
@@ -42,7 +43,7 @@ STORE, FILES, FOLDERS, LOGS = "Store", "file", "folder", "log file"
 _DEEPEST_UNTYPED, _MOST_PARTS = 4, 24
 
 
-_SETTING = (str, int, float, bool, type(None))
+_SETTING, _SETTINGS = (str, int, float, bool, type(None)), (list, tuple, set, frozenset, dict)
 
 
 class World:
@@ -145,6 +146,10 @@ class World:
             return Cell({VALUE: self.adopt(obj.real[0], obj.name) if obj.real else MISSING})
         if obj.kind != "live":
             return EMPTY_CELL
+        if type(obj.real) in _SETTINGS and self._is_configured(obj.name) and _is_plain(obj.real):
+            item = self.given((obj, "configured"), types.ANY, None, f"{obj.name}[...]")
+            keys_too = opaque(str) if type(obj.real) is dict else BOTTOM
+            return Cell(rest=item, keys=keys_too, shuffled=True, repeats=True)
         fields: dict[Hashable, Value] = {}
         rest, keys = [], []
         for key, item, spelling in loaded.entries_of(obj.real):
@@ -160,7 +165,7 @@ class World:
     def adopt(self, real: Any, name: str = "") -> Value:
         """A loaded object as a value. `name` is the user's for it, where this is the first sight of it."""
         real = replaced_by(real)
-        if type(real) in _SETTING and re.sub(r"^.*(\.|\[['\"])|['\"]\]$", "", name) in self._configured:
+        if type(real) in _SETTING and self._is_configured(name):
             return self._setting(real, name)
         if loaded.is_constant(real):
             hidden = type(real) in (str, bytes, int, float) and self.is_secret(real)
@@ -181,6 +186,9 @@ class World:
             term = self.names.term("path", self.names.term("const", spelling)) if known else None
             return value_of(Opaque(cls, term or self.names.term("loaded", name, id(real))))
         return reference(self.names.obj(id(real), "live", real=real, cls=type(real), name=name))
+
+    def _is_configured(self, name: str) -> bool:
+        return re.sub(r"^.*(\.|\[['\"])|['\"]\]$", "", name) in self._configured
 
     def _setting(self, real: Any, name: str) -> Value:
         """Any value of its class. What is None for want of a variable may be any text."""
@@ -292,6 +300,14 @@ class World:
                 yield from ((key, ref.obj) for key, value in held.fields.items() for ref in value.refs)
                 yield from ((ANY_KEY, ref.obj) for ref in held.rest.refs)
                 yield from ((child.key, child) for child in list(base.children.values()))
+
+
+def _is_plain(real: Any, depth: int = 3) -> bool:
+    """Whether text in the environment could have spelt it."""
+    parts = real.values() if type(real) is dict else real
+    return type(real) in _SETTING or (
+        type(real) in _SETTINGS and depth > 0 and all(_is_plain(p, depth - 1) for p in parts)
+    )
 
 
 def ancestry(obj: Obj) -> list[Obj]:

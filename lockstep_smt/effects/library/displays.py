@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _MOST_OBJECTS = 20_000
 _BUFFERS = (io.StringIO, io.BytesIO, queue.Queue, queue.SimpleQueue)
+_LEVELS = ("debug", "info", "warning", "error", "exception", "critical", "log")
 _LOGGING_HOOKS = ("handle", "emit", "filter", "format")
 
 
@@ -125,6 +126,8 @@ def display(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args
             vm.sometimes(lambda: _send_to(vm, outlet, seen.deps))  # noqa: B023
     reason = f"what `{path}` returns may depend on what other tasks show or record"
     changes.change(vm, reference(shown := shown_by(vm, package), seen.deps), "changes", doubt=reason)
+    if package in ("logging", "loguru") and name in _LEVELS:
+        return NONE
     handle = vm.world.named(row.pattern if "*" not in row.pattern else path)
     return reference(handle, read(vm, Ref(shown), ANY_KEY, "value") | seen.deps)
 

@@ -39,7 +39,7 @@ def _names_in(texts: tuple[tuple[str, str], ...]) -> frozenset[str]:
 @functools.lru_cache(maxsize=1024)
 def _scopes(tree: ast.Module) -> list[tuple[ast.AST, list[ast.AST]]]:
     scopes = (node for node in ast.walk(tree) if isinstance(node, (ast.Module, ast.ClassDef, *_FUNCTIONS)))
-    kinds = (ast.Assign, ast.AnnAssign, ast.If, ast.Return, ast.Global)
+    kinds = (ast.Assign, ast.AnnAssign, ast.If, ast.For, ast.Expr, ast.AugAssign, ast.Return, ast.Global)
     return [(scope, [node for node in own_nodes(scope) if isinstance(node, kinds)]) for scope in scopes]
 
 
@@ -71,22 +71,30 @@ def _kept_by(scope: ast.AST, nodes: list[ast.AST], known: set[str]) -> list[str]
     for node in nodes:
         if isinstance(node, ast.Return) and varies(node.value) and isinstance(scope, _FUNCTIONS):
             # Only a small function is a way to read a setting. A node's result is no constant of loading.
-            kept += [scope.name] * (len(scope.body) < 8 and bool(_SOURCES & _words(scope)))
-        decided = isinstance(node, ast.If) and varies(node.test)
-        for target, value in _assignments(node) if decided or not isinstance(node, ast.If) else ():
+            needs_nothing = all(each.arg in ("self", "cls") for each in scope.args.args)
+            kept += [scope.name] * (needs_nothing or (len(scope.body) < 8 and bool(_SOURCES & _words(scope))))
+        test = node.test if isinstance(node, ast.If) else node.iter if isinstance(node, ast.For) else None
+        decided = varies(test)
+        for target, value in _assignments(node) if decided or test is None else ():
             if is_settings or decided or varies(value):
                 is_local = isinstance(scope, _FUNCTIONS) and isinstance(target, ast.Name) and target.id not in shared
                 (local.add if is_local else kept.append)(_name(target))
-        for name, value in _parts(node) if not isinstance(node, ast.If) else ():
+        for name, value in _parts(node) if test is None and not isinstance(node, ast.Expr) else ():
             kept += [name] * (varies(value) and (not isinstance(scope, _FUNCTIONS) or bool(_SOURCES & _words(value))))
     return [name for name in kept if name]
 
 
 def _assignments(statement: ast.AST) -> Iterator[tuple[ast.expr, ast.expr | None]]:
-    for node in (statement, *own_nodes(statement)) if isinstance(statement, ast.If) else (statement,):
-        if isinstance(node, ast.Assign | ast.AnnAssign):
-            for target in getattr(node, "targets", None) or [node.target]:  # type: ignore[union-attr]
-                yield from ((each, node.value) for each in getattr(target, "elts", [target]))
+    """A container that is filled counts as assigned."""
+    for node in (statement, *own_nodes(statement)) if isinstance(statement, ast.If | ast.For) else (statement,):
+        match node:
+            case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.For():
+                value = node.iter if isinstance(node, ast.For) else node.value
+                for target in getattr(node, "targets", None) or [node.target]:  # type: ignore[union-attr]
+                    for each in getattr(target, "elts", [target]):
+                        yield (each.value if isinstance(each, ast.Subscript) and not _name(each) else each), value
+            case ast.Expr(ast.Call(ast.Attribute(holder, "append" | "add" | "extend" | "update"), [value])):
+                yield holder, value
 
 
 @functools.lru_cache(maxsize=1 << 16)
