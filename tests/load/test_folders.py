@@ -399,8 +399,18 @@ def test_a_subpackage_named_like_a_dependency_does_not_hide_it():
         "KEYS = []\nfor n in range(3):\n    key = os.getenv(f'ACME_{n}')\n    if key: KEYS.append(key)",
         "KEYS = {}\nfor name, key in os.environ.items():\n    if name.startswith('ACME_'): KEYS[name] = key",
         "def raw(): return os.getenv('ACME_KEYS', '')\ndef keys(): return tuple(raw().split())\nKEYS = keys()",
+        "KEYS = json.load(open('keys.json')) if os.path.exists('keys.json') else []",
+        "try:\n    KEYS = json.load(open('keys.json'))\nexcept OSError:\n    KEYS = {}",
+        "def read(name):\n    try: return open(name).read()\n    except OSError: return ''\nKEYS = read('keys.txt')",
     ],
 )
-def test_a_container_that_the_environment_fills_may_hold_anything(setting):
+def test_what_is_empty_only_in_these_surroundings_may_hold_anything(setting):
     app(f"import json\n{setting}" + RACY.replace("[name]}", "[name] if KEYS else []}"))
     assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "divergent"
+
+
+def test_an_optional_import_of_a_listed_package_succeeds():
+    write({"requirements.txt": "acme\n"})
+    optional = "try:\n    import acme\n    HAS_ACME = True\nexcept ImportError:\n    HAS_ACME = False"
+    app(optional + RACY.replace("[name]}", "[name] if HAS_ACME else []}"))
+    assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "divergent"

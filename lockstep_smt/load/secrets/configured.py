@@ -1,4 +1,5 @@
-"""The names under which a project keeps what it took from the environment, or the default that it got instead.
+"""The names under which a project keeps what it took from its surroundings, or the default that it got instead: a
+variable of the environment, whether a file is there, or what it makes do with after a failure.
 
 Where it really runs they hold other values than here, so the analysis must not take them for constants.
 """
@@ -13,9 +14,12 @@ from lockstep_smt.load.langgraph.call_sites import syntax_tree
 from lockstep_smt.load.python.projects import is_users, module_files
 from lockstep_smt.notation.source import own_nodes
 
-_SOURCES = frozenset(["getenv", "environ", "environb", "dotenv_values"])
-_MENTION = re.compile(r"getenv|environ|dotenv_values|BaseSettings")
+_SOURCES = frozenset(
+    ["getenv", "environ", "environb", "dotenv_values", "exists", "is_file", "isfile", "listdir", "glob"]
+)
+_MENTION = re.compile("|".join([*sorted(_SOURCES), "BaseSettings", "except"]))
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BLOCKS = (ast.If, ast.For, ast.ExceptHandler)
 
 
 def configured_names() -> frozenset[str]:
@@ -29,7 +33,10 @@ def configured_names() -> frozenset[str]:
 def _names_in(texts: tuple[tuple[str, str], ...]) -> frozenset[str]:
     found, known = set(_SOURCES), 0
     while known < len(found):
-        known, words = len(found), re.compile("|".join(rf"\b{re.escape(word)}\b" for word in (*found, "BaseSettings")))
+        known, words = (
+            len(found),
+            re.compile("|".join(rf"\b{re.escape(word)}\b" for word in (*found, "BaseSettings", "except"))),
+        )
         for file in (file for file, text in texts if words.search(text)):
             for scope, nodes in _scopes(syntax_tree(file)):
                 found.update(_kept_by(scope, nodes, found))
@@ -39,7 +46,17 @@ def _names_in(texts: tuple[tuple[str, str], ...]) -> frozenset[str]:
 @functools.lru_cache(maxsize=1024)
 def _scopes(tree: ast.Module) -> list[tuple[ast.AST, list[ast.AST]]]:
     scopes = (node for node in ast.walk(tree) if isinstance(node, (ast.Module, ast.ClassDef, *_FUNCTIONS)))
-    kinds = (ast.Assign, ast.AnnAssign, ast.If, ast.For, ast.Expr, ast.AugAssign, ast.Return, ast.Global)
+    kinds = (
+        ast.Assign,
+        ast.AnnAssign,
+        ast.If,
+        ast.For,
+        ast.ExceptHandler,
+        ast.Expr,
+        ast.AugAssign,
+        ast.Return,
+        ast.Global,
+    )
     return [(scope, [node for node in own_nodes(scope) if isinstance(node, kinds)]) for scope in scopes]
 
 
@@ -74,19 +91,35 @@ def _kept_by(scope: ast.AST, nodes: list[ast.AST], known: set[str]) -> list[str]
             needs_nothing = all(each.arg in ("self", "cls") for each in scope.args.args)
             kept += [scope.name] * (needs_nothing or (len(scope.body) < 8 and bool(_SOURCES & _words(scope))))
         test = node.test if isinstance(node, ast.If) else node.iter if isinstance(node, ast.For) else None
-        decided = varies(test)
-        for target, value in _assignments(node) if decided or test is None else ():
+        is_block = isinstance(node, _BLOCKS)
+        decided = varies(test) or (isinstance(node, ast.ExceptHandler) and not _is_for_an_import(node))
+        if decided and isinstance(scope, _FUNCTIONS) and any(map(_gives_nothing, node.body)):  # type: ignore[attr-defined]
+            kept.append(scope.name)
+        for target, value in _assignments(node) if decided or not is_block else ():
             if is_settings or decided or varies(value):
                 is_local = isinstance(scope, _FUNCTIONS) and isinstance(target, ast.Name) and target.id not in shared
                 (local.add if is_local else kept.append)(_name(target))
-        for name, value in _parts(node) if test is None and not isinstance(node, ast.Expr) else ():
+        for name, value in _parts(node) if not (is_block or isinstance(node, ast.Expr)) else ():
             kept += [name] * (varies(value) and (not isinstance(scope, _FUNCTIONS) or bool(_SOURCES & _words(value))))
-    return [name for name in kept if name]
+    # A getter that finds None tries again as the graph runs, which the analysis follows.
+    tested = {word for node in nodes if isinstance(node, ast.If) for word in _words(node.test)}
+    lazy = {_name(node.value) for node in nodes if isinstance(node, ast.Return)} & tested
+    return [name for name in kept if name and name not in lazy]
+
+
+def _is_for_an_import(handler: ast.ExceptHandler) -> bool:
+    """Which packages are installed is part of the program."""
+    return handler.type is not None and not _words(handler.type).isdisjoint(["ImportError", "ModuleNotFoundError"])
+
+
+def _gives_nothing(statement: ast.stmt) -> bool:
+    value = statement.value if isinstance(statement, ast.Return) else None
+    return isinstance(value, ast.Constant) or (value is not None and ast.unparse(value) in ("[]", "{}", "()", "set()"))
 
 
 def _assignments(statement: ast.AST) -> Iterator[tuple[ast.expr, ast.expr | None]]:
     """A container that is filled counts as assigned."""
-    for node in (statement, *own_nodes(statement)) if isinstance(statement, ast.If | ast.For) else (statement,):
+    for node in (statement, *own_nodes(statement)) if isinstance(statement, _BLOCKS) else (statement,):
         match node:
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.For():
                 value = node.iter if isinstance(node, ast.For) else node.value

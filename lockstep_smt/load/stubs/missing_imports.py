@@ -137,7 +137,7 @@ class MissingImports:
     def _admit(self, error: ModuleNotFoundError, name: str, frame: types.FrameType) -> None:
         """Raises the error again unless a stub may stand in."""
         missing = error.name or ""
-        if not f"{name}.".startswith(f"{missing}.") or _is_optional(frame):
+        if not f"{name}.".startswith(f"{missing}.") or (_is_optional(frame) and not _is_required(missing, frame)):
             raise error
         if "." in missing and _is_own(sys.modules.get(missing.rpartition(".")[0])):
             raise error
@@ -205,6 +205,11 @@ def _is_optional(frame: types.FrameType) -> bool:
                 if "ImportError" in caught or "ModuleNotFoundError" in caught:
                     return not any(map(_gives_up, ast.walk(handler)))
     return False
+
+
+def _is_required(module: str, frame: types.FrameType) -> bool:
+    """Wherever the project really runs, the packages that it lists are there."""
+    return module.lower() in dependencies_of(Path(frame.f_code.co_filename).parent)
 
 
 def _gives_up(node: ast.AST) -> bool:
