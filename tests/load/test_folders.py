@@ -356,6 +356,7 @@ def wire(names):
     ("user", "target"),
     [
         ("def usual(): return wire(['a', 'b'])", "main.py:usual"),
+        ("def ask(text):\n    flow = wire(['a', 'b'])\n    return flow.invoke({'log': [text]})['log']", "main.py:ask"),
         ("class Desk:\n    def __init__(self): self.flow = wire(['a', 'b'])", "main.py:Desk.flow"),
         (
             "class Desk:\n    def __init__(self): self.start()\n    def start(self): self.flow = wire(['a', 'b'])",
@@ -414,3 +415,9 @@ def test_an_optional_import_of_a_listed_package_succeeds():
     optional = "try:\n    import acme\n    HAS_ACME = True\nexcept ImportError:\n    HAS_ACME = False"
     app(optional + RACY.replace("[name]}", "[name] if HAS_ACME else []}"))
     assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "divergent"
+
+
+def test_a_builder_that_a_notebook_never_uses_is_no_graph(prove):
+    cells = [{"cell_type": "code", "source": text} for text in (HEAD, "spare = StateGraph(State)", RACY)]
+    write({"book.ipynb": json.dumps({"cells": cells}, indent=1)})
+    assert verdicts(prove(".")) == {"book.ipynb:graph": "divergent"}

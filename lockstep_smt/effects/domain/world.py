@@ -40,7 +40,7 @@ from lockstep_smt.support.monkeypatch import replaced_by
 VALUE = "value"
 # LOGS are the files that loggers write, which are part of the result only if the program reads them.
 STORE, FILES, FOLDERS, LOGS = "Store", "file", "folder", "log file"
-_DEEPEST_UNTYPED, _MOST_PARTS = 4, 24
+_DEEPEST_UNTYPED, _MOST_PARTS, _MOST_KEYS = 4, 24, 64
 
 
 _SETTING, _SETTINGS = (str, int, float, bool, type(None)), (list, tuple, set, frozenset, dict)
@@ -221,7 +221,10 @@ class World:
         if (root := ancestry(holder)[0]) in self._keys:
             return reference(root)
         owner = root if holder.type == types.ANY and self._parts_made[root] >= _MOST_PARTS else holder
-        keys = self.given((owner, "keys"), loaded.key_type(holder.type), None, owner.name)
+        crowded = holder.type == types.ANY and len(self._keys) > _MOST_KEYS
+        keys = self.given((None if crowded else owner, "keys"), loaded.key_type(holder.type), None, owner.name)
+        for ref in keys.refs if crowded else ():
+            self.add_to(self.blurred, ref.obj, ref.obj)
         self._keys.update(ref.obj for ref in keys.refs if ref.obj.cls is None)
         return keys
 

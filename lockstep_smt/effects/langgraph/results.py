@@ -338,7 +338,7 @@ class Reader:
             name = next(name for name in self._wiring.nodes if name == target)
             self._results.routes.append(Routed(name, when, line or self._vm.line, send, many))
 
-    def _send(self, send: Value, when: Guard, many: bool) -> None:
+    def _send(self, send: Value, when: Guard, many: bool, listed: Iterable[str] = ()) -> None:
         vm, node = self._vm, self._field(send, "node")
         obj, cell = vm.open(send.refs[0].obj)
         self._results.routing |= send.deps | node.deps
@@ -352,6 +352,9 @@ class Reader:
             for name in (name for name in self._wiring.nodes if may_be_equal(pattern, name)):
                 sure = self.doubt("the Sends of", part.atoms[0]) if isinstance(pattern, Key) else ALWAYS
                 self.route(name, self._both(holds, sure), obj, many, line)
+                # A loop that numbers its targets reaches each that the path map lists, but perhaps only once.
+                if many and isinstance(pattern, Key) and any(pattern.parts) and name in listed:
+                    self.route(name, self._both(holds, vm.maybe()), obj, False, line)
 
     def targets(self, value: Value, when: Guard, ends: Mapping[Any, str] | None, many: bool = False) -> None:
         """`ends` is the enforced map from results to nodes, if there is one."""
@@ -362,7 +365,7 @@ class Reader:
         vm, atom = self._vm, part.atoms[0]
         self._results.routing |= self._deps_of(part)
         if _is(atom, SEND):
-            self._send(part, when, many)
+            self._send(part, when, many, list((ends or {}).values()))
         elif type(atom) is Const:
             known = [*self._wiring.nodes, _END] if ends is None else list(ends)
             if isinstance(atom.value, str) and atom.value and atom.value not in known:

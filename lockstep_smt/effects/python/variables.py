@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from types import CellType
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,9 @@ from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.code import Code, names_in
 from lockstep_smt.effects.python.conditions import or_default
 from lockstep_smt.effects.python.lookups import lookup
+from lockstep_smt.load.langgraph.call_sites import syntax_tree
 from lockstep_smt.model.graph import Location
+from lockstep_smt.notation.source import own_nodes
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -69,7 +72,30 @@ def load(vm: Machine, name: str) -> Value:
         return or_default(vm, value, vm.world.adopt(getattr(builtins, name), name))
     if value.may_be_absent:
         vm.may_fail(value.deps)
+    if holder is not None and not value.present.options and name not in _code(vm).cells:
+        vm.explained = _is_bound_nowhere(syntax_tree(_code(vm).file), name)
     return value.present
+
+
+@functools.lru_cache(maxsize=256)
+def _is_bound_nowhere(module: ast.Module, name: str) -> bool:
+    """Then it raises NameError wherever the program runs, and not only as it was loaded here."""
+    declared = (node for node in ast.walk(module) if isinstance(node, ast.Global))
+    for node in (*own_nodes(module), *declared):
+        match node:
+            case (
+                ast.Name(bound, ast.Store())
+                | ast.FunctionDef(bound)
+                | ast.AsyncFunctionDef(bound)
+                | ast.ClassDef(bound)
+            ):
+                if bound == name:
+                    return False
+            case ast.alias(path, alias) if path == "*" or (alias or path.partition(".")[0]) == name:
+                return False
+            case ast.Global(names) if name in names:
+                return False
+    return bool(module.body)
 
 
 def assign(vm: Machine, name: str, value: Value) -> None:

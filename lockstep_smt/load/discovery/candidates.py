@@ -147,7 +147,8 @@ class _Project:
         # Loading stops at a script's first run, so only a line tells a later graph from the one that ran.
         again = {each.word for each in replaced if file.suffix != SUFFIX}
         last = {n: replace(bound[n], name=f"{n}@{_binding(file, scope, n, sys.maxsize)}") for n in again}
-        yield from (*replaced, *(bound | last).values())
+        unused = _builders(scope) - {last_name(root_of(call)) for call in scope.calls} if file.suffix == SUFFIX else ()
+        yield from (*replaced, *(each for name, each in (bound | last).items() if name not in unused))
 
     def _finishing(
         self, found: Sequence[Candidate], factories: Mapping[Scope, list[Candidate]], tasks: frozenset[str]
@@ -187,6 +188,12 @@ def _supplying(file: Path, scope: Scope, needy: Mapping[str, Candidate]) -> Iter
         return
     is_plain = scope.owner is None and not _needs_arguments(scope) and not getattr(scope.node, "decorator_list", ())
     ends = [(scope.name, node.value) for node in scope.own if isinstance(node, ast.Return) and is_plain]
+    if scope.owner is None and scope.runs_a_graph():
+        # It may also run the graph itself, if the arguments that it gives are none of its own.
+        given = {each.arg for each in ast.walk(scope.node) if isinstance(each, ast.arg)}
+        given |= {last_name(target) for target, _ in scope.assignments}
+        calls = (call for call in scope.calls if given.isdisjoint(map(last_name, ast.walk(call))))
+        ends += [(scope.name, call) for call in calls if not getattr(scope.node, "decorator_list", ())]
     if scope.owner is not None and _runs_on_construction(scope):
         kept = ((last_name(target), value) for target, value in scope.assignments if _is_of_self(target))
         ends = [(".".join((*scope.path[:-1], name)), value) for name, value in kept]

@@ -137,6 +137,15 @@ class Scope:
                 return True
         return False
 
+    def runs_a_graph(self) -> bool:
+        """Whether it starts what a call gave to one of its variables, and returns something else."""
+        made = {last_name(target) for target, value in self.assignments if isinstance(root_of(value), ast.Call)}
+        made -= {last_name(root_of(node.value)) for node in self.own if isinstance(node, ast.Return)}
+        starts = (
+            call.func for call in self.calls if last_name(call.func) in ("invoke", "ainvoke", "stream", "astream")
+        )
+        return any(last_name(getattr(start, "value", None)) in made for start in starts)
+
     def last_graphs(self) -> list[ast.Call]:
         """The calls that finish a graph which is no node of another."""
         ends = [*self.compiles, *(c for c in self.makers if last_name(c.func) in LANGGRAPH.makers[1:])]

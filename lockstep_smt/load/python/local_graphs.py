@@ -41,6 +41,7 @@ class Place:
     def _locate(self, source: Source, at: int) -> None:
         if (scope := source.scope_named(self.name)) is not None:
             self.is_local = self.name == MAIN or (bool(scope.makers or scope.compiles) and not scope.hands_on_a_graph())
+            self.is_local |= not (scope.makers or scope.compiles) and scope.runs_a_graph()
             ends = [call for call in scope.last_graphs() if call.lineno == at or not at]
             for call in ends[-1:] if self.is_local else ():
                 self._lines = range(call.lineno, (call.end_lineno or call.lineno) + 1)
