@@ -5,11 +5,16 @@ It has no notion of time. A cell holds all that the object ever may, so it cover
 
 from __future__ import annotations
 
+import argparse
+import dataclasses
+import enum
 import os
+import pathlib
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from lockstep_smt.effects.domain import loaded
@@ -31,7 +36,7 @@ from lockstep_smt.effects.domain.values import (
     reference,
     value_of,
 )
-from lockstep_smt.load.secrets.configured import configured_names
+from lockstep_smt.load.secrets.configured import PARTS, configured_names
 from lockstep_smt.load.stubs.stand_ins import ARGUMENT, is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
@@ -57,6 +62,7 @@ class World:
     def __init__(self, is_secret: Callable[[Any], bool]) -> None:
         self.names, self.guards = Names(), Guards()
         self.is_secret, self._configured = is_secret, configured_names()
+        self._configured_paths: set[str] = set()
         self.clock = 0
         self.versions: dict[Obj, int] = {}
         self.stored: dict[Obj, Cell] = {}
@@ -152,7 +158,10 @@ class World:
             return Cell(rest=item, keys=keys_too, shuffled=True, repeats=True)
         fields: dict[Hashable, Value] = {}
         rest, keys = [], []
+        is_settings = self._is_configured(obj.name) and _holds_settings(obj.real)
         for key, item, spelling in loaded.entries_of(obj.real):
+            if is_settings:
+                self._configured_paths.add(obj.name + spelling)
             value = self.adopt(item, obj.name + spelling)
             if loaded.is_constant(key) and not (isinstance(obj.real, dict) and self.is_secret(key)):
                 fields[key] = value
@@ -165,8 +174,8 @@ class World:
     def adopt(self, real: Any, name: str = "") -> Value:
         """A loaded object as a value. `name` is the user's for it, where this is the first sight of it."""
         real = replaced_by(real)
-        if type(real) in _SETTING and self._is_configured(name):
-            return self._setting(real, name)
+        if self._is_configured(name) and (setting := self._setting(real, name)) is not None:
+            return setting
         if loaded.is_constant(real):
             hidden = type(real) in (str, bytes, int, float) and self.is_secret(real)
             hidden = hidden or (type(real) is str and ARGUMENT in real)
@@ -188,10 +197,17 @@ class World:
         return reference(self.names.obj(id(real), "live", real=real, cls=type(real), name=name))
 
     def _is_configured(self, name: str) -> bool:
-        return re.sub(r"^.*(\.|\[['\"])|['\"]\]$", "", name) in self._configured
+        last, holder = re.sub(r"^.*(\.|\[['\"])|['\"]\]$", "", name), name.rpartition(".")[0]
+        return last in self._configured or holder + PARTS in self._configured or name in self._configured_paths
 
-    def _setting(self, real: Any, name: str) -> Value:
+    def _setting(self, real: Any, name: str) -> Value | None:
         """Any value of its class. What is None for want of a variable may be any text."""
+        if isinstance(real, enum.Enum) and not isinstance(real, enum.Flag):
+            return join(self.guards, *(value_of(Const(each, type(real))) for each in type(real)))
+        if isinstance(real, pathlib.PurePath):
+            return value_of(Opaque(pathlib.Path, self.names.term("loaded", name, id(real))))
+        if type(real) not in _SETTING:
+            return None
         if type(real) is bool:
             return join(self.guards, value_of(Const(True, bool)), value_of(Const(False, bool)))
         unknown = value_of(Opaque(str if real is None else type(real), self.names.term("loaded", name, id(real))))
@@ -303,6 +319,11 @@ class World:
                 yield from ((key, ref.obj) for key, value in held.fields.items() for ref in value.refs)
                 yield from ((ANY_KEY, ref.obj) for ref in held.rest.refs)
                 yield from ((child.key, child) for child in list(base.children.values()))
+
+
+def _holds_settings(real: Any) -> bool:
+    is_record = loaded.is_model(type(real)) or dataclasses.is_dataclass(real) or hasattr(real, "_fields")
+    return is_record or isinstance(real, dict | argparse.Namespace | SimpleNamespace)
 
 
 def _is_plain(real: Any, depth: int = 3) -> bool:

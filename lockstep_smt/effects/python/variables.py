@@ -104,7 +104,7 @@ def assign(vm: Machine, name: str, value: Value) -> None:
     elif not vm.ended:
         changes.store(vm, holder, KEY, value)
     for ref in value.refs:
-        if not ref.obj.name and ref.obj.site is not None:
+        if not ref.obj.name and ref.obj.site is not None and name.isidentifier():
             ref.obj.name = name
 
 

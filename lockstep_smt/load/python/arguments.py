@@ -45,6 +45,8 @@ class Arguments:
                 _is_option(parameter, factory) if depth else self._served and len(parameters) < 3
             ):
                 values[name] = self._stand_in(parameter, factory, depth)
+            elif not depth:
+                self.described[name] = "at its default"
         function = inspect.unwrap(inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory)
         if hasattr(function, "__code__"):
             self._attempts.choices.note_call(function.__code__, values)
@@ -55,6 +57,15 @@ class Arguments:
     def require_all_used(self, target: str) -> None:
         for name in sorted(self._given.keys() - self._seen):
             raise InputError(f"{target} takes no argument {name!r}{did_you_mean(name, self._seen)}")
+
+    def _with_options(self, made: Any) -> Any:
+        """A plain class may have its options as class attributes."""
+        for name in getattr(type(made), "__annotations__", {}).keys() - vars(made).keys():
+            if isinstance(getattr(made, name, None), int | float | str) and name.islower():
+                self._attempts.arguments[path := f"{ARGUMENT} {name}>()"] = name
+                setattr(made, name, self._given.get(name, Stub(path, self._attempts.uses)))
+                self._seen.add(name)
+        return made
 
     def _stand_in(self, parameter: inspect.Parameter, factory: Any, depth: int) -> Any:
         name, hint = parameter.name, _class_named(parameter.annotation, factory)
@@ -73,7 +84,7 @@ class Arguments:
         is_built = _is_own(hint) and depth < _DEEPEST and _path_of(hint) not in self._attempts.kept.unbuilt
         if is_built and not inspect.isabstract(hint):
             with contextlib.suppress(Exception):
-                return self.call(hint, depth + 1)
+                return self._with_options(self.call(hint, depth + 1))
         if is_stub(hint):
             path = repr(hint)
         elif isinstance(hint, type) and not _is_own(hint) and hint.__module__ not in ("builtins", "typing", "inspect"):
@@ -99,6 +110,8 @@ def _is_option(parameter: inspect.Parameter, cls: type) -> bool:
     if any(base.__name__ == "BaseSettings" for base in cls.__mro__):
         return False
     words = set(re.findall(r"\w+", str(parameter.annotation))) - {"class", "typing", "Optional", "None"}
+    if words & {"list", "tuple", "set"} and words <= {"list", "tuple", "set", "int", "float", "str"}:
+        return True
     if parameter.default is None:
         return bool(words) and words <= {"bool", "int", "float", "str"}
     return isinstance(parameter.default, int | float | str | enum.Enum)

@@ -1,6 +1,7 @@
 """Load the graph that a target names. This runs the user's imports, in the current process."""
 
 import contextlib
+import os
 import platform
 import re
 import sys
@@ -18,6 +19,7 @@ from lockstep_smt.load.python.notebooks import SUFFIX
 from lockstep_smt.load.python.objects import load_module
 from lockstep_smt.load.python.projects import MANIFEST, is_users, newer_python_needed
 from lockstep_smt.load.python.surroundings import as_a_script, network_off, with_variables
+from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.load.targets import Target
 from lockstep_smt.model.results import Release
 from lockstep_smt.support.errors import InputError, Unloadable
@@ -115,6 +117,8 @@ def _loaded(target: Target, stub_missing: bool) -> Iterator[Loaded]:
             raise Unloadable(reason, "install or set what that line needs")
         given = [f"`{name}` {how}" for name, how in arguments.described.items()]
         given += [f"${name} from {MANIFEST}" for name in variables]
+        asked = sorted(RECORD.asked - variables.keys() - {name[1:] for name in attempts.replaced})
+        given += [f"${name} {'as it is set' if name in os.environ else 'unset'}" for name in asked]
         yield Loaded(
             wiring,
             attempts.replaced,

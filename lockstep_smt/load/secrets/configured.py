@@ -1,5 +1,5 @@
 """The names under which a project keeps what it took from its surroundings, or the default that it got instead: a
-variable of the environment, whether a file is there, or what it makes do with after a failure.
+variable of the environment, an option, whether a file is there, or what it makes do with after a failure.
 
 Where it really runs they hold other values than here, so the analysis must not take them for constants.
 """
@@ -8,22 +8,28 @@ import ast
 import functools
 import linecache
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from lockstep_smt.load.langgraph.call_sites import syntax_tree
 from lockstep_smt.load.python.projects import is_users, module_files
 from lockstep_smt.notation.source import own_nodes
 
 _SOURCES = frozenset(
-    ["getenv", "environ", "environb", "dotenv_values", "exists", "is_file", "isfile", "listdir", "glob"]
+    """getenv environ environb dotenv_values argv parse_args parse_known_args ConfigParser getboolean getint getfloat
+    exists is_file isfile is_dir isdir listdir iterdir glob rglob""".split()  # noqa: SIM905
 )
-_MENTION = re.compile("|".join([*sorted(_SOURCES), "BaseSettings", "except"]))
+_ALWAYS = ("BaseSettings", "except", "suppress")
+_MENTION = re.compile("|".join([*sorted(_SOURCES), *_ALWAYS]))
+_READING = frozenset(["open", "read_text", "read_bytes"])
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_BLOCKS = (ast.If, ast.For, ast.ExceptHandler)
+_BLOCKS = (ast.If, ast.For, ast.Try, ast.With, ast.ExceptHandler)
+_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return, ast.Global)
+# After a name: all of its attributes. Before one: what the function gives, and not the function itself.
+PARTS, _RESULT = ".*", "()"
 
 
 def configured_names() -> frozenset[str]:
-    """Of globals, attributes and keys. They are matched by name alone, which errs towards knowing less."""
+    """Of globals, attributes, parameters and keys. They are matched by name alone, which errs towards knowing less."""
     files = (file for file in module_files().values() if isinstance(file, str) and is_users(file))
     texts = {file: "".join(linecache.getlines(file)) for file in sorted(set(files))}
     return _names_in(tuple(texts.items())) if any(map(_MENTION.search, texts.values())) else frozenset()
@@ -31,40 +37,29 @@ def configured_names() -> frozenset[str]:
 
 @functools.lru_cache(maxsize=2)
 def _names_in(texts: tuple[tuple[str, str], ...]) -> frozenset[str]:
-    found, known = set(_SOURCES), 0
-    while known < len(found):
-        known, words = (
-            len(found),
-            re.compile("|".join(rf"\b{re.escape(word)}\b" for word in (*found, "BaseSettings", "except"))),
-        )
-        for file in (file for file, text in texts if words.search(text)):
-            for scope, nodes in _scopes(syntax_tree(file)):
-                found.update(_kept_by(scope, nodes, found))
-    return frozenset(found - _SOURCES)
+    found, known, count = set[str](), set(_SOURCES), 0
+    while count < len(known):
+        count, words = len(known), re.compile("|".join(rf"\b{re.escape(word)}\b" for word in (*known, *_ALWAYS)))
+        scopes = [scope for file, text in texts if words.search(text) for scope in _scopes(syntax_tree(file))]
+        functions = {scope.name: scope for scope, _ in scopes if isinstance(scope, _FUNCTIONS)}
+        for scope, nodes in scopes:
+            found.update(names := _Scope(scope, nodes, known).kept(functions))
+            known.update(name.removeprefix(_RESULT) for name in names if not name.endswith(PARTS))
+    return frozenset(name for name in found if not name.startswith(_RESULT))
 
 
 @functools.lru_cache(maxsize=1024)
 def _scopes(tree: ast.Module) -> list[tuple[ast.AST, list[ast.AST]]]:
     scopes = (node for node in ast.walk(tree) if isinstance(node, (ast.Module, ast.ClassDef, *_FUNCTIONS)))
-    kinds = (
-        ast.Assign,
-        ast.AnnAssign,
-        ast.If,
-        ast.For,
-        ast.ExceptHandler,
-        ast.Expr,
-        ast.AugAssign,
-        ast.Return,
-        ast.Global,
-    )
+    kinds = (*_BLOCKS, *_STATEMENTS)
     return [(scope, [node for node in own_nodes(scope) if isinstance(node, kinds)]) for scope in scopes]
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def _words(node: ast.AST) -> frozenset[str]:
-    """Those on which its value depends. An object that is given a value does not itself become one."""
-    if isinstance(node, ast.Call) and _name(node.func)[:1].isupper():
-        return frozenset()
+    """Those on which its value depends. An object that is given a value by keyword does not itself become one."""
+    if isinstance(node, ast.Call) and _name(node.func)[:1].isupper() and _name(node.func) not in _SOURCES:
+        return _words(node.args[0]) if len(node.args) == 1 and not node.keywords else frozenset()
     if isinstance(node, ast.Dict):
         return frozenset()
     return frozenset([_name(node)]).union(*map(_words, ast.iter_child_nodes(node))) - {""}
@@ -76,70 +71,125 @@ def _name(node: ast.AST | None) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-def _kept_by(scope: ast.AST, nodes: list[ast.AST], known: set[str]) -> list[str]:
-    is_settings = isinstance(scope, ast.ClassDef) and any("Settings" in _name(base) for base in scope.bases)
-    shared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-    local: set[str] = set()
-    kept = []
+class _Scope:
+    """A module, a class or a function. `known` has the names that are so far known to vary."""
 
-    def varies(node: ast.AST | None) -> bool:
-        return node is not None and not (known.isdisjoint(words := _words(node)) and local.isdisjoint(words))
+    def __init__(self, scope: ast.AST, nodes: Sequence[ast.AST], known: set[str]) -> None:
+        self._scope, self._nodes, self._known, self._local = scope, nodes, known, set[str]()
+        self._function = scope if isinstance(scope, _FUNCTIONS) else None
 
-    for node in nodes:
-        if isinstance(node, ast.Return) and varies(node.value) and isinstance(scope, _FUNCTIONS):
-            # Only a small function is a way to read a setting. A node's result is no constant of loading.
-            needs_nothing = all(each.arg in ("self", "cls") for each in scope.args.args)
-            kept += [scope.name] * (needs_nothing or (len(scope.body) < 8 and bool(_SOURCES & _words(scope))))
-        test = node.test if isinstance(node, ast.If) else node.iter if isinstance(node, ast.For) else None
-        is_block = isinstance(node, _BLOCKS)
-        decided = varies(test) or (isinstance(node, ast.ExceptHandler) and not _is_for_an_import(node))
-        if decided and isinstance(scope, _FUNCTIONS) and any(map(_gives_nothing, node.body)):  # type: ignore[attr-defined]
-            kept.append(scope.name)
-        for target, value in _assignments(node) if decided or not is_block else ():
-            if is_settings or decided or varies(value):
-                is_local = isinstance(scope, _FUNCTIONS) and isinstance(target, ast.Name) and target.id not in shared
-                (local.add if is_local else kept.append)(_name(target))
-        for name, value in _parts(node) if not (is_block or isinstance(node, ast.Expr)) else ():
-            kept += [name] * (varies(value) and (not isinstance(scope, _FUNCTIONS) or bool(_SOURCES & _words(value))))
-    # A getter that finds None tries again as the graph runs, which the analysis follows.
-    tested = {word for node in nodes if isinstance(node, ast.If) for word in _words(node.test)}
-    lazy = {_name(node.value) for node in nodes if isinstance(node, ast.Return)} & tested
-    return [name for name in kept if name and name not in lazy]
+    def _varies(self, node: ast.AST | None) -> bool:
+        words = _words(node) if node is not None else frozenset()
+        return not (self._known.isdisjoint(words) and self._local.isdisjoint(words))
+
+    def _decides(self, node: ast.AST) -> bool:
+        """Whether the surroundings decide if the block runs, or runs to its end."""
+        match node:
+            case ast.If(test) | ast.For(_, test):
+                return self._varies(test)
+            case ast.ExceptHandler(caught):
+                # Which packages are installed is part of the program.
+                return caught is None or _words(caught).isdisjoint(["ImportError", "ModuleNotFoundError"])
+            case ast.Try(body, handlers):
+                return bool(handlers) and any(_READING & _words(statement) for statement in body)
+            case ast.With(items):
+                return any("suppress" in _words(item) for item in items)
+        return False
+
+    def kept(self, functions: Mapping[str, ast.FunctionDef | ast.AsyncFunctionDef]) -> list[str]:
+        scope, function = self._scope, self._function
+        shared = {name for node in self._nodes if isinstance(node, ast.Global) for name in node.names}
+        always = isinstance(scope, ast.ClassDef) and any("Settings" in _name(base) for base in scope.bases)
+        kept = [each.arg for each, default in _defaults(function) if self._varies(default)]
+        for node in self._nodes:
+            decided = self._decides(node)
+            for target, value in _assignments(node) if decided or not isinstance(node, _BLOCKS) else ():
+                if always or decided or self._varies(value):
+                    is_local = function is not None and isinstance(target, ast.Name) and target.id not in shared
+                    name = _name(target.value) + PARTS if isinstance(target, ast.Starred) else _name(target)
+                    (self._local.add if is_local else kept.append)(name)
+            returns = [each for each in getattr(node, "body", ()) if decided and isinstance(each, ast.Return)]
+            if function is not None and self._gives_a_setting(function, node, returns):
+                kept.append(_RESULT + function.name)
+            # What follows an early return runs only in some surroundings.
+            always |= isinstance(node, ast.If) and bool(returns) and bool(shared)
+            kept += self._handed_on(node, functions) if not isinstance(node, _BLOCKS) else ()
+        inner = (node for node in own_nodes(scope) if isinstance(node, (ast.Lambda, *_FUNCTIONS)))
+        kept += [name for closure in inner for name in self._local & _all_names(closure)] if self._local else ()
+        # A getter that finds None tries again as the graph runs, which the analysis follows.
+        tested = {word for node in self._nodes if isinstance(node, ast.If) for word in _words(node.test)}
+        lazy = {_name(node.value) for node in self._nodes if isinstance(node, ast.Return)} & tested
+        return [name for name in kept if name.removesuffix(PARTS) and name not in lazy]
+
+    def _gives_a_setting(
+        self, function: ast.FunctionDef | ast.AsyncFunctionDef, node: ast.AST, early: Sequence[ast.Return]
+    ) -> bool:
+        """Only a small function, or one that needs nothing, is a way to read a setting. A node's result is none."""
+        needs_nothing = all(each.arg in ("self", "cls") for each in function.args.args)
+        reads = needs_nothing or (len(function.body) < 8 and bool(_SOURCES & _words(function)))
+        varies = bool(early) or (isinstance(node, ast.Return) and self._varies(node.value))
+        return (reads and varies) or any(_is_nothing(each.value) for each in early)
+
+    def _handed_on(
+        self, statement: ast.AST, functions: Mapping[str, ast.FunctionDef | ast.AsyncFunctionDef]
+    ) -> Iterator[str]:
+        """The keys and parameters that get such a value. Inside a function, only one that is read on the spot."""
+        for name, value in _parts(statement):
+            if self._varies(value) and (self._function is None or _SOURCES & _words(value)):
+                if isinstance(name, str):
+                    yield name
+                elif (called := functions.get(name[0])) is not None:
+                    yield from (each.arg for each in called.args.args[name[1] :][:1] if each.arg in _captured(called))
 
 
-def _is_for_an_import(handler: ast.ExceptHandler) -> bool:
-    """Which packages are installed is part of the program."""
-    return handler.type is not None and not _words(handler.type).isdisjoint(["ImportError", "ModuleNotFoundError"])
+def _defaults(function: ast.FunctionDef | ast.AsyncFunctionDef | None) -> Iterator[tuple[ast.arg, ast.expr | None]]:
+    if function is not None:
+        yield from zip(function.args.args[::-1], function.args.defaults[::-1], strict=False)
+        yield from zip(function.args.kwonlyargs, function.args.kw_defaults, strict=True)
 
 
-def _gives_nothing(statement: ast.stmt) -> bool:
-    value = statement.value if isinstance(statement, ast.Return) else None
+@functools.lru_cache(maxsize=4096)
+def _all_names(node: ast.AST) -> frozenset[str]:
+    return frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+
+
+def _captured(function: ast.AST) -> set[str]:
+    inner = (node for node in own_nodes(function) if isinstance(node, (ast.Lambda, *_FUNCTIONS)))
+    return {name for closure in inner for name in _all_names(closure)}
+
+
+def _is_nothing(value: ast.expr | None) -> bool:
     return isinstance(value, ast.Constant) or (value is not None and ast.unparse(value) in ("[]", "{}", "()", "set()"))
 
 
-def _assignments(statement: ast.AST) -> Iterator[tuple[ast.expr, ast.expr | None]]:
-    """A container that is filled counts as assigned."""
+@functools.lru_cache(maxsize=1 << 16)
+def _assignments(statement: ast.AST) -> list[tuple[ast.expr, ast.expr | None]]:
+    """A container that is filled counts as assigned. A starred target stands for all of an object's attributes."""
+    found: list[tuple[ast.expr, ast.expr | None]] = []
     for node in (statement, *own_nodes(statement)) if isinstance(statement, _BLOCKS) else (statement,):
         match node:
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.For():
                 value = node.iter if isinstance(node, ast.For) else node.value
                 for target in getattr(node, "targets", None) or [node.target]:  # type: ignore[union-attr]
                     for each in getattr(target, "elts", [target]):
-                        yield (each.value if isinstance(each, ast.Subscript) and not _name(each) else each), value
+                        found.append((each.value if type(each) is ast.Subscript and not _name(each) else each, value))
             case ast.Expr(ast.Call(ast.Attribute(holder, "append" | "add" | "extend" | "update"), [value])):
-                yield holder, value
+                found.append((holder, value))
+            case ast.Expr(ast.Call(ast.Name("setattr"), [holder, _, value])):
+                found.append((ast.Starred(holder), value))
+    return found
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _parts(statement: ast.AST) -> list[tuple[str, ast.expr]]:
-    """The entries of its dicts, and the keyword arguments of the objects that it makes."""
-    found = []
+def _parts(statement: ast.AST) -> list[tuple[str | tuple[str, int], ast.expr]]:
+    """The entries of its dicts and the arguments of its calls, each by name, or by its function and place."""
+    found: list[tuple[str | tuple[str, int], ast.expr]] = []
     for node in ast.walk(statement):
         if isinstance(node, ast.Dict):
             entries = zip(node.keys, node.values, strict=True)
             found += [(str(key.value), value) for key, value in entries if isinstance(key, ast.Constant)]
-        elif isinstance(node, ast.Call) and _name(node.func)[:1].isupper():
-            fields = _name(node.func) == "Field"
-            target = _name(getattr(statement, "target", None))
-            found += [(target if fields else each.arg or "", each.value) for each in node.keywords]
+        elif isinstance(node, ast.Call):
+            called, target = _name(node.func), _name(getattr(statement, "target", None))
+            found += [(target if called == "Field" else each.arg or "", each.value) for each in node.keywords]
+            found += [((called, place), each) for place, each in enumerate(node.args)]
     return found

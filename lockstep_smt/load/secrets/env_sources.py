@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from lockstep_smt.load.python.projects import is_users
@@ -33,6 +34,8 @@ class Record:
 
     values: set[tuple[str, str]] = field(default_factory=set)
     sources: set[str] = field(default_factory=set)
+    # The variables that the project's own code asked for.
+    asked: set[str] = field(default_factory=set)
 
 
 RECORD = Record()
@@ -43,9 +46,12 @@ def recording() -> Iterator[None]:
     look_up = type(os.environ).__getitem__
 
     def noting(environment: Any, name: Any) -> Any:
-        value = look_up(environment, name)
         # Libraries copy the whole environment, which says nothing about any one variable.
-        if sys._getframe(1).f_code.co_name not in ("__iter__", "copy"):
+        is_single = sys._getframe(1).f_code.co_name not in ("__iter__", "copy")
+        if is_single and isinstance(name, str) and _is_asked_by_users(sys._getframe(1)):
+            RECORD.asked.add(name)
+        value = look_up(environment, name)
+        if is_single:
             RECORD.values.add((os.fsdecode(name), os.fsdecode(value)))
         return value
 
@@ -63,6 +69,12 @@ def recording() -> Iterator[None]:
         raise
     finally:
         opener.listening = False
+
+
+def _is_asked_by_users(frame: FrameType | None) -> bool:
+    while frame is not None and frame.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
+        frame = frame.f_back
+    return frame is not None and is_users(frame.f_code.co_filename)
 
 
 class _Opener:
