@@ -82,6 +82,7 @@ def _loaded(target: Target, stub_missing: bool) -> Iterator[Loaded]:
     from lockstep_smt.load.python.graph_objects import graph_in, wiring_for
     from lockstep_smt.load.python.local_graphs import Place
 
+    RECORD.asked.clear()
     source, config, here = target.source, target.config, Path.cwd()
     place, manifest = Place(source, target.attributes), manifest_above(target.folder)
     served = manifest is not None and target.absolute() in (Target.parse(each).absolute() for each in manifest.targets)
