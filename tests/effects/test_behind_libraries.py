@@ -92,6 +92,38 @@ SAFE = {
             with open("input.txt") as file:
                 return {"b": [piece for piece in iter(lambda: file.read(10), "")]}
         """,
+    "a prompt that is read beside a log file": """
+        import logging, os
+        log = logging.getLogger("trip")
+        log.addHandler(logging.FileHandler("trip.log", delay=True))
+        def left(state):
+            log.warning("planning")
+            return {"a": 1}
+        def right(state):
+            with open(os.path.join(os.path.dirname(__file__), "..", f"{state['text']}.txt")) as file:
+                return {"b": file.read()}
+        """,
+    "a calculator": """
+        import ast, operator
+        OPERATORS = {ast.Add: operator.add, ast.Mult: operator.mul, ast.Pow: operator.pow, ast.USub: operator.neg}
+        def value(node):
+            if isinstance(node, ast.BinOp): return OPERATORS[type(node.op)](value(node.left), value(node.right))
+            if isinstance(node, ast.UnaryOp): return OPERATORS[type(node.op)](value(node.operand))
+            return node.value
+        def left(state): return {"a": value(ast.parse(state["text"], mode="eval").body)}
+        def right(state): return {"b": value(ast.parse("1 + 2", mode="eval").body)}
+        """,
+    "all the names of a missing package": """
+        from moviepy.editor import *
+        def left(state): return {"a": ImageClip(state["text"]).duration}
+        def right(state): return {"b": state["text"]}
+        """,
+    "the text of a column": """
+        import pandas
+        def names(): return pandas.read_csv("people.csv")["name"].str.lower().str.strip().tolist()
+        def left(state): return {"a": names()}
+        def right(state): return {"b": names()}
+        """,
 }
 LATE = """
 import logging, re

@@ -421,3 +421,8 @@ def test_a_builder_that_a_notebook_never_uses_is_no_graph(prove):
     cells = [{"cell_type": "code", "source": text} for text in (HEAD, "spare = StateGraph(State)", RACY)]
     write({"book.ipynb": json.dumps({"cells": cells}, indent=1)})
     assert verdicts(prove(".")) == {"book.ipynb:graph": "divergent"}
+
+
+def test_a_graph_that_is_none_for_want_of_a_key_is_built():
+    app(RACY + "graph = graph if os.getenv('ACME_API_KEY') else None")
+    assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "divergent"

@@ -19,7 +19,7 @@ from lockstep_smt.model.graph import Graph
 from lockstep_smt.model.options import Effort
 
 # Budgets, in the interpreter's units of work. The usual one is so many quick ones.
-_QUICK, _FOR_EACH_NODE, _USUAL, _THOROUGH = 30_000, 300, 50, 10_000_000
+_QUICK, _FOR_EACH_NODE, _USUAL, _THOROUGH = 30_000, 300, 80, 10_000_000
 
 
 def _packages(wiring: Wiring) -> Iterator[str | None]:

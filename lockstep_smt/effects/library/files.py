@@ -115,14 +115,16 @@ def path_attribute(vm: Machine, path: Value, name: str) -> Value:
 def _absolute(key: Hashable) -> Hashable:
     if isinstance(key, str):
         return os.path.realpath(key)
-    if not isinstance(key, Key) or not key.parts or any(".." in (part or "") for part in key.parts):
+    if not isinstance(key, Key) or not key.parts:
         return ANY_KEY
     first, *_, last = key.parts if len(key.parts) > 1 else (*key.parts, None)
+    if any(".." in (part or "") for part in key.parts):
+        first, last = None, None if (last or "").endswith("..") else last
     folder, slash, name = (first or "").rpartition("/")
     start = first and os.path.join(os.path.realpath(folder + slash), name)
     # Only the file's own name is sure to be spelt as it is at the end of the real path.
     end = last and ("/" if "/" in last else "") + last.rpartition("/")[2]
-    return Key((*([start] if start else []), None, *([end] if end else [])))
+    return Key((*([start] if start else []), None, *([end] if end else []))) if start or end else ANY_KEY
 
 
 def _places(vm: Machine, path: Value) -> list[tuple[Hashable, Term | None, int]]:
@@ -135,8 +137,10 @@ def _places(vm: Machine, path: Value) -> list[tuple[Hashable, Term | None, int]]
 def reading(vm: Machine, path: Value, facet: str = "value", holder: str = FILES) -> int:
     deps = inspect(vm, path).deps
     for key, term, _ in _places(vm, path):
-        for each in (holder, LOGS)[: 1 + (holder == FILES)]:
-            deps |= read(vm, Ref(vm.world.kept(each)), key, facet, term)
+        deps |= read(vm, Ref(vm.world.kept(holder)), key, facet, term)
+        if holder == FILES:
+            doubt = "the file that is read may be a log" if key == ANY_KEY else None
+            deps |= read(vm, Ref(vm.world.kept(LOGS)), key, facet, term, doubt=doubt)
     return deps
 
 

@@ -26,9 +26,10 @@ _COMPUTING = frozenset(
 )
 # Each gives a new frame, array or container, which may hold the same items.
 _SELECTING = frozenset(
-    """agg apply assign astype bfill clip drop drop_duplicates dropna ffill fillna groupby head iterrows itertuples max
-    merge min mode nlargest nsmallest pivot pivot_table reindex rename resample reset_index select_dtypes set_index
-    shift sort_index sort_values tail to_dict to_frame to_list tolist transpose unique value_counts""".split()  # noqa: SIM905
+    """agg apply assign astype bfill clip drop drop_duplicates dropna ffill fillna groupby head iterrows itertuples map
+    max merge min mode nlargest nsmallest pivot pivot_table reindex rename resample reset_index select_dtypes
+    set_index shift sort_index sort_values tail to_dict to_frame to_list tolist transpose unique
+    value_counts""".split()  # noqa: SIM905
 )
 # Each writes the file that it is given, and gives text if it is given none.
 _SAVING = frozenset(

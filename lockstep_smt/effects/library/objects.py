@@ -317,7 +317,14 @@ def _get_loaded(vm: Machine, args: Args) -> Value:
 
 
 def _operator(name: str, in_place: bool) -> Rule:
-    return lambda vm, args: operators.binary(vm, name, needed(args, 0), needed(args, 1), in_place)
+    def apply(vm: Machine, args: Args) -> Value:
+        return (
+            operators.binary(vm, name, *args.positional[:2], in_place=in_place)
+            if len(args.positional) == 2
+            else vm.fail()
+        )
+
+    return apply
 
 
 for _name in operators.OPERATORS.values():

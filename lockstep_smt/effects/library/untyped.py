@@ -23,6 +23,7 @@ from lockstep_smt.effects.python.reading import inspect
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
+_OF_COLUMNS = frozenset([*dir(str), "contains", "len", "match", "extract", "strftime"])
 _ONLY_OF_TEXT = re.compile(
     r"[lr]?strip|lower|upper|casefold|(starts|ends)with|splitlines|r?split|replace|r?find|decode"
 )
@@ -111,6 +112,9 @@ def untyped_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value
         return ran
     if obj.kind == "named":
         return _of_named(vm, receiver, name, args)
+    if obj.kind == "given" and obj.key in ("str", "dt") and obj.path and name in _OF_COLUMNS:
+        # A column's accessor gives another column, whatever its method is called.
+        return rows.pure(vm, PURE_ROW, f"frame.{obj.key}.{name}", None, args.after(receiver))
     if local.is_local(vm, obj):
         return _of_local(vm, receiver, name, args)
     if obj.path and (result := frames.saved(vm, receiver, name, args)) is not None:

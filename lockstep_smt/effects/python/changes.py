@@ -52,6 +52,8 @@ def change(
     """`edit` says what becomes of the one object that is really changed. `stored` are the values that it puts in.
     `mark` is what a loop whose order may vary is told of it.
     """
+    if vm.ended:
+        return
     vm.writes += 1
     term = term_of(vm, stored[0]) if kind in ("sets", "adds") and stored else None
     alone = len(holder.refs) == 1 and guard == ALWAYS and doubt is None

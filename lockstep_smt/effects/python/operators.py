@@ -23,6 +23,7 @@ from lockstep_smt.effects.domain.values import (
     Value,
     constant,
     opaque,
+    reference,
     value_of,
 )
 from lockstep_smt.effects.python import changes, containers
@@ -44,6 +45,7 @@ OPERATORS: dict[type, str] = {
 }  # fmt: skip
 NO_ITEMS = "the empty slice"
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
+_MERGING = ("add", "mul", "sub", "or", "and", "xor")
 _NUMBERS = (int, bool, float)
 MOST_TEXTS, _LONGEST_TEXT = 24, 2000
 
@@ -217,6 +219,11 @@ def _binary(vm: Machine, name: str, left: Value, right: Value, kinds: tuple[Hash
     if "number" in kinds and not (name == "mul" and "untyped" in kinds):
         return _arithmetic(vm, name, left, right)
     if kinds == ("untyped", "untyped") or "number" in kinds:
+        objects = [ref.obj for side in (left, right) for ref in side.refs]
+        if all(obj.kind == "given" and obj.path == "<pure>" and vm.is_private(obj) for obj in objects):
+            # Nobody else has them, so they may as well stand for a container that holds what they do.
+            result = vm.answer(deps=inspect(vm, left, right).deps, path="<pure>")
+            return vm.join(result, *map(reference, objects if name in _MERGING else ())).on(result.deps)
         # It may be a container, which then holds what the operands do.
         built = vm.new(None)
         for side in (left, right):

@@ -70,6 +70,9 @@ def graph_in(
         ):
             raise
         return stop.start.subject, target, stop.start
+    if found is None and attributes in names and not (place and place.compiled[earlier:]) and names[attributes] is None:
+        # With `--stub-missing`, the cause makes loading try again with a placeholder for a key.
+        raise InputError(f"{target} is None, not a LangGraph graph") from LookupError()
     # A function may keep its graph, or return it among other things.
     if not is_graph(found) and place and place.compiled[earlier:]:
         found = place.compiled[-1]

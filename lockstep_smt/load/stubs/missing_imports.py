@@ -10,14 +10,14 @@ import importlib
 import sys
 import types
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 from langchain_core.tools import Tool, tool
 
-from lockstep_smt.load.langgraph.call_sites import statements_around
+from lockstep_smt.load.langgraph.call_sites import statements_around, syntax_tree
 from lockstep_smt.load.python.projects import dependencies_of, is_users, own_module
 from lockstep_smt.load.stubs.langgraph_support import AgentState, create_agent
 from lockstep_smt.load.stubs.missing_keys import Placeholders
@@ -99,6 +99,8 @@ class MissingImports:
                 return self._import(name, globals, locals, fromlist, level)
             self._admit(error, name, frame)
             stub = self._stub(name)
+            if fromlist and "*" in fromlist:
+                vars(stub)["__all__"] = _never_bound(frame.f_code.co_filename, frame.f_globals)
             return stub if fromlist else sys.modules.get(top) or self._stub(top)
         if _is_its_own_namesake(module, name, frame):
             self.stubbed.add(name)
@@ -176,6 +178,15 @@ def _is_hidden_by_a_subpackage(name: str, frame: types.FrameType) -> bool:
             elsewhere = [place for place in sys.path if Path(place).resolve() != folder.resolve()]
             return PathFinder.find_spec(name, elsewhere) is None
     return False
+
+
+def _never_bound(file: str, bound: Container[str]) -> list[str]:
+    """The names that a file can only have meant to get from `import *`."""
+    nodes = list(ast.walk(syntax_tree(file)))
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    own = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
+    own |= {getattr(node, field, None) or "" for node in nodes for field in ("arg", "name", "asname")}
+    return sorted(name for name in used - own if name not in bound and not hasattr(builtins, name) and name[0] != "_")
 
 
 def _has(module: Any, name: str) -> bool:
