@@ -28,6 +28,7 @@ from lockstep_smt.effects.python.machine import Frame, Machine, NotUnderstood
 from lockstep_smt.support.limits import deep_recursion
 
 _WORK_OF_AN_EXPRESSION, _GUARDS_IN_A_UNIT = 5, 4
+_MOST_BITS = 16 << 30
 _RULES = {**statements.RULES, **exceptions.RULES}
 
 
@@ -83,7 +84,7 @@ class Interpreter(Machine):
                         "it is too long to follow" if self.is_exhausted else "this statement is not understood"
                     )
                 self.checkpoint()
-                self.is_skimming = self.work + len(self.guards.nodes) // _GUARDS_IN_A_UNIT > self.budget
+                self.is_skimming = self._is_over_budget()
                 if self.is_skimming:
                     skimming.skim(self, node, rule)
                 else:
@@ -92,6 +93,11 @@ class Interpreter(Machine):
                 self.unread_line = self.unread_line or self.line
                 raise
             self.node, self.line = outer
+
+    def _is_over_budget(self) -> bool:
+        """Each guard has a mask with a bit for each variable, so memory may run out long before time does."""
+        guards = len(self.guards.nodes)
+        return self.work + guards // _GUARDS_IN_A_UNIT > self.budget or guards * len(self.guards.meanings) > _MOST_BITS
 
     def call(self, function: Value, args: Args) -> Value:
         return calls.call(self, function, args)

@@ -124,6 +124,28 @@ SAFE = {
         def left(state): return {"a": names()}
         def right(state): return {"b": names()}
         """,
+    "a countdown of no declared type": """
+        import json
+        def batches(rows):
+            found = []
+            while rows > 0:
+                found.append(size := min(50, rows))
+                rows -= size
+            return found
+        def left(state): return {"a": batches(state["a"])}
+        def right(state): return {"b": batches(json.loads(state["text"]))}
+        """,
+    "output that is thrown away": """
+        import contextlib, io, requests
+        def quietly(text):
+            try:
+                with contextlib.redirect_stderr(io.StringIO()):
+                    return requests.get(text).text
+            except Exception:
+                return ""
+        def left(state): return {"a": quietly(state["text"])}
+        def right(state): return {"b": quietly("more")}
+        """,
 }
 LATE = """
 import logging, re

@@ -149,7 +149,11 @@ def _print(vm: Machine, args: Args) -> Value:
 def _redirect(vm: Machine, args: Args) -> Value:
     """The target gets what every task prints meanwhile."""
     changes.change(vm, reference(shown := shown_by(vm, "sys")), "changes")
-    vm.call_method(
-        target := needed(args, 0, "new_target"), "write", given(opaque(str, read(vm, Ref(shown), ANY_KEY, "value")))
-    )
+    target, catching = needed(args, 0, "new_target"), vm.catching
+    # A buffer takes any text, so no handler depends on what was shown.
+    vm.catching &= not all(ref.obj.path == "_io.StringIO" for ref in target.refs)
+    try:
+        vm.call_method(target, "write", given(opaque(str, read(vm, Ref(shown), ANY_KEY, "value"))))
+    finally:
+        vm.catching = catching
     return vm.new(contextlib.nullcontext, Cell({0: target}))

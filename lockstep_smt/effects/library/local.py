@@ -5,6 +5,7 @@ Which files and objects is not known, so every event has a doubt. Unlike the fal
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect as signatures
 import os
@@ -122,14 +123,19 @@ def _family(vm: Machine, cls: type) -> list[type]:
 def _hooks(vm: Machine, cls: type) -> list[Value]:
     """Its validators, properties and special methods, and what its columns were given."""
     own = _functions_of(vm, cls)
-    run = [f for f in own if _is_special(f.__name__) or getattr(code_of(vm, f).node, "decorator_list", None)]
+    run = [function for function in own if _runs_unasked(code_of(vm, function).node)]
     return [
         vm.world.adopt(each) for each in (*run, *(thing for held in vars(cls).values() for thing in given_to(held)))
     ]
 
 
-def _is_special(name: str) -> bool:
-    return name.startswith("__") and name != "__init__"
+def _runs_unasked(method: ast.AST) -> bool:
+    """A `__repr__` that only looks at its own row is left out, as every call would read it again."""
+    name = getattr(method, "name", "")
+    body = (node for statement in getattr(method, "body", ()) for node in ast.walk(statement)) if name else ()
+    if name in ("__repr__", "__str__"):
+        return any(isinstance(node, ast.Call) or getattr(node, "id", "self") != "self" for node in body)
+    return (name.startswith("__") and name != "__init__") or bool(getattr(method, "decorator_list", None))
 
 
 def _within_reach(vm: Machine, given: list[Value]) -> Seen:
@@ -162,10 +168,11 @@ def local(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) 
     answer = vm.answer(types.ANY, deps, path=row.pattern)
     data = [obj for obj in seen.objects if obj.kind not in ("named", "variable") and obj.cls not in _FIXED]
     data = [obj for obj in data if not is_namespace(obj) and obj.name != "os.environ"]
+    programs = [reference(obj) for obj in data if not obj.path]
     for function in (function for function in functions if (function, path) not in vm.calling_back):
         vm.calling_back.add((function, path))
         with doubting(vm, f"`{path}` may call code of the project's"):
-            call = functools.partial(vm.call, reference(function), Args(more=vm.join(answer, *map(reference, data))))
+            call = functools.partial(vm.call, reference(function), Args(more=vm.join(answer, *programs)))
             deps |= inspect(vm, vm.sometimes(call)).deps
         vm.calling_back.discard((function, path))
     for obj in data:

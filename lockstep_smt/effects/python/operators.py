@@ -195,6 +195,33 @@ def _merged(vm: Machine, name: str, left: Value, right: Value, kinds: tuple[Hash
     return None
 
 
+def _originals(vm: Machine, value: Value) -> Value:
+    """What is only a copy of other data is that data, so that a sum in a loop does not go through its items."""
+    parts = []
+    for ref in value.refs:
+        obj, cell = vm.open(ref.obj)
+        is_copy = obj in vm.state.heap and cell.base.options and not (cell.fields or cell.rest.options)
+        original = cell.base._replace(order=cell.base.order | cell.order).on(cell.shape | cell.pending)
+        parts.append(original if is_copy else value.where(lambda atom: atom == ref))  # noqa: B023
+    return vm.join(value.where(lambda atom: False), *parts)
+
+
+def _of_untyped(vm: Machine, name: str, left: Value, right: Value) -> Value:
+    objects = [ref.obj for side in (left, right) for ref in side.refs]
+    if all(obj.kind == "given" and obj.path == "<pure>" and vm.is_private(obj) for obj in objects):
+        # Nobody else has them, so they may as well stand for a container that holds what they do.
+        result = vm.answer(deps=inspect(vm, left, right).deps, path="<pure>")
+        return vm.join(result, *map(reference, objects if name in _MERGING else ())).on(result.deps)
+    # It may be a container, which then holds what the operands do.
+    scalar = computed(vm, name, types.ANY, left._replace(order=0), right._replace(order=0))
+    if name not in _MERGING:
+        return scalar
+    built = vm.new(None)
+    for side in (left, right):
+        containers.update(vm, built, _originals(vm, side), as_mapping=True)
+    return vm.join(scalar, built)
+
+
 def _binary(vm: Machine, name: str, left: Value, right: Value, kinds: tuple[Hashable, Hashable]) -> Value:
     from lockstep_smt.effects.library import dispatch
 
@@ -219,17 +246,7 @@ def _binary(vm: Machine, name: str, left: Value, right: Value, kinds: tuple[Hash
     if "number" in kinds and not (name == "mul" and "untyped" in kinds):
         return _arithmetic(vm, name, left, right)
     if kinds == ("untyped", "untyped") or "number" in kinds:
-        objects = [ref.obj for side in (left, right) for ref in side.refs]
-        if all(obj.kind == "given" and obj.path == "<pure>" and vm.is_private(obj) for obj in objects):
-            # Nobody else has them, so they may as well stand for a container that holds what they do.
-            result = vm.answer(deps=inspect(vm, left, right).deps, path="<pure>")
-            return vm.join(result, *map(reference, objects if name in _MERGING else ())).on(result.deps)
-        # It may be a container, which then holds what the operands do.
-        built = vm.new(None)
-        for side in (left, right):
-            containers.update(vm, built, side, as_mapping=True)
-        scalar = computed(vm, name, types.ANY, left._replace(order=0), right._replace(order=0))
-        return vm.join(scalar, built)
+        return _of_untyped(vm, name, left, right)
     return vm.fallback(f"`{name}` of these values is not understood", [left, right])
 
 

@@ -81,6 +81,7 @@ class _Project:
         found = [each for file in self._building for each in self._of_module(file, factories)]
         found += [each for file in self._building for each in _classes(file, self._sources[file])]
         wrappers = [scope for scope in factories if scope.path[-1] == "__init__" and _is_wired_by_its_users(scope)]
+        wrappers += [scope for scope in factories if _only_makes_a_builder(scope)]
         found += [each for scope, own in factories.items() if scope not in wrappers for each in own]
         found += self._finishing(found, factories, tasks)
         ranked = _ranked(list({each.target: each for each in found}.values()), self._sources)
@@ -314,6 +315,10 @@ def _builders(module: Scope) -> set[str]:
 
 def _leaves_a_builder(scope: Scope) -> bool:
     return not scope.compiles and any(last_name(call.func) == "StateGraph" for call in scope.makers)
+
+
+def _only_makes_a_builder(scope: Scope) -> bool:
+    return scope.calls == scope.makers and last_name(scope.calls[0].func).endswith("StateGraph") and not scope.owner
 
 
 def _needs_arguments(scope: Scope) -> bool:
