@@ -84,7 +84,7 @@ class Interpreter(Machine):
                         "it is too long to follow" if self.is_exhausted else "this statement is not understood"
                     )
                 self.checkpoint()
-                self.is_skimming = self._is_over_budget()
+                self.is_skimming = self.is_skimming or self._is_over_budget()
                 if self.is_skimming:
                     skimming.skim(self, node, rule)
                 else:

@@ -26,6 +26,15 @@ def right(): return get().responses.create(input="b").output_text
 def last(): return None
 """
 SAFE = {
+    "a dict that starts empty": """
+        kept = {}
+        def clients():
+            global kept
+            if not kept:
+                kept = {"main": OpenAI()}
+            return kept
+        def get(): return clients()["main"]
+        """,
     "a key that must be set": """
         def get():
             global kept

@@ -95,7 +95,7 @@ def from_getter(vm: Machine, code: Code, bindings: dict[str, Value], run: Callab
     term, filled = vm.names.term("made by", id(code.node), holder), vm.world.memos.get(holder, {})
     vm.touch(holder)
     others = (filled.get(key, set()) - {term}) or filled.get(ANY_KEY) or holder in vm.world.removed
-    if others or vm.world.initial(holder).fields.get(key) != NONE:
+    if others or not _is_unfilled(vm, vm.world.initial(holder).fields.get(key), code):
         return None
     cache = vm.names.obj(("cache", holder, key), "internal", name=holder.name + f".{key}" * (holder.kind == "live"))
     result = made_once(vm, cache, lambda: run(on_a_miss)).on(place[0].deps)
@@ -108,6 +108,17 @@ def from_getter(vm: Machine, code: Code, bindings: dict[str, Value], run: Callab
     vm.world.note_change(holder, key)
     memos.remember(vm, holder, key, None, term)
     return result
+
+
+def _is_unfilled(vm: Machine, initial: Value | None, code: Code) -> bool:
+    """None, or an empty container that nothing changes and that the getter tests only for truth."""
+    if initial is None or type(initial.only) is not Ref:
+        return initial == NONE
+    vm.touch(obj := initial.only.obj)
+    is_empty = type(obj.real) in (dict, list) and not obj.real and vm.world.cell(obj).is_closed
+    return (
+        is_empty and not is_changed(vm, obj) and not any(isinstance(n, ast.Is | ast.IsNot) for n in ast.walk(code.node))
+    )
 
 
 @functools.lru_cache(maxsize=4096)

@@ -11,7 +11,8 @@ from collections.abc import Hashable, KeysView, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from lockstep_smt.effects.domain import loaded, terms
-from lockstep_smt.effects.domain.names import Term
+from lockstep_smt.effects.domain.cells import Cell
+from lockstep_smt.effects.domain.names import Obj, Term
 from lockstep_smt.effects.domain.values import (
     BOTTOM,
     NONE,
@@ -195,6 +196,24 @@ def _merged(vm: Machine, name: str, left: Value, right: Value, kinds: tuple[Hash
     return None
 
 
+def _is_given(atom: Atom) -> bool:
+    return type(atom) is Ref and atom.obj.kind == "given"
+
+
+def _add_contents(vm: Machine, built: Value, source: Value, deps: int) -> None:
+    """All that the source may hold, under any keys and in an order that depends on its own."""
+    cells = [vm.open(ref.obj) for ref in source.refs]
+    items = lookup(vm, source, opaque(object)).present
+    keys = vm.join(opaque(str), opaque(int), *(cell.keys for _, cell in cells), vm.answer(path="<pure>"))
+    order = inspect(vm, source, mode="kept").order | source.order
+
+    def edit(_: Obj, cell: Cell) -> Cell:
+        held = changes.loosened(vm, cell)._replace(rest=vm.join(cell.rest, items), keys=vm.join(cell.keys, keys))
+        return held._replace(shape=held.shape | deps, order=held.order | order, repeats=True)
+
+    changes.change(vm, built, "adds", edit, (items,))
+
+
 def _originals(vm: Machine, value: Value) -> Value:
     """What is only a copy of other data is that data, so that a sum in a loop does not go through its items."""
     parts = []
@@ -218,7 +237,10 @@ def _of_untyped(vm: Machine, name: str, left: Value, right: Value) -> Value:
         return scalar
     built = vm.new(None)
     for side in (left, right):
-        containers.update(vm, built, _originals(vm, side), as_mapping=True)
+        originals = _originals(vm, side)
+        containers.update(vm, built, originals.where(_is_given), as_mapping=True)
+        if (made := originals.where(lambda atom: not _is_given(atom))).options:
+            _add_contents(vm, built, made, scalar.deps)
     return vm.join(scalar, built)
 
 

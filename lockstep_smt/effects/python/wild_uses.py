@@ -40,6 +40,7 @@ def gathered(vm: Machine) -> Iterator[None]:
     marks, vm.marks = vm.marks, vm.marks | {GATHERING}
     try:
         yield
+        before = vm.work
         for uses in _taken_from(vm, vm.log):
             # What a callback does that is not understood need not call the others again.
             called = set(vm.calling_back)
@@ -47,6 +48,8 @@ def gathered(vm: Machine) -> Iterator[None]:
             for each in (each for each in pending if not vm.is_skimming):
                 pending += [more for more in _worked_out(vm, each) if more not in pending]
             vm.calling_back = called
+        # Going through objects takes about a quarter as long as other work.
+        vm.budget += (vm.work - before) * 3 // 4
     finally:
         vm.marks = marks
 
