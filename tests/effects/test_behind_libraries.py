@@ -146,6 +146,22 @@ SAFE = {
         def left(state): return {"a": quietly(state["text"])}
         def right(state): return {"b": quietly("more")}
         """,
+    "a table that is read beside a report that is written": """
+        import pandas
+        def left(state): return {"a": pandas.read_csv("prices.csv").mean()}
+        def right(state):
+            with open("report.txt", "w") as file:
+                return {"b": file.write(state["text"])}
+        """,
+    "arithmetic with a column": """
+        import pandas
+        def strength():
+            change = pandas.read_csv("prices.csv")["close"].diff()
+            loss = (-change.where(change < 0, 0)).fillna(0).rolling(14).mean()
+            return (100 - 100 / (1 + loss)).iloc[-1]
+        def left(state): return {"a": strength()}
+        def right(state): return {"b": strength()}
+        """,
 }
 LATE = """
 import logging, re

@@ -356,6 +356,7 @@ def wire(names):
     ("user", "target"),
     [
         ("def usual(): return wire(['a', 'b'])", "main.py:usual"),
+        ("def usual(key: str):\n    names = ['a', 'b']\n    flow = wire(names)\n    return flow", "main.py:usual"),
         ("def ask(text):\n    flow = wire(['a', 'b'])\n    return flow.invoke({'log': [text]})['log']", "main.py:ask"),
         ("class Desk:\n    def __init__(self): self.flow = wire(['a', 'b'])", "main.py:Desk.flow"),
         (
@@ -424,5 +425,11 @@ def test_a_builder_that_a_notebook_never_uses_is_no_graph(prove):
 
 
 def test_a_graph_that_is_none_for_want_of_a_key_is_built():
-    app(RACY + "graph = graph if os.getenv('ACME_API_KEY') else None")
-    assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "divergent"
+    app(RACY + "graph = graph if os.getenv('ACME_API_KEY') else None", "keyless.py")
+    assert lockstep_smt.prove("keyless.py:graph", stub_missing=True, fix=False).verdict == "divergent"
+
+
+def test_a_config_is_given_whichever_missing_package_names_its_class():
+    node = "def only(state, config: RunnableConfig): return {'log': [config['tags']]}"
+    app(f"from acme import RunnableConfig\n{node}\ngraph = StateGraph(State).add_node(only).add_edge(START, 'only')")
+    assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "confluent"

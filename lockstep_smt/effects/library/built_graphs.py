@@ -184,3 +184,7 @@ def _decorate(vm: Machine, args: Args) -> Value:
     )
     call = call_of(vm, options, args.dropping(1))
     return _built(vm, call, lambda: made(call, made(options)))
+
+
+# It only unwraps a model, and asking the whole covers asking the model in it.
+rule("langgraph.prebuilt.chat_agent_executor._get_model")(lambda vm, args: needed(args, 0, "model"))

@@ -345,6 +345,9 @@ def scalar_method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
         return applied(vm, f"pathlib.Path.{name}", None, receiver, args)
     if issubclass(cls, str) and hasattr(str, name):
         return vm.host.call(vm, f"builtins.str.{name}", receiver, args, lambda: text.method(vm, receiver, name, args))
+    if cls in (int, float) and frames.is_of_a_frame(name):
+        # Arithmetic with a value of no declared type is taken for a number, but may have given a new frame.
+        return rows.pure(vm, PURE_ROW, f"frame.{name}", None, args.after(receiver))
     if not hasattr(cls, name) and cls is not object:
         if cls is str and hasattr(list, name) and name != "copy":
             # A message's content is read as text, but may be a list of blocks.
@@ -362,7 +365,8 @@ def scalar_attribute(vm: Machine, owner: Value, name: str) -> Value:
     if callable(getattr(cls, name, None)):
         return bound(vm, owner, name)
     if not hasattr(cls, name):
-        return MISSING
+        is_frame = cls in (int, float) and name in ("iloc", "loc")
+        return vm.join(MISSING, vm.answer(deps=owner.deps, path=rows.PURE)) if is_frame else MISSING
     if cls is pathlib.Path:
         return files.path_attribute(vm, owner, name)
     return rows.pure(vm, Row("formats", "", VALUE_RETURNS.get(name, "")), f"{cls.__name__}.{name}", owner, Args())

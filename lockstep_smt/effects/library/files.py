@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
 
 _PATH, _FILE = "pathlib.Path", f"{__name__}.File"
+_READING_AT_ONCE = ("pandas.read_csv", "pandas.read_excel", "pandas.read_json", "pandas.read_table", "numpy.load")
 _MADE_FOLDERS = ("made folders",)
 
 
@@ -138,9 +139,11 @@ def reading(vm: Machine, path: Value, facet: str = "value", holder: str = FILES)
     deps = inspect(vm, path).deps
     for key, term, _ in _places(vm, path):
         deps |= read(vm, Ref(vm.world.kept(holder)), key, facet, term)
-        if holder == FILES:
-            doubt = "the file that is read may be a log" if key == ANY_KEY else None
-            deps |= read(vm, Ref(vm.world.kept(LOGS)), key, facet, term, doubt=doubt)
+        if holder == FILES and key == ANY_KEY:
+            # That rules out a proof, but shows no race.
+            vm.log.risks |= read(vm, Ref(vm.world.kept(LOGS)), key, facet, doubt="the file that is read may be a log")
+        elif holder == FILES:
+            deps |= read(vm, Ref(vm.world.kept(LOGS)), key, facet, term)
     return deps
 
 
@@ -174,7 +177,8 @@ def loads(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) 
     if path == "numpy.load" and args.get(1, "mmap_mode"):
         raise NotUnderstood("an array that is mapped to a file writes that file")
     _, seen = rows.looked_at(vm, args.after(receiver) if receiver else args)
-    vm.may_fail(deps := seen.deps | reading(vm, opaque(str)))
+    named = args.get(0) if path in _READING_AT_ONCE else None
+    vm.may_fail(deps := seen.deps | reading(vm, named if named is not None and not named.refs else opaque(str)))
     return rows.handle(vm, path, deps) if rows.is_constructor(path) else vm.answer(deps=deps, path=rows.PURE)
 
 

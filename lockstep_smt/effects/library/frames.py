@@ -39,6 +39,10 @@ _SAVING = frozenset(
 _DESTINATIONS = ("path_or_buf", "buf", "path", "excel_writer", "fname", "fp", "file")
 
 
+def is_of_a_frame(name: str) -> bool:
+    return name in _COMPUTING or name in _SELECTING or name in ("where", "copy", "replace")
+
+
 def saved(vm: Machine, receiver: Value, name: str, args: Args) -> Value | None:
     """None unless it is one of the methods by which a library's data writes a file."""
     if name not in _SAVING or any(ref.obj.cls is dict for value in args.positional[:1] for ref in value.refs):

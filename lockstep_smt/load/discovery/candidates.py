@@ -184,15 +184,18 @@ class _Project:
 
 
 def _supplying(file: Path, scope: Scope, needy: Mapping[str, Candidate]) -> Iterator[Candidate]:
-    """A function that needs no arguments and returns what a factory gives, or an object that keeps it."""
+    """A function that works out a factory's arguments and returns or runs its graph, or an object that keeps that."""
     if not scope.path or scope.path == (MAIN,):
         return
-    is_plain = scope.owner is None and not _needs_arguments(scope) and not getattr(scope.node, "decorator_list", ())
+    is_plain = scope.owner is None and not getattr(scope.node, "decorator_list", ())
+    parameters = {each.arg for each in ast.walk(scope.node) if isinstance(each, ast.arg)}
     ends = [(scope.name, node.value) for node in scope.own if isinstance(node, ast.Return) and is_plain]
+    values = {last_name(target): value for target, value in scope.assignments}
+    ends = [(name, values.get(last_name(end), end) if isinstance(end, ast.Name) else end) for name, end in ends]
+    ends = [(name, end) for name, end in ends if parameters.isdisjoint(_passed_as_they_are(end))]
     if scope.owner is None and scope.runs_a_graph():
         # It may also run the graph itself, if the arguments that it gives are none of its own.
-        given = {each.arg for each in ast.walk(scope.node) if isinstance(each, ast.arg)}
-        given |= {last_name(target) for target, _ in scope.assignments}
+        given = parameters | values.keys()
         calls = (call for call in scope.calls if given.isdisjoint(map(last_name, ast.walk(call))))
         ends += [(scope.name, call) for call in calls if not getattr(scope.node, "decorator_list", ())]
     if scope.owner is not None and _runs_on_construction(scope):
@@ -203,6 +206,12 @@ def _supplying(file: Path, scope: Scope, needy: Mapping[str, Candidate]) -> Iter
         if (made := needy.get(word)) is not None and _sees(file, scope, made):
             own = scope.owner.name if scope.owner else name
             yield replace(made, file=file, name=name, word=own, mentions=frozenset([word]))
+
+
+def _passed_as_they_are(value: ast.AST | None) -> list[str]:
+    call = root_of(value)
+    arguments = (*call.args, *(each.value for each in call.keywords)) if isinstance(call, ast.Call) else ()
+    return [each.id for each in arguments if isinstance(each, ast.Name)]
 
 
 def _is_of_self(target: ast.expr) -> bool:

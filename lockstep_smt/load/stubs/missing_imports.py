@@ -15,6 +15,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import Tool, tool
 
 from lockstep_smt.load.langgraph.call_sites import statements_around, syntax_tree
@@ -148,7 +149,8 @@ class MissingImports:
     def _stub(self, name: str) -> Stub:
         if name not in self._modules:
             stub = self._modules[name] = Stub(name, self._uses)
-            vars(stub).update(self._working_parts(name))
+            # LangGraph gives a node its config only if the annotation is this very class, from wherever it came.
+            vars(stub).update(self._working_parts(name), RunnableConfig=RunnableConfig)
             parent, _, child = name.rpartition(".")
             if parent in sys.modules:
                 self._patches.enter_context(patched(sys.modules[parent], child, stub))
