@@ -38,7 +38,8 @@ def each_once(found: Survey, prove: Prove) -> list[str]:
         read = [known[target].lines for target in graphs if target in known]
         parents = {each.target for each in found.candidates if each.lines in read or each.lines & covered}
         left = (each for each in wave if parents.isdisjoint(each.under) and not _is_covered(each, covered, failed))
-        done |= prove([each.target for each in left])
+        # A graph whose only edges lead to the end has no lines of its own to go by.
+        done |= prove([each.target for each in left if not (each.inner and each.lines and each.lines in read)])
     proved = {target: result for target, result in done.items() if result and result.graph}
     return [target for target in done if target in found.listed or not _is_repeated(target, proved)]
 

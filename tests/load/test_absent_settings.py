@@ -17,7 +17,6 @@ BUILT_WITH = {
     "decorator": "$FEATURES unset",
     "deps_default": "`deps` at its default",
     "deps_optional": "`deps` at its default",
-    "mock_or_real": "$CHAT_BACKEND unset",
     "null_object": "$CACHE_KIND unset",
     "reducer_choice": "$SCORE_POLICY unset",
 }

@@ -433,3 +433,9 @@ def test_a_config_is_given_whichever_missing_package_names_its_class():
     node = "def only(state, config: RunnableConfig): return {'log': [config['tags']]}"
     app(f"from acme import RunnableConfig\n{node}\ngraph = StateGraph(State).add_node(only).add_edge(START, 'only')")
     assert lockstep_smt.prove("app.py:graph", stub_missing=True, fix=False).verdict == "confluent"
+
+
+def test_a_graph_with_no_edge_between_nodes_is_reported_once(prove):
+    wiring = "builder = StateGraph(State)\nbuilder.add_node('a', lambda state: {})\n"
+    app(wiring + "builder.set_conditional_entry_point(lambda state: 'a')\ngraph = builder.compile()")
+    assert verdicts(prove(".")) == {"app.py:graph": "confluent"}

@@ -36,7 +36,7 @@ from lockstep_smt.effects.domain.values import (
     reference,
     value_of,
 )
-from lockstep_smt.load.secrets.configured import PARTS, configured_names
+from lockstep_smt.load.secrets.configured import OR, PARTS, configured_names
 from lockstep_smt.load.stubs.stand_ins import ARGUMENT, is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
@@ -149,7 +149,10 @@ class World:
 
     def _loaded_cell(self, obj: Obj) -> Cell:
         if obj.kind == "variable":
-            return Cell({VALUE: self.adopt(obj.real[0], obj.name) if obj.real else MISSING})
+            held = self.adopt(obj.real[0], obj.name) if obj.real else MISSING
+            spelt = sorted(each.partition(OR)[2] for each in self._configured if each.startswith(f"{obj.key}{OR}"))
+            others = [name for name in spelt if type(obj.cls) is dict and name in obj.cls]
+            return Cell({VALUE: join(self.guards, held, *(self.adopt(obj.cls[name], name) for name in others))})
         if obj.kind != "live":
             return EMPTY_CELL
         if type(obj.real) in _SETTINGS and self._is_configured(obj.name) and _is_plain(obj.real):

@@ -24,8 +24,9 @@ _READING = frozenset(["open", "read_text", "read_bytes"])
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = (ast.If, ast.For, ast.Try, ast.With, ast.ExceptHandler)
 _STATEMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return, ast.Global)
-# After a name: all of its attributes. Before one: what the function gives, and not the function itself.
-PARTS, _RESULT = ".*", "()"
+# After a name: all of its attributes. Before one: what the function gives, and not the function itself. Between
+# two globals: the first may be the second.
+PARTS, _RESULT, OR = ".*", "()", "="
 
 
 def configured_names() -> frozenset[str]:
@@ -44,7 +45,7 @@ def _names_in(texts: tuple[tuple[str, str], ...]) -> frozenset[str]:
         functions = {scope.name: scope for scope, _ in scopes if isinstance(scope, _FUNCTIONS)}
         for scope, nodes in scopes:
             found.update(names := _Scope(scope, nodes, known).kept(functions))
-            known.update(name.removeprefix(_RESULT) for name in names if not name.endswith(PARTS))
+            known.update(name.removeprefix(_RESULT) for name in names if not name.endswith(PARTS) and OR not in name)
     return frozenset(name for name in found if not name.startswith(_RESULT))
 
 
@@ -108,6 +109,7 @@ class _Scope:
                     is_local = function is not None and isinstance(target, ast.Name) and target.id not in shared
                     name = _name(target.value) + PARTS if isinstance(target, ast.Starred) else _name(target)
                     (self._local.add if is_local else kept.append)(name)
+                    kept += [name + OR + other for other in _alternatives(value) if isinstance(scope, ast.Module)]
             returns = [each for each in getattr(node, "body", ()) if decided and isinstance(each, ast.Return)]
             if function is not None and self._gives_a_setting(function, node, returns):
                 kept.append(_RESULT + function.name)
@@ -140,6 +142,13 @@ class _Scope:
                     yield name
                 elif (called := functions.get(name[0])) is not None:
                     yield from (each.arg for each in called.args.args[name[1] :][:1] if each.arg in _captured(called))
+
+
+def _alternatives(value: ast.expr | None) -> list[str]:
+    if isinstance(value, ast.IfExp | ast.BoolOp):
+        parts = value.values if isinstance(value, ast.BoolOp) else [value.body, value.orelse]
+        return [name for part in parts for name in _alternatives(part)]
+    return [value.id] if isinstance(value, ast.Name) else []
 
 
 def _defaults(function: ast.FunctionDef | ast.AsyncFunctionDef | None) -> Iterator[tuple[ast.arg, ast.expr | None]]:
