@@ -439,3 +439,17 @@ def test_a_graph_with_no_edge_between_nodes_is_reported_once(prove):
     wiring = "builder = StateGraph(State)\nbuilder.add_node('a', lambda state: {})\n"
     app(wiring + "builder.set_conditional_entry_point(lambda state: 'a')\ngraph = builder.compile()")
     assert verdicts(prove(".")) == {"app.py:graph": "confluent"}
+
+
+def test_a_setting_still_holds_the_list_that_another_name_has():
+    app(
+        """
+        SEEN = []
+        OPTIONS = {"seen": SEEN}
+        if os.getenv("ACME_DEBUG"): OPTIONS.update({"debug": True})
+        builder = StateGraph(State).add_node("a", lambda state: OPTIONS["seen"].append(1))
+        builder.add_node("b", lambda state: {"log": [len(SEEN)]})
+        graph = builder.add_edge(START, "a").add_edge(START, "b").compile()
+        """
+    )
+    assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "divergent"

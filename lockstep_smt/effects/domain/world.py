@@ -5,22 +5,19 @@ It has no notion of time. A cell holds all that the object ever may, so it cover
 
 from __future__ import annotations
 
-import argparse
-import dataclasses
 import enum
 import os
 import pathlib
-import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from types import SimpleNamespace
 from typing import Any
 
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import EMPTY_CELL, Cell, joined_cells
 from lockstep_smt.effects.domain.guards import ALWAYS, Guards
 from lockstep_smt.effects.domain.names import Names, Obj, Site, Term
+from lockstep_smt.effects.domain.settings import CONTAINERS, SCALARS, Settings, is_plain
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import (
     BOTTOM,
@@ -36,7 +33,6 @@ from lockstep_smt.effects.domain.values import (
     reference,
     value_of,
 )
-from lockstep_smt.load.secrets.configured import OR, PARTS, configured_names
 from lockstep_smt.load.stubs.stand_ins import ARGUMENT, is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
@@ -46,9 +42,6 @@ VALUE = "value"
 # LOGS are the files that loggers write, which are part of the result only if the program reads them.
 STORE, FILES, FOLDERS, LOGS = "Store", "file", "folder", "log file"
 _DEEPEST_UNTYPED, _MOST_PARTS, _MOST_KEYS = 4, 24, 64
-
-
-_SETTING, _SETTINGS = (str, int, float, bool, type(None)), (list, tuple, set, frozenset, dict)
 
 
 class World:
@@ -61,8 +54,7 @@ class World:
 
     def __init__(self, is_secret: Callable[[Any], bool]) -> None:
         self.names, self.guards = Names(), Guards()
-        self.is_secret, self._configured = is_secret, configured_names()
-        self._configured_paths: set[str] = set()
+        self.is_secret, self._settings = is_secret, Settings()
         self.clock = 0
         self.versions: dict[Obj, int] = {}
         self.stored: dict[Obj, Cell] = {}
@@ -150,21 +142,16 @@ class World:
     def _loaded_cell(self, obj: Obj) -> Cell:
         if obj.kind == "variable":
             held = self.adopt(obj.real[0], obj.name) if obj.real else MISSING
-            spelt = sorted(each.partition(OR)[2] for each in self._configured if each.startswith(f"{obj.key}{OR}"))
-            others = [name for name in spelt if type(obj.cls) is dict and name in obj.cls]
+            others = self._settings.alternatives(obj.key, obj.cls)
             return Cell({VALUE: join(self.guards, held, *(self.adopt(obj.cls[name], name) for name in others))})
         if obj.kind != "live":
             return EMPTY_CELL
-        if type(obj.real) in _SETTINGS and self._is_configured(obj.name) and _is_plain(obj.real):
-            item = self.given((obj, "configured"), types.ANY, None, f"{obj.name}[...]")
-            keys_too = opaque(str) if type(obj.real) is dict else BOTTOM
-            return Cell(rest=item, keys=keys_too, shuffled=True, repeats=True)
+        if type(obj.real) in CONTAINERS and obj.name in self._settings and is_plain(obj.real):
+            return self._any_container(obj)
         fields: dict[Hashable, Value] = {}
         rest, keys = [], []
-        is_settings = self._is_configured(obj.name) and _holds_settings(obj.real)
         for key, item, spelling in loaded.entries_of(obj.real):
-            if is_settings:
-                self._configured_paths.add(obj.name + spelling)
+            self._settings.note_part(obj.real, obj.name, spelling)
             value = self.adopt(item, obj.name + spelling)
             if loaded.is_constant(key) and not (isinstance(obj.real, dict) and self.is_secret(key)):
                 fields[key] = value
@@ -174,10 +161,17 @@ class World:
         shuffled = isinstance(obj.real, set | frozenset)
         return Cell(fields, join(self.guards, *rest), join(self.guards, *keys), shuffled=shuffled, repeats=bool(rest))
 
+    def _any_container(self, obj: Obj) -> Cell:
+        """It may hold anything, beside the containers that it holds here, which other names may have too."""
+        held = (self.adopt(item, obj.name + spelling) for _, item, spelling in loaded.entries_of(obj.real))
+        item = self.given((obj, "configured"), types.ANY, None, f"{obj.name}[...]")
+        rest = join(self.guards, item, *(each for each in held if each.refs))
+        return Cell(rest=rest, keys=opaque(str) if type(obj.real) is dict else BOTTOM, shuffled=True, repeats=True)
+
     def adopt(self, real: Any, name: str = "") -> Value:
         """A loaded object as a value. `name` is the user's for it, where this is the first sight of it."""
         real = replaced_by(real)
-        if self._is_configured(name) and (setting := self._setting(real, name)) is not None:
+        if name in self._settings and (setting := self._setting(real, name)) is not None:
             return setting
         if loaded.is_constant(real):
             hidden = type(real) in (str, bytes, int, float) and self.is_secret(real)
@@ -199,17 +193,13 @@ class World:
             return value_of(Opaque(cls, term or self.names.term("loaded", name, id(real))))
         return reference(self.names.obj(id(real), "live", real=real, cls=type(real), name=name))
 
-    def _is_configured(self, name: str) -> bool:
-        last, holder = re.sub(r"^.*(\.|\[['\"])|['\"]\]$", "", name), name.rpartition(".")[0]
-        return last in self._configured or holder + PARTS in self._configured or name in self._configured_paths
-
     def _setting(self, real: Any, name: str) -> Value | None:
         """Any value of its class. What is None for want of a variable may be any text."""
         if isinstance(real, enum.Enum) and not isinstance(real, enum.Flag):
             return join(self.guards, *(value_of(Const(each, type(real))) for each in type(real)))
         if isinstance(real, pathlib.PurePath):
             return value_of(Opaque(pathlib.Path, self.names.term("loaded", name, id(real))))
-        if type(real) not in _SETTING:
+        if type(real) not in SCALARS:
             return None
         if type(real) is bool:
             return join(self.guards, value_of(Const(True, bool)), value_of(Const(False, bool)))
@@ -322,19 +312,6 @@ class World:
                 yield from ((key, ref.obj) for key, value in held.fields.items() for ref in value.refs)
                 yield from ((ANY_KEY, ref.obj) for ref in held.rest.refs)
                 yield from ((child.key, child) for child in list(base.children.values()))
-
-
-def _holds_settings(real: Any) -> bool:
-    is_record = loaded.is_model(type(real)) or dataclasses.is_dataclass(real) or hasattr(real, "_fields")
-    return is_record or isinstance(real, dict | argparse.Namespace | SimpleNamespace)
-
-
-def _is_plain(real: Any, depth: int = 3) -> bool:
-    """Whether text in the environment could have spelt it."""
-    parts = real.values() if type(real) is dict else real
-    return type(real) in _SETTING or (
-        type(real) in _SETTINGS and depth > 0 and all(_is_plain(p, depth - 1) for p in parts)
-    )
 
 
 def ancestry(obj: Obj) -> list[Obj]:

@@ -5,7 +5,6 @@ Which files and objects is not known, so every event has a doubt. Unlike the fal
 
 from __future__ import annotations
 
-import ast
 import functools
 import inspect as signatures
 import os
@@ -21,16 +20,15 @@ from lockstep_smt.effects.domain.world import FILES, FOLDERS, ancestry
 from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.files import File
 from lockstep_smt.effects.library.held_code import given_at_loading, held_by
+from lockstep_smt.effects.library.mapped_classes import functions_of, hooks_of, mapped_class
 from lockstep_smt.effects.library.row_limits import use_streams
 from lockstep_smt.effects.library.table import Row, path_of
 from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.attributes import is_namespace
-from lockstep_smt.effects.python.code import code_of
 from lockstep_smt.effects.python.conditions import is_container
 from lockstep_smt.effects.python.fallback import doubting
 from lockstep_smt.effects.python.reading import Seen, inspect, read
-from lockstep_smt.load.stubs.stand_ins import given_to, stub_behind
 from lockstep_smt.model import types
 
 if TYPE_CHECKING:
@@ -48,40 +46,21 @@ def is_local(vm: Machine, obj: Obj) -> bool:
     return row is not None and row.kind == "local"
 
 
-def _mapped_class(vm: Machine, obj: Obj) -> type | None:
-    """A class of the project's whose base is the library's, as a table's is, if this is one or an instance of one."""
-    cls = obj.real if obj.kind == "live" and isinstance(obj.real, type) else obj.cls
-    row = vm.table.row_of_class(cls) if isinstance(cls, type) and stub_behind(cls) else None
-    return cls if row is not None and row.kind == "local" else None
-
-
-def is_mapped(vm: Machine, method: runtime.FunctionType) -> bool:
-    cls = method.__globals__.get(method.__qualname__.partition(".")[0])
-    return not isinstance(cls, type) or _mapped_class(vm, vm.world.adopt(cls).refs[0].obj) is not None
-
-
 def _is_understood(vm: Machine, obj: Obj) -> bool:
     """Whether it is data, an object of a library in the table, or a function that does nothing to the process."""
     if obj.kind == "wild":
         return False
-    if obj.kind in ("variable", "named") or _mapped_class(vm, obj) is not None:
+    if obj.kind in ("variable", "named") or mapped_class(vm, obj) is not None:
         return True
     if obj.kind == "live" and (isinstance(obj.real, type) or signatures.isroutine(obj.real)):
         if isinstance(obj.real, type):
-            return not (vm.table.is_users(obj.real) and _functions_of(vm, obj.real))
+            return not (vm.table.is_users(obj.real) and functions_of(vm, obj.real))
         owner = getattr(obj.real, "__self__", None)
         path = f"{path_of(owner)}.{obj.real.__name__}" if isinstance(owner, type) else path_of(obj.real)
         return (row := vm.table.row(path)) is not None and row.kind in ("pure", "formats", "clock")
     plain = vm.table.is_data(obj.real) if obj.kind == "live" else obj.cls is None or vm.table.is_record(obj.cls)
     known = plain or is_container(obj) or obj.cls is File or vm.table.row_of_class(obj.cls) is not None
-    return known and not _functions_of(vm, obj.cls) and not held_by(vm, obj)
-
-
-def _functions_of(vm: Machine, cls: object) -> list[runtime.FunctionType]:
-    own = (held for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for held in vars(base).values())
-    inner = (getattr(held, "fget", None) or getattr(held, "__func__", held) for held in own)
-    written = (each for each in inner if type(each) is runtime.FunctionType and vm.table.wraps_users(each))
-    return [each for each in written if not each.__code__.co_filename.startswith("<")]
+    return known and not functions_of(vm, obj.cls) and not held_by(vm, obj)
 
 
 def touch_outside(vm: Machine, path: str, deps: int, changing: bool) -> int:
@@ -112,39 +91,13 @@ def looked_into(vm: Machine, owner: Value) -> int:
     return deps
 
 
-def _family(vm: Machine, cls: type) -> list[type]:
-    """The tables with the same base, any of which a relationship may lead to."""
-    found: list[type] = [[base for base in cls.__mro__ if vm.table.is_users(base)][-1]]
-    for each in found:
-        found += [sub for sub in list[type](type.__subclasses__(each)) if sub not in found]
-    return found
-
-
-def _hooks(vm: Machine, cls: type) -> list[Value]:
-    """Its validators, properties and special methods, and what its columns were given."""
-    own = _functions_of(vm, cls)
-    run = [function for function in own if _runs_unasked(code_of(vm, function).node)]
-    return [
-        vm.world.adopt(each) for each in (*run, *(thing for held in vars(cls).values() for thing in given_to(held)))
-    ]
-
-
-def _runs_unasked(method: ast.AST) -> bool:
-    """A `__repr__` that only looks at its own row is left out, as every call would read it again."""
-    name = getattr(method, "name", "")
-    body = (node for statement in getattr(method, "body", ()) for node in ast.walk(statement)) if name else ()
-    if name in ("__repr__", "__str__"):
-        return any(isinstance(node, ast.Call) or getattr(node, "id", "self") != "self" for node in body)
-    return (name.startswith("__") and name != "__init__") or bool(getattr(method, "decorator_list", None))
-
-
 def _within_reach(vm: Machine, given: list[Value]) -> Seen:
     """All that it is given, with what its loaded objects hold and what the tables among them bring."""
     seen, known = inspect(vm, *given), set[Hashable]()
     while True:
-        classes = dict.fromkeys(filter(None, (_mapped_class(vm, obj) for obj in seen.objects)))
+        classes = dict.fromkeys(filter(None, (mapped_class(vm, obj) for obj in seen.objects)))
         more = [value for obj in seen.objects for value in given_at_loading(vm, obj)]
-        more += [hook for cls in classes for table in _family(vm, cls) for hook in _hooks(vm, table) if hook.refs]
+        more += [hook for cls in classes for hook in hooks_of(vm, cls)]
         if not (fresh := {value.refs[0].obj: value for value in more if value.refs[0].obj not in known}):
             return seen
         known.update(fresh)
@@ -189,5 +142,5 @@ def local(vm: Machine, row: Row, path: str, receiver: Value | None, args: Args) 
     vm.may_raise(deps := touch_outside(vm, path, deps, changing=is_loaded or not vm.table.writes_no_file(path)))
     if row.returns:
         return rows.result(vm, row.returns, None, deps)
-    found = (reference(obj) for obj in data if receiver and _mapped_class(vm, obj) is not None)
+    found = (reference(obj) for obj in data if receiver and mapped_class(vm, obj) is not None)
     return vm.join(answer, vm.mapped(parts, plain_ref), *found).on(deps)

@@ -15,6 +15,7 @@ from lockstep_smt.effects.domain.values import Value, plain_ref
 from lockstep_smt.effects.domain.world import ancestry
 from lockstep_smt.effects.library import frames, local, rows, runnable_methods, runnables, text
 from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
+from lockstep_smt.effects.library.mapped_classes import is_mapped
 from lockstep_smt.effects.library.rules import RULES
 from lockstep_smt.effects.python import changes, fallback
 from lockstep_smt.effects.python.arguments import Args
@@ -142,7 +143,7 @@ def _of_local(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
 
     if _ONLY_OF_TEXT.fullmatch(name):
         return as_data()
-    own = (each for each in _project_methods(vm.table, len(sys.modules)).get(name, ()) if local.is_mapped(vm, each))
+    own = (each for each in _project_methods(vm.table, len(sys.modules)).get(name, ()) if is_mapped(vm, each))
     found = [vm.sometimes(functools.partial(as_own, function)) for function in own]
     takes_a_class = any(isinstance(ref.obj.real, type) for value in args.positional[:1] for ref in value.refs)
     if name in ("get", "keys", "values", "items", "copy", "count", "index", "encode", "title") and not takes_a_class:
