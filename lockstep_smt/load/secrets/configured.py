@@ -8,7 +8,7 @@ import ast
 import functools
 import linecache
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from lockstep_smt.load.langgraph.call_sites import syntax_tree
 from lockstep_smt.load.python.projects import is_users, module_files
@@ -27,6 +27,8 @@ _STATEMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return, a
 # After a name: all of its attributes. Before one: what the function gives, and not the function itself. Between
 # two globals: the first may be the second.
 PARTS, _RESULT, OR = ".*", "()", "="
+# A function's name, and a place among its arguments.
+_Argument = tuple[str, int]
 
 
 def configured_names() -> frozenset[str]:
@@ -40,20 +42,44 @@ def configured_names() -> frozenset[str]:
 def _names_in(texts: tuple[tuple[str, str], ...]) -> frozenset[str]:
     found, known, count = set[str](), set(_SOURCES), 0
     while count < len(known):
-        count, words = len(known), re.compile("|".join(rf"\b{re.escape(word)}\b" for word in (*known, *_ALWAYS)))
-        scopes = [scope for file, text in texts if words.search(text) for scope in _scopes(syntax_tree(file))]
-        functions = {scope.name: scope for scope, _ in scopes if isinstance(scope, _FUNCTIONS)}
-        for scope, nodes in scopes:
-            found.update(names := _Scope(scope, nodes, known).kept(functions))
+        count = len(known)
+        files = [file for file, text in texts if not (known.isdisjoint(w := _spelt(text)) and w.isdisjoint(_ALWAYS))]
+        trees = [syntax_tree(file) for file in files]
+        for name in [name for tree in trees for name in _kept_in(tree, _said(tree).intersection(known))]:
+            names = [name] if isinstance(name, str) else [n for tree in trees for n in _captures(tree).get(name, ())]
+            found.update(names)
             known.update(name.removeprefix(_RESULT) for name in names if not name.endswith(PARTS) and OR not in name)
     return frozenset(name for name in found if not name.startswith(_RESULT))
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=4096)
+def _spelt(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
+
+
+@functools.lru_cache(maxsize=4096)
+def _said(tree: ast.Module) -> frozenset[str]:
+    return frozenset(map(_name, ast.walk(tree)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _kept_in(tree: ast.Module, known: frozenset[str]) -> list[str | _Argument]:
+    return [name for scope, nodes in _scopes(tree) for name in _Scope(scope, nodes, known).kept()]
+
+
+@functools.lru_cache(maxsize=4096)
 def _scopes(tree: ast.Module) -> list[tuple[ast.AST, list[ast.AST]]]:
     scopes = (node for node in ast.walk(tree) if isinstance(node, (ast.Module, ast.ClassDef, *_FUNCTIONS)))
     kinds = (*_BLOCKS, *_STATEMENTS)
     return [(scope, [node for node in own_nodes(scope) if isinstance(node, kinds)]) for scope in scopes]
+
+
+@functools.lru_cache(maxsize=4096)
+def _captures(tree: ast.Module) -> dict[_Argument, list[str]]:
+    """The parameters that a closure keeps."""
+    functions = (scope for scope, _ in _scopes(tree) if isinstance(scope, _FUNCTIONS))
+    found = ((each, _captured(each)) for each in functions)
+    return {(f.name, n): [own.arg] for f, kept in found for n, own in enumerate(f.args.args) if own.arg in kept}
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -75,7 +101,7 @@ def _name(node: ast.AST | None) -> str:
 class _Scope:
     """A module, a class or a function. `known` has the names that are so far known to vary."""
 
-    def __init__(self, scope: ast.AST, nodes: Sequence[ast.AST], known: set[str]) -> None:
+    def __init__(self, scope: ast.AST, nodes: Sequence[ast.AST], known: frozenset[str]) -> None:
         self._scope, self._nodes, self._known, self._local = scope, nodes, known, set[str]()
         self._function = scope if isinstance(scope, _FUNCTIONS) else None
 
@@ -97,11 +123,12 @@ class _Scope:
                 return any("suppress" in _words(item) for item in items)
         return False
 
-    def kept(self, functions: Mapping[str, ast.FunctionDef | ast.AsyncFunctionDef]) -> list[str]:
+    def kept(self) -> list[str | _Argument]:
         scope, function = self._scope, self._function
         shared = {name for node in self._nodes if isinstance(node, ast.Global) for name in node.names}
         always = isinstance(scope, ast.ClassDef) and any("Settings" in _name(base) for base in scope.bases)
         kept = [each.arg for each, default in _defaults(function) if self._varies(default)]
+        handed: list[str | _Argument] = []
         for node in self._nodes:
             decided = self._decides(node)
             for target, value in _assignments(node) if decided or not isinstance(node, _BLOCKS) else ():
@@ -115,13 +142,12 @@ class _Scope:
                 kept.append(_RESULT + function.name)
             # What follows an early return runs only in some surroundings.
             always |= isinstance(node, ast.If) and bool(returns) and bool(shared)
-            kept += self._handed_on(node, functions) if not isinstance(node, _BLOCKS) else ()
-        inner = (node for node in own_nodes(scope) if isinstance(node, (ast.Lambda, *_FUNCTIONS)))
-        kept += [name for closure in inner for name in self._local & _all_names(closure)] if self._local else ()
+            handed += self._handed_on(node) if not isinstance(node, _BLOCKS) else ()
+        kept += self._local & _captured(scope) if self._local else ()
         # A getter that finds None tries again as the graph runs, which the analysis follows.
         tested = {word for node in self._nodes if isinstance(node, ast.If) for word in _words(node.test)}
         lazy = {_name(node.value) for node in self._nodes if isinstance(node, ast.Return)} & tested
-        return [name for name in kept if name.removesuffix(PARTS) and name not in lazy]
+        return [name for name in (*kept, *handed) if name not in ("", PARTS) and name not in lazy]
 
     def _gives_a_setting(
         self, function: ast.FunctionDef | ast.AsyncFunctionDef, node: ast.AST, early: Sequence[ast.Return]
@@ -132,16 +158,11 @@ class _Scope:
         varies = bool(early) or (isinstance(node, ast.Return) and self._varies(node.value))
         return (reads and varies) or any(_is_nothing(each.value) for each in early)
 
-    def _handed_on(
-        self, statement: ast.AST, functions: Mapping[str, ast.FunctionDef | ast.AsyncFunctionDef]
-    ) -> Iterator[str]:
+    def _handed_on(self, statement: ast.AST) -> Iterator[str | _Argument]:
         """The keys and parameters that get such a value. Inside a function, only one that is read on the spot."""
         for name, value in _parts(statement):
             if self._varies(value) and (self._function is None or _SOURCES & _words(value)):
-                if isinstance(name, str):
-                    yield name
-                elif (called := functions.get(name[0])) is not None:
-                    yield from (each.arg for each in called.args.args[name[1] :][:1] if each.arg in _captured(called))
+                yield name
 
 
 def _alternatives(value: ast.expr | None) -> list[str]:
@@ -190,9 +211,9 @@ def _assignments(statement: ast.AST) -> list[tuple[ast.expr, ast.expr | None]]:
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _parts(statement: ast.AST) -> list[tuple[str | tuple[str, int], ast.expr]]:
+def _parts(statement: ast.AST) -> list[tuple[str | _Argument, ast.expr]]:
     """The entries of its dicts and the arguments of its calls, each by name, or by its function and place."""
-    found: list[tuple[str | tuple[str, int], ast.expr]] = []
+    found: list[tuple[str | _Argument, ast.expr]] = []
     for node in ast.walk(statement):
         if isinstance(node, ast.Dict):
             entries = zip(node.keys, node.values, strict=True)
