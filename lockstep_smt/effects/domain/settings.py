@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from lockstep_smt.effects.domain import loaded
-from lockstep_smt.load.secrets.configured import OR, PARTS, configured_names
+from lockstep_smt.load.secrets.configured import OR, PARTS, configured_names, is_a_test
 
 SCALARS = (str, int, float, bool, type(None))
 CONTAINERS = (list, tuple, set, frozenset, dict)
@@ -18,7 +18,18 @@ class Settings:
     """Each is known by how the user would spell it, as in `config.limits["rows"]`."""
 
     def __init__(self) -> None:
-        self._names, self._parts = configured_names(), set[str]()
+        self._parts, self._tests = set[str](), set[str]()
+        self._find()
+
+    def include(self, namespace: Any) -> None:
+        """The program uses a global of this module, which may be one of the project's tests."""
+        name = namespace.get("__name__") if type(namespace) is dict else None
+        if isinstance(name, str) and name not in self._tests and is_a_test(name):
+            self._tests.add(name)
+            self._find()
+
+    def _find(self) -> None:
+        self._names = configured_names(self._tests)
         self._alternatives: dict[str, list[str]] = {}
         for name, _, other in sorted(each.partition(OR) for each in self._names if OR in each):
             self._alternatives.setdefault(name, []).append(other)

@@ -141,6 +141,7 @@ class World:
 
     def _loaded_cell(self, obj: Obj) -> Cell:
         if obj.kind == "variable":
+            self._settings.include(obj.cls)
             held = self.adopt(obj.real[0], obj.name) if obj.real else MISSING
             others = self._settings.alternatives(obj.key, obj.cls)
             return Cell({VALUE: join(self.guards, held, *(self.adopt(obj.cls[name], name) for name in others))})

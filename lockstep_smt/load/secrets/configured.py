@@ -8,7 +8,7 @@ import ast
 import functools
 import linecache
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from lockstep_smt.load.langgraph.call_sites import syntax_tree
 from lockstep_smt.load.python.projects import is_users, module_files
@@ -20,6 +20,7 @@ _SOURCES = frozenset(
 )
 _ALWAYS = ("BaseSettings", "except", "suppress")
 _MENTION = re.compile("|".join([*sorted(_SOURCES), *_ALWAYS]))
+_TEST_MODULE = re.compile(r"(^|\.)(tests?\.|(test_\w*|\w*_test|conftest)$)")
 _READING = frozenset(["open", "read_text", "read_bytes"])
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = (ast.If, ast.For, ast.Try, ast.With, ast.ExceptHandler)
@@ -31,9 +32,17 @@ PARTS, _RESULT, OR = ".*", "()", "="
 _Argument = tuple[str, int]
 
 
-def configured_names() -> frozenset[str]:
-    """Of globals, attributes, parameters and keys. They are matched by name alone, which errs towards knowing less."""
-    files = (file for file in module_files().values() if isinstance(file, str) and is_users(file))
+def is_a_test(module: object) -> bool:
+    return _TEST_MODULE.search(str(module)) is not None
+
+
+def configured_names(tests: Container[str] = ()) -> frozenset[str]:
+    """Of globals, attributes, parameters and keys. They are matched by name alone, which errs towards knowing less.
+
+    Under pytest the process has many modules that the program never uses, so of those only `tests` count.
+    """
+    own = (file for name, file in module_files().items() if name in tests or not is_a_test(name))
+    files = (file for file in own if isinstance(file, str) and is_users(file))
     texts = {file: "".join(linecache.getlines(file)) for file in sorted(set(files))}
     return _names_in(tuple(texts.items())) if any(map(_MENTION.search, texts.values())) else frozenset()
 
