@@ -11,14 +11,10 @@ import pytest
 import lockstep_smt
 
 CASES = Path(__file__).parents[1] / "cases" / "absent_settings"
-# These choose code, not data. That is wiring, so the proof must name what it was built with.
+# A factory's own default is what it is built with, and the proof must say so.
 BUILT_WITH = {
-    "conditional_def": "$MODERATION_LEVEL unset",
-    "decorator": "$FEATURES unset",
     "deps_default": "`deps` at its default",
     "deps_optional": "`deps` at its default",
-    "null_object": "$CACHE_KIND unset",
-    "reducer_choice": "$SCORE_POLICY unset",
 }
 
 

@@ -401,6 +401,7 @@ def test_a_subpackage_named_like_a_dependency_does_not_hide_it():
         "KEYS = []\nfor n in range(3):\n    key = os.getenv(f'ACME_{n}')\n    if key: KEYS.append(key)",
         "KEYS = {}\nfor name, key in os.environ.items():\n    if name.startswith('ACME_'): KEYS[name] = key",
         "def raw(): return os.getenv('ACME_KEYS', '')\ndef keys(): return tuple(raw().split())\nKEYS = keys()",
+        "KEYS = None\ndef keys():\n global KEYS\n if not KEYS: KEYS = os.getenv('ACME_KEYS')\n return KEYS\nkeys()",
         "KEYS = json.load(open('keys.json')) if os.path.exists('keys.json') else []",
         "try:\n    KEYS = json.load(open('keys.json'))\nexcept OSError:\n    KEYS = {}",
         "def read(name):\n    try: return open(name).read()\n    except OSError: return ''\nKEYS = read('keys.txt')",

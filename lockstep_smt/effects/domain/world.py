@@ -162,6 +162,10 @@ class World:
         shuffled = isinstance(obj.real, set | frozenset)
         return Cell(fields, join(self.guards, *rest), join(self.guards, *keys), shuffled=shuffled, repeats=bool(rest))
 
+    def has_alternatives(self, obj: Obj) -> bool:
+        """Whether it is a global that the surroundings may bind to another."""
+        return obj.kind == "variable" and bool(self._settings.alternatives(obj.key, obj.cls))
+
     def _any_container(self, obj: Obj) -> Cell:
         """It may hold anything, beside the containers that it holds here, which other names may have too."""
         held = (self.adopt(item, obj.name + spelling) for _, item, spelling in loaded.entries_of(obj.real))

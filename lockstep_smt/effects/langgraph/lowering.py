@@ -115,6 +115,8 @@ class Lowering:
         reads = (event.obj for event in (log.events if log else ()) if event.kind == "reads" and event.doubt is None)
         if any(obj.kind in ("live", "variable") and self._is_foreign_to(channel.name, obj) for obj in reads):
             return replace(channel, function=unknowable("its reducer uses something that changes as the graph runs"))
+        if log and any(map(self._vm.world.has_alternatives, log.touched)):
+            return replace(channel, function=unknowable("its reducer uses something that the environment chooses"))
         return channel
 
     def _obstacles(self) -> Iterator[Graph]:

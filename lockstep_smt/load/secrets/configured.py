@@ -8,7 +8,7 @@ import ast
 import functools
 import linecache
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from lockstep_smt.load.langgraph.call_sites import syntax_tree
 from lockstep_smt.load.python.projects import is_users, module_files
@@ -45,6 +45,15 @@ def configured_names(tests: Container[str] = ()) -> frozenset[str]:
     files = (file for file in own if isinstance(file, str) and is_users(file))
     texts = {file: "".join(linecache.getlines(file)) for file in sorted(set(files))}
     return _names_in(tuple(texts.items())) if any(map(_MENTION.search, texts.values())) else frozenset()
+
+
+def chosen_code(files: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Each file and line at which the surroundings choose between functions or classes. Only one was loaded."""
+    known = configured_names() | _SOURCES
+    for file in files:
+        tree = syntax_tree(file)
+        for scope, nodes in _scopes(tree) if (said := _said(tree) & known) else ():
+            yield from ((file, line) for line in _Scope(scope, nodes, said).choices_of_code())
 
 
 @functools.lru_cache(maxsize=2)
@@ -156,7 +165,19 @@ class _Scope:
         # A getter that finds None tries again as the graph runs, which the analysis follows.
         tested = {word for node in self._nodes if isinstance(node, ast.If) for word in _words(node.test)}
         lazy = {_name(node.value) for node in self._nodes if isinstance(node, ast.Return)} & tested
+        # Other code may read a setting that such a getter kept at loading.
+        lazy -= {_name(target) for node in self._nodes for target, value in _assignments(node) if _is_read(value)}
         return [name for name in (*kept, *handed) if name not in ("", PARTS) and name not in lazy]
+
+    def choices_of_code(self) -> Iterator[int]:
+        gives_code = any(isinstance(getattr(node, "value", None), ast.Lambda) for node in self._nodes)
+        for node in self._nodes:
+            match node:
+                case ast.If(test, body, orelse) if self._varies(test):
+                    kinds = (ast.ClassDef, *_FUNCTIONS, *[ast.Return] * gives_code)
+                    yield from [node.lineno] * any(isinstance(each, kinds) for each in (*body, *orelse))
+                case ast.Assign(_, ast.Call(ast.Subscript(_, key))) if self._function is None and self._varies(key):
+                    yield node.lineno
 
     def _gives_a_setting(
         self, function: ast.FunctionDef | ast.AsyncFunctionDef, node: ast.AST, early: Sequence[ast.Return]
@@ -195,6 +216,11 @@ def _all_names(node: ast.AST) -> frozenset[str]:
 def _captured(function: ast.AST) -> set[str]:
     inner = (node for node in own_nodes(function) if isinstance(node, (ast.Lambda, *_FUNCTIONS)))
     return {name for closure in inner for name in _all_names(closure)}
+
+
+def _is_read(value: ast.expr | None) -> bool:
+    is_an_object = isinstance(value, ast.Call) and _name(value.func)[:1].isupper()
+    return value is not None and not is_an_object and bool(_SOURCES & _words(value))
 
 
 def _is_nothing(value: ast.expr | None) -> bool:
