@@ -1,6 +1,7 @@
-"""Find the syntax tree of a function from its code object."""
+"""The syntax trees of files and of loaded functions. Each text is parsed once, and no caller changes its tree."""
 
 import ast
+import copy
 import functools
 import itertools
 import linecache
@@ -11,6 +12,8 @@ from types import CodeType, FunctionType
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_trees: dict[str, tuple[list[str], ast.Module]] = {}
+_found: dict[tuple[str, CodeType], FunctionNode] = {}
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -20,16 +23,35 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
+@functools.lru_cache(maxsize=4096)
+def _tree(file: str, text: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(text, file)
+
+
+def syntax_tree(file: str) -> ast.Module:
+    """Empty if the file is not Python."""
+    linecache.checkcache(file)
+    lines = linecache.getlines(file)
+    if file not in _trees or _trees[file][0] is not lines:
+        try:
+            _trees[file] = lines, _tree(file, "".join(lines))
+        except (SyntaxError, ValueError):
+            return ast.Module([], [])
+    return _trees[file][1]
+
+
 @functools.lru_cache(maxsize=256)
 def _parsed(file: str, text: str) -> tuple[dict[int, list[FunctionNode]], dict[int, list[CodeType]]]:
     """A file's functions and their compiled code, by first line."""
+    tree = _tree(file, text)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        tree = ast.parse(text)
-        module = compile(tree, file, "exec", dont_inherit=True, flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        module = compile(text, file, "exec", dont_inherit=True, flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     nodes: dict[int, list[FunctionNode]] = {}
     codes: dict[int, list[CodeType]] = {}
-    for node in ast.walk(tree):
+    for node in ast.walk(tree) if "lambda" in text else statements_in(tree):
         if isinstance(node, FunctionNode):
             first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
             nodes.setdefault(first, []).append(node)
@@ -44,9 +66,6 @@ def _behaviour(code: CodeType) -> tuple[object, ...]:
     return code.co_code, constants, code.co_names, code.co_freevars, signature, tuple(code.co_positions())
 
 
-_found: dict[tuple[str, CodeType], FunctionNode] = {}
-
-
 def definition(function: FunctionType) -> FunctionNode | None:
     """None if the source is missing, or compiles to other code than is running, as after an edit since import."""
     code = function.__code__
@@ -55,8 +74,7 @@ def definition(function: FunctionType) -> FunctionNode | None:
         for _ in range(2):
             text = "".join(linecache.getlines(code.co_filename, function.__globals__))
             if (node := _locate(code, text)) is not None:
-                _mangle(node, code)
-                _found[key] = node
+                _found[key] = _mangled(node, code)
                 break
             linecache.checkcache(code.co_filename)
     return _found.get(key)
@@ -68,18 +86,25 @@ def parse_ahead(function: object) -> None:
         definition(function)
 
 
-def _mangle(function: FunctionNode, code: CodeType) -> None:
+def _mangled(function: FunctionNode, code: CodeType) -> FunctionNode:
     """Inside a class Python renames `__x` to `_Class__x`, so the tree must use the names that the code does."""
     parts = code.co_qualname.split(".")
     owners = [part for part, following in itertools.pairwise(parts) if "<locals>" not in (part, following)]
     prefix = f"_{owners[-1].lstrip('_')}" if owners and owners[-1].strip("_") else ""
-    for node in ast.walk(function) if prefix else ():
+    if not prefix or not any(name.startswith(f"{prefix}__") for each in _codes(code) for name in _names(each)):
+        return function
+    for node in ast.walk(function := copy.deepcopy(function)):
         for field in (
             ("id", "attr") if isinstance(node, ast.Name | ast.Attribute) else ("arg",) * isinstance(node, ast.arg)
         ):
             name = getattr(node, field, "")
             if name.startswith("__") and not name.endswith("__"):
                 setattr(node, field, prefix + name)
+    return function
+
+
+def _names(code: CodeType) -> tuple[str, ...]:
+    return (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_cellvars)
 
 
 def _locate(code: CodeType, text: str) -> FunctionNode | None:
@@ -108,12 +133,27 @@ def _locate(code: CodeType, text: str) -> FunctionNode | None:
     return max(holding, key=lambda node: node.col_offset, default=None)
 
 
-def own_nodes(node: ast.AST, into_comprehensions: bool = True) -> Iterator[ast.AST]:
+def statements_in(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. Expressions are most of a tree, and hold no statement."""
+    for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for child in getattr(node, field, ()):
+            yield child
+            yield from statements_in(child)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def own_nodes(node: ast.AST, into_comprehensions: bool = True) -> tuple[ast.AST, ...]:
     """The nodes of a function's body, without the bodies of functions and classes inside it."""
-    for child in ast.iter_child_nodes(node):
-        yield child
-        if not isinstance(child, _SCOPES) and (into_comprehensions or not isinstance(child, _COMPREHENSIONS)):
-            yield from own_nodes(child, into_comprehensions)
+    closed, found = _SCOPES if into_comprehensions else (*_SCOPES, *_COMPREHENSIONS), list[ast.AST]()
+
+    def add_children(parent: ast.AST) -> None:
+        for child in ast.iter_child_nodes(parent):
+            found.append(child)
+            if child._fields and not isinstance(child, closed):
+                add_children(child)
+
+    add_children(node)
+    return tuple(found)
 
 
 @functools.cache
@@ -139,3 +179,9 @@ def local_names(function: FunctionNode) -> tuple[str, ...]:
 @functools.cache
 def is_generator(function: FunctionNode) -> bool:
     return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))
+
+
+def statements_around(file: str, line: int) -> list[ast.stmt]:
+    """The statements that span the line, outermost first."""
+    statements = (node for node in statements_in(syntax_tree(file)) if isinstance(node, ast.stmt))
+    return [node for node in statements if node.lineno <= line <= (node.end_lineno or node.lineno)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lockstep_smt.effects.langgraph.graphs import interpreted
 from lockstep_smt.load.langgraph.adapter import wiring_of
-from lockstep_smt.load.langgraph.call_sites import statements_around
+from lockstep_smt.notation.source import statements_around
 from tests.oracle.traces import Trace
 
 

@@ -24,6 +24,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.keys import Key
 from lockstep_smt.model.types import ANY, INT, STR, Type
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.notation.classes import is_named_tuple
 from lockstep_smt.notation.source import definition
 from lockstep_smt.support.signatures import annotations_of
 
@@ -129,6 +130,8 @@ def entries_of(real: Any) -> Iterator[tuple[Any, Any, str]]:
     if issubclass(cls, dict) or cls is runtime.MappingProxyType:
         for key, item in list(real.items() if cls is runtime.MappingProxyType else dict.items(real)):
             yield key, item, spelling_of(key, False) if is_constant(key) else "[...]"
+    elif is_named_tuple(cls):
+        yield from ((name, item, f".{name}") for name, item in zip(cls._fields, tuple.__iter__(real), strict=False))
     elif base := next((base for base in (*SEQUENCES, *SETS) if issubclass(cls, base)), None):
         items = list(base.__iter__(real))
         if base in SETS:

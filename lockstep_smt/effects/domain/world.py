@@ -17,7 +17,6 @@ from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import EMPTY_CELL, Cell, joined_cells
 from lockstep_smt.effects.domain.guards import ALWAYS, Guards
 from lockstep_smt.effects.domain.names import Names, Obj, Site, Term
-from lockstep_smt.effects.domain.settings import CONTAINERS, SCALARS, Settings, is_plain
 from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import (
     BOTTOM,
@@ -33,6 +32,8 @@ from lockstep_smt.effects.domain.values import (
     reference,
     value_of,
 )
+from lockstep_smt.effects.settings import heap
+from lockstep_smt.effects.settings.live import SCALARS, Settings
 from lockstep_smt.load.stubs.stand_ins import ARGUMENT, is_stub
 from lockstep_smt.model import types
 from lockstep_smt.model.types import Type
@@ -54,7 +55,7 @@ class World:
 
     def __init__(self, is_secret: Callable[[Any], bool]) -> None:
         self.names, self.guards = Names(), Guards()
-        self.is_secret, self._settings = is_secret, Settings()
+        self.is_secret, self.settings = is_secret, Settings()
         self.clock = 0
         self.versions: dict[Obj, int] = {}
         self.stored: dict[Obj, Cell] = {}
@@ -70,6 +71,8 @@ class World:
         self.compared: dict[Term, list[Any]] = {}
         # The term of each Boolean value, by the meaning of the variable for its truth.
         self.boolean_terms: dict[Hashable, Term] = {}
+        # Why a place may hold code that is not read, by its holder and key.
+        self.unread: dict[Obj, dict[Hashable, str]] = {}
         self._initial: dict[Obj, Cell] = {}
         self._children: dict[Hashable, Value] = {}
         # The roots of given data of which some part is changed.
@@ -141,30 +144,40 @@ class World:
 
     def _loaded_cell(self, obj: Obj) -> Cell:
         if obj.kind == "variable":
-            self._settings.include(obj.cls)
-            held = self.adopt(obj.real[0], obj.name) if obj.real else MISSING
-            others = self._settings.alternatives(obj.key, obj.cls)
-            return Cell({VALUE: join(self.guards, held, *(self.adopt(obj.cls[name], name) for name in others))})
+            found = self.settings.of_variable(obj.cls, str(obj.key))
+            return Cell({VALUE: self._part(obj, VALUE, obj.real, obj.name, found)})
         if obj.kind != "live":
             return EMPTY_CELL
-        if type(obj.real) in CONTAINERS and obj.name in self._settings and is_plain(obj.real):
+        if self.settings.may_hold_anything(obj.real):
             return self._any_container(obj)
         fields: dict[Hashable, Value] = {}
         rest, keys = [], []
         for key, item, spelling in loaded.entries_of(obj.real):
-            self._settings.note_part(obj.real, obj.name, spelling)
-            value = self.adopt(item, obj.name + spelling)
+            own = key if loaded.is_constant(key) else ANY_KEY
+            value = self._part(obj, own, (item,), obj.name + spelling, self.settings.of_part(obj.real, own))
             if loaded.is_constant(key) and not (isinstance(obj.real, dict) and self.is_secret(key)):
                 fields[key] = value
             else:
                 rest.append(value)
                 keys.append(self.adopt(key, obj.name))
+        for name, found in self.settings.set_elsewhere(obj.real).items():
+            fields[name] = fields.get(name) or self._part(obj, name, (), f"{obj.name}.{name}", found)
         shuffled = isinstance(obj.real, set | frozenset)
         return Cell(fields, join(self.guards, *rest), join(self.guards, *keys), shuffled=shuffled, repeats=bool(rest))
 
-    def has_alternatives(self, obj: Obj) -> bool:
-        """Whether it is a global that the surroundings may bind to another."""
-        return obj.kind == "variable" and bool(self._settings.alternatives(obj.key, obj.cls))
+    def _part(self, holder: Obj, key: Hashable, held: tuple[Any, ...], name: str, found: heap.Value) -> Value:
+        """`held` has what the place holds here, if anything, and `found` is what `settings` has for it."""
+        if found and (reason := self.settings.other_code(held[0] if held else None, found)):
+            self.unread.setdefault(holder, {})[key] = reason
+        if held:
+            return self._held(held[0], name, found)
+        elsewhere = self.given((holder, key, "configured"), types.ANY, None, name) if found >= heap.VARIES else BOTTOM
+        return join(self.guards, MISSING, elsewhere)
+
+    def is_chosen(self, obj: Obj) -> bool:
+        """Whether it is a variable that the surroundings may bind to another object."""
+        held = self.initial(obj).fields[VALUE] if obj.kind == "variable" else BOTTOM
+        return obj in self.unread or len(held.refs) > 1
 
     def _any_container(self, obj: Obj) -> Cell:
         """It may hold anything, beside the containers that it holds here, which other names may have too."""
@@ -173,11 +186,20 @@ class World:
         rest = join(self.guards, item, *(each for each in held if each.refs))
         return Cell(rest=rest, keys=opaque(str) if type(obj.real) is dict else BOTTOM, shuffled=True, repeats=True)
 
+    def default(self, owner: Any, name: str, real: Any) -> Value:
+        """That of a function's parameter or of a class's field."""
+        return self._held(real, name, self.settings.of_default(owner, name))
+
+    def _held(self, real: Any, name: str, found: heap.Value) -> Value:
+        is_setting = bool(found) and self.settings.is_setting(real, found)
+        here = (self._setting(real, name) if is_setting else None) or self.adopt(real, name)
+        others = self.settings.alternatives(found) if is_setting else {}
+        return join(self.guards, here, *(self.adopt(each, own) for own, each in others.items())) if others else here
+
     def adopt(self, real: Any, name: str = "") -> Value:
         """A loaded object as a value. `name` is the user's for it, where this is the first sight of it."""
         real = replaced_by(real)
-        if name in self._settings and (setting := self._setting(real, name)) is not None:
-            return setting
+        self.settings.meet(real)
         if loaded.is_constant(real):
             hidden = type(real) in (str, bytes, int, float) and self.is_secret(real)
             hidden = hidden or (type(real) is str and ARGUMENT in real)

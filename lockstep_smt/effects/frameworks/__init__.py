@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from lockstep_smt.effects import assumptions
 from lockstep_smt.effects.frameworks.code import CodeReader
 from lockstep_smt.effects.frameworks.lowering import graph_of
-from lockstep_smt.effects.frameworks.outline import Outline
+from lockstep_smt.effects.frameworks.outline import Activity, Outline, anything
 from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.load.frameworks import Program
 from lockstep_smt.load.langgraph.wiring import Declaration
@@ -44,6 +44,9 @@ def outlined(
 
 def infer(program: Program, declarations: Mapping[str, Declaration], libraries: Mapping[str, str]) -> Graph:
     code, seen, widened = outlined(program, declarations, libraries)
+    for reason, location in code.vm.world.settings.doubts:
+        names = (widened.unique(f"{which} task") for which in ("one", "another"))
+        widened.scopes.append([Activity(name, [anything(reason, location)], location) for name in names])
     for outline in (seen, widened):
         outline.assumptions = [*code.assumptions(), *outline.assumptions, assumptions.TYPES, outline.wiring]
     return graph_of(seen, widened, program.name)

@@ -115,13 +115,15 @@ class Lowering:
         reads = (event.obj for event in (log.events if log else ()) if event.kind == "reads" and event.doubt is None)
         if any(obj.kind in ("live", "variable") and self._is_foreign_to(channel.name, obj) for obj in reads):
             return replace(channel, function=unknowable("its reducer uses something that changes as the graph runs"))
-        if log and any(map(self._vm.world.has_alternatives, log.touched)):
+        if log and any(map(self._vm.world.is_chosen, log.touched)):
             return replace(channel, function=unknowable("its reducer uses something that the environment chooses"))
         return channel
 
     def _obstacles(self) -> Iterator[Graph]:
         """What keeps the whole graph from being proved."""
         yield from (unprovable(reason, location) for reason, location in self._wiring.unrecognised)
+        if self._run.is_outermost:
+            yield from (unprovable(reason, location) for reason, location in self._vm.world.settings.doubts)
         if (base := self._wiring.stubbed_base) and (
             self._run.has_parallel_tasks or self._vm.has_child_tasks or not self._run.is_outermost
         ):

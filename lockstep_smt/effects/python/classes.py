@@ -98,7 +98,7 @@ def _fill_dataclass(vm: Machine, instance: Value, cls: Any, args: Args) -> None:
         def default(field: Any = field) -> Value:
             if field.default_factory is not dataclasses.MISSING:
                 return vm.call(vm.world.adopt(field.default_factory), given())
-            return BOTTOM if field.default is dataclasses.MISSING else vm.world.adopt(field.default, field.name)
+            return BOTTOM if field.default is dataclasses.MISSING else vm.world.default(cls, field.name, field.default)
 
         if (value := _or(vm, value, default)).options:
             changes.set_field(vm, instance, field.name, value)
@@ -254,7 +254,7 @@ def fill_model(vm: Machine, instance: Value, args: Args, validate: bool = True) 
             changes.set_field(vm, instance, loaded.OWN_ID, constant(all(a in (ABSENT, NOTHING) for a in value.atoms)))
         if field.default is None and vm.table.is_users(cls):
             changes.set_field(vm, instance, (Unset.KEY, name), conditions.negated(conditions.presence(vm, value)))
-        if (value := _or(vm, value, lambda: _default(vm, field, name))).options and not vm.ended:  # noqa: B023
+        if (value := _or(vm, value, lambda: _default(vm, cls, field, name))).options and not vm.ended:  # noqa: B023
             changes.set_field(vm, instance, name, value)
     if cls.model_config.get("extra") == "allow":
         containers.update(vm, instance, args.more_keywords, as_mapping=True)
@@ -265,7 +265,7 @@ def fill_model(vm: Machine, instance: Value, args: Args, validate: bool = True) 
             vm,
             instance,
             name,
-            vm.join(_default(vm, private, name), BOTTOM)
+            vm.join(_default(vm, cls, private, name), BOTTOM)
             if private.default_factory or type(private.default).__name__ != "PydanticUndefinedType"
             else MISSING,
         )
@@ -276,7 +276,7 @@ def fill_model(vm: Machine, instance: Value, args: Args, validate: bool = True) 
         _apply(vm, hook, instance, instance)
 
 
-def _default(vm: Machine, field: Any, name: str) -> Value:
+def _default(vm: Machine, cls: type, field: Any, name: str) -> Value:
     from lockstep_smt.effects.library.copies import deep_copy
 
     if str(getattr(field.default_factory, "__module__", "")).startswith("langchain_core."):
@@ -288,8 +288,10 @@ def _default(vm: Machine, field: Any, name: str) -> Value:
         return vm.call(vm.world.adopt(field.default_factory), given())
     if type(field.default).__name__ == "PydanticUndefinedType":
         return BOTTOM
-    plain = type(field.default) in (list, dict, set) and not field.default
-    return vm.new(type(field.default)) if plain else deep_copy(vm, vm.world.adopt(field.default, name))
+    default = vm.world.default(cls, name, field.default)
+    is_empty = type(field.default) in (list, dict, set) and not field.default
+    is_fixed = is_empty and not vm.world.settings.may_hold_anything(field.default)
+    return vm.new(type(field.default)) if is_fixed else deep_copy(vm, default)
 
 
 def mark_set(vm: Machine, instance: Value, name: str) -> None:
@@ -337,7 +339,7 @@ def construct(vm: Machine, cls: Any, args: Args) -> Value:
     if is_typed_dict(cls):
         return vm.call(vm.world.adopt(dict), args)
     if is_named_tuple(cls):
-        defaults = {name: vm.world.adopt(value) for name, value in cls._field_defaults.items()}
+        defaults = {name: vm.world.default(cls, name, value) for name, value in cls._field_defaults.items()}
         fields = {
             name: _or(vm, _argument(vm, args, place, name), lambda: defaults.get(name, BOTTOM))  # noqa: B023
             for place, name in enumerate(cls._fields)

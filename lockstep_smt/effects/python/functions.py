@@ -65,7 +65,7 @@ def _environment(vm: Machine, function: Value) -> tuple[Code, dict[str, Value], 
         cells[name] = reference(vm.world.variable(holder, name, found))
     names = (each.arg for each in _parameters(code.node)[0][::-1])
     loaded = {**dict(zip(names, (real.__defaults__ or ())[::-1], strict=False)), **(real.__kwdefaults__ or {})}
-    return code, cells, {name: vm.world.adopt(value, name) for name, value in loaded.items()}
+    return code, cells, {name: vm.world.default(real, name, value) for name, value in loaded.items()}
 
 
 def _bound(vm: Machine, node: Scope, args: Args, defaults: dict[str, Value]) -> dict[str, Value] | None:

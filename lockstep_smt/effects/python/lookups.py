@@ -133,6 +133,9 @@ def _presence(vm: Machine, ref: Ref, key: Hashable, key_term: Term | None, chang
 def _entry(vm: Machine, ref: Ref, key_atom: Atom, key_term: Term | None, order: int, facet: str) -> Value:
     obj, cell = vm.open(ref.obj)
     ref, key = ref._replace(obj=obj), terms.key_of(key_atom)
+    for place, reason in vm.world.unread[obj].items() if obj in vm.world.unread else ():
+        if may_be_equal(key, place):
+            vm.note("unknown", reason)
     own = MISSING if isinstance(key, Key) else cell.fields.get(key, MISSING)
     changed, cached = is_changed(vm, obj, key), None
     if isinstance(key, Key) and cell.is_closed and obj.kind != "given" and not changed:

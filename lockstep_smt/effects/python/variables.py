@@ -17,9 +17,8 @@ from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.code import Code, names_in
 from lockstep_smt.effects.python.conditions import or_default
 from lockstep_smt.effects.python.lookups import lookup
-from lockstep_smt.load.langgraph.call_sites import syntax_tree
 from lockstep_smt.model.graph import Location
-from lockstep_smt.notation.source import own_nodes
+from lockstep_smt.notation.source import own_nodes, syntax_tree
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

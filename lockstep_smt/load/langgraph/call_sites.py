@@ -10,10 +10,10 @@ from types import CodeType, FrameType
 
 from lockstep_smt.load.python.projects import shown_path
 from lockstep_smt.model.graph import Location
+from lockstep_smt.notation.source import statements_in, syntax_tree
 from lockstep_smt.support.signatures import annotations_of
 
 _LIBRARIES = ("langgraph", "langchain", "deepagents", "lockstep_smt", "typing", "typing_extensions", "functools")
-_trees: dict[str, tuple[list[str], ast.Module]] = {}
 _positions: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
 
 
@@ -58,26 +58,9 @@ def shown(location: Location | None) -> Location | None:
     return location and replace(location, file=shown_path(location.file))
 
 
-def statements_around(file: str, line: int) -> list[ast.stmt]:
-    """The statements that span the line, outermost first."""
-    statements = (node for node in ast.walk(syntax_tree(file)) if isinstance(node, ast.stmt))
-    return [node for node in statements if node.lineno <= line <= (node.end_lineno or node.lineno)]
-
-
-def syntax_tree(file: str) -> ast.Module:
-    linecache.checkcache(file)
-    lines = linecache.getlines(file)
-    if file not in _trees or _trees[file][0] is not lines:
-        try:
-            _trees[file] = lines, ast.parse("".join(lines))
-        except (SyntaxError, ValueError):
-            return ast.Module([], [])
-    return _trees[file][1]
-
-
 @functools.lru_cache(maxsize=16)
 def _classes_in(tree: ast.Module) -> list[ast.ClassDef]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+    return [node for node in statements_in(tree) if isinstance(node, ast.ClassDef)]
 
 
 def _definitions(tree: ast.Module, schema: type) -> Iterator[ast.ClassDef | ast.Call]:

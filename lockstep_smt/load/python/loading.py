@@ -17,12 +17,10 @@ from lockstep_smt.load.python.environments import environment_for, is_a_tools_ow
 from lockstep_smt.load.python.manifest import manifest_above
 from lockstep_smt.load.python.notebooks import SUFFIX
 from lockstep_smt.load.python.objects import load_module
-from lockstep_smt.load.python.projects import MANIFEST, is_users, module_files, newer_python_needed, shown_path
+from lockstep_smt.load.python.projects import MANIFEST, is_users, newer_python_needed
 from lockstep_smt.load.python.surroundings import as_a_script, network_off, with_variables
-from lockstep_smt.load.secrets.configured import chosen_code
 from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.load.targets import Target
-from lockstep_smt.model.graph import Location
 from lockstep_smt.model.results import Release
 from lockstep_smt.support.errors import InputError, Unloadable
 
@@ -85,7 +83,6 @@ def _loaded(target: Target, stub_missing: bool) -> Iterator[Loaded]:
     from lockstep_smt.load.python.local_graphs import Place
 
     RECORD.asked.clear()
-    earlier = set(sys.modules)
     source, config, here = target.source, target.config, Path.cwd()
     place, manifest = Place(source, target.attributes), manifest_above(target.folder)
     served = manifest is not None and target.absolute() in (Target.parse(each).absolute() for each in manifest.targets)
@@ -110,14 +107,6 @@ def _loaded(target: Target, stub_missing: bool) -> Iterator[Loaded]:
             doubts = [
                 (f"loading could not run a statement that changes `{name}`", location)
                 for location, name in attempts.skips.doubts.items()
-            ]
-            files = (file for name, file in module_files().items() if name not in earlier and isinstance(file, str))
-            doubts += [
-                (
-                    "the environment chooses between two pieces of code, and only one was loaded",
-                    Location(shown_path(file), line),
-                )
-                for file, line in chosen_code(sorted(set(filter(is_users, files))))
             ]
             # The server keeps threads for every graph that it serves.
             wiring = replace(

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt.load.python.notebooks import source_of
+from lockstep_smt.notation.source import statements_in, syntax_tree
 from lockstep_smt.support.errors import InputError
 
 MANIFEST = "langgraph.json"
@@ -139,19 +140,12 @@ def may_hold_source(folder: Path) -> bool:
     return not hidden and not any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
-def _statements_in(node: ast.AST) -> Iterator[ast.AST]:
-    """At any depth. Expressions are most of a tree, and hold no statement."""
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield child
-            yield from _statements_in(child)
-
-
 def _imports_of(file: Path) -> tuple[set[tuple[str, str]], int]:
     """The first two parts of each absolute import, and how far up the relative ones reach."""
     try:
-        nodes = list(_statements_in(ast.parse(source_of(file))))
-    except (InputError, OSError, SyntaxError, ValueError, RecursionError):
+        source_of(file)  # A notebook's code is then in `linecache`.
+        nodes = list(statements_in(syntax_tree(str(file))))
+    except (InputError, OSError, RecursionError):
         return set(), 0
     names, levels = [], 0
     for node in nodes:

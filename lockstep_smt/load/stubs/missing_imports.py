@@ -18,12 +18,12 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import Tool, tool
 
-from lockstep_smt.load.langgraph.call_sites import statements_around, syntax_tree
 from lockstep_smt.load.python.projects import dependencies_of, is_users, own_module
 from lockstep_smt.load.stubs.langgraph_support import AgentState, create_agent
 from lockstep_smt.load.stubs.missing_keys import Placeholders
 from lockstep_smt.load.stubs.older_langchain import AGENT_PARTS, LLMChain
 from lockstep_smt.load.stubs.stand_ins import Stub, Uses
+from lockstep_smt.notation.source import statements_around, syntax_tree
 from lockstep_smt.support.monkeypatch import patched, standing_for
 
 # Missing modules whose names have a real home in something that LangGraph installs.

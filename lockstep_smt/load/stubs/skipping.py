@@ -13,7 +13,6 @@ from typing import Any
 
 from langgraph.graph import StateGraph
 
-from lockstep_smt.load.langgraph.call_sites import statements_around
 from lockstep_smt.load.python.detours import Detours
 from lockstep_smt.load.python.projects import is_users, own_modules, shown_path
 from lockstep_smt.load.python.reach import is_own_function
@@ -21,6 +20,7 @@ from lockstep_smt.load.python.stopping import Start
 from lockstep_smt.load.python.wiring_choices import WIRING_METHODS
 from lockstep_smt.load.stubs.stand_ins import CHAT_MODEL, Stub, Uses, is_named_like_a_model
 from lockstep_smt.model.graph import Location
+from lockstep_smt.notation.source import statements_around
 
 # A loop that would never end without its failure fails after all.
 _MOST_FAILURES = 1_000

@@ -1,0 +1,57 @@
+"""The project's loaded modules, and which of them import each other."""
+
+import ast
+import contextlib
+import functools
+import importlib.util
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from lockstep_smt.load.python.projects import is_users, module_files
+from lockstep_smt.notation.source import statements_in, syntax_tree
+
+_TEST_MODULE = re.compile(r"(^|\.)(tests?\.|(test_\w*|\w*_test|conftest)$)")
+
+
+class Modules:
+    def __init__(self) -> None:
+        self.files = {name: file for name, file in module_files().items() if isinstance(file, str) and is_users(file)}
+        self._names = {file: name for name, file in self.files.items() if name != "__main__"}
+
+    def absolute(self, node: ast.ImportFrom, file: str) -> str:
+        name = self._names.get(file, "")
+        package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
+        with contextlib.suppress(ImportError):
+            return importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+        return node.module or ""
+
+    def globals_of(self, file: str) -> dict[str, Any]:
+        return getattr(sys.modules.get(self._names.get(file, "")), "__dict__", {})
+
+    def is_package(self, name: str) -> bool:
+        """A folder of the project's modules need have no file of its own."""
+        return any(each.startswith(f"{name}.") for each in self.files)
+
+    def around(self, file: str) -> list[str]:
+        """The files that imports join to this one. Under pytest many tests import it, and none of them counts."""
+        imports = {
+            own: set(self._imported_by(own)) for name, own in self.files.items() if not _TEST_MODULE.search(name)
+        }
+        found = [file]
+        for each in found:
+            joined = {own for own, imported in imports.items() if each in imported}
+            found += sorted((joined | (imports.get(each) or set(self._imported_by(each)))).difference(found))
+        return found
+
+    def _imported_by(self, file: str) -> Iterator[str]:
+        for node in _imports(syntax_tree(file)):
+            home = [self.absolute(node, file)] if isinstance(node, ast.ImportFrom) else []
+            for name in (*home, *(".".join([*home, alias.name]) for alias in node.names)):
+                yield from [self.files[name]] if name in self.files else ()
+
+
+@functools.lru_cache(maxsize=4096)
+def _imports(tree: ast.Module) -> list[ast.Import | ast.ImportFrom]:
+    return [node for node in statements_in(tree) if isinstance(node, ast.Import | ast.ImportFrom)]

@@ -1,0 +1,86 @@
+"""What the analysis needs to know of a piece of source without running it."""
+
+import ast
+import functools
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from lockstep_smt.load.stubs.stand_ins import is_stub
+from lockstep_smt.notation.source import own_nodes
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def name_of(node: ast.AST | None) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+class Names(NamedTuple):
+    """Those of one scope. `shared` are declared global or nonlocal, and `tested` stand in the test of an `if`."""
+
+    bound: Counter[str]
+    shared: frozenset[str]
+    tested: frozenset[str]
+    called: Counter[str]
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def names_in(scope: ast.AST) -> Names:
+    bound, called, shared, tested = Counter[str](), Counter[str](), set[str](), set[str]()
+    for node in own_nodes(scope):
+        match node:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
+                bound[name] += 1
+            case ast.alias(name, alias):
+                bound[alias or name.partition(".")[0]] += 1
+            case ast.Global(names) | ast.Nonlocal(names):
+                shared.update(names)
+            case ast.If(test):
+                tested.update(map(name_of, ast.walk(test)))
+            case ast.Call(function):
+                called[name_of(function)] += 1
+            case _ if isinstance(name := getattr(node, "name", None), str):  # type: ignore[assignment]
+                bound[name] += 1
+    return Names(bound, frozenset(shared), frozenset(tested), called)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def mentioned_in(node: ast.AST) -> frozenset[str]:
+    return frozenset(name for each in ast.walk(node) if (name := name_of(each)))
+
+
+@functools.lru_cache(maxsize=4096)
+def read_without_filling(tree: ast.Module) -> frozenset[str]:
+    """The names that some scope reads, and does not both test and assign, as a getter would. A dot marks attributes."""
+    found = set[str]()
+    for scope in (each for each in ast.walk(tree) if isinstance(each, (ast.Module, ast.Lambda, *FUNCTIONS))):
+        uses = [each for each in own_nodes(scope) if isinstance(each, ast.Name | ast.Attribute)]
+        filled = {name_of(each) for each in uses if isinstance(each.ctx, ast.Store)} & names_in(scope).tested
+        read = (each for each in uses if isinstance(each.ctx, ast.Load) and name_of(each) not in filled)
+        found |= {"." * isinstance(each, ast.Attribute) + name_of(each) for each in read}
+    return frozenset(found)
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def leaves(statement: ast.AST) -> bool:
+    """Whether it may skip what follows it, other than by raising."""
+    return any(isinstance(each, ast.Return | ast.Break | ast.Continue) for each in own_nodes(statement))
+
+
+def recovers(node: ast.Try | ast.TryStar, loaded: Mapping[str, Any]) -> bool:
+    """Whether it may go on after a failure. An import that gave the `loaded` globals something never fails."""
+    handlers = [each for each in node.handlers if not isinstance(each.body[-1], ast.Raise)]
+    caught = {name_of(each) for handler in handlers for each in getattr(handler.type, "elts", [handler.type])}
+    imports = [(each, each.names[0]) for each in node.body if isinstance(each, ast.Import | ast.ImportFrom)]
+    has_failed = any(
+        getattr(each, "module", alias.name) not in sys.modules and not getattr(each, "level", 0)
+        for each, alias in imports
+        if not _stands_in(loaded.get(alias.asname or alias.name.partition(".")[0]))
+    )
+    return bool(caught if has_failed else caught - {"ImportError", "ModuleNotFoundError"})
+
+
+def _stands_in(real: Any) -> bool:
+    return is_stub(real) or (issubclass(type(real), type) and real.__module__.startswith("lockstep_smt."))
