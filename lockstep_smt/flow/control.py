@@ -90,16 +90,17 @@ class Control:
 
 def cycle_groups(preds: dag.Adjacency, succs: dag.Adjacency) -> dict[int, frozenset[int]]:
     """For each node on a cycle, its strongly connected component."""
-    blocked = set(range(len(preds))).difference(dag.topological(preds, succs))
-    if not blocked:
-        return {}
-    import networkx
-
-    graph: networkx.DiGraph[int] = networkx.DiGraph(
-        (other, node) for node in blocked for other in preds[node] if other in blocked
-    )
-    groups = map(frozenset, networkx.strongly_connected_components(graph))
-    return {node: group for group in groups for node in group if len(group) > 1 or node in preds[node]}
+    # Kosaraju's algorithm. Most agents have a loop, and importing networkx would add a tenth to their proof.
+    left = set(range(len(preds))).difference(dag.topological(preds, succs))
+    groups: dict[int, frozenset[int]] = {}
+    for last in (node for node in dag.postorder(succs, sorted(left))[::-1] if node in left):
+        left.remove(last)
+        members = [last]
+        for node in members:
+            members += (found := left.intersection(preds[node]))
+            left -= found
+        groups |= dict.fromkeys(members if len(members) > 1 or last in preds[last] else (), frozenset(members))
+    return dict(sorted(groups.items()))
 
 
 def _breadth_first(succs: dag.Adjacency) -> list[int]:

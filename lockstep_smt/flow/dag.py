@@ -1,6 +1,7 @@
 """Directed graphs on the integers 0..n-1, given as lists of predecessors. Sets of nodes are bit masks."""
 
 import heapq
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -31,6 +32,18 @@ def topological(preds: Adjacency, succs: Adjacency, priority: Callable[[int], An
     return order
 
 
+def postorder(edges: Adjacency, start: Iterable[int]) -> list[int]:
+    """The nodes that a depth-first walk from these reaches, in the order in which it leaves them."""
+    order, seen, path = [], set[int](), [(-1, iter(start))]
+    while path:
+        if (node := next((each for each in path[-1][1] if each not in seen), None)) is None:
+            order.append(path.pop()[0])
+        else:
+            seen.add(node)
+            path.append((node, iter(edges[node])))
+    return order[:-1]
+
+
 def closure(edges: Adjacency, start: Iterable[int]) -> set[int]:
     """The start nodes and all that the edges lead to."""
     reached = set(start)
@@ -43,9 +56,18 @@ def closure(edges: Adjacency, start: Iterable[int]) -> set[int]:
     return reached
 
 
+_DIGIT_VALUES = bytes.maketrans(b"01", b"\0\1")
+
+
 def bits(mask: int) -> Iterator[int]:
     """The positions of the set bits, lowest first."""
     digits = bin(mask)[:1:-1]
+    if len(digits) < 24 * mask.bit_count():
+        return itertools.compress(itertools.count(), digits.encode().translate(_DIGIT_VALUES))
+    return _sparse_bits(digits)
+
+
+def _sparse_bits(digits: str) -> Iterator[int]:
     position = digits.find("1")
     while position >= 0:
         yield position

@@ -71,19 +71,8 @@ class Triggers:
     @cached_property
     def loops_back(self) -> set[tuple[int, int]]:
         """The (source, target) pairs that close a cycle, in a depth-first walk from the entry."""
-        found: set[tuple[int, int]] = set()
-        seen: set[int] = set()
-        path = {-1: iter(self.entry)}
-        while path:
-            source = next(reversed(path))
-            if (target := next(path[source], None)) is None:
-                path.popitem()
-            elif target in path:
-                found.add((source, target))
-            elif target not in seen:
-                seen.add(target)
-                path[target] = iter(self.succs[target])
-        return found
+        left = {node: place for place, node in enumerate(dag.postorder(self.succs, self.entry))}
+        return {(source, target) for source in left for target in self.succs[source] if left[target] >= left[source]}
 
     @cached_property
     def at_most_once(self) -> set[int]:

@@ -99,18 +99,17 @@ def atoms(condition: Condition) -> Iterator[Atom]:
 
 
 def holds(condition: Condition, answers: Mapping[Atom, bool]) -> bool:
-    known: dict[int, bool] = {}
+    return condition is True or _truth(condition, answers, {})
 
-    def truth(part: Condition) -> bool:
-        if isinstance(part, Not):
-            return not truth(part.part)
-        if not isinstance(part, All):
-            return part if isinstance(part, bool) else answers[part]
-        if id(part) not in known:
-            known[id(part)] = all(map(truth, part.parts))
-        return known[id(part)]
 
-    return truth(condition)
+def _truth(part: Condition, answers: Mapping[Atom, bool], known: dict[int, bool]) -> bool:
+    if isinstance(part, Not):
+        return not _truth(part.part, answers, known)
+    if not isinstance(part, All):
+        return part if isinstance(part, bool) else answers[part]
+    if id(part) not in known:
+        known[id(part)] = all(_truth(each, answers, known) for each in part.parts)
+    return known[id(part)]
 
 
 def can_hold(condition: Condition, budget: int = 12) -> bool:

@@ -203,7 +203,7 @@ class Agent:
         return [self.completes, *(part.when for part in parts)]
 
     def atoms(self) -> list[Atom]:
-        return list(dict.fromkeys(atom for condition in self.conditions() for atom in atoms(condition)))
+        return list(dict.fromkeys(atom for each in self.conditions() if each is not True for atom in atoms(each)))
 
     def sees(self) -> list[str]:
         """The channels whose values it can get at."""

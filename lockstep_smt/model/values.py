@@ -10,9 +10,11 @@ from enum import Enum
 from typing import Any
 
 from lockstep_smt.model.types import (
+    ANY,
     BOOL,
     FLOAT,
     INT,
+    STR,
     Choice,
     DictOf,
     ListOf,
@@ -104,6 +106,8 @@ def finite_domain(type_: Type) -> list[Any] | None:
 
 def sample(type_: Type, number: int, label: str) -> Any:
     """A readable value of the type. Different numbers with different labels give different values if it can."""
+    if type_ is ANY or type_ is STR:
+        return label
     if (domain := finite_domain(type_)) is not None:
         return domain[number % len(domain)]
     if type_ == INT:

@@ -8,11 +8,12 @@ import linecache
 import warnings
 from collections.abc import Iterator
 from types import CodeType, FunctionType
+from typing import Any
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_trees: dict[str, tuple[list[str], ast.Module]] = {}
+_texts: dict[str, tuple[list[str], str]] = {}
 _found: dict[tuple[str, CodeType], FunctionNode] = {}
 
 
@@ -24,7 +25,7 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _tree(file: str, text: str) -> ast.Module:
+def tree_of(file: str, text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(text, file)
@@ -33,19 +34,24 @@ def _tree(file: str, text: str) -> ast.Module:
 def syntax_tree(file: str) -> ast.Module:
     """Empty if the file is not Python."""
     linecache.checkcache(file)
-    lines = linecache.getlines(file)
-    if file not in _trees or _trees[file][0] is not lines:
-        try:
-            _trees[file] = lines, _tree(file, "".join(lines))
-        except (SyntaxError, ValueError):
-            return ast.Module([], [])
-    return _trees[file][1]
+    try:
+        return tree_of(file, _text_of(file))
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def _text_of(file: str, namespace: dict[str, Any] | None = None) -> str:
+    """The same object while the file is unchanged, so that a cache need not hash or compare it again."""
+    lines = linecache.getlines(file, namespace)
+    if file not in _texts or _texts[file][0] is not lines:
+        _texts[file] = lines, "".join(lines)
+    return _texts[file][1]
 
 
 @functools.lru_cache(maxsize=256)
 def _parsed(file: str, text: str) -> tuple[dict[int, list[FunctionNode]], dict[int, list[CodeType]]]:
     """A file's functions and their compiled code, by first line."""
-    tree = _tree(file, text)
+    tree = tree_of(file, text)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         module = compile(text, file, "exec", dont_inherit=True, flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
@@ -72,8 +78,7 @@ def definition(function: FunctionType) -> FunctionNode | None:
     key = (code.co_filename, code)
     if key not in _found:
         for _ in range(2):
-            text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-            if (node := _locate(code, text)) is not None:
+            if (node := _locate(code, _text_of(code.co_filename, function.__globals__))) is not None:
                 _found[key] = _mangled(node, code)
                 break
             linecache.checkcache(code.co_filename)
@@ -112,7 +117,7 @@ def _locate(code: CodeType, text: str) -> FunctionNode | None:
         nodes, codes = _parsed(code.co_filename, text)
     except (SyntaxError, ValueError):
         return None
-    if not any(_behaviour(other) == _behaviour(code) for other in codes.get(code.co_firstlineno, ())):
+    if not any(other == code or _behaviour(other) == _behaviour(code) for other in codes.get(code.co_firstlineno, ())):
         return None
     named = [n for n in nodes.get(code.co_firstlineno, ()) if getattr(n, "name", "<lambda>") == code.co_name]
     if len(named) < 2:
@@ -144,16 +149,20 @@ def statements_in(node: ast.AST) -> Iterator[ast.AST]:
 @functools.lru_cache(maxsize=1 << 14)
 def own_nodes(node: ast.AST, into_comprehensions: bool = True) -> tuple[ast.AST, ...]:
     """The nodes of a function's body, without the bodies of functions and classes inside it."""
-    closed, found = _SCOPES if into_comprehensions else (*_SCOPES, *_COMPREHENSIONS), list[ast.AST]()
-
-    def add_children(parent: ast.AST) -> None:
-        for child in ast.iter_child_nodes(parent):
-            found.append(child)
-            if child._fields and not isinstance(child, closed):
-                add_children(child)
-
-    add_children(node)
+    found: list[ast.AST] = []
+    _add_children(node, _SCOPES if into_comprehensions else (*_SCOPES, *_COMPREHENSIONS), found)
     return tuple(found)
+
+
+def _add_children(parent: ast.AST, closed: tuple[type, ...], found: list[ast.AST]) -> None:
+    """`ast.iter_child_nodes` is too slow for a module with thousands of statements."""
+    for field in parent._fields:
+        held = getattr(parent, field, None)
+        for child in held if type(held) is list else (held,):
+            if isinstance(child, ast.AST):
+                found.append(child)
+                if child._fields and not isinstance(child, closed):
+                    _add_children(child, closed, found)
 
 
 @functools.cache

@@ -20,6 +20,7 @@ from lockstep_smt.load.secrets.redaction import redacted_each, redacting_errors
 from lockstep_smt.load.targets import Target
 from lockstep_smt.operations.plain_data import dumps
 from lockstep_smt.smt.solver import prepare_for_children
+from lockstep_smt.support.collector import collector_paused
 from lockstep_smt.support.errors import InputError, OutOfTime, SlowToLoad, Undecided
 from lockstep_smt.support.limits import time_limit
 from lockstep_smt.support.overlay import Overlay
@@ -34,7 +35,7 @@ _SLOWEST_IMPORT = 5
 
 def _import_langgraph() -> None:
     """Some versions warn on import."""
-    with warnings.catch_warnings(record=True), reading_langgraph():
+    with warnings.catch_warnings(record=True), reading_langgraph(), collector_paused():
         importlib.import_module("lockstep_smt.load.python.graph_objects")
 
 

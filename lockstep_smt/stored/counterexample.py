@@ -21,7 +21,8 @@ from lockstep_smt.model.results import Counterexample, Run, Step
 from lockstep_smt.model.values import OPAQUE, to_json
 from lockstep_smt.notation.literals import conforms, from_source
 from lockstep_smt.stored.recorded_tasks import TaskEntry, TaskReader, as_source, task_entry, task_fields, types_of
-from lockstep_smt.support.documents import MAX_DEPTH, collector_paused, parse
+from lockstep_smt.support.collector import collector_paused
+from lockstep_smt.support.documents import MAX_DEPTH, parse
 from lockstep_smt.support.files import folder_of, read_text
 from lockstep_smt.support.misfits import Misfit, describe
 from lockstep_smt.support.validation import FileModel, Name, Text, check_version, in_file, suggest, validate

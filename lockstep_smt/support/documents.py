@@ -1,11 +1,8 @@
 """JSON, YAML and TOML, parsed into the same plain data."""
 
-import contextlib
-import gc
 import json
 import re
 import sys
-from collections.abc import Iterator
 from typing import Any, Literal
 
 from lockstep_smt.support.errors import InputError
@@ -18,27 +15,10 @@ MAX_VALUES = 20_000_000
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 SUFFIXES: dict[str, Format] = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".toml": "toml"}
 
-_MANY_OBJECTS = 100_000
 _CONTAINERS = (dict, list, tuple)
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[][{}]')
 _FIRST_LINE = re.compile(r"^[ \t]*+([^\s#].*)", re.MULTILINE)
 _TOML_KEY = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+"""
-
-
-@contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
-    """Loading allocates millions of objects and frees none, so collecting meanwhile doubles its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled and gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
-            # This makes them old at once. Otherwise the next collection would walk them all, past any time limit.
-            gc.freeze()
-            gc.unfreeze()
-        if enabled:
-            gc.enable()
 
 
 def format_of(file: TextFile) -> Format:

@@ -41,6 +41,7 @@ class Channels:
         self._vm, self._site, self._wiring = vm, site, wiring
         self.reductions: dict[str, Log] = {}
         self._repeating: set[str] = set()
+        self._generalised: dict[str, tuple[Value, Value]] = {}
         for name, channel in wiring.channels.items():
             if gathers_in(channel) is not None:
                 self._gather(name, Cell())
@@ -85,6 +86,11 @@ class Channels:
     def held(self, name: str) -> Value:
         """Constants are kept only while they are few texts, which is how one node tells a router where to go."""
         value = self._get("held", name)
+        if name not in self._generalised or self._generalised[name][0] is not value:
+            self._generalised[name] = value, self._without_constants(name, value)
+        return self._generalised[name][1]
+
+    def _without_constants(self, name: str, value: Value) -> Value:
         texts = [atom for atom in value.atoms if type(atom) is not Ref and atom.cls is str]
         few = len(texts) <= _MOST_TEXTS and Opaque not in map(type, texts) and self._is_plain(name)
         counted = {atom.cls for atom in value.atoms if type(atom) is Opaque and not atom.nonnegative}

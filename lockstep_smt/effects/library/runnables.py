@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lockstep_smt.effects.agents import turns
@@ -19,7 +21,7 @@ from lockstep_smt.effects.python.iteration import elements, iterate, new_sequenc
 from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.machine import NotUnderstood
-from lockstep_smt.effects.python.reading import inspect
+from lockstep_smt.effects.python.reading import inspect, is_changed
 from lockstep_smt.support.signatures import signature_of
 
 if TYPE_CHECKING:
@@ -102,7 +104,7 @@ def call_as_runnable(
     """A generator's chunks are added up where they can be, else the last counts. A runnable that it returns runs."""
 
     def one(callee: Value) -> Value:
-        names = list(_parameters(callee.refs[0].obj))[1:] if callee.refs else []
+        names = list(_parameters(callee.refs[0].obj))[1:] if callee.refs and injected else []
         extra = {name: vm.host.injected(vm, name) for name in names if name in injected and name not in keywords}
         return (
             tasks.awaited(vm, result)
@@ -164,6 +166,11 @@ def invoke_lambda(vm: Machine, runnable: Value, value: Value, **keywords: Value)
 
 @invoker_for("langgraph._internal._runnable.RunnableCallable")
 def invoke_callable(vm: Machine, runnable: Value, value: Value, **keywords: Value) -> Value:
+    real = runnable.refs[0].obj.real
+    is_plain = type(getattr(real, "func", None)) is FunctionType and type(real.afunc) is functools.partial
+    if is_plain and not (real.kwargs or is_changed(vm, runnable.refs[0].obj)) and hasattr(real, "func_accepts"):
+        # As nearly every node is, so it is worth not reading the rest of the object.
+        return call_as_runnable(vm, vm.world.adopt(real.func), value, keywords, list(real.func_accepts))
     accepted = list(_keywords(vm, runnable, "func_accepts"))
     function = either_function(vm, runnable, "func", "afunc")
     return call_as_runnable(vm, function, value, {**_keywords(vm, runnable, "kwargs"), **keywords}, accepted)

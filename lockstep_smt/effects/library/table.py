@@ -157,12 +157,11 @@ class Table:
             if type(real) is FunctionType and not self.is_users(real):
                 row = self.row(f"{real.__globals__.get('__name__')}.{real.__code__.co_qualname}")
                 return row is not None and row.kind == "follow"
-            row = self.row(path_of(real)) if isinstance(real, type | FunctionType) else None
             if self.is_users(real):
                 # The project may say of its own function what it would of a library's.
-                return not (
-                    row is not None and row.declared and type(real) is FunctionType and row.pattern == path_of(real)
-                )
+                row = self._exact.get(path_of(real)) if type(real) is FunctionType else None
+                return not (row and row.declared)
+            row = self.row(path_of(real)) if isinstance(real, type) else None
             return row is not None and row.kind == "follow"
 
         return self._once("followed", real, find)

@@ -49,6 +49,8 @@ class Code:
     @functools.cached_property
     def cells(self) -> frozenset[str]:
         """The variables that it shares with an enclosing or an enclosed function."""
+        if not any(isinstance(node, _NESTED) for node in source.own_nodes(self.node)):
+            return self.free
         inner = {name for node in _enclosed(self.node) for name in names_in(node)}
         targets = (node.target for node in source.own_nodes(self.node) if isinstance(node, ast.comprehension))
         return self.free | (inner & self.own.union(*map(names_in, targets)))

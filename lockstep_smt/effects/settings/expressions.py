@@ -49,7 +49,7 @@ class Expressions:
         self.control, self.in_loop = before
 
     def value(self, node: ast.AST | None) -> Value:
-        if node is None:
+        if node is None or type(node) is ast.Constant:
             return FIXED
         self.program.work += 1
         found: Value = getattr(self, f"_{type(node).__name__}", self._computed)(node)
@@ -122,9 +122,6 @@ class Expressions:
 
     def _computed(self, node: ast.AST) -> Value:
         return self.program.computed(*(self.value(n) for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)))
-
-    def _Constant(self, _: ast.Constant) -> Value:
-        return FIXED
 
     def _Name(self, node: ast.Name) -> Value:
         return self.program.variable(self.scope, node.id)

@@ -80,7 +80,8 @@ class Global(NamedTuple):
     name: str
 
 
-Value = frozenset[Mark | Holder | Bound | Library | Global]
+Thing = Mark | Holder | Bound | Library | Global
+Value = frozenset[Thing]
 NOTHING: Value = frozenset()
 FIXED, VARIES, OPAQUE = (Value([each]) for each in (Mark.FIXED, Mark.VARIES, Mark.OPAQUE))
 
@@ -89,7 +90,7 @@ def union(values: Iterable[Value]) -> Value:
     return NOTHING.union(*values)
 
 
-def containers(value: Value) -> list[Holder]:
+def containers(value: Iterable[Thing]) -> list[Holder]:
     return [each for each in value if type(each) is Holder]
 
 

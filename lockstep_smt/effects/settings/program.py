@@ -17,6 +17,7 @@ from lockstep_smt.effects.settings.heap import (
     Mark,
     Scope,
     Slot,
+    Thing,
     Value,
     containers,
     functions,
@@ -32,14 +33,15 @@ class Program(Heap):
     to each function.
     """
 
+    modules: Modules
+
     def __init__(self) -> None:
         super().__init__()
-        self.modules = Modules()
         self.files: dict[str, Scope] = {}
         self.scopes: dict[ast.AST, Scope] = {}
         self.methods: dict[str, list[Scope]] = {}
         self.running: dict[Scope, None] = {}
-        self.handed = NOTHING
+        self.handed: set[Thing] = set()
         self.partials: dict[Scope, Value] = {}
         # The globals that a loop binds.
         self.looped: set[tuple[Scope, str]] = set()

@@ -1,6 +1,7 @@
 """What libraries give alike in any surroundings. Whatever is not here varies."""
 
 import builtins
+import functools
 import inspect
 import re
 import sys
@@ -44,6 +45,7 @@ BUILDING = re.compile(
 )
 
 
+@functools.cache
 def kind_of(path: str) -> Kind:
     return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, path)), "unknown")
 

@@ -5,6 +5,7 @@ import functools
 import sys
 from collections import Counter
 from collections.abc import Mapping
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from lockstep_smt.load.stubs.stand_ins import is_stub
@@ -83,4 +84,6 @@ def recovers(node: ast.Try | ast.TryStar, loaded: Mapping[str, Any]) -> bool:
 
 
 def _stands_in(real: Any) -> bool:
-    return is_stub(real) or (issubclass(type(real), type) and real.__module__.startswith("lockstep_smt."))
+    return is_stub(real) or (
+        issubclass(type(real), type | FunctionType) and real.__module__.startswith(("lockstep_smt.", "langchain_core."))
+    )

@@ -39,11 +39,11 @@ def weighted_total(demands: Mapping[int, int], goal: int) -> int:
         value -= sum(load - _UNIT for load in loads if load > _UNIT)
         if (best := max(best, -(-value // _UNIT))) >= goal:
             break
-        taken = [load > _UNIT for load in loads].__getitem__
+        taken = dag.mask_of(agent for agent, load in enumerate(loads) if load > _UNIT)
         # Momentum damps the zigzag of plain subgradients.
         drift = [
-            0.7 * old + 0.3 * (count - sum(map(taken, agents)))
-            for old, (agents, count) in zip(drift, rows, strict=True)
+            0.7 * old + 0.3 * (count - (mask & taken).bit_count())
+            for old, (mask, count) in zip(drift, demands.items(), strict=True)
         ]
         step = 0.1 * _UNIT * (1 - done / rounds) ** 3
         weights = [max(weight + int(step * slope), 0) for weight, slope in zip(weights, drift, strict=True)]

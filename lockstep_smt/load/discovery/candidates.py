@@ -10,7 +10,7 @@ from pathlib import Path
 from lockstep_smt.load.discovery.node_code import NodeCode
 from lockstep_smt.load.discovery.scopes import MAIN, MENTIONS_A_MAKER, Scope, Source, last_name, root_of
 from lockstep_smt.load.frameworks import LANGGRAPH
-from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook, source_of
+from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook
 from lockstep_smt.support.errors import InputError
 
 _TOOL_DECORATORS = ("tool", "task", "function_tool")
@@ -60,7 +60,7 @@ class _Project:
     def _read(self, files: Sequence[Path], report: bool) -> None:
         for file in (file for file in files if file not in self._sources and file not in self.problems):
             try:
-                self._sources[file] = Source.parse(source_of(file), str(file))
+                self._sources[file] = Source.read(file)
             except (InputError, SyntaxError, ValueError, RecursionError) as error:
                 if report and re.search(
                     rb"(from|import) +(langgraph|crewai|google\.adk|autogen)", self._contents[file]

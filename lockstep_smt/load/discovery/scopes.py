@@ -1,14 +1,16 @@
 """What one file's modules, functions and methods do with graphs, as far as its syntax shows."""
 
 import ast
+import importlib.util
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from lockstep_smt.load.frameworks import FRAMEWORKS, LANGGRAPH, Framework
-from lockstep_smt.notation.source import own_nodes
+from lockstep_smt.load.python.notebooks import source_of
+from lockstep_smt.notation.source import own_nodes, statements_in, tree_of
 
 MAIN = "__main__"
 MENTIONS_A_MAKER = re.compile("|".join(rf"\b{name}\b" for row in FRAMEWORKS for name in row.makers).encode())
@@ -169,13 +171,12 @@ class Source:
     _imports: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, code: bytes, file: str) -> "Source":
+    def read(cls, file: str | Path) -> "Source":
         """Raises SyntaxError."""
-        with warnings.catch_warnings(action="ignore"):
-            return cls(ast.parse(code, file))
+        return cls(tree_of(str(file), importlib.util.decode_source(source_of(file))))
 
     def __post_init__(self) -> None:
-        for node in ast.walk(self.tree):
+        for node in statements_in(self.tree):
             if isinstance(node, ast.ImportFrom):
                 module = "." * node.level + (node.module or "")
                 self._imports |= {a.asname or a.name: f"{module}.{a.name}" for a in node.names if a.name != "*"}

@@ -4,7 +4,6 @@ import ast
 import functools
 import linecache
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from types import CodeType, FrameType
 
@@ -42,11 +41,9 @@ def field_location(schema: type, name: str) -> Location | None:
     file = getattr(module, "__file__", None)
     if file is None or _is_a_librarys(schema.__module__):
         return None
-    tree = syntax_tree(file)
-    definitions = list(_definitions(tree, schema))
-    for definition in definitions:
-        for node in _fields(definition, name):
-            return _location(file, node.lineno, node.col_offset)
+    definitions = _definitions(syntax_tree(file), schema)
+    for node in (fields[name] for fields in map(_fields, definitions) if name in fields):
+        return _location(file, node.lineno, node.col_offset)
     for base in _bases(schema, definitions):
         if name in annotations_of(base) and (found := field_location(base, name)):
             return found
@@ -59,34 +56,28 @@ def shown(location: Location | None) -> Location | None:
 
 
 @functools.lru_cache(maxsize=16)
-def _classes_in(tree: ast.Module) -> list[ast.ClassDef]:
-    return [node for node in statements_in(tree) if isinstance(node, ast.ClassDef)]
-
-
-def _definitions(tree: ast.Module, schema: type) -> Iterator[ast.ClassDef | ast.Call]:
-    """A name can be defined twice in a file, so those whose annotations the class has come first."""
-    named = [node for node in _classes_in(tree) if node.name == schema.__name__]
-    known = set(annotations_of(schema))
-
+def _definitions(tree: ast.Module, schema: type) -> list[ast.ClassDef | ast.Call]:
+    """A name can be defined twice in a file, so the one whose annotations the class has is taken."""
+    named = [node for node in statements_in(tree) if isinstance(node, ast.ClassDef) and node.name == schema.__name__]
     is_latest = getattr(sys.modules.get(schema.__module__), schema.__name__, schema) is schema
 
     def distance(node: ast.ClassDef) -> tuple[int, int]:
-        declared = {ast.unparse(line.target) for line in node.body if isinstance(line, ast.AnnAssign)}
-        return len(declared ^ known), -node.lineno if is_latest else node.lineno
+        return len(_fields(node).keys() ^ annotations_of(schema)), -node.lineno if is_latest else node.lineno
 
-    yield from sorted(named, key=distance)[:1]
+    found: list[ast.ClassDef | ast.Call] = [min(named, key=distance)] if named else []
     for node in () if named else ast.walk(tree):
         match node:
             case ast.Call(_, [ast.Constant(name), ast.Dict(), *_]) if name == schema.__name__:
-                yield node
+                found.append(node)
+    return found
 
 
-def _fields(definition: ast.ClassDef | ast.Call, name: str) -> Iterator[ast.expr]:
+@functools.lru_cache(maxsize=16)
+def _fields(definition: ast.ClassDef | ast.Call) -> dict[object, ast.expr]:
     if isinstance(definition, ast.ClassDef):
-        targets = (line.target for line in definition.body if isinstance(line, ast.AnnAssign))
-        yield from (target for target in targets if ast.unparse(target) == name)
-    elif isinstance(fields := definition.args[1], ast.Dict):
-        yield from (key for key in fields.keys if isinstance(key, ast.Constant) and key.value == name)
+        targets = (line.target for line in definition.body[::-1] if isinstance(line, ast.AnnAssign))
+        return {ast.unparse(target): target for target in targets}
+    return {key.value: key for key in getattr(definition.args[1], "keys", ()) if isinstance(key, ast.Constant)}
 
 
 def _bases(schema: type, definitions: list[ast.ClassDef | ast.Call]) -> list[type]:

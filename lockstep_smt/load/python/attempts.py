@@ -13,7 +13,6 @@ from lockstep_smt.load.python.projects import own_modules
 from lockstep_smt.load.python.stopping import TooLate
 from lockstep_smt.load.python.surroundings import network_off
 from lockstep_smt.load.python.wiring_choices import WiringChoices
-from lockstep_smt.load.stubs.langgraph_support import lenient_langgraph
 from lockstep_smt.load.stubs.missing_imports import MissingImports
 from lockstep_smt.load.stubs.missing_keys import Placeholders
 from lockstep_smt.load.stubs.skipping import Skips
@@ -41,6 +40,14 @@ def import_late(run: Callable[[], None]) -> None:
 
 def _is_plain_module(name: str) -> bool:
     return type(sys.modules[name]) is ModuleType
+
+
+def _accepting_stubs(is_needed: bool) -> contextlib.AbstractContextManager[None]:
+    if not is_needed:
+        return contextlib.nullcontext()
+    from lockstep_smt.load.stubs.langgraph_support import lenient_langgraph
+
+    return lenient_langgraph()
 
 
 class Attempts:
@@ -86,7 +93,7 @@ class Attempts:
     def _past_missing_keys(self, run: Callable[[], None]) -> None:
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             try:
-                with lenient_langgraph() if self._stub_missing else contextlib.nullcontext():
+                with _accepting_stubs(self._stub_missing):
                     return run()
             except Exception as error:
                 if not (rounds_left and self._stub_missing and self._placeholders.supply_for(error)):
@@ -97,9 +104,9 @@ class Attempts:
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             self.skips.start_over()
             self.kept.clear()
-            leniency = lenient_langgraph() if self._stub_missing or self.arguments else contextlib.nullcontext()
+            has_stubs = self._stub_missing or bool(self.arguments)
             try:
-                with leniency, self.choices.watching(), self.skips.detours.installed():
+                with _accepting_stubs(has_stubs), self.choices.watching(), self.skips.detours.installed():
                     result = load()
             except InputError as error:
                 gave_up = self.skips.abandoned

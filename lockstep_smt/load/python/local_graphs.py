@@ -10,7 +10,7 @@ from langgraph.graph import StateGraph
 
 from lockstep_smt.load.discovery.scopes import MAIN, Source, last_name
 from lockstep_smt.load.langgraph.call_sites import caller
-from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook, source_of
+from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook
 from lockstep_smt.load.python.stopping import stop_before
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.monkeypatch import patched
@@ -34,7 +34,7 @@ class Place:
             raise InputError(f"{file}:{attributes}: expected the number of a line or a cell after `@`")
         if self.name and file.endswith((".py", SUFFIX)):
             with contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError):
-                self._locate(Source.parse(source_of(self.file), file), int(at or 0))
+                self._locate(Source.read(self.file), int(at or 0))
         if at and not (self.end or self._lines):
             raise InputError(f"{file} builds no graph {self.name!r} at {at}; `prove` on its folder lists the names")
 

@@ -40,9 +40,8 @@ class Secrets:
         }
         own = {*filter(is_users, files.values()), *RECORD.sources}
         self.library_files = frozenset(file for name, file in files.items() if name.startswith(_FRAMEWORKS))
-        self._source = "\n".join([os.getcwd(), sys.prefix, *own, *map(_text_of, own)]).lower()
-        # In `"\nword"` the word does not start with the escape's letter.
-        self.own_words = frozenset(WORD.findall(self._source + re.sub(r"\\[nt]", " ", self._source)))
+        texts = [os.getcwd(), sys.prefix, *own, *map(_text_of, own)]
+        self._source, self.own_words = "\n".join(texts).lower(), frozenset[str]().union(*map(_words_in, texts))
 
         folders = {above for folder in {os.curdir, *map(os.path.dirname, own)} for above in folders_above(Path(folder))}
         nearby = {pair for folder in folders for file in env_files_in(folder) for pair in assignments_in(file)}
@@ -123,6 +122,12 @@ def spelt_in(files: frozenset[str], text: str) -> bool:
 @functools.lru_cache(maxsize=2)
 def _joined(files: frozenset[str]) -> str:
     return "\n".join(_text_of(file).lower() for file in files)
+
+
+@functools.lru_cache(maxsize=4096)
+def _words_in(text: str) -> frozenset[str]:
+    # In `"\nword"` the word does not start with the escape's letter.
+    return frozenset(WORD.findall((lower := text.lower()) + "\n" + re.sub(r"\\[nt]", " ", lower)))
 
 
 def _text_of(file: str) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 from lockstep_smt.load.spec.building import build_graph
 from lockstep_smt.load.spec.schema import MAX_AGENTS, VERSION, Spec
 from lockstep_smt.model.graph import Graph
-from lockstep_smt.support.documents import Format, check_size, collector_paused, format_of, parse
+from lockstep_smt.support.collector import collector_paused
+from lockstep_smt.support.documents import Format, check_size, format_of, parse
 from lockstep_smt.support.files import TextFile, folder_of, read_text
 from lockstep_smt.support.misfits import Misfit
 from lockstep_smt.support.validation import check_version, in_file, validate

@@ -16,12 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import Tool, tool
 
 from lockstep_smt.load.python.projects import dependencies_of, is_users, own_module
-from lockstep_smt.load.stubs.langgraph_support import AgentState, create_agent
 from lockstep_smt.load.stubs.missing_keys import Placeholders
-from lockstep_smt.load.stubs.older_langchain import AGENT_PARTS, LLMChain
 from lockstep_smt.load.stubs.stand_ins import Stub, Uses
 from lockstep_smt.notation.source import statements_around, syntax_tree
 from lockstep_smt.support.monkeypatch import patched, standing_for
@@ -45,17 +42,6 @@ _MOVED = {
     "langgraph.constants": ("langgraph.types",),
     "langgraph.graph": ("langgraph.types",),
     "langgraph.prebuilt": ("langgraph.types",),
-}
-_STAND_INS: dict[str, dict[str, Any]] = {
-    "langchain.agents": {
-        "create_agent": create_agent,
-        "AgentState": AgentState,
-        "Tool": Tool,
-        "tool": tool,
-        **AGENT_PARTS,
-    },
-    "langchain.chains": {"LLMChain": LLMChain},
-    "langchain.chains.llm": {"LLMChain": LLMChain},
 }
 
 
@@ -161,8 +147,11 @@ class MissingImports:
     def _working_parts(self, name: str) -> dict[str, Any]:
         if name == "pydantic_settings":
             return {"BaseSettings": self._placeholders.settings_class(), "SettingsConfigDict": dict}
-        if (known := name.replace("langchain_classic", "langchain")) in _STAND_INS:
-            return _STAND_INS[known]
+        if name.startswith(("langchain.", "langchain_classic.")):
+            from lockstep_smt.load.stubs.older_langchain import STAND_INS
+
+            if parts := STAND_INS.get(name.partition(".")[2]):
+                return parts
         homes = map(self._import_module, _MOVED.get(name, ()))
         return {part: getattr(home, part) for home in homes for part in home.__all__ if _has(home, part)}
 

@@ -7,6 +7,10 @@ import asyncio
 import json
 from typing import Any
 
+from langchain_core.tools import Tool, tool
+
+from lockstep_smt.load.stubs.langgraph_support import AgentState, create_agent
+
 
 def create_tool_calling_agent(llm: Any, tools: Any = (), prompt: Any = None, *_: Any, **__: Any) -> Any:
     return llm if prompt is None else prompt | llm
@@ -84,11 +88,14 @@ def initialize_agent(tools: Any, llm: Any, agent: Any = None, **options: Any) ->
     return AgentExecutor(llm, tools, **options)
 
 
-AGENT_PARTS = {
-    "AgentExecutor": AgentExecutor,
-    "initialize_agent": initialize_agent,
-    **{
-        f"create_{kind}_agent": create_tool_calling_agent
-        for kind in ("tool_calling", "react", "openai_functions", "openai_tools", "structured_chat", "json_chat")
+_AGENT_KINDS = ("tool_calling", "react", "openai_functions", "openai_tools", "structured_chat", "json_chat")
+# By module of `langchain`.
+STAND_INS: dict[str, dict[str, Any]] = {
+    "agents": {
+        **{"create_agent": create_agent, "AgentState": AgentState, "Tool": Tool, "tool": tool},
+        **{"AgentExecutor": AgentExecutor, "initialize_agent": initialize_agent},
+        **{f"create_{kind}_agent": create_tool_calling_agent for kind in _AGENT_KINDS},
     },
+    "chains": {"LLMChain": LLMChain},
+    "chains.llm": {"LLMChain": LLMChain},
 }

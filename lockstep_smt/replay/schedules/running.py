@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import copy
-import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,6 +23,7 @@ from lockstep_smt.replay.schedules.scheduler import Abandoned, Scheduler
 from lockstep_smt.replay.schedules.steps import Steps
 from lockstep_smt.replay.schedules.strategies import Schedule
 from lockstep_smt.replay.schedules.threads import Patch, thread_patches
+from lockstep_smt.support.collector import collector_paused
 from lockstep_smt.support.errors import Undecided
 from lockstep_smt.support.monkeypatch import patched
 
@@ -128,7 +128,8 @@ class _Run:
         self._result: Outcome | BaseException | None = None
 
     def outcome(self, call: _Call, patches: Sequence[Patch], timeout: float) -> Outcome:
-        with self._program.fresh() as fresh, _without_collection(), contextlib.ExitStack() as undo:
+        # Finalisers run the user's lines and wake pools' workers, at moments that no schedule names.
+        with self._program.fresh() as fresh, collector_paused(), contextlib.ExitStack() as undo:
             thread = threading.Thread(target=self._main, args=(fresh, call), daemon=True)
             for patch in (*thread_patches(), *loop_patches(), *self._steps.patches(), *patches):
                 undo.enter_context(patched(*patch))
@@ -177,15 +178,3 @@ class _Run:
         return Outcome(
             value, error, tuple(sorted(self._steps.taken)), store, fresh.files(), self._steps.collided, message
         )
-
-
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """Finalisers run the user's lines and wake pools' workers, at moments that no schedule names."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
