@@ -7,7 +7,7 @@ from lockstep_smt.algebra.lemmas import writes_commute
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.messages import has_id
-from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.templates import Hole, WriteBack
 from lockstep_smt.model.values import OPAQUE, Marker, freeze
 from lockstep_smt.notation.literals import conforms
 
@@ -28,7 +28,7 @@ def has_closed_form(channel: Channel, writes: Iterable[Write]) -> bool:
 
 def _is_usual(channel: Channel, template: Any) -> bool:
     """Whether its values are what the reducer's lemma is about: no float in a sum of integers, no set under `max`."""
-    if isinstance(template, Echo):
+    if isinstance(template, WriteBack):
         return template.extra is None or _is_usual(channel, template.extra)
     if template is OPAQUE or (isinstance(template, Hole) and template.type in (types.ANY, channel.type)):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from lockstep_smt.cli import failures, jobs, streams
-from lockstep_smt.load.python.manifest import read_manifest
+from lockstep_smt.load.repository.manifest import read_manifest
 from lockstep_smt.load.targets import Target, default_target
 from lockstep_smt.model.results import Result
 from lockstep_smt.report.text import escape

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lockstep_smt.cli import failures, streams
-from lockstep_smt.load.python.projects import MANIFEST, shown_path
+from lockstep_smt.load.repository.projects import MANIFEST, shown_path
 from lockstep_smt.load.targets import Target, default_target
 from lockstep_smt.model.results import Result
 from lockstep_smt.operations.accepting import accept, commented, configured

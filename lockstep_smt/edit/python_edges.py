@@ -11,7 +11,7 @@ from lockstep_smt.edit.python_constants import is_constant, passed
 from lockstep_smt.edit.python_files import Unpatchable
 from lockstep_smt.edit.python_source import Source, Statement, statements_in, walk
 from lockstep_smt.flow.edges import identity, without
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.graph import START, Edge, Graph, Location
 from lockstep_smt.support.limits import deep_recursion
 

@@ -11,7 +11,7 @@ import libcst as cst
 from libcst import metadata
 
 from lockstep_smt.edit.python_files import Unpatchable
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 
 Statement = cst.BaseSmallStatement | cst.BaseCompoundStatement
 N = TypeVar("N", bound=cst.CSTNode)

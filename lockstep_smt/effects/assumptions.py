@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from lockstep_smt.effects.domain.events import Log
 from lockstep_smt.effects.domain.names import Names
 from lockstep_smt.load.langgraph.wiring import Declaration
-from lockstep_smt.load.python.projects import shown_path
+from lockstep_smt.load.repository.projects import shown_path
 from lockstep_smt.model.graph import Location
 from lockstep_smt.support.wording import quoted
 

@@ -4,7 +4,7 @@ import functools
 import inspect
 from typing import Any
 
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.graph import Location
 
 # An installed package with one of these names is a framework, and never the project that is being proved.

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from lockstep_smt.load.python.loading import loaded_graph
-from lockstep_smt.load.python.objects import forget
-from lockstep_smt.load.python.projects import is_called_by_users, is_users, own_modules, project_prefixes
+from lockstep_smt.load.python.modules import forget
+from lockstep_smt.load.repository.projects import is_called_by_users, is_users, own_modules, project_prefixes
 from lockstep_smt.load.targets import Target
 from lockstep_smt.replay.schedules.outcomes import folder_contents
 from lockstep_smt.replay.schedules.running import Fresh

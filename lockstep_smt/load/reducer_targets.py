@@ -12,8 +12,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from lockstep_smt.load.python.objects import load_module, load_object, module_of, start_in
-from lockstep_smt.load.python.stopping import TooLate
+from lockstep_smt.load.python.modules import load_module, start_in
+from lockstep_smt.load.python.objects import load_object, module_of
+from lockstep_smt.load.stopping.starts import TooLate
 from lockstep_smt.model.types import ANY, STR, DictOf, ListOf, SetOf, Type, members_of, one_of
 from lockstep_smt.notation.annotations import from_annotation, parameter_types, parse_type
 from lockstep_smt.support.errors import InputError

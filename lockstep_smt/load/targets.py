@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from lockstep_smt.load.python.manifest import read_manifest
-from lockstep_smt.load.python.notebooks import SUFFIX
-from lockstep_smt.load.python.projects import MANIFEST
 from lockstep_smt.load.references import split_reference
+from lockstep_smt.load.repository.manifest import read_manifest
+from lockstep_smt.load.repository.notebooks import SUFFIX
+from lockstep_smt.load.repository.projects import MANIFEST
 from lockstep_smt.project.settings import Config, config_for
 from lockstep_smt.support.errors import InputError
 

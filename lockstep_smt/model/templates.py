@@ -36,13 +36,13 @@ def filled(template: Any, fill: Callable[[Hole], Any]) -> Any:
 
 
 @dataclass(frozen=True)
-class Echo:
+class WriteBack:
     """A whole write that sends the channel's own value back, with a list template appended or a dict merged in."""
 
     extra: Any = None
 
 
-def echoed(held: Any, extra: Any) -> Any:
+def written_back(held: Any, extra: Any) -> Any:
     if extra is None:
         return held
     return {**held, **extra} if isinstance(extra, dict) else held + extra
@@ -53,8 +53,8 @@ def template_of(channel: Channel, write: Write) -> Any:
 
 
 def added_by(channel: Channel, write: Write) -> Any:
-    """Its template, or of an echo only what it adds."""
-    return write.shape.extra if isinstance(write.shape, Echo) else template_of(channel, write)
+    """Its template, or of a write-back only what it adds."""
+    return write.shape.extra if isinstance(write.shape, WriteBack) else template_of(channel, write)
 
 
 def dict_type(channel: Channel, write: Write) -> DictOf | Record:

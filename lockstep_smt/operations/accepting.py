@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lockstep_smt.flow.order import Order
 from lockstep_smt.flow.scopes import files_of
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.load.targets import Target
 from lockstep_smt.model.results import Finding, Result
 from lockstep_smt.project.acceptance import Acceptance, FailOn, is_below, is_race

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lockstep_smt.load.langgraph.known import reading_langgraph
 from lockstep_smt.load.langgraph.wiring import Wiring
-from lockstep_smt.load.python.environments import environment_for, use
 from lockstep_smt.load.python.loading import loaded_graph
+from lockstep_smt.load.repository.environments import environment_for, use
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import Redactor, redacting_errors
 from lockstep_smt.load.targets import Target

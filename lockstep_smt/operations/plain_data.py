@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NoReturn
 
-from lockstep_smt.load.python.projects import is_standard
+from lockstep_smt.load.repository.projects import is_standard
 from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.model.values import to_source
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from lockstep_smt.load.langgraph.known import reading_langgraph
-from lockstep_smt.load.python.environments import environment_for, is_a_tools_own, use
 from lockstep_smt.load.python.loading import Loaded, loaded_graph
-from lockstep_smt.load.python.projects import is_called_by_users, project_prefixes
+from lockstep_smt.load.repository.environments import environment_for, is_a_tools_own, use
+from lockstep_smt.load.repository.projects import is_called_by_users, project_prefixes
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import redacted_each, redacting_errors
 from lockstep_smt.load.targets import Target

@@ -7,7 +7,7 @@ import re
 import tokenize
 from pathlib import Path
 
-from lockstep_smt.load.python.projects import shown_path
+from lockstep_smt.load.repository.projects import shown_path
 from lockstep_smt.project.acceptance import ACCEPTABLE, Acceptance
 
 _OURS = re.compile(r"#\s*lockstep-smt\s*:(.*)")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PrivateAttr
 
 from lockstep_smt.load.langgraph.wiring import Declaration
-from lockstep_smt.load.python.projects import folders_above, shown_path
+from lockstep_smt.load.repository.projects import folders_above, shown_path
 from lockstep_smt.load.requirements import RequirementSpec
 from lockstep_smt.project.acceptance import AcceptableCode, FailOn
 from lockstep_smt.support.documents import parse

@@ -22,7 +22,7 @@ from lockstep_smt.model.conditions import (
 from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.keys import instance_of, may_be_equal
 from lockstep_smt.model.results import Run, Step, Task
-from lockstep_smt.model.templates import Echo, Hole, filled, keyed, template_of
+from lockstep_smt.model.templates import Hole, WriteBack, filled, keyed, template_of
 from lockstep_smt.model.values import OPAQUE, sample, to_source
 from lockstep_smt.notation.formulas import evaluate
 from lockstep_smt.notation.literals import conforms
@@ -159,7 +159,7 @@ class Adapting(Script):
         if not values:
             # A new write that replaces the value may be the fix. Others could only add to what was recorded.
             certain = [w for w in possible if w.when is True and (w.overwrite or channel.is_plain)]
-            yield from ((write, invented(write)) for write in certain[:1] if not isinstance(write.shape, Echo))
+            yield from ((write, invented(write)) for write in certain[:1] if not isinstance(write.shape, WriteBack))
         for value in values[: len(possible)]:
             # A plain channel that was given a list reducer takes a list.
             fits = channel.is_plain or conforms(value, channel.written)
@@ -197,7 +197,7 @@ def _could_write(write: Write, value: Any) -> bool:
 
 
 def _matches(value: Any, template: Any) -> bool:
-    if template is OPAQUE or isinstance(template, Hole | Echo):
+    if template is OPAQUE or isinstance(template, Hole | WriteBack):
         return True
     if type(template) is dict and isinstance(value, dict):
         # A witness gives messages ids of its own.

@@ -10,7 +10,7 @@ from lockstep_smt.model.graph import START, Channel, Graph
 from lockstep_smt.model.messages import is_removal
 from lockstep_smt.model.requirements import Gate, Provenance, Requirement, Retention, Termination
 from lockstep_smt.model.results import Run, Step
-from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.templates import Hole, WriteBack
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.replay.folds import fold
 from lockstep_smt.replay.superstep import Collision, Rejected, merged
@@ -75,7 +75,7 @@ def _leak(graph: Graph, rule: Provenance, run: Run) -> str | None:
             chain = None if step.agent in rule.promoters else [step.agent] if step.agent in rule.untrusted else chain
             sent.update(dict.fromkeys(step.task.sends, chain) if step.task and chain else {})
             for name in step.writes:
-                if name in held and any(isinstance(w.shape, Echo) for w in agent.writes if w.channel == name):
+                if name in held and any(isinstance(w.shape, WriteBack) for w in agent.writes if w.channel == name):
                     landed.setdefault(name, held[name])
                 elif graph.channels[name].is_plain or (step.task and name in step.task.overwrites):
                     replaced.add(name)
@@ -123,9 +123,9 @@ def keeps_both(channel: Channel, first: Any, second: Any) -> bool:
     return all(_survives(channel, result, value, added) for value in (first, second))
 
 
-def extends(channel: Channel, echo: Echo) -> bool:
+def extends(channel: Channel, write_back: WriteBack) -> bool:
     """Whether it surely keeps all that is held. What is merged into a dict can replace a key."""
-    extra = echo.extra
+    extra = write_back.extra
     if isinstance(extra, Hole):
         kinds = (types.members_of(extra.type), types.members_of(channel.held))
         return any(all(isinstance(kind, types.ListOf | types.Scalar) for kind in own) for own in kinds)
@@ -154,8 +154,10 @@ def _loss(graph: Graph, channel: Channel, run: Run) -> str | None:
             return f"the write of {quoted(made[0][0])} to {quoted(name)} is lost: the channel is cleared after a step"
         winner = next((agent for agent, _, wrapped in made if wrapped), made[-1][0])
         replaced = channel.is_plain or any(wrapped for *_, wrapped in made)
-        echoes = all(isinstance(write.shape, Echo) for write in agents[winner].writes if write.channel == name)
-        if replaced and echoes and not isinstance(value, dict):
+        write_backs = all(
+            isinstance(write.shape, WriteBack) for write in agents[winner].writes if write.channel == name
+        )
+        if replaced and write_backs and not isinstance(value, dict):
             kept = [(author, value) for author, _ in kept]
         kept += [(agent, written) for agent, written, _ in made]
         added = not replaced and _adds(channel, held, [write[1] for write in made])
@@ -163,7 +165,7 @@ def _loss(graph: Graph, channel: Channel, run: Run) -> str | None:
             if not _survives(channel, value, written, added):
                 if not replaced:
                     how = f"the reducer drops it when {quoted(winner)} writes"
-                elif echoes or name in agents[winner].reads:
+                elif write_backs or name in agents[winner].reads:
                     how = f"{quoted(winner)} reads the channel and then replaces its value (a lost update)"
                 else:
                     how = f"{quoted(winner)} overwrites it"

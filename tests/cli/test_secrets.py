@@ -9,7 +9,7 @@ from textwrap import dedent
 import pytest
 
 import lockstep_smt
-from lockstep_smt.load.python.objects import forget
+from lockstep_smt.load.python.modules import forget
 from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.load.secrets.environment import is_secret
 from lockstep_smt.load.secrets.redaction import redacted_text

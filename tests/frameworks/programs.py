@@ -10,7 +10,7 @@ from textwrap import dedent
 
 import lockstep_smt
 from lockstep_smt.load.python.graph_objects import graph_in
-from lockstep_smt.load.python.objects import load_module
+from lockstep_smt.load.python.modules import load_module
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "frameworks"
 CASES = Path(__file__).parents[1] / "cases" / "frameworks"

@@ -10,7 +10,7 @@ import pytest
 from langgraph.pregel import Pregel
 
 import lockstep_smt
-from lockstep_smt.load.python.objects import forget
+from lockstep_smt.load.python.modules import forget
 from lockstep_smt.load.targets import Target
 from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.operations.reducers import prove_reducers

@@ -10,7 +10,7 @@ from lockstep_smt.load.spec import load_spec, spec_of, spec_schema
 from lockstep_smt.load.spec.conditions import parse_condition, spell_condition
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.graph import Access, Agent, Channel, Graph, Jump, Write
-from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.templates import Hole, WriteBack
 from lockstep_smt.model.types import ANY, INT, STR, DictOf, ListOf
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.annotations import from_annotation
@@ -72,7 +72,7 @@ def test_every_key_loads_and_round_trips():
     when = c.All((c.Test("n", ">", 1), c.Not(c.Pick(1))))
     assert a.writes[3:5] == (Write("n", shape=Hole(INT, True), when=when), Write("log", [], overwrite=True))
     assert a.jumps == (Jump("b"), Jump("w", c.Doubt(1, "why"), "one"), Jump("w", send="many"))
-    assert [write.shape for write in b.writes[:2]] == [Echo([Hole()]), {"owner": "dana", "domain": Hole(STR)}]
+    assert [write.shape for write in b.writes[:2]] == [WriteBack([Hole()]), {"owner": "dana", "domain": Hole(STR)}]
     assert b.accesses == (Access("meta", "adds", ("k", 0), lasting=False),)
     assert (w.inner[0].semantics, j.reads, j.barriers) == ("superstep", ("log",), (("w",),))
     assert spec_of(again(graph)) == spec_of(graph)

@@ -12,7 +12,7 @@ from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model import conditions, types
 from lockstep_smt.model.conditions import Not, Pick
 from lockstep_smt.model.graph import Access, Agent, Channel, Graph, Jump, Write
-from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.templates import WriteBack
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.formulas import evaluate
 from lockstep_smt.superstep.decide import search
@@ -142,7 +142,7 @@ def test_an_echo_keeps_a_race_in_an_ephemeral_list():
     graph = graph_of(
         Agent("a", writes=(Write("x", [1]),)),
         Agent("b", writes=(Write("x", [2]),)),
-        Agent("c", ("x",), (Write("x", shape=Echo()),), unordered_reads=("x",)),
+        Agent("c", ("x",), (Write("x", shape=WriteBack()),), unordered_reads=("x",)),
         edges="ac",
         entry="ab",
         channels=(Channel("x", "append", INTS, [], ephemeral=True),),

@@ -5,7 +5,7 @@ from lockstep_smt.algebra.lemmas import is_idempotent
 from lockstep_smt.model.certificate import Safety
 from lockstep_smt.model.graph import START, Channel, Graph, Write
 from lockstep_smt.model.messages import REMOVE_ALL, is_removal
-from lockstep_smt.model.templates import Echo, Hole, template_of
+from lockstep_smt.model.templates import Hole, WriteBack, template_of
 from lockstep_smt.model.values import EMPTY
 
 _UNDER_SUPERSTEPS = (
@@ -20,7 +20,7 @@ def _is_safe(channel: Channel, write: Write) -> bool | None:
     if channel.builtin.by_id:
         messages = write.shape if write.opaque else write.value
         if not isinstance(messages, list):
-            return bool(messages == Echo())
+            return bool(messages == WriteBack())
         if any(is_removal(message) and message["id"] == REMOVE_ALL for message in messages):
             return True
         return all(isinstance(m, dict) and m.get("id") is not None and m.get("role") != "remove" for m in messages)
@@ -33,7 +33,7 @@ def _is_safe(channel: Channel, write: Write) -> bool | None:
 
     function, template = channel.function, template_of(channel, write)
     question = f"Can merging a write to `{channel.name}` twice differ from merging it once?"
-    update = Hole(channel.held) if isinstance(template, Echo) else template
+    update = Hole(channel.held) if isinstance(template, WriteBack) else template
     claims = [
         Claim(
             question,

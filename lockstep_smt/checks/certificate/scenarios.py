@@ -11,7 +11,7 @@ from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.interleaving.encode.events import Events
 from lockstep_smt.model.conditions import Pick
 from lockstep_smt.model.graph import START, Agent, Graph, Write
-from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.templates import WriteBack
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
@@ -141,7 +141,7 @@ def _uncounted(graph: Graph, tasks: list[tuple[int, tuple[int, int]]], made: lis
         name, channel = write.channel, graph.channels[write.channel]
         if write.overwrite:
             reasons[name] = "an Overwrite is not counted"
-        elif per_task[number, slot, name] > 1 or isinstance(write.shape, Echo):
+        elif per_task[number, slot, name] > 1 or isinstance(write.shape, WriteBack):
             reasons[name] = "a second write by one task, or one that sends the held value back, is not counted"
         elif write.keys is not None or write.apart is not None or (write.opaque and write.formula):
             reasons[name] = "a write whose keys or value are partly known is not counted"

@@ -152,7 +152,7 @@ def _values(graph: Graph, requirement: Requirement) -> Iterator[Mapping[str, Val
 def _refuted(round_: Round, checked: Checked, plans: list[Any]) -> _Outcome:
     requirement, kind = checked.requirement, kind_of(checked.requirement)
     for values in _values(round_.graph, requirement):
-        # Made-up values may not suit a user's reducer, or what an echo adds them to.
+        # Made-up values may not suit a user's reducer, or what a write-back adds them to.
         with contextlib.suppress(NotARun, ReducerFailed, TypeError):
             shown = round_.run(plans, values)
             if (how := violation(round_.graph, requirement, shown.runs[0])) is not None:

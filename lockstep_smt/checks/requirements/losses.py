@@ -13,7 +13,7 @@ from lockstep_smt.algebra.laws.sampling import Sampler
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.messages import is_removal
-from lockstep_smt.model.templates import Echo, Hole, added_by, echoed, holes_in
+from lockstep_smt.model.templates import Hole, WriteBack, added_by, holes_in, written_back
 from lockstep_smt.model.values import EMPTY, OPAQUE, sample
 from lockstep_smt.replay.violations import extends, keeps_both
 
@@ -61,17 +61,17 @@ class Losses:
             if channel.takes_input or channel.initial is OPAQUE:
                 return True
             return channel.initial is not EMPTY and (write.opaque or not keeps_both(channel, write.value, write.value))
-        return channel.builtin.by_id and write.shape != Echo() and _by_id(added_by(channel, write)) is None
+        return channel.builtin.by_id and write.shape != WriteBack() and _by_id(added_by(channel, write)) is None
 
     def can_lose(self, earlier: Write, later: Write, same_step: bool) -> bool:
-        """In the `same_step` the later write was made without seeing the earlier, so an echo does not carry it."""
+        """In the `same_step` the later write was made without seeing the earlier, so a write-back does not carry it."""
         channel = self._channel
         if later.overwrite or channel.is_plain:
             if same_step and (earlier.overwrite or (channel.is_plain and channel.guarded)):
                 return True
             if changes_nothing(channel, earlier) and not earlier.overwrite:
                 return False
-            if isinstance(later.shape, Echo) and not same_step:
+            if isinstance(later.shape, WriteBack) and not same_step:
                 return not extends(channel, later.shape) and not self._apart(earlier, later)
             # An Overwrite that repeats one write still drops a second like it, unless two are the same as one.
             adds_up = not earlier.overwrite and (channel.function is not None or channel.builtin.adds_up)
@@ -89,9 +89,9 @@ class Losses:
     def _apart(self, earlier: Write, later: Write, same_step: bool = False) -> bool:
         """The later write changes none of the keys, or message ids, of the earlier."""
         channel = self._channel
-        if isinstance(later.shape, Echo) and same_step:
+        if isinstance(later.shape, WriteBack) and same_step:
             return False
-        if later.shape == Echo() or earlier.shape == Echo():
+        if later.shape == WriteBack() or earlier.shape == WriteBack():
             return True
         one, other = added_by(channel, earlier), added_by(channel, later)
         if channel.builtin.by_id:
@@ -111,7 +111,7 @@ class Losses:
         return self._proved(Claim(question, holes, lambda call, s, a: (call(function, s, a), call(reference, s, a))))
 
     def _merges(self) -> bool:
-        return isinstance(self._channel.held, types.DictOf) and self._is("merge dicts", echoed)
+        return isinstance(self._channel.held, types.DictOf) and self._is("merge dicts", written_back)
 
     def _is_lossless(self, write: Write) -> bool:
         channel = self._channel
@@ -119,7 +119,7 @@ class Losses:
         if (law := law_claim("lossless", channel.function, channel.held, channel.written)) is None:
             # A reducer that holds no container loses nothing if it is plain addition.
             return self._is("add", operator.add)
-        update = Hole(channel.written) if isinstance(write.shape, Echo) else added_by(channel, write)
+        update = Hole(channel.written) if isinstance(write.shape, WriteBack) else added_by(channel, write)
         question = f"Can the reducer of `{channel.name}` drop anything?"
         if not self._proved(Claim(question, (Hole(channel.held), update), law.sides)):
             return False

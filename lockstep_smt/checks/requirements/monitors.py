@@ -8,7 +8,7 @@ from lockstep_smt.checks.requirements.rounds import Occurrence, Round
 from lockstep_smt.checks.requirements.structure import leading_to_sinks
 from lockstep_smt.model.graph import Write
 from lockstep_smt.model.requirements import Gate, Provenance
-from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.templates import WriteBack
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.terms import Term
 
@@ -69,13 +69,13 @@ def provenance_monitor(round_: Round, rule: Provenance) -> Monitor:
         replacing = [
             (each, term)
             for each, write, term in seen
-            if (channel.is_plain or write.overwrite) and not isinstance(write.shape, Echo)
+            if (channel.is_plain or write.overwrite) and not isinstance(write.shape, WriteBack)
         ]
         held = monitor.bit(name, f"untrusted_{name}")
         kept = held & ~t.any_of(term for _, term in replacing) & t.boolean(not (channel.ephemeral and reader is None))
         written = (
             term
-            & (leaks(each, write.opaque) | (held & t.boolean(isinstance(write.shape, Echo))))
+            & (leaks(each, write.opaque) | (held & t.boolean(isinstance(write.shape, WriteBack))))
             & ~t.any_of(later & round_.before(each, other) for other, later in replacing if other is not each)
             for each, write, term in seen
         )

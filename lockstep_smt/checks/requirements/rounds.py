@@ -15,7 +15,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Pick
 from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.results import Counterexample, Step, Task
-from lockstep_smt.model.templates import Echo, echoed, filled
+from lockstep_smt.model.templates import WriteBack, filled, written_back
 from lockstep_smt.model.values import EMPTY, OPAQUE, sample
 from lockstep_smt.replay.interleaving import NotARun, run_by_priority
 from lockstep_smt.replay.superstep import Stepper
@@ -214,10 +214,10 @@ class Superstep(Round):
                     # An agent's made-up values have its name in them; a later step's must differ too.
                     again = any(step.agent == each.agent.name for step in stepper.steps)
                     value = invented.value((number, (each.number, each.copy), place), write, again)
-                    if isinstance(write.shape, Echo):
+                    if isinstance(write.shape, WriteBack):
                         if stepper.state[write.channel] is EMPTY:
                             continue
-                        value = echoed(stepper.state[write.channel], value)
+                        value = written_back(stepper.state[write.channel], value)
                     elif write.channel in values and write.opaque and write.shape is OPAQUE:
                         value = values[write.channel](next(counter))
                     (second if write.channel in made else made)[write.channel] = value
@@ -230,12 +230,12 @@ class Superstep(Round):
         return Counterexample(self.graph, inputs, (run := stepper.result(), run))
 
     def _inputs(self) -> dict[str, Any]:
-        """An echo needs a value to send back."""
+        """A write-back needs a value to send back."""
         inputs = {}
         for write in (write for agent in self.graph.agents for write in agent.writes):
             channel = self.graph.channels[write.channel]
             given = channel.initial is OPAQUE or (channel.initial is EMPTY and channel.takes_input)
-            if isinstance(write.shape, Echo) and given:
+            if isinstance(write.shape, WriteBack) and given:
                 if channel.held == types.ANY and write.shape.extra is not None:
                     inputs[channel.name] = type(filled(write.shape.extra, lambda hole: sample(hole.type, 0, "")))()
                 else:

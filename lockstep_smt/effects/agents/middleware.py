@@ -19,6 +19,7 @@ from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.machine import Machine, NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, read
 from lockstep_smt.model import types
+from lockstep_smt.support.reflection import path_of_class
 
 _NODES = ("before_agent", "before_model", "after_model", "after_agent")
 # What it holds under these names is run by other parts of the agent.
@@ -42,7 +43,7 @@ def backend_use(vm: Machine, backend: Any, changing: bool, doubt: str | None = N
         for each in (backend.default, *backend.routes.values()):
             deps |= backend_use(vm, each, changing, doubt)
         return deps
-    path = loaded.path_of_class(type(backend))
+    path = path_of_class(type(backend))
     if path == "deepagents.backends.state.StateBackend":
         return 0
     kept = {"deepagents.backends.store.StoreBackend": STORE, "deepagents.backends.filesystem.FilesystemBackend": FILES}

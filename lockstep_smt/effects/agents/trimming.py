@@ -1,15 +1,16 @@
 """Whether a hook leaves a turn one tool call at most. It is interpreted on an answer that has several."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.agents import model_calls
 from lockstep_smt.effects.agents.chains import Chain
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import MISSING, NONE, Ref, Value, constant, opaque
-from lockstep_smt.effects.interpreter import Interpreter
 from lockstep_smt.effects.python import tasks
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.conditions import guards_of, truth
@@ -17,6 +18,9 @@ from lockstep_smt.effects.python.iteration import iterate, new_sequence
 from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.model import types
+
+if TYPE_CHECKING:
+    from lockstep_smt.effects.interpreter import Interpreter
 
 
 def has_several(calls: list[Any]) -> bool:

@@ -26,6 +26,7 @@ from lockstep_smt.model.types import ANY, INT, STR, Type
 from lockstep_smt.notation.annotations import from_annotation
 from lockstep_smt.notation.classes import is_named_tuple
 from lockstep_smt.notation.source import definition
+from lockstep_smt.support.reflection import attributes_of, path_of_class
 from lockstep_smt.support.signatures import annotations_of
 
 SEQUENCES = (list, tuple, collections.deque)
@@ -81,10 +82,6 @@ def _paths_of(cls: type) -> frozenset[str]:
     return frozenset(map(path_of_class, cls.__mro__))
 
 
-def path_of_class(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__qualname__}"
-
-
 def is_message(cls: Any) -> bool:
     return is_a(cls, "langchain_core.messages.base.BaseMessage")
 
@@ -104,22 +101,6 @@ def _bases_of(cls: type) -> frozenset[type]:
 
 def spelling_of(key: Hashable, attribute: bool) -> str:
     return "[...]" if isinstance(key, Key) else f".{key}" if attribute and isinstance(key, str) else f"[{key!r}]"
-
-
-def attributes_of(real: Any) -> dict[str, Any]:
-    """Its own attributes, wherever its class keeps them."""
-    found: dict[str, Any] = {}
-    for base in type(real).__mro__:
-        for name, slot in vars(base).items():
-            is_dict = name == "__dict__" and isinstance(slot, runtime.GetSetDescriptorType)
-            if is_dict or (isinstance(slot, runtime.MemberDescriptorType) and name != "__weakref__"):
-                try:
-                    held = slot.__get__(real)
-                except AttributeError:
-                    continue
-                inner = name in ("__dict__", "__pydantic_private__", "__pydantic_extra__")
-                found.update((held or {}) if inner else {} if name.startswith("__pydantic") else {name: held})
-    return found
 
 
 def entries_of(real: Any) -> Iterator[tuple[Any, Any, str]]:

@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lockstep_smt.effects.domain.loaded import path_of_class, with_fields
+from lockstep_smt.effects.domain.loaded import with_fields
 from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader, parameters_of
 from lockstep_smt.effects.frameworks.host import ARTIFACTS, Records
 from lockstep_smt.effects.frameworks.outline import Outline, Use, anything, is_output, overlapping, sometimes
 from lockstep_smt.effects.frameworks.places import Shared
 from lockstep_smt.load.frameworks import is_a
-from lockstep_smt.load.python.build_sites import site_of
+from lockstep_smt.load.stopping.build_sites import site_of
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Location
+from lockstep_smt.support.reflection import path_of_class
 from lockstep_smt.support.wording import quoted
 
 ADK = "google.adk"

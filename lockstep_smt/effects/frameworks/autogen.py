@@ -17,7 +17,7 @@ from lockstep_smt.effects.frameworks.outline import Activity, Outline, Use, anyt
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.conditions import contains, guards_of, truth
 from lockstep_smt.load.frameworks import is_a
-from lockstep_smt.load.python.build_sites import site_of
+from lockstep_smt.load.stopping.build_sites import site_of
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Location
 from lockstep_smt.model.results import Finding

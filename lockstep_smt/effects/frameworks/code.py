@@ -11,7 +11,7 @@ from typing import Any, get_type_hints
 
 from lockstep_smt.effects import assumptions
 from lockstep_smt.effects.domain.events import EVENT_LOOP, Log
-from lockstep_smt.effects.domain.loaded import path_of_class, with_fields
+from lockstep_smt.effects.domain.loaded import with_fields
 from lockstep_smt.effects.domain.names import Obj, Site
 from lockstep_smt.effects.domain.values import Const, Opaque, Ref, Value, constant, reference
 from lockstep_smt.effects.domain.world import FILES, World
@@ -47,6 +47,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.graph import Location
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.support.reflection import path_of_class
 from lockstep_smt.support.signatures import annotations_of, signature_of
 
 SPAWNS = "it starts tasks or threads of its own"

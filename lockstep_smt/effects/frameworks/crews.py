@@ -9,7 +9,7 @@ from lockstep_smt.effects.entry import location_of
 from lockstep_smt.effects.frameworks.code import Behaviour, CodeReader
 from lockstep_smt.effects.frameworks.outline import Activity, Outline, Use, output_of, sometimes
 from lockstep_smt.load.frameworks import is_a
-from lockstep_smt.load.python.build_sites import site_of
+from lockstep_smt.load.stopping.build_sites import site_of
 
 _ADVICE = "drop `async_execution` from the earlier task, or give each task a file and an agent of its own"
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")

@@ -11,7 +11,7 @@ from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import inspect as read_whole
 from lockstep_smt.load.frameworks import is_a
-from lockstep_smt.load.python.objects import running
+from lockstep_smt.load.python.modules import running
 from lockstep_smt.model import types
 from lockstep_smt.support.errors import InputError
 

@@ -18,7 +18,7 @@ from lockstep_smt.effects.python.reading import is_sequence
 from lockstep_smt.effects.races.inner_graphs import graphs_within, name_of, unprovable
 from lockstep_smt.load.langgraph.channels import unknowable
 from lockstep_smt.load.langgraph.wiring import Node
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Pick
 from lockstep_smt.model.graph import CALLER, HANDOFF, START, Access, Agent, Channel, Graph, Jump, Location, Write

@@ -142,7 +142,7 @@ class Outputs:
         vm, channels = self._vm, self._run.channels
         once = self._is_written_once(channel.name) and can_merge(channel) and writes
         if gathers_in(channel) is list and not (once or any(write.overwrites for write, _ in writes)):
-            # What it was given comes first, which shows as an echo.
+            # What it was given comes first, which shows as a write-back.
             if not writes:
                 return or_default(vm, given, vm.new(list)) if given.may_be_absent else given
             if not all(ref.obj.cls is list for ref in given.refs) or len(given.refs) < len(given.present.options):

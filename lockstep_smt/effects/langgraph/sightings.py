@@ -18,7 +18,7 @@ from lockstep_smt.effects.langgraph.tasks import Call, Task
 from lockstep_smt.effects.library.tools import tools_of
 from lockstep_smt.effects.races.inner_graphs import name_of
 from lockstep_smt.load.langgraph.wiring import Wiring
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.types import DictOf, members_of
 from lockstep_smt.support.wording import quoted

@@ -15,7 +15,7 @@ from lockstep_smt.effects.python.lookups import held_under, with_bases
 from lockstep_smt.effects.python.machine import Machine
 from lockstep_smt.effects.python.reading import is_changed, is_known_as, is_sequence, is_set, term_of
 from lockstep_smt.model import types
-from lockstep_smt.model.templates import Echo, Hole, holes_in
+from lockstep_smt.model.templates import Hole, WriteBack, holes_in
 from lockstep_smt.model.types import ANY, Type
 from lockstep_smt.notation.annotations import from_annotation
 
@@ -147,7 +147,7 @@ def keys_of(vm: Machine, value: Value) -> list[Atom] | None:
     return list(found) if all(type(atom) is not Const or atom.cls in (str, int, bool) for atom in found) else None
 
 
-def echo_of(vm: Machine, value: Value, own: Term | None) -> tuple[bool, Value | None]:
+def write_back_of(vm: Machine, value: Value, own: Term | None) -> tuple[bool, Value | None]:
     """Whether it is the channel's own value, whose term is `own`, and a list or a dict of what was added to that."""
     if term_of(vm, value) == own or is_known_as(vm, value, own):
         return True, None
@@ -160,15 +160,15 @@ def echo_of(vm: Machine, value: Value, own: Term | None) -> tuple[bool, Value | 
     return True, vm.new(obj.cls, cell._replace(base=MISSING.present)) if cell.fields or cell.rest.options else None
 
 
-def with_echo(vm: Machine, extra: Value | None, added: Any, expected: Type) -> Any:
-    """`added` is the template of `extra`. An echo cannot stand for a dict of which some keys are not known."""
+def with_write_back(vm: Machine, extra: Value | None, added: Any, expected: Type) -> Any:
+    """`added` is the template of `extra`. A write-back cannot stand for a dict of which some keys are not known."""
     if extra is None:
-        return Echo()
+        return WriteBack()
     if isinstance(added, list | dict):
-        return Echo(added)
+        return WriteBack(added)
     if extra.refs[0].obj.cls is dict:
         return Hole(_member(expected, dict) or types.DictOf(ANY, ANY))
-    return Echo([Hole(getattr(added.type, "item", ANY))])
+    return WriteBack([Hole(getattr(added.type, "item", ANY))])
 
 
 class Messages:

@@ -20,7 +20,7 @@ from lockstep_smt.effects.python.reading import CHOICE, Seen, is_known_as, term_
 from lockstep_smt.load.langgraph.wiring import Wiring
 from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.keys import Key
-from lockstep_smt.model.templates import Echo, Hole, holes_in
+from lockstep_smt.model.templates import Hole, WriteBack, holes_in
 from lockstep_smt.model.types import ANY
 from lockstep_smt.model.values import OPAQUE
 
@@ -129,13 +129,13 @@ class Writer:
             yield replace(write, shape=Hole(ANY)), vm.guards.exactly_both(when, doubt)
             when = vm.guards.exactly_both(when, vm.guards.negation(doubt))
         shape = self._template(channel, value, channel.type if overwrite else channel.written)
-        if not isinstance(shape, Echo) and not any(holes_in(shape)):
+        if not isinstance(shape, WriteBack) and not any(holes_in(shape)):
             yield replace(write, value=shape), when
             return
         keys = self._keys(value, seen) if isinstance(shape, Hole) and not channel.is_plain else None
         formula = (
             None
-            if isinstance(shape, Echo) or (channel.function is None and not channel.is_plain)
+            if isinstance(shape, WriteBack) or (channel.function is None and not channel.is_plain)
             else templates.formula_of(vm, value)
         )
         yield (
@@ -145,9 +145,11 @@ class Writer:
 
     def _template(self, channel: Channel, value: Value, expected: Any) -> Any:
         vm = self._vm
-        is_echo, extra = templates.echo_of(vm, value, vm.names.term("state", vm.graph, channel.name))
-        if is_echo:
-            return templates.with_echo(vm, extra, extra and self._plain_template(channel, extra, expected), expected)
+        is_write_back, extra = templates.write_back_of(vm, value, vm.names.term("state", vm.graph, channel.name))
+        if is_write_back:
+            return templates.with_write_back(
+                vm, extra, extra and self._plain_template(channel, extra, expected), expected
+            )
         return self._plain_template(channel, value, expected)
 
     def _plain_template(self, channel: Channel, value: Value, expected: Any) -> Any:

@@ -29,6 +29,7 @@ from lockstep_smt.effects.python.lookups import held_under
 from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.reading import Seen, inspect, term_of
 from lockstep_smt.model import types
+from lockstep_smt.support.reflection import path_of_class
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -191,7 +192,7 @@ def asked_of(vm: Machine, path: str, receiver: Value | None, args: Args) -> tupl
     if code := callbacks_in(vm, reached):
         deps |= vm.fallback(f"`{path}` is given code of the project's, which it may call at any time", code).deps
     for handle in (
-        obj for obj in seen.objects if obj.cls is not None and loaded.path_of_class(obj.cls).endswith(".files.File")
+        obj for obj in seen.objects if obj.cls is not None and path_of_class(obj.cls).endswith(".files.File")
     ):
         deps |= inspect(vm, vm.call_method(reference(handle), "read", given())).deps
     term = request(vm, path, values, args.keywords, seen) if args.is_exact else None

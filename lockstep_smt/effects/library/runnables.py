@@ -22,6 +22,7 @@ from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, is_changed
+from lockstep_smt.support.reflection import path_of_class
 from lockstep_smt.support.signatures import signature_of
 
 if TYPE_CHECKING:
@@ -281,14 +282,14 @@ def _branched(vm: Machine, runnable: Value, value: Value) -> Value:
 
 def path_of_service(vm: Machine, obj: Obj) -> str | None:
     row = vm.table.row(obj.path) if obj.kind == "named" else vm.table.row_of_class(obj.cls)
-    return (obj.path or loaded.path_of_class(obj.cls)) if row is not None and row.kind == "service" else None
+    return (obj.path or path_of_class(obj.cls)) if row is not None and row.kind == "service" else None
 
 
 def invoker_of(vm: Machine, obj: Obj) -> Invoke | None:
     if path_of_service(vm, obj) is not None and not loaded.is_a(obj.cls, f"{BASE}.RunnableBindingBase"):
         return _INVOKERS[SERVICE]
     for base in getattr(obj.cls, "__mro__", ()):
-        if (invoker := _INVOKERS.get(loaded.path_of_class(base))) is not None:
+        if (invoker := _INVOKERS.get(path_of_class(base))) is not None:
             return invoker
         # A class that runs in a way of its own is not its base class.
         if vars(base).keys() & {"invoke", "ainvoke", "_func", "_afunc", "_run_one"} and not base.__module__.startswith(
@@ -322,7 +323,7 @@ def invoke(vm: Machine, runnable: Value, value: Value) -> Value:
         if is_runnable(vm, obj):
             row = vm.table.row_of_class(obj.cls)
             if row is not None and row.kind == "stateful":
-                return stateful(vm, row, f"{loaded.path_of_class(obj.cls)}.invoke", step, given(value))
+                return stateful(vm, row, f"{path_of_class(obj.cls)}.invoke", step, given(value))
             raise NotUnderstood(f"the runnable `{obj.cls.__name__}` is not understood")
         return call_as_runnable(vm, step, value, {})
 

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.names import Obj
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.load.stubs.stand_ins import stub_behind
+from lockstep_smt.support.reflection import path_of_class
 
 T = TypeVar("T")
 
@@ -116,7 +117,7 @@ class Table:
             if (stub := stub_behind(cls)) is not None and isinstance(cls, type):
                 return self.row(repr(stub).replace("()", ""))
             for base in (base for base in getattr(cls, "__mro__", ()) if not self.is_users(base)):
-                if (row := self.row(loaded.path_of_class(base))) and (row.kind in _INHERITED or base is cls):
+                if (row := self.row(path_of_class(base))) and (row.kind in _INHERITED or base is cls):
                     return row
             return None
 
@@ -181,7 +182,7 @@ class Table:
                     plain = loaded.is_message(base) or (
                         loaded.is_subclass(base, BaseException) and base.__module__ == "builtins"
                     )
-                    row = self.row(loaded.path_of_class(base))
+                    row = self.row(path_of_class(base))
                     return (
                         plain
                         or (row is not None and row.kind == "record")

@@ -35,6 +35,7 @@ from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, is_changed
 from lockstep_smt.model import types
 from lockstep_smt.notation.annotations import from_annotation
+from lockstep_smt.support.reflection import path_of_class
 from lockstep_smt.support.signatures import annotations_of, signature_of
 
 if TYPE_CHECKING:
@@ -100,8 +101,8 @@ def _functions_of(vm: Machine, tool: Value) -> Value:
         return vm.join(*(vm.world.adopt(getattr(tool.refs[0].obj.real, name)) for name in own))
     if not cls.__module__.startswith("langchain_core.tools"):
         raise Unlisted(
-            f"`{loaded.path_of_class(cls)}` is in no table; if it only asks a service, "
-            f'add `"{loaded.path_of_class(cls)}" = "service"` under [tool.lockstep-smt.libraries]'
+            f"`{path_of_class(cls)}` is in no table; if it only asks a service, "
+            f'add `"{path_of_class(cls)}" = "service"` under [tool.lockstep-smt.libraries]'
         )
     return either_function(vm, tool, "func", "coroutine")
 

@@ -14,9 +14,10 @@ from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import Value, plain_ref
 from lockstep_smt.effects.domain.world import ancestry
 from lockstep_smt.effects.library import frames, local, rows, runnable_methods, runnables, text
-from lockstep_smt.effects.library.dispatch import PURE_ROW, VALUE_RETURNS, applied
+from lockstep_smt.effects.library.applying import applied
 from lockstep_smt.effects.library.mapped_classes import is_mapped
 from lockstep_smt.effects.library.rules import RULES
+from lockstep_smt.effects.library.scalars import PURE_ROW, VALUE_RETURNS
 from lockstep_smt.effects.python import changes, fallback
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.reading import inspect

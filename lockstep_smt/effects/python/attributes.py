@@ -136,7 +136,7 @@ def _of_namespace(vm: Machine, owner: Value, real: Any, name: str) -> Value:
 
 
 def _of_instance(vm: Machine, owner: Value, cls: Any, name: str) -> Value:
-    from lockstep_smt.effects.library import dispatch
+    from lockstep_smt.effects.library import operands
 
     if name == "__class__":
         return vm.world.adopt(cls)
@@ -150,7 +150,7 @@ def _of_instance(vm: Machine, owner: Value, cls: Any, name: str) -> Value:
         getter = getattr(getattr(held, "wrapped", held), "fget", None)
         if followed and getter is not None:
             return vm.call(vm.world.adopt(getter), given(owner))
-        return dispatch.library_attribute(vm, owner, name)
+        return operands.library_attribute(vm, owner, name)
     own = (
         lookup(vm, owner, constant(name)) if owner.refs and not (cls in (dict, list, set, tuple) and base) else MISSING
     )
@@ -169,7 +169,7 @@ def _of_instance(vm: Machine, owner: Value, cls: Any, name: str) -> Value:
             return (
                 value
                 if vm.table.is_record(cls) or is_container(owner.refs[0].obj)
-                else or_else(vm, value, lambda: dispatch.library_attribute(vm, owner, name))
+                else or_else(vm, value, lambda: operands.library_attribute(vm, owner, name))
             )
         if not hasattr(type(held), "__get__") or isinstance(held, type):
             return _in_class(vm, cls, name)
@@ -180,7 +180,7 @@ def _of_instance(vm: Machine, owner: Value, cls: Any, name: str) -> Value:
             return bound(vm, owner, name)
         if followed and user_method(vm, type(held), "__get__"):
             return vm.call_method(vm.world.adopt(held), "__get__", given(owner, vm.world.adopt(cls)))
-        return dispatch.library_attribute(vm, owner, name)
+        return operands.library_attribute(vm, owner, name)
 
     return or_else(vm, own, otherwise)
 
@@ -212,7 +212,7 @@ def _of_untyped(vm: Machine, owner: Value, name: str) -> Value:
 
 
 def attribute(vm: Machine, owner: Value, name: str) -> Value:
-    from lockstep_smt.effects.library import dispatch
+    from lockstep_smt.effects.library import operands, scalars
 
     def one(part: Value) -> Value:
         atom = part.atoms[0]
@@ -223,14 +223,14 @@ def attribute(vm: Machine, owner: Value, name: str) -> Value:
                 return vm.world.adopt(getattr(atom.value, name))
             return _of_instance(vm, part, atom.cls, name) if member(atom.cls, name) else MISSING
         if type(atom) is not Ref:
-            return dispatch.scalar_attribute(vm, part, name)
+            return scalars.scalar_attribute(vm, part, name)
         obj = atom.obj
         if is_namespace(obj):
             return _of_namespace(vm, part, obj.real, name)
         if obj.kind == "made" and obj.cls is runtime.FunctionType and name in ("__name__", "__qualname__"):
             return or_else(vm, lookup(vm, part, constant(name)), lambda: constant(obj.real.name))
         if obj.kind in ("named", "wild"):
-            return dispatch.library_attribute(vm, part, name)
+            return operands.library_attribute(vm, part, name)
         if obj.cls is None:
             return part if name == "__dict__" else _of_untyped(vm, part, name)
         return _for_each_class(vm, part, name, lambda cls: _of_instance(vm, part, cls, name))
@@ -390,7 +390,7 @@ def _with_own(vm: Machine, receiver: Value, cls: Any, name: str, args: Args) -> 
 
 def call_method(vm: Machine, receiver: Value, name: str, args: Args, after: type | None = None) -> Value:
     """With `after`, the method is that of the next class, as for `super()`."""
-    from lockstep_smt.effects.library import dispatch, untyped
+    from lockstep_smt.effects.library import dispatch, scalars, untyped
 
     def one(part: Value) -> Value:
         atom = part.atoms[0]
@@ -400,7 +400,7 @@ def call_method(vm: Machine, receiver: Value, name: str, args: Args, after: type
             own = member(atom.cls, name)
             if own is not None and vm.table.is_followed(own[0]):
                 return _call_member(vm, part, atom.cls, name, args, after)
-            return dispatch.scalar_method(vm, part, name, args)
+            return scalars.scalar_method(vm, part, name, args)
         obj = atom.obj
         if is_namespace(obj) and isinstance(obj.real, type):
             base, held = member(obj.real, name, after) or (None, None)

@@ -28,7 +28,7 @@ from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.iteration import elements, new_sequence
 from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.reading import CHANGED, GATHERING, inspect, note_wild_use, read
-from lockstep_smt.load.python.reach import is_runner, names_in
+from lockstep_smt.load.reach import is_runner, names_in
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

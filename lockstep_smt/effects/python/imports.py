@@ -20,8 +20,8 @@ from lockstep_smt.effects.python import attributes, changes, summaries, variable
 from lockstep_smt.effects.python.code import Code, user_method
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import GATHERING
-from lockstep_smt.load.python.objects import running
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.python.modules import running
+from lockstep_smt.load.repository.projects import is_users
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine

@@ -245,26 +245,26 @@ def _of_untyped(vm: Machine, name: str, left: Value, right: Value) -> Value:
 
 
 def _binary(vm: Machine, name: str, left: Value, right: Value, kinds: tuple[Hashable, Hashable]) -> Value:
-    from lockstep_smt.effects.library import dispatch
+    from lockstep_smt.effects.library import files, operands, scalars, text
 
     if isinstance(kinds[0], type) and user_method(vm, kinds[0], f"__{name}__"):
         return vm.call_method(left, f"__{name}__", given(right))
     if isinstance(kinds[1], type) and user_method(vm, kinds[1], f"__r{name}__"):
         return vm.call_method(right, f"__r{name}__", given(left))
     if kinds[0] == "text" and name == "mod":
-        return dispatch.percent_formatted(vm, left, right)
-    if "library" in kinds or (name == "or" and dispatch.is_runnable(vm, left, right)):
-        return dispatch.operator(vm, name, left, right)
+        return text.percent_formatted(vm, left, right)
+    if "library" in kinds or (name == "or" and operands.is_runnable(vm, left, right)):
+        return operands.operator(vm, name, left, right)
     if "none" in kinds:
         return vm.fail()
     if "path" in kinds and name == "truediv":
-        return dispatch.joined_path(vm, left, right)
+        return files.joined_path(vm, left, right)
     if "text" in kinds:
         return formatted(vm, [left, right]) if name == "add" else computed(vm, name, str, left, right)
     if (merged := _merged(vm, name, left, right, kinds)) is not None:
         return merged
     if "value" in kinds:
-        return dispatch.value_result(vm, name, left, right)
+        return scalars.value_result(vm, name, left, right)
     if "number" in kinds and not (name == "mul" and "untyped" in kinds):
         return _arithmetic(vm, name, left, right)
     if kinds == ("untyped", "untyped") or "number" in kinds:

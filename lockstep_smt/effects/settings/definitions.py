@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable
 from types import FunctionType
 from typing import Any
 
-from lockstep_smt.effects.domain.loaded import attributes_of
 from lockstep_smt.effects.settings.analysis import analyse
 from lockstep_smt.effects.settings.heap import (
     NOTHING,
@@ -21,8 +20,9 @@ from lockstep_smt.effects.settings.heap import (
 )
 from lockstep_smt.effects.settings.program import Program
 from lockstep_smt.effects.settings.syntax import mentioned_in
-from lockstep_smt.load.python.projects import is_users, shown_path
+from lockstep_smt.load.repository.projects import is_users, shown_path
 from lockstep_smt.model.graph import Location
+from lockstep_smt.support.reflection import attributes_of
 
 _TOO_LONG = "the code around the graph is too long to tell which values are settings"
 

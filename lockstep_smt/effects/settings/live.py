@@ -23,7 +23,7 @@ from lockstep_smt.effects.settings.heap import (
     union,
 )
 from lockstep_smt.effects.settings.syntax import read_without_filling
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.graph import Location
 
 SCALARS = (str, int, float, bool, type(None))

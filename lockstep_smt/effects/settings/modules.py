@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from lockstep_smt.load.python.projects import is_users, module_files
+from lockstep_smt.load.repository.projects import is_users, module_files
 from lockstep_smt.notation.source import statements_in, syntax_tree
 
 _TEST_MODULE = re.compile(r"(^|\.)(tests?\.|(test_\w*|\w*_test|conftest)$)")

@@ -98,7 +98,8 @@ def solve_for_witness(events: Events, races: Races | None, limit: int, pinned: C
         return None
     if (wishes := encoding.wishes()) and not solver.check([t.all_of(wishes)]):
         solver.check()
-    script, first, second = encoding.decode(solver)
+    routes, values, first, second = encoding.decode(solver)
+    script = Script(encoding.events, routes, values)
     # Invented values name their writers, so they read better than the model's.
     for candidate, draws in ((script.with_invented_values(), _DRAWS_FOR_PROBES), (script, _DRAWS_FOR_MODELS)):
         if witness := _attempt(events, candidate, in_order(first), in_order(second), draws):

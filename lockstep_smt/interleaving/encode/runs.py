@@ -9,7 +9,6 @@ from lockstep_smt.flow import dag
 from lockstep_smt.flow.guards import Option
 from lockstep_smt.interleaving.encode.events import Absorbs, Accompanies, Condition, Events, Fact
 from lockstep_smt.interleaving.encode.races import Observation, Races
-from lockstep_smt.interleaving.witness.stand_ins import Script
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Solver
@@ -196,8 +195,8 @@ class Encoding:
     def inexact_channels(self) -> list[str]:
         return [name for name, theory in self._theories.items() if not theory.exact]
 
-    def decode(self, solver: Solver) -> tuple[Script, list[int], list[int]]:
-        """The model as agent behaviour and two orders of all the events."""
+    def decode(self, solver: Solver) -> tuple[dict[int, int], dict[tuple[str, int], list[Any]], list[int], list[int]]:
+        """The model as each router's route, each write's values, and two orders of all the events."""
         values: dict[tuple[str, int], list[Any]] = {}
         for (name, event), items in self._items.items():
             channel = self.events.graph.channels[name]
@@ -205,7 +204,7 @@ class Encoding:
                 values[name, event] = [self._theories[name].decode(solver, item) for item in items]
         taken = iter(solver.values([term for terms in self._routes.values() for term in terms]))
         routes = {router: [next(taken) for _ in terms].index(True) for router, terms in self._routes.items()}
-        return Script(self.events, routes, values), self._sequence(solver, 0), self._sequence(solver, 1)
+        return routes, values, self._sequence(solver, 0), self._sequence(solver, 1)
 
     def _sequence(self, solver: Solver, run: int) -> list[int]:
         nodes = self._reach.nodes

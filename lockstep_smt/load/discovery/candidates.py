@@ -3,17 +3,32 @@
 import ast
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lockstep_smt.load.discovery.node_code import NodeCode
+from lockstep_smt.load.discovery.roles import (
+    builds_with_langgraph,
+    given_to,
+    is_a_program,
+    is_a_task,
+    is_finished,
+    is_of_self,
+    is_wired_by_its_users,
+    leaves_a_builder,
+    needs_arguments,
+    only_a_step_of,
+    only_makes_a_builder,
+    open_builders,
+    passed_as_they_are,
+    runs_on_construction,
+    word_for,
+)
 from lockstep_smt.load.discovery.scopes import MAIN, MENTIONS_A_MAKER, Scope, Source, last_name, root_of
 from lockstep_smt.load.frameworks import LANGGRAPH
-from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook
+from lockstep_smt.load.repository.notebooks import SUFFIX, read_notebook
 from lockstep_smt.support.errors import InputError
-
-_TOOL_DECORATORS = ("tool", "task", "function_tool")
 
 
 @dataclass(frozen=True)
@@ -52,8 +67,8 @@ class _Project:
         self._read([file for file, content in self._contents.items() if MENTIONS_A_MAKER.search(content)], True)
         self._building = list(self._sources)
         # Another file may compile what these leave uncompiled, or give a factory its arguments.
-        words = {_word(scope) for _, scope in self._scopes() if scope.path and scope.makers}
-        words |= {name for _, scope in self._scopes() if not scope.path for name in _builders(scope)}
+        words = {word_for(scope) for _, scope in self._scopes() if scope.path and scope.makers}
+        words |= {name for _, scope in self._scopes() if not scope.path for name in open_builders(scope)}
         pattern = re.compile(b"|".join(rb"\b%s\b" % re.escape(word.encode()) for word in sorted(words)) or b"$^")
         self._read([file for file, content in self._contents.items() if pattern.search(content)], False)
 
@@ -76,12 +91,12 @@ class _Project:
         factories = {
             scope: self._of_function(file, scope)
             for file, scope in self._scopes()
-            if scope.path and scope.makers and not _is_a_task(scope, tasks)
+            if scope.path and scope.makers and not is_a_task(scope, tasks)
         }
         found = [each for file in self._building for each in self._of_module(file, factories)]
         found += [each for file in self._building for each in _classes(file, self._sources[file])]
-        wrappers = [scope for scope in factories if scope.path[-1] == "__init__" and _is_wired_by_its_users(scope)]
-        wrappers += [scope for scope in factories if _only_makes_a_builder(scope)]
+        wrappers = [scope for scope in factories if scope.path[-1] == "__init__" and is_wired_by_its_users(scope)]
+        wrappers += [scope for scope in factories if only_makes_a_builder(scope)]
         found += [each for scope, own in factories.items() if scope not in wrappers for each in own]
         found += self._finishing(found, factories, tasks)
         ranked = _ranked(list({each.target: each for each in found}.values()), self._sources)
@@ -105,11 +120,13 @@ class _Project:
                 yield replace(each, under=under, inner=each.inner or bool(under))
 
     def _of_function(self, file: Path, scope: Scope) -> list[Candidate]:
-        own = Candidate(file, scope.name, _word(scope), _lines(file, scope), scope.mentions, _is_langgraph(scope))
-        if scope.owner is not None and _is_a_program(scope.source, scope.owner):
+        own = Candidate(
+            file, scope.name, word_for(scope), _lines(file, scope), scope.mentions, builds_with_langgraph(scope)
+        )
+        if scope.owner is not None and is_a_program(scope.source, scope.owner):
             return []
         if scope.path[-1] == "__init__":
-            if _is_wired_by_its_users(scope):
+            if is_wired_by_its_users(scope):
                 return [replace(own, name=own.word)]
             held = sorted(name for name in scope.holders(scope.makers.__contains__) if name.startswith("self."))
             graphs = [
@@ -118,7 +135,7 @@ class _Project:
                 if any(root_of(v) is not v for t, v in scope.assignments if ast.unparse(t) == name)
             ]
             return [replace(own, name=f"{own.word}.{name[5:]}") for name in (graphs or held)[-1:]] or [own]
-        if (caller := _only_a_step_of(scope, list(self._sources.values()))) is not None:
+        if (caller := only_a_step_of(scope, list(self._sources.values()))) is not None:
             return [replace(own, name=caller, word=scope.path[-2])]
         earlier = [] if scope.hands_on_a_graph() or not own.is_langgraph else scope.last_graphs()[:-1]
         return [own, *(replace(own, name=f"{own.name}@{call.lineno}", inner=True) for call in earlier)]
@@ -135,38 +152,40 @@ class _Project:
             if isinstance(root, ast.Call) and (framework := source.maker_of(root.func)):
                 lines = _lines(file, scope) if last_name(root.func) == "StateGraph" else _span(file, root)
                 made = Candidate(file, name, name, lines, said, framework is LANGGRAPH)
-                made = replace(made, mentions=said | _given_to(scope, name))
+                made = replace(made, mentions=said | given_to(scope, name))
             elif isinstance(root, ast.Call) and _is_a_factory_call(root, own, source):
                 made = replace(own[last_name(root.func)], name=name, word=name, mentions=said)
             elif isinstance(root, ast.Name) and root.id in bound and root is not value:
                 made = replace(bound[root.id], name=name, word=name, mentions=bound[root.id].mentions | said)
             else:
                 continue
-            if name in bound and name not in said and _is_finished(scope, name, target.lineno):
+            if name in bound and name not in said and is_finished(scope, name, target.lineno):
                 replaced.append(replace(bound[name], name=f"{name}@{_binding(file, scope, name, target.lineno)}"))
             bound[name] = replace(made, mentions=made.mentions - {name})
         # Loading stops at a script's first run, so only a line tells a later graph from the one that ran.
         again = {each.word for each in replaced if file.suffix != SUFFIX}
         last = {n: replace(bound[n], name=f"{n}@{_binding(file, scope, n, sys.maxsize)}") for n in again}
-        unused = _builders(scope) - {last_name(root_of(call)) for call in scope.calls} if file.suffix == SUFFIX else ()
+        unused = (
+            open_builders(scope) - {last_name(root_of(call)) for call in scope.calls} if file.suffix == SUFFIX else ()
+        )
         yield from (*replaced, *(each for name, each in (bound | last).items() if name not in unused))
 
     def _finishing(
         self, found: Sequence[Candidate], factories: Mapping[Scope, list[Candidate]], tasks: frozenset[str]
     ) -> Iterator[Candidate]:
         """The code that compiles another's builder, keeps a method's graph, or gives a factory its arguments."""
-        unfinished = {own[0].word: own[0] for scope, own in factories.items() if own and _leaves_a_builder(scope)}
+        unfinished = {own[0].word: own[0] for scope, own in factories.items() if own and leaves_a_builder(scope)}
         for file, scope in ((file, scope) for file, scope in self._scopes() if not scope.path):
-            open_ = _builders(scope)
+            open_ = open_builders(scope)
             unfinished |= {each.word: each for each in found if each.file == file and each.word in open_}
-        needy = {own[0].word: own[0] for scope, own in factories.items() if own and _needs_arguments(scope)}
+        needy = {own[0].word: own[0] for scope, own in factories.items() if own and needs_arguments(scope)}
         for file, scope in self._scopes():
-            if scope.makers and scope.path or _is_a_task(scope, tasks):  # noqa: RUF021
+            if scope.makers and scope.path or is_a_task(scope, tasks):  # noqa: RUF021
                 continue
             used = [each for word, each in unfinished.items() if word in scope.mentions and _sees(file, scope, each)]
             if scope.path and used and scope.compiles:
                 name = scope.name if scope.path[-1] != "__init__" else ".".join(scope.path[:-1])
-                yield replace(used[0], file=file, name=name, word=_word(scope), mentions=scope.mentions)
+                yield replace(used[0], file=file, name=name, word=word_for(scope), mentions=scope.mentions)
             yield from _supplying(file, scope, needy)
             for target, value in scope.assignments:
                 root, name = root_of(value), last_name(target)
@@ -192,35 +211,20 @@ def _supplying(file: Path, scope: Scope, needy: Mapping[str, Candidate]) -> Iter
     ends = [(scope.name, node.value) for node in scope.own if isinstance(node, ast.Return) and is_plain]
     values = {last_name(target): value for target, value in scope.assignments}
     ends = [(name, values.get(last_name(end), end) if isinstance(end, ast.Name) else end) for name, end in ends]
-    ends = [(name, end) for name, end in ends if parameters.isdisjoint(_passed_as_they_are(end))]
+    ends = [(name, end) for name, end in ends if parameters.isdisjoint(passed_as_they_are(end))]
     if scope.owner is None and scope.runs_a_graph():
         # It may also run the graph itself, if the arguments that it gives are none of its own.
         given = parameters | values.keys()
         calls = (call for call in scope.calls if given.isdisjoint(map(last_name, ast.walk(call))))
         ends += [(scope.name, call) for call in calls if not getattr(scope.node, "decorator_list", ())]
-    if scope.owner is not None and _runs_on_construction(scope):
-        kept = ((last_name(target), value) for target, value in scope.assignments if _is_of_self(target))
+    if scope.owner is not None and runs_on_construction(scope):
+        kept = ((last_name(target), value) for target, value in scope.assignments if is_of_self(target))
         ends = [(".".join((*scope.path[:-1], name)), value) for name, value in kept]
     for name, root in ((name, root_of(value)) for name, value in ends):
         word = scope.source.original(last_name(root.func)) if isinstance(root, ast.Call) else ""
         if (made := needy.get(word)) is not None and _sees(file, scope, made):
             own = scope.owner.name if scope.owner else name
             yield replace(made, file=file, name=name, word=own, mentions=frozenset([word]))
-
-
-def _passed_as_they_are(value: ast.AST | None) -> list[str]:
-    call = root_of(value)
-    arguments = (*call.args, *(each.value for each in call.keywords)) if isinstance(call, ast.Call) else ()
-    return [each.id for each in arguments if isinstance(each, ast.Name)]
-
-
-def _is_of_self(target: ast.expr) -> bool:
-    return isinstance(target, ast.Attribute) and last_name(target.value) == "self"
-
-
-def _runs_on_construction(method: Scope) -> bool:
-    init = method.source.scope_named(".".join((*method.path[:-1], "__init__")))
-    return init is method or (init is not None and any(last_name(call.func) == method.path[-1] for call in init.calls))
 
 
 def _content(file: Path) -> bytes:
@@ -230,56 +234,12 @@ def _content(file: Path) -> bytes:
         return b""
 
 
-def _word(scope: Scope) -> str:
-    return scope.path[-2] if scope.path[-1] == "__init__" and len(scope.path) > 1 else scope.path[-1]
-
-
 def _lines(file: Path, scope: Scope) -> frozenset[tuple[Path, int]]:
     return frozenset((file.resolve(), line) for line in scope.wiring_lines)
 
 
 def _span(file: Path, call: ast.Call) -> frozenset[tuple[Path, int]]:
     return frozenset((file.resolve(), line) for line in range(call.lineno, (call.end_lineno or call.lineno) + 1))
-
-
-def _is_langgraph(scope: Scope) -> bool:
-    return any(scope.source.maker_of(call.func) is LANGGRAPH for call in scope.makers)
-
-
-def _is_a_task(scope: Scope, tasks: frozenset[str]) -> bool:
-    """A node or a tool must never be called, even if it builds a graph."""
-    decorators = getattr(scope.node, "decorator_list", ())
-    is_tool = any(last_name(getattr(each, "func", each)) in _TOOL_DECORATORS for each in decorators)
-    parameters = [each.arg for each in getattr(getattr(scope.node, "args", None), "args", ()) if each.arg != "self"]
-    takes_state = parameters[:1] == ["state"] and not scope.hands_on_a_graph()
-    return bool(scope.path) and (is_tool or takes_state or (scope.path[-1] in tasks and not scope.hands_on_a_graph()))
-
-
-def _is_wired_by_its_users(init: Scope) -> bool:
-    """Whether the class only wraps a builder: its methods add the nodes that they are given, and it calls none."""
-    methods = [scope for scope in init.source.scopes if scope.owner is init.owner and scope is not init]
-    adding = [call for scope in methods for call in scope.calls if last_name(call.func) == "add_node"]
-    given = all(call.args and isinstance(call.args[0], ast.Name) for call in adding)
-    calls_none = {last_name(call.func) for call in init.calls}.isdisjoint(["add_node", *(m.path[-1] for m in methods)])
-    return given and calls_none and any(scope.path[-1] == "add_node" for scope in methods)
-
-
-def _only_a_step_of(method: Scope, sources: Iterable[Source]) -> str | None:
-    """What to name instead, if this method leaves its builder in the object for another to finish."""
-    returns = any(isinstance(node, ast.Return) and node.value for node in method.own)
-    if method.owner is None or returns or method.compiles or not method.hands_on_a_graph():
-        return None
-    owners = (method.owner.name, *map(last_name, method.owner.bases))
-    related = (scope for source in sources for scope in source.scopes if scope.owner and scope.owner.name in owners)
-    callers = [scope.path[-1] for scope in related if method.path[-1] in (last_name(c.func) for c in scope.calls)]
-    if not callers:
-        return None
-    return ".".join(method.path[:-1] if "__init__" in callers else (*method.path[:-1], callers[0]))
-
-
-def _is_a_program(source: Source, cls: ast.ClassDef) -> bool:
-    """A crew's or a flow's class, or an agent of the project's own, whose methods are the framework's to call."""
-    return any(source.maker_of(each) for each in (*cls.bases, *cls.decorator_list))
 
 
 def _classes(file: Path, source: Source) -> Iterator[Candidate]:
@@ -295,44 +255,14 @@ def _classes(file: Path, source: Source) -> Iterator[Candidate]:
                 yield Candidate(file, name, name, frozenset(), said - {name})
 
 
-def _given_to(scope: Scope, builder: str) -> frozenset[str]:
-    calls = (call for call in scope.calls if last_name(root_of(call)) == builder and root_of(call) is not call)
-    return frozenset(last_name(node) for call in calls for part in call.args for node in ast.walk(part))
-
-
 def _is_a_factory_call(call: ast.Call, own: Mapping[str, Candidate], source: Source) -> bool:
     scope = source.scope_named(last_name(call.func))
     return last_name(call.func) in own and scope is not None and scope.hands_on_a_graph()
 
 
-def _is_finished(scope: Scope, name: str, before: int) -> bool:
-    """Whether the variable held a graph that is compiled, and not just the builder of one."""
-    earlier = [value for target, value in scope.assignments if last_name(target) == name and target.lineno < before]
-    return last_name(getattr(earlier[-1], "func", None)) != "StateGraph"
-
-
 def _binding(file: Path, scope: Scope, name: str, before: int) -> int:
     line = [t.lineno for t, _ in scope.assignments if last_name(t) == name and t.lineno < before][-1]
     return read_notebook(file).place_of(line)[0] if file.suffix == SUFFIX else line
-
-
-def _builders(module: Scope) -> set[str]:
-    """The module's variables that hold a builder which it does not compile."""
-    made = {last_name(t) for t, value in module.assignments if last_name(getattr(value, "func", None)) == "StateGraph"}
-    return made - {last_name(root_of(call)) for call in module.compiles}
-
-
-def _leaves_a_builder(scope: Scope) -> bool:
-    return not scope.compiles and any(last_name(call.func) == "StateGraph" for call in scope.makers)
-
-
-def _only_makes_a_builder(scope: Scope) -> bool:
-    return scope.calls == scope.makers and last_name(scope.calls[0].func).endswith("StateGraph") and not scope.owner
-
-
-def _needs_arguments(scope: Scope) -> bool:
-    arguments = getattr(scope.node, "args", None)
-    return arguments is not None and scope.owner is None and len(arguments.args) > len(arguments.defaults)
 
 
 def _sees(file: Path, scope: Scope, other: Candidate) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from lockstep_smt.load.python.projects import MANIFEST, folders_above, may_hold_source
+from lockstep_smt.load.repository.projects import MANIFEST, folders_above, may_hold_source
 
 _TEST_FOLDERS = ("test", "tests", "__tests__")
 _TEST_FILE = re.compile(r"test_.*|.*_tests?\.py|conftest\.py|tests?\.py")

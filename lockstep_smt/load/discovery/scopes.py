@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from lockstep_smt.load.frameworks import FRAMEWORKS, LANGGRAPH, Framework
-from lockstep_smt.load.python.notebooks import source_of
+from lockstep_smt.load.repository.notebooks import source_of
 from lockstep_smt.notation.source import own_nodes, statements_in, tree_of
 
 MAIN = "__main__"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from lockstep_smt.load.discovery.candidates import Candidate, candidates_in
 from lockstep_smt.load.discovery.files import source_files
-from lockstep_smt.load.python.manifest import read_manifest
-from lockstep_smt.load.python.notebooks import read_notebook
-from lockstep_smt.load.python.projects import MANIFEST
+from lockstep_smt.load.repository.manifest import read_manifest
+from lockstep_smt.load.repository.notebooks import read_notebook
+from lockstep_smt.load.repository.projects import MANIFEST
 from lockstep_smt.support.errors import InputError
 
 

@@ -26,7 +26,7 @@ from lockstep_smt.load.langgraph.known import own_name, reading_langgraph
 from lockstep_smt.load.langgraph.recognition import JOIN, ROOT, TRIGGER
 from lockstep_smt.load.langgraph.schema_sightings import sightings_in
 from lockstep_smt.load.langgraph.wiring import Code, Foreign, Node, Router, Schema, Wiring
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.load.secrets.environment import is_secret
 from lockstep_smt.load.stubs.stand_ins import is_stub, stub_behind
 from lockstep_smt.model.graph import START, Channel, Location

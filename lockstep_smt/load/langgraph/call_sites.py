@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from types import CodeType, FrameType
 
-from lockstep_smt.load.python.projects import shown_path
+from lockstep_smt.load.repository.projects import shown_path
 from lockstep_smt.model.graph import Location
 from lockstep_smt.notation.source import statements_in, syntax_tree
 from lockstep_smt.support.signatures import annotations_of

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.graph import Channel
 from lockstep_smt.model.types import ANY, DictOf, ListOf, SetOf, Type, members_of
 from lockstep_smt.notation.annotations import parameter_types

@@ -101,3 +101,6 @@ class Declaration:
     writes: tuple[str, ...] | None = None
     goto: tuple[str, ...] | None = None
     fan_out: Literal["one", "several", "send"] = "one"
+
+
+WIRING_METHODS = ("add_node", "add_edge", "add_conditional_edges", "add_sequence", "set_entry_point")

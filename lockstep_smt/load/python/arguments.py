@@ -13,9 +13,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from lockstep_smt.load.python.attempts import Attempts
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.load.stubs.stand_ins import ARGUMENT, CHAT_MODEL, Stub, is_named_like_a_model, is_stub
 from lockstep_smt.support.errors import InputError, did_you_mean
+from lockstep_smt.support.reflection import path_of_class
 from lockstep_smt.support.signatures import signature_of
 
 _DEEPEST = 2
@@ -51,7 +52,7 @@ class Arguments:
         if hasattr(function, "__code__"):
             self._attempts.choices.note_call(function.__code__, values)
         placed = [values.pop(n) for n, p in parameters.items() if p.kind is p.POSITIONAL_ONLY and n in values]
-        with self._attempts.kept.watching(_path_of(factory) if depth else ""):
+        with self._attempts.kept.watching(path_of_class(factory) if depth else ""):
             return factory(*placed, **values)
 
     def require_all_used(self, target: str) -> None:
@@ -81,14 +82,14 @@ class Arguments:
             self.described[name] = "as an empty Store"
             return InMemoryStore()
         self.described[name] = "as a stand-in"
-        is_built = _is_own(hint) and depth < _DEEPEST and _path_of(hint) not in self._attempts.kept.unbuilt
+        is_built = _is_own(hint) and depth < _DEEPEST and path_of_class(hint) not in self._attempts.kept.unbuilt
         if is_built and not inspect.isabstract(hint):
             with contextlib.suppress(Exception):
                 return self._with_options(self.call(hint, depth + 1))
         if is_stub(hint):
             path = repr(hint)
         elif isinstance(hint, type) and not _is_own(hint) and hint.__module__ not in ("builtins", "typing", "inspect"):
-            path = _path_of(hint)
+            path = path_of_class(hint)
         else:
             path = f"{ARGUMENT} {name}>"
         is_model = is_named_like_a_model(name) or name.rpartition("_")[2] == "model"
@@ -96,10 +97,6 @@ class Arguments:
             path, self.described[name] = CHAT_MODEL, "as a chat model"
         self._attempts.arguments[f"{path}()"] = name
         return Stub(f"{path}()", self._attempts.uses)
-
-
-def _path_of(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__qualname__}"
 
 
 def _is_option(parameter: inspect.Parameter, cls: type) -> bool:

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TypeVar
 
-from lockstep_smt.load.python.argument_choices import ArgumentChoices
-from lockstep_smt.load.python.objects import forget
-from lockstep_smt.load.python.projects import own_modules
-from lockstep_smt.load.python.stopping import TooLate
+from lockstep_smt.load.choices.kept_values import ArgumentChoices
+from lockstep_smt.load.choices.wiring import WiringChoices
+from lockstep_smt.load.python.modules import forget
 from lockstep_smt.load.python.surroundings import network_off
-from lockstep_smt.load.python.wiring_choices import WiringChoices
+from lockstep_smt.load.repository.projects import own_modules
+from lockstep_smt.load.stopping.skipping import Skips
+from lockstep_smt.load.stopping.starts import TooLate
 from lockstep_smt.load.stubs.missing_imports import MissingImports
 from lockstep_smt.load.stubs.missing_keys import Placeholders
-from lockstep_smt.load.stubs.skipping import Skips
 from lockstep_smt.load.stubs.stand_ins import Uses
 from lockstep_smt.support.errors import InputError, Undecided, Unloadable
 

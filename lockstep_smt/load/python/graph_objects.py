@@ -12,11 +12,11 @@ from lockstep_smt.load.discovery.scopes import MAIN
 from lockstep_smt.load.langgraph import adapter
 from lockstep_smt.load.langgraph.adapter import SEPARATOR, wiring_of
 from lockstep_smt.load.langgraph.wiring import Wiring
-from lockstep_smt.load.python import started
 from lockstep_smt.load.python.arguments import Arguments
 from lockstep_smt.load.python.local_graphs import Place
-from lockstep_smt.load.python.objects import attribute_of, running, start_in
-from lockstep_smt.load.python.stopping import Start, Stopped, TooLate
+from lockstep_smt.load.python.modules import attribute_of, running, start_in
+from lockstep_smt.load.stopping import started
+from lockstep_smt.load.stopping.starts import Start, Stopped, TooLate
 from lockstep_smt.load.stubs.stand_ins import is_stub
 from lockstep_smt.support.errors import InputError, Unloadable, did_you_mean
 

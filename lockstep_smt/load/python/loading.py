@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 from lockstep_smt.load.discovery.scopes import MAIN
 from lockstep_smt.load.frameworks import LANGGRAPH, Program, extra_for, framework_of
 from lockstep_smt.load.langgraph.wiring import Declaration, Wiring
-from lockstep_smt.load.python.environments import environment_for, is_a_tools_own
-from lockstep_smt.load.python.manifest import manifest_above
-from lockstep_smt.load.python.notebooks import SUFFIX
-from lockstep_smt.load.python.objects import load_module
-from lockstep_smt.load.python.projects import MANIFEST, is_users, newer_python_needed
+from lockstep_smt.load.python.modules import load_module
 from lockstep_smt.load.python.surroundings import as_a_script, network_off, with_variables
+from lockstep_smt.load.repository.environments import environment_for, is_a_tools_own
+from lockstep_smt.load.repository.manifest import manifest_above
+from lockstep_smt.load.repository.notebooks import SUFFIX
+from lockstep_smt.load.repository.projects import MANIFEST, is_users, newer_python_needed
 from lockstep_smt.load.secrets.env_sources import RECORD
 from lockstep_smt.load.targets import Target
 from lockstep_smt.model.results import Release

@@ -10,8 +10,8 @@ from langgraph.graph import StateGraph
 
 from lockstep_smt.load.discovery.scopes import MAIN, Source, last_name
 from lockstep_smt.load.langgraph.call_sites import caller
-from lockstep_smt.load.python.notebooks import SUFFIX, read_notebook
-from lockstep_smt.load.python.stopping import stop_before
+from lockstep_smt.load.repository.notebooks import SUFFIX, read_notebook
+from lockstep_smt.load.stopping.starts import stop_before
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.monkeypatch import patched
 

@@ -6,7 +6,7 @@ import re
 import tokenize
 
 from lockstep_smt.flow.scopes import files_of
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.graph import Graph
 
 # A model reads a conversation in order, which no line of the program shows.

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from lockstep_smt.load.python.projects import folders_above, is_users, module_files
+from lockstep_smt.load.repository.projects import folders_above, is_users, module_files
 from lockstep_smt.load.secrets.env_sources import RECORD, assignments_in, env_files_in
 
 WORD = re.compile(r"[^\W_]+")

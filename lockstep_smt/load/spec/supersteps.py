@@ -11,7 +11,7 @@ from lockstep_smt.load.spec.templates import Templates
 from lockstep_smt.model.conditions import Condition, Pick, Test, atoms
 from lockstep_smt.model.graph import Access, Agent, Channel, Jump, Write
 from lockstep_smt.model.keys import Key
-from lockstep_smt.model.templates import Echo, Hole, holes_in
+from lockstep_smt.model.templates import Hole, WriteBack, holes_in
 from lockstep_smt.model.types import FLOAT, DictOf, ListOf, Type
 from lockstep_smt.model.values import OPAQUE, to_source
 from lockstep_smt.notation.formulas import channels_in
@@ -130,14 +130,14 @@ class AgentReader:
     def _write(self, name: str, text: str, overwrite: bool = False) -> Write:
         channel = self._channels[name]
         template = templates_of(channel, self._type_names.get(name, {})).parse(text)
-        part = template.extra if isinstance(template, Echo) else template
+        part = template.extra if isinstance(template, WriteBack) else template
         folded = channel.function is None and not channel.is_plain
-        if folded and template != Echo() and not _could_be(part, channel.held if overwrite else channel.written):
+        if folded and template != WriteBack() and not _could_be(part, channel.held if overwrite else channel.written):
             cause = f"expected {channel.written}, found {text if part is template else to_source(part)}"
             raise Misfit(f"does not fit the channel {name!r} ({channel.reducer}): {cause}")
         if template == Hole():
             return Write(name, overwrite=overwrite)
-        if isinstance(template, Echo) or any(holes_in(template)):
+        if isinstance(template, WriteBack) or any(holes_in(template)):
             return Write(name, shape=template, overwrite=overwrite)
         return Write(name, template, overwrite=overwrite)
 

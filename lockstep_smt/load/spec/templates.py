@@ -8,7 +8,7 @@ from typing import Any
 
 from lockstep_smt.load.spec.conditions import syntax_tree
 from lockstep_smt.load.spec.widening import nameable
-from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.templates import Hole, WriteBack
 from lockstep_smt.model.types import ANY, FLOAT, INT, DictOf, Type
 from lockstep_smt.model.values import to_source
 from lockstep_smt.notation.annotations import from_annotation, parse_type
@@ -26,9 +26,9 @@ class Templates:
     def parse(self, text: str) -> Any:
         match tree := syntax_tree(text):
             case ast.Name("held"):
-                return Echo()
+                return WriteBack()
             case ast.BinOp(ast.Name("held"), ast.Add() | ast.BitOr(), extra):
-                return Echo(self._template(extra))
+                return WriteBack(self._template(extra))
         return self._template(tree)
 
     def _template(self, node: ast.expr) -> Any:
@@ -68,7 +68,7 @@ class Templates:
 
     def spell(self, template: Any) -> str:
         """A part that could not be read back becomes a hole, which allows for it and more."""
-        if isinstance(template, Echo):
+        if isinstance(template, WriteBack):
             extra = template.extra
             merged = isinstance(extra, dict) or (isinstance(extra, Hole) and isinstance(extra.type, DictOf))
             return "held" if extra is None else f"held {'|' if merged else '+'} {self.spell(extra)}"

@@ -17,7 +17,7 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
-from lockstep_smt.load.python.projects import dependencies_of, is_users, own_module
+from lockstep_smt.load.repository.projects import dependencies_of, is_users, own_module
 from lockstep_smt.load.stubs.missing_keys import Placeholders
 from lockstep_smt.load.stubs.stand_ins import Stub, Uses
 from lockstep_smt.notation.source import statements_around, syntax_tree

@@ -12,7 +12,7 @@ from typing import Any
 
 import pydantic
 
-from lockstep_smt.load.python.projects import is_called_by_users
+from lockstep_smt.load.repository.projects import is_called_by_users
 from lockstep_smt.support.monkeypatch import patched
 
 PLACEHOLDER = "placeholder"

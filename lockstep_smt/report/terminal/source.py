@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from lockstep_smt.load.python.notebooks import SUFFIX, Notebook, read_notebook, source_of
+from lockstep_smt.load.repository.notebooks import SUFFIX, Notebook, read_notebook, source_of
 from lockstep_smt.model.graph import Location
 from lockstep_smt.report import text
 from lockstep_smt.report.terminal.lines import BAD, FRAME

@@ -10,7 +10,7 @@ from typing import Any
 
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.graph import Write
-from lockstep_smt.model.templates import Echo, echoed, holes_in
+from lockstep_smt.model.templates import WriteBack, holes_in, written_back
 from lockstep_smt.model.values import EMPTY, OPAQUE, to_source
 from lockstep_smt.notation.formulas import channels_in, computed, evaluate, is_plain
 from lockstep_smt.smt import terms as t
@@ -43,10 +43,6 @@ def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:
 
 def _sorted_keys(value: Any) -> Any:
     return dict(sorted(value.items(), key=lambda item: to_source(item[0]))) if type(value) is dict else value
-
-
-def literals(solver: Solver, terms: Sequence[Term]) -> list[Term]:
-    return [term if value else ~term for term, value in zip(terms, solver.values(terms), strict=True)]
 
 
 class KnownValues:
@@ -159,9 +155,11 @@ def _note_alike(solver: Solver, step: Transition, what: Test | str, premise: Ter
 def _written(write: Write, known: Mapping[str, _Known]) -> _Known | None:
     if not write.opaque:
         return _Known((write.value,), t.TRUE) if is_plain(write.value) else None
-    echoes = isinstance(write.shape, Echo) and not any(holes_in(write.shape.extra)) and is_plain(write.shape.extra)
+    write_backs = (
+        isinstance(write.shape, WriteBack) and not any(holes_in(write.shape.extra)) and is_plain(write.shape.extra)
+    )
     names = sorted(channels_in(write.formula)) if write.formula else [write.channel]
-    if not (write.formula or echoes) or not all(name in known for name in names):
+    if not (write.formula or write_backs) or not all(name in known for name in names):
         return None
     values: list[Any] = []
     for held in itertools.product(*(known[name].values for name in names)):
@@ -169,7 +167,7 @@ def _written(write: Write, known: Mapping[str, _Known]) -> _Known | None:
             return None
         try:
             state = dict(zip(names, held, strict=True))
-            values.append(computed(write.formula, state) if write.formula else echoed(held[0], write.shape.extra))
+            values.append(computed(write.formula, state) if write.formula else written_back(held[0], write.shape.extra))
         except TypeError:
             return None
     if any(value is OPAQUE or len(repr(value)) > _LONGEST_TEXT for value in values):

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import operator
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -19,8 +19,9 @@ from lockstep_smt.superstep.encode.control_states import LIMIT
 from lockstep_smt.superstep.encode.merging import Merging
 from lockstep_smt.superstep.encode.pairs import Pairs
 from lockstep_smt.superstep.encode.system import System
+from lockstep_smt.superstep.encode.traces import Trace
 from lockstep_smt.superstep.encode.transition import REST, Transition
-from lockstep_smt.superstep.encode.unrolling import Frame, Question, Unrolling, markable
+from lockstep_smt.superstep.encode.unrolling import Question, Unrolling, markable
 from lockstep_smt.support.errors import Undecided
 
 Span = Literal["first", "any", "thread"]
@@ -28,19 +29,6 @@ _MOST_TASKS = 60_000
 _LARGE = 100
 # No proof rests on a thread, whose runs are long.
 _MOST_LESSONS = {"first": 150, "any": 60, "thread": 20}
-
-
-@dataclass
-class Trace:
-    """A model of these frames. Whoever cannot use it names the `rejected` choices, which no later trace repeats.
-
-    It is `indecisive` if it ends at a test that both merge orders were seen to answer alike.
-    """
-
-    solver: Solver
-    frames: list[Frame]
-    rejected: Term = t.TRUE
-    indecisive: bool = False
 
 
 class Doubted(Undecided):

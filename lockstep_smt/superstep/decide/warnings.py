@@ -10,7 +10,7 @@ from lockstep_smt.model import types
 from lockstep_smt.model.conditions import All, Pick, Test, all_of
 from lockstep_smt.model.graph import CALLER, Agent, Channel, Graph, Location, Write
 from lockstep_smt.model.results import Finding
-from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.templates import WriteBack
 from lockstep_smt.model.values import EMPTY, OPAQUE, sample
 from lockstep_smt.replay.folds import ReducerFailed, guarded_call
 from lockstep_smt.smt import terms as t
@@ -185,13 +185,17 @@ def _adds_to_itself(channel: Channel, agent: Agent, write: Write) -> bool:
     """Whether a sum is written its own value, alone or with something added."""
     if channel.function is not operator.add or channel.held not in (types.INT, types.FLOAT) or write.overwrite:
         return False
-    return isinstance(write.shape, Echo) or _holds_its_channel(write) or _sighted(agent, write, "adds to")
+    return isinstance(write.shape, WriteBack) or _holds_its_channel(write) or _sighted(agent, write, "adds to")
 
 
 def _resent(graph: Graph, search: Search, agent: int, write: Write) -> bool:
     channel = graph.channels[write.channel]
     is_resent = (
-        (isinstance(write.shape, Echo) or _holds_its_channel(write) or _sighted(graph.agents[agent], write, "trims"))
+        (
+            isinstance(write.shape, WriteBack)
+            or _holds_its_channel(write)
+            or _sighted(graph.agents[agent], write, "trims")
+        )
         and not write.overwrite
         and _repeats_items(channel)
     )
@@ -200,7 +204,7 @@ def _resent(graph: Graph, search: Search, agent: int, write: Write) -> bool:
     earlier = dag.closure(search.pairs.triggers.preds, search.pairs.triggers.preds[agent])
     written = any(other.channel == write.channel for number in earlier for other in graph.agents[number].writes)
     # The input counts only if nothing else ever fills the list, as then that is its purpose.
-    filled = any(w.channel == write.channel and w.shape != Echo() for other in graph.agents for w in other.writes)
+    filled = any(w.channel == write.channel and w.shape != WriteBack() for other in graph.agents for w in other.writes)
     return written or (channel.takes_input and not filled) or channel.initial not in (EMPTY, OPAQUE, [], 0)
 
 

@@ -7,7 +7,7 @@ from lockstep_smt.flow import dag
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.keys import Key
-from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.templates import WriteBack
 from lockstep_smt.model.values import to_source
 from lockstep_smt.notation.formulas import is_plain
 from lockstep_smt.superstep.encode.keyed_writes import Entries, clashing_keys
@@ -65,11 +65,11 @@ def reordering(merging: Merging, commuting: list[int], nested: bool) -> list[int
         return [0] * len(writes)
     spelt = [_spelt(write) for write in writes]
     reorders = _rule(merging, nested)
-    # An Overwrite wins in any order, and the keys that an echo sends back keep their places.
+    # An Overwrite wins in any order, and the keys that a write-back sends back keep their places.
     adding = sum(
         1 << number
         for number, write in enumerate(writes)
-        if channel.is_plain or not (write.overwrite or write.shape == Echo())
+        if channel.is_plain or not (write.overwrite or write.shape == WriteBack())
     )
     return [
         sum(

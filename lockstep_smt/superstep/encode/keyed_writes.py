@@ -8,7 +8,7 @@ from typing import Any
 from lockstep_smt.model import types
 from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.keys import Key, may_clash
-from lockstep_smt.model.templates import Echo, Hole, holes_in, template_of
+from lockstep_smt.model.templates import Hole, WriteBack, holes_in, template_of
 from lockstep_smt.model.values import OPAQUE, freeze
 from lockstep_smt.notation.formulas import is_plain
 
@@ -37,7 +37,7 @@ def entries_of(channel: Channel, write: Write) -> Entries | None:
         return Entries({}, exact=True, may_be_none=True)
     if type(template) is dict:
         return Entries({key: OPAQUE if any(holes_in(part)) else part for key, part in template.items()}, exact=True)
-    if not isinstance(template, Hole | Echo):
+    if not isinstance(template, Hole | WriteBack):
         return None
     members = types.members_of(template.type if isinstance(template, Hole) else channel.held)
     if not all(is_dict(member) or member == types.NONE for member in members):

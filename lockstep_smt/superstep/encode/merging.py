@@ -10,7 +10,7 @@ from lockstep_smt.algebra.commutation import changes_nothing, clashes, has_close
 from lockstep_smt.model import types
 from lockstep_smt.model.conditions import Condition, all_of, can_hold
 from lockstep_smt.model.graph import Channel, Write
-from lockstep_smt.model.templates import Echo, Hole
+from lockstep_smt.model.templates import Hole, WriteBack
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.formulas import channels_in, is_plain
 from lockstep_smt.replay.folds import fold
@@ -62,9 +62,10 @@ class Merging:
 
     @cached_property
     def _numbered(self) -> dict[int, Write]:
-        """An echo is some value that the channel can hold. Unless `from_start`, each write also has a twin."""
+        """A write-back is some value that the channel can hold. Unless `from_start`, each write also has a twin."""
         writes = [
-            replace(w, shape=Hole(self.channel.held)) if isinstance(w.shape, Echo) else w for w in self.writes.values()
+            replace(w, shape=Hole(self.channel.held)) if isinstance(w.shape, WriteBack) else w
+            for w in self.writes.values()
         ]
         return dict(enumerate(writes if self._from_start else writes * 2))
 
@@ -108,10 +109,10 @@ class Merging:
         channel, writes = self.channel, list(self.writes.values())
         size = len(writes)
         if channel.builtin.by_id:
-            # After its own task's removal, or once ids are dropped, what an echo sends back is no longer held.
+            # After its own task's removal, or once ids are dropped, what a write-back sends back is no longer held.
             known = [
                 Write(channel.name)
-                if isinstance(write.shape, Echo) and (_may_remove(self.writes, use) or not channel.keeps_ids)
+                if isinstance(write.shape, WriteBack) and (_may_remove(self.writes, use) or not channel.keeps_ids)
                 else write
                 for use, write in self.writes.items()
             ]
@@ -123,12 +124,14 @@ class Merging:
         else:
             found = self._clashes([*meeting, *meeting])
             masks = [(found[number] | found[number] >> size) & ((1 << size) - 1) for number in range(size)]
-        echoes = sum(1 << number for number, write in enumerate(writes) if write.shape == Echo())
+        write_backs = sum(1 << number for number, write in enumerate(writes) if write.shape == WriteBack())
         overwrites = sum(1 << number for number, write in enumerate(writes) if write.overwrite)
         idle = sum(1 << number for number, write in enumerate(writes) if changes_nothing(channel, write))
         for number in range(size):
             bit = 1 << number
-            masks[number] &= 0 if bit & idle else ~idle & ~(echoes if bit & echoes else 0) & ~self.same_formula[number]
+            masks[number] &= (
+                0 if bit & idle else ~idle & ~(write_backs if bit & write_backs else 0) & ~self.same_formula[number]
+            )
             if not channel.is_plain:
                 # One Overwrite wins in any order, unless it can be the first write, which is stored unwrapped,
                 # or the writes before it can make the reducer raise.
@@ -158,7 +161,7 @@ class Merging:
 
     def erases(self, write: Write) -> bool:
         """Whether the channel's value after this write is the same whatever it held."""
-        if isinstance(write.shape, Echo):
+        if isinstance(write.shape, WriteBack):
             return False
         if self.channel.is_plain or write.overwrite:
             return True

@@ -4,15 +4,15 @@ from typing import Any
 
 from lockstep_smt.model.graph import Channel, Write
 from lockstep_smt.model.messages import REMOVE_ALL
-from lockstep_smt.model.templates import Echo, Hole, added_by
+from lockstep_smt.model.templates import Hole, WriteBack, added_by
 
 
 def _effects(write: Write) -> set[Any]:
-    """Some of "echo", "append" and "anything", and ("remove", id) for each message removed."""
+    """Some of "write-back", "append" and "anything", and ("remove", id) for each message removed."""
     template = write.shape if write.opaque else write.value
     effects: set[Any] = set()
-    if isinstance(template, Echo):
-        effects, template = {"echo"}, template.extra or []
+    if isinstance(template, WriteBack):
+        effects, template = {"write-back"}, template.extra or []
     for message in template if isinstance(template, list) else [Hole()]:
         if isinstance(message, Hole):
             effects.add("anything")
@@ -25,7 +25,7 @@ def _effects(write: Write) -> set[Any]:
 
 
 def may_remove(write: Write) -> bool:
-    return not _effects(write) <= {"echo", "append"}
+    return not _effects(write) <= {"write-back", "append"}
 
 
 def may_raise(write: Write) -> bool:
@@ -49,7 +49,7 @@ def messages_commute(first: Write, second: Write) -> bool:
     if one == other == {"append"}:
         return not first.opaque and not second.opaque and bool(first.value == second.value)
     for these, those in ((one, other), (other, one)):
-        if these == {"echo"} and those <= {"echo", "append"}:
+        if these == {"write-back"} and those <= {"write-back", "append"}:
             return True
         if all(isinstance(effect, tuple) for effect in these):
             known = not any(isinstance(effect[1], Hole) for effect in these | those if isinstance(effect, tuple))

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.graph import Agent, Graph, Write
-from lockstep_smt.model.templates import Echo
+from lockstep_smt.model.templates import WriteBack
 from lockstep_smt.model.values import EMPTY
 from lockstep_smt.notation.formulas import channels_in
 from lockstep_smt.smt import terms as t
@@ -227,8 +227,8 @@ class Unrolling:
                 unlike = self.tainted.get(name, t.FALSE) | spread | (self.raced | clash if name == source else t.FALSE)
                 risky.append(unlike & t.any_of(term for _, write, term in writes if not write.overwrite))
             erased = t.any_of(term for _, write, term in writes if self._merging[name].erases(write))
-            echoed = t.any_of(term for _, write, term in writes if isinstance(write.shape, Echo))
-            kept = echoed | (~erased & t.boolean(not graph.channels[name].ephemeral))
+            written_back = t.any_of(term for _, write, term in writes if isinstance(write.shape, WriteBack))
+            kept = written_back | (~erased & t.boolean(not graph.channels[name].ephemeral))
             varies = transition.learnt.varies(name)
             self.tainted[name] = ((self.tainted.get(name, t.FALSE) & kept) | spread) & varies
             if name == source:
@@ -236,7 +236,7 @@ class Unrolling:
                 always_held = graph.channels[name].initial is not EMPTY and not graph.channels[name].is_plain
                 settled = t.any_of(term for _, write, term in writes if id(write) in self._settling)
                 self.raced = (
-                    (self.raced & kept & (echoed | ~settled)) | (clash & ~overridden if always_held else clash)
+                    (self.raced & kept & (written_back | ~settled)) | (clash & ~overridden if always_held else clash)
                 ) & varies
         self.tainted = {name: term for name, term in self.tainted.items() if term is not t.FALSE}
         changed = t.any_of(

@@ -9,7 +9,7 @@ from lockstep_smt.model import conditions as c
 from lockstep_smt.model.conditions import Condition, Doubt
 from lockstep_smt.model.graph import Access, Agent, Channel, Graph, Jump, Write
 from lockstep_smt.model.keys import Key
-from lockstep_smt.model.templates import Echo, added_by, keyed
+from lockstep_smt.model.templates import WriteBack, added_by, keyed
 from lockstep_smt.model.types import STR, ListOf
 from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.superstep.encode.key_orders import may_show_order
@@ -100,13 +100,13 @@ def _work(graph: Graph, agent: Agent, with_doubts: bool, left_out: Container[str
         if write.channel in left_out:
             continue
         plain = graph.channels[write.channel].is_plain
-        exact = write.when is True and write.channel not in writes and not isinstance(write.shape, Echo)
+        exact = write.when is True and write.channel not in writes and not isinstance(write.shape, WriteBack)
         writes[write.channel] = write if exact else Write(write.channel, location=write.location)
         if write.keys is not None and not with_doubts:
             writes[write.channel] = Write(
                 write.channel, OPAQUE, write.location, keyed(graph.channels[write.channel], write, str)
             )
-        if (plain and not exact) or isinstance(write.shape, Echo):
+        if (plain and not exact) or isinstance(write.shape, WriteBack):
             reads[write.channel] = None
     for name in sorted(walked.keys() & writes.keys()):
         keys = added_by(graph.channels[name], writes[name])

@@ -7,7 +7,7 @@ from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.conditions import Atom, Pick, Test, holds
 from lockstep_smt.model.graph import Agent, Graph, Write
 from lockstep_smt.model.results import Counterexample, Run, Step, Task
-from lockstep_smt.model.templates import Echo, echoed, holes_in
+from lockstep_smt.model.templates import WriteBack, holes_in, written_back
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.formulas import computed, evaluate
 from lockstep_smt.replay.interleaving import NotARun
@@ -29,8 +29,12 @@ def _answer(graph: Graph, atom: Atom, state: dict[str, Any]) -> bool:
 
 def _written(write: Write, state: dict[str, Any]) -> Any:
     value = computed(write.formula, state) if write.formula else write.value
-    if isinstance(write.shape, Echo) and state[write.channel] is not EMPTY and not any(holes_in(write.shape.extra)):
-        value = echoed(state[write.channel], write.shape.extra)
+    if (
+        isinstance(write.shape, WriteBack)
+        and state[write.channel] is not EMPTY
+        and not any(holes_in(write.shape.extra))
+    ):
+        value = written_back(state[write.channel], write.shape.extra)
     if value is OPAQUE:
         raise NotARun("a write is not known")
     return value

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from lockstep_smt.model.conditions import Atom, Pick, atoms, holds
 from lockstep_smt.model.graph import Access, Agent, Write
 from lockstep_smt.model.results import Task
-from lockstep_smt.superstep.decide.search import Trace
 from lockstep_smt.superstep.encode.conflicts import Conflict
+from lockstep_smt.superstep.encode.traces import Trace
 from lockstep_smt.superstep.encode.transition import Slot
 from lockstep_smt.superstep.encode.unrolling import Frame
 

@@ -15,9 +15,8 @@ from lockstep_smt.replay.interleaving import NotARun
 from lockstep_smt.replay.superstep import diverge
 from lockstep_smt.smt import terms as t
 from lockstep_smt.smt.solver import Allowance
-from lockstep_smt.superstep.decide.known_values import literals
-from lockstep_smt.superstep.decide.search import Trace
 from lockstep_smt.superstep.encode.conflicts import Conflict
+from lockstep_smt.superstep.encode.traces import Trace, literals
 from lockstep_smt.superstep.witness.endings import end_alike
 from lockstep_smt.superstep.witness.plans import Plan, Planned, plan_of
 from lockstep_smt.superstep.witness.stand_ins import Contradiction, fitted_runs

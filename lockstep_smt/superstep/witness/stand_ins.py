@@ -10,7 +10,7 @@ from lockstep_smt.flow.triggers import Triggers
 from lockstep_smt.model.conditions import Atom, Doubt, Test, atoms, holds
 from lockstep_smt.model.graph import Agent, Write
 from lockstep_smt.model.results import Counterexample, Run, Step
-from lockstep_smt.model.templates import Echo, echoed
+from lockstep_smt.model.templates import WriteBack, written_back
 from lockstep_smt.model.values import EMPTY, OPAQUE
 from lockstep_smt.notation.formulas import can_evaluate, channels_in, computed, evaluate, is_plain
 from lockstep_smt.replay.interleaving import NotARun
@@ -231,11 +231,11 @@ class _Acting:
             self._invented.made_up |= bool(made_from)
             return value, made_from
         value, own = self._invented.value(key, write, variant), list[Source]([(key, variant)] if write.opaque else [])
-        if not isinstance(write.shape, Echo):
+        if not isinstance(write.shape, WriteBack):
             return value, own
         try:
             held = state[write.channel]
-            return OPAQUE if held is EMPTY else echoed(held, value), [*own, *self.sources[write.channel]]
+            return OPAQUE if held is EMPTY else written_back(held, value), [*own, *self.sources[write.channel]]
         except TypeError:
             return OPAQUE, []
 

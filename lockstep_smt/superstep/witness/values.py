@@ -11,7 +11,7 @@ from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.graph import START, Channel, Graph, Write
 from lockstep_smt.model.keys import Key, common_instance, instance_of, may_clash
 from lockstep_smt.model.messages import REMOVE_ALL
-from lockstep_smt.model.templates import Echo, Hole, added_by, echoed, filled, holes_in, keyed
+from lockstep_smt.model.templates import Hole, WriteBack, added_by, filled, holes_in, keyed, written_back
 from lockstep_smt.model.values import EMPTY, OPAQUE, key_order, nested_order, sample
 from lockstep_smt.notation.formulas import can_evaluate, channels_in
 from lockstep_smt.superstep.encode.conflicts import Conflict
@@ -36,7 +36,7 @@ class Placed:
 
 
 class Invented:
-    """Values by write, the same in both runs. For an echo, the value is what it adds.
+    """Values by write, the same in both runs. For a write-back, the value is what it adds.
 
     Some inputs are `given`. Each `variation` makes up other values. `made_up` says whether any was needed, and
     `spent` what the runs on them have cost, in Z3's resources.
@@ -126,7 +126,7 @@ class Invented:
         """Only what the stand-ins need: values to change, send back, test or compute with, and messages to edit."""
         agents = self.graph.agents
         writes = [write for agent in agents for write in agent.writes]
-        needed = {write.channel for write in writes if isinstance(write.shape, Echo)}
+        needed = {write.channel for write in writes if isinstance(write.shape, WriteBack)}
         needed.update(name for write in writes if write.formula for name in channels_in(write.formula))
         # Then the writes are varied through the inputs that they are computed from.
         computed = all(write.formula for write in writes if write.channel == conflict.channel)
@@ -146,9 +146,9 @@ class Invented:
                 continue
             elif self._variation and name not in self._given and (name == conflict.channel or name in needed):
                 value, self.made_up = self._sample(channel, channel.held, "input"), True
-                # An echo brings back the old value under a key that another task sets.
-                echoes = [w.shape.extra for w in writes if w.channel == name and isinstance(w.shape, Echo)]
-                keys = [key for extra in echoes if type(extra) is dict for key in extra]
+                # A write-back brings back the old value under a key that another task sets.
+                write_backs = [w.shape.extra for w in writes if w.channel == name and isinstance(w.shape, WriteBack)]
+                keys = [key for extra in write_backs if type(extra) is dict for key in extra]
                 if keys and type(value) is dict and value:
                     value = dict.fromkeys(keys, next(iter(value.values())))
             elif name in needed and channel.initial in (EMPTY, OPAQUE):
@@ -194,7 +194,7 @@ def _messages(template: Any, label: str) -> Any:
 def _held_messages(channel: Channel, writes: Sequence[Write]) -> list[Any]:
     own = [write for write in writes if write.channel == channel.name]
     ids = [m["id"] for w in own for m in _messages(added_by(channel, w), "") or () if isinstance(m, dict) and "id" in m]
-    ids += [_HELD_ID] * any(isinstance(write.shape, Echo) for write in own)
+    ids += [_HELD_ID] * any(isinstance(write.shape, WriteBack) for write in own)
     return [{"role": "human", "content": "input", "id": id_} for id_ in dict.fromkeys(ids) if id_ != REMOVE_ALL]
 
 
@@ -219,8 +219,8 @@ def telling_values(
         held = functools.reduce(lambda s, a: call(reducer, s, a), start) if start else EMPTY
         for step in steps:
             made = {
-                p.key: call(echoed, held, values[p.key])
-                if isinstance(p.write.shape, Echo) and held is not EMPTY
+                p.key: call(written_back, held, values[p.key])
+                if isinstance(p.write.shape, WriteBack) and held is not EMPTY
                 else values[p.key]
                 for p in step
             }

@@ -11,8 +11,8 @@ from types import ModuleType
 from typing import Any
 
 from lockstep_smt.load.frameworks import FRAMEWORKS
-from lockstep_smt.load.python.build_sites import recorded
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
+from lockstep_smt.load.stopping.build_sites import recorded
 from lockstep_smt.support.monkeypatch import patched
 
 _FRAMEWORKS = {module: row for row in FRAMEWORKS for module in row.entry_points}

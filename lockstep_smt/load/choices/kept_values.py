@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from lockstep_smt.load.python.detours import targets_of
-from lockstep_smt.load.python.projects import is_users, shown_path
-from lockstep_smt.load.python.wiring_choices import Choice, condition_of, node_of, value_in
+from lockstep_smt.load.choices.wiring import Choice, condition_of, node_of, value_in
+from lockstep_smt.load.repository.projects import is_users, shown_path
+from lockstep_smt.load.stopping.detours import targets_of
 from lockstep_smt.load.stubs.stand_ins import ARGUMENT, CHAT_MODEL, Uses, is_stub
 from lockstep_smt.notation.source import own_nodes
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from lockstep_smt.load.python.notebooks import source_of
+from lockstep_smt.load.repository.notebooks import source_of
 from lockstep_smt.notation.source import statements_in, syntax_tree
 from lockstep_smt.support.errors import InputError
 

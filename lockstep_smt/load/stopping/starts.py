@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple, NoReturn
 
-from lockstep_smt.load.python.entry_points import intercepted
-from lockstep_smt.load.python.projects import is_users, shown_path
+from lockstep_smt.load.repository.projects import is_users, shown_path
+from lockstep_smt.load.stopping.entry_points import intercepted
 from lockstep_smt.support.errors import InputError, OutOfTime
 
 # How long the load may go on after another thread has tried to start a graph, before it is taken to wait for that.

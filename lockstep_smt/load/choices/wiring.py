@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from langgraph.graph import StateGraph
 
-from lockstep_smt.load.python.detours import targets_of
-from lockstep_smt.load.python.projects import is_users, shown_path
+from lockstep_smt.load.langgraph.wiring import WIRING_METHODS
+from lockstep_smt.load.repository.projects import is_users, shown_path
+from lockstep_smt.load.stopping.detours import targets_of
 from lockstep_smt.load.stubs.stand_ins import Uses, is_stub
 from lockstep_smt.notation.source import own_nodes, statements_around, syntax_tree
 from lockstep_smt.support.monkeypatch import patched
 
-WIRING_METHODS = ("add_node", "add_edge", "add_conditional_edges", "add_sequence", "set_entry_point")
 _DECIDING = (ast.Compare, ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.comprehension, ast.JoinedStr)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

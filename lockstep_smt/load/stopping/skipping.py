@@ -13,11 +13,11 @@ from typing import Any
 
 from langgraph.graph import StateGraph
 
-from lockstep_smt.load.python.detours import Detours
-from lockstep_smt.load.python.projects import is_users, own_modules, shown_path
-from lockstep_smt.load.python.reach import is_own_function
-from lockstep_smt.load.python.stopping import Start
-from lockstep_smt.load.python.wiring_choices import WIRING_METHODS
+from lockstep_smt.load.langgraph.wiring import WIRING_METHODS
+from lockstep_smt.load.reach import is_own_function
+from lockstep_smt.load.repository.projects import is_users, own_modules, shown_path
+from lockstep_smt.load.stopping.detours import Detours
+from lockstep_smt.load.stopping.starts import Start
 from lockstep_smt.load.stubs.stand_ins import CHAT_MODEL, Stub, Uses, is_named_like_a_model
 from lockstep_smt.model.graph import Location
 from lockstep_smt.notation.source import statements_around

@@ -5,7 +5,7 @@ import sys
 import traceback
 from typing import Any
 
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.graph import Location
 
 # The object is held so that its id stays its own.

@@ -10,7 +10,7 @@ from langchain_core.runnables import Runnable
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
-from lockstep_smt.load.python.projects import is_users
+from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.load.stubs.stand_ins import is_stub
 
 _MOST_OBJECTS = 20_000

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from lockstep_smt.load.python.projects import folders_above, shown_path
+from lockstep_smt.load.repository.projects import folders_above, shown_path
 
 _NAMES = (".venv", "venv", "env", ".env")
 _THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"

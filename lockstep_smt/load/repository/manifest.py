@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from lockstep_smt.load.python.projects import MANIFEST, folders_above, search_path, shown_path
 from lockstep_smt.load.references import split_reference
+from lockstep_smt.load.repository.projects import MANIFEST, folders_above, search_path, shown_path
 from lockstep_smt.support.documents import parse
 from lockstep_smt.support.errors import InputError
 from lockstep_smt.support.files import read_text

@@ -17,7 +17,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from lockstep_smt.load.discovery.scopes import is_main_guard
-from lockstep_smt.load.python.notebooks import source_of
+from lockstep_smt.load.repository.notebooks import source_of
 from lockstep_smt.support.monkeypatch import patched
 
 Position = tuple[int, int]

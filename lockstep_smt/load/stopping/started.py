@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from lockstep_smt.load.python.stopping import Call
+from lockstep_smt.load.stopping.starts import Call
 from lockstep_smt.notation.source import statements_around
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)

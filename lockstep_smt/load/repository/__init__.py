@@ -1,0 +1,1 @@
+"""What a project's folder holds: its layout, manifest, notebooks and virtual environment."""
