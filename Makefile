@@ -17,13 +17,13 @@ demo: $(VENV)/.installed
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
 # Z3 takes and frees large blocks for every query. With glibc's default limits, each is a fresh set of page faults.
-test test-oldest test-newest: export MALLOC_MMAP_THRESHOLD_ = 268435456
-test test-oldest test-newest: export MALLOC_TRIM_THRESHOLD_ = 268435456
+test test-slow test-oldest test-newest: export MALLOC_MMAP_THRESHOLD_ = 268435456
+test test-slow test-oldest test-newest: export MALLOC_TRIM_THRESHOLD_ = 268435456
 test: $(VENV)/.installed
-	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow and not exhaustive"
 
 test-slow: $(VENV)/.installed
-	$(BIN)/python -m pytest -q -n auto --dist worksteal -m slow
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "slow or exhaustive"
 
 # The two ends of the declared range.
 NEWEST_PYTHON ?= 3.14
@@ -40,10 +40,10 @@ $(VENV)-newest/.installed: pyproject.toml | $(VENV)/.installed
 	touch $@
 
 test-oldest: $(VENV)-oldest/.installed
-	$(<D)/bin/python -m pytest -q -n auto --dist worksteal -m "not slow and not latest"
+	$(<D)/bin/python -m pytest -q -n auto --dist worksteal -m "not exhaustive and not latest"
 
 test-newest: $(VENV)-newest/.installed
-	$(<D)/bin/python -m pytest -q -n auto --dist worksteal -m "not slow"
+	$(<D)/bin/python -m pytest -q -n auto --dist worksteal -m "not exhaustive"
 
 # The frameworks are large and their pins conflict, so each gets an environment of its own.
 FRAMEWORKS ?= adk autogen crewai langchain openai-agents

@@ -159,6 +159,7 @@ def test_a_long_report_is_cut_to_the_limit(api, comment):
 
 
 @pytest.mark.parametrize(("refusal", "level"), [(403, "notice"), (500, "warning"), (302, "warning")])
+@pytest.mark.slow
 def test_a_refused_comment_is_only_remarked_on(api, comment, capsys, refusal, level):
     api.refusal = refusal
     comment("report")

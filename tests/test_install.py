@@ -40,7 +40,7 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("requirement", [wheel, git_url])
 def test_an_installed_copy_proves_an_example(tmp_path, requirement):
     source, site = tmp_path / "source", tmp_path / "site"

@@ -96,6 +96,10 @@ class Target:
             raise InputError(f"{self} builds several graphs; name one: {', '.join(names)}")
         return Target.parse(names[0]) if names else None
 
+    def too_slow_to_load(self) -> InputError:
+        advice = "if it does finish, raise load_timeout under [tool.lockstep-smt] in pyproject.toml"
+        return InputError(f"cannot load {self}: it took more than {self.config.load_timeout:g} s; {advice}")
+
     def only_graph(self) -> "Target":
         first, *others = graphs = self.graphs()
         if others:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lockstep_smt.load.langgraph.known import reading_langgraph
 from lockstep_smt.load.langgraph.wiring import Wiring
-from lockstep_smt.load.python.loading import loaded_graph
+from lockstep_smt.load.python.loading import Loaded, loaded_graph
 from lockstep_smt.load.repository.environments import environment_for, use
 from lockstep_smt.load.secrets.held_output import held_output
 from lockstep_smt.load.secrets.redaction import Redactor, redacting_errors
@@ -21,6 +21,7 @@ from lockstep_smt.model.results import Finding
 from lockstep_smt.operations.proving import live, prove, python_target
 from lockstep_smt.stored.exploration import Failure, departure_from, read_failure
 from lockstep_smt.support.errors import InputError, OutOfTime, Undecided
+from lockstep_smt.support.limits import time_limit
 from lockstep_smt.support.processes import ChildFailed, isolated
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def _in_child(source: Any, timeout: float | None, work: Callable[["Subject"], It
 
             subject = Subject(source, scratch)
             with subject.files_apart():
-                loaded = stack.enter_context(loaded_graph(source)) if isinstance(source, Target) else live(source)
+                loaded = _loaded(source, stack) if isinstance(source, Target) else live(source)
             if not isinstance(loaded.wiring, Wiring):
                 raise InputError(_NOT_LANGGRAPH.format(subject.name))
             yield from work(subject)
@@ -127,6 +128,14 @@ def _in_child(source: Any, timeout: float | None, work: Callable[["Subject"], It
             yield from isolated(produce, timeout)
         except ChildFailed as failure:
             raise Undecided(f"the exploration stopped: {failure}") from None
+
+
+def _loaded(target: Target, stack: contextlib.ExitStack) -> Loaded:
+    try:
+        with time_limit(target.config.load_timeout):
+            return stack.enter_context(loaded_graph(target))
+    except OutOfTime:
+        raise target.too_slow_to_load() from None
 
 
 def _is_json(value: Any) -> bool:

@@ -112,8 +112,7 @@ def in_child(
         except OutOfTime:
             if left is not None and left < load_timeout:
                 raise too_slow from None
-            advice = "if it does finish, raise load_timeout under [tool.lockstep-smt] in pyproject.toml"
-            raise InputError(f"cannot load {target}: it took more than {load_timeout:g} s; {advice}") from None
+            raise target.too_slow_to_load() from None
         except ChildFailed as failure:
             raise InputError(f"cannot load {target}: {failure}") from None
         try:

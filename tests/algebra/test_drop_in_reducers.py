@@ -34,6 +34,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("name", "function", "type_"), CASES, ids=[f"{name} {type_}" for name, _, type_ in CASES])
+@pytest.mark.sampled(2)
 def test_each_is_proved(name, function, type_):
     report = prove_reducer(function, type=type_, laws=["order_independent"])
     law = report.laws["order_independent"]

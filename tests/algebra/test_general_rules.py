@@ -211,6 +211,7 @@ def test_ordinary_spellings_are_proved():
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "examples/crdts").glob("*.py")), ids=lambda file: file.stem)
+@pytest.mark.sampled(3)
 def test_the_gallery_is_proved_and_confirmed(file):
     for report in prove_reducers(str(file), laws=JOIN_LAWS, confirm=True):
         _, agreed, _, asked = report.confirmation.split()

@@ -46,6 +46,7 @@ def statuses(name, folder, laws):
     return {law: result.status for law, result in report.laws.items()}
 
 
+@pytest.mark.slow
 def test_no_label_is_contradicted_and_most_laws_are_decided():
     decided = []
     for name, labels in LABELS.items():
@@ -60,6 +61,7 @@ def test_no_label_is_contradicted_and_most_laws_are_decided():
 
 
 @pytest.mark.parametrize("bare", [False, True], ids=["no annotations", "bare list, dict and Any"])
+@pytest.mark.slow
 def test_false_laws_are_refuted_without_precise_types(tmp_path, bare):
     write_stripped(tmp_path, bare)
     names = [name for name, labels in LABELS.items() if labels["order_independent"] is False]

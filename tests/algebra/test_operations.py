@@ -202,6 +202,7 @@ def test_on_known_shapes(code):
 
 
 @pytest.mark.parametrize("code", [c for c in EXACT + LOOSE if re.search(r"\b(xs|p|d|c|pairs|groups)\b", c)])
+@pytest.mark.sampled(2)
 def test_in_the_form_for_any_size(code):
     for seed in range(SAMPLES):
         check(code, True, seed)

@@ -43,7 +43,7 @@ def test_only_the_solver_finds_a_computed_threshold():
     assert breaks_order(capped, law)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_only_the_solver_finds_a_float_that_rounds_away(monkeypatch):
     def negligible(held: float, update: float) -> float:
         return update if update > 0.0 and update + 1000.0 == 1000.0 else held
@@ -117,7 +117,7 @@ def test_a_partial_has_its_arguments(size, status):
 
 
 @pytest.mark.parametrize("type_", [None, list[AnyMessage]])
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_add_messages(type_):
     assert breaks_order(add_messages, decide(add_messages, type_))
 

@@ -17,7 +17,7 @@ UNDECIDED = {"sequences.py:insert_sorted": {"order_independent", "commutative", 
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_laws_are_decided_as_labelled(name, monkeypatch):
     monkeypatch.setattr(conditions, "weakenings", lambda *_: ())
     labels = {law: label for law, label in CASES[name]["laws"].items() if law not in UNDECIDED.get(name, ())}

@@ -31,13 +31,13 @@ def is_proved(target, limit=proving.LIMIT):
     return level is not None and induction.proves(LAW, target.function, level, "")
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("file", "floor"), PROVED_AT_LEAST.items())
 def test_most_safe_ones_are_proved(file, floor):
     assert sum(map(is_proved, reducer_targets(file, FOLDER))) >= floor
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_no_unsafe_one_is_proved():
     targets = reducer_targets("unsafe.py", FOLDER)
     assert len(targets) == 70

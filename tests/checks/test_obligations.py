@@ -34,6 +34,7 @@ def confirmed(obligations):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(4)
 def test_labelled_spec(name):
     result = lockstep_smt.prove(CASES[name]["spec"], obligations=True)
     assert result.verdict == CASES[name]["verdict"]

@@ -42,7 +42,7 @@ def test_report(cli, name):
     assert f"{verdict}: examples/{name}: " in ran.out
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_demo_passes_and_leaves_nothing_behind(workspace):
     scratch = workspace / "scratch"
     scratch.mkdir()

@@ -3,6 +3,8 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 AGENT = """\
 import operator
 from typing import Annotated, TypedDict
@@ -30,6 +32,7 @@ graph = builder.compile()
 """
 
 
+@pytest.mark.slow
 def test_a_green_run_keeps_the_append_parallel_and_catches_the_next_race(cli):
     agent = Path("agent.py")
     agent.write_text(AGENT)

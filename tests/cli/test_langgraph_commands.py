@@ -87,6 +87,7 @@ def test_a_collision_shows_the_exception(cli):
 
 @pytest.mark.parametrize("source", [SOURCE, NESTED], ids=["flat", "nested"])
 @pytest.mark.parametrize("semantics", ["superstep", "interleaving"])
+@pytest.mark.sampled(4)
 def test_a_counterexample_replays_until_the_graph_is_fixed(cli, monkeypatch, source, semantics):
     write(source)
     Path("out").mkdir()
@@ -108,6 +109,7 @@ def test_a_counterexample_replays_until_the_graph_is_fixed(cli, monkeypatch, sou
     [(SOURCE, ()), (COLLIDING, ()), (SOURCE, ("--semantics", "interleaving"))],
     ids=["order", "collision", "interleaving"],
 )
+@pytest.mark.sampled(2)
 def test_the_pytest_file_fails_until_the_graph_is_fixed(cli, workspace, source, options):
     write(source)
     Path("checks").mkdir()
@@ -173,6 +175,7 @@ graph.add_conditional_edges("a", tools_condition)
 """
 
 
+@pytest.mark.slow
 def test_fix_finds_the_projects_target_and_names_the_race_that_it_leaves(cli):
     Path("mixed.py").write_text(MIXED)
     Path("langgraph.json").write_text('{"graphs": {"main": "mixed.py:graph"}}')

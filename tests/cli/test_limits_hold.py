@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SWALLOWING = """
 import time
 def retry(held: list[str], update: list[str]):
@@ -43,6 +45,7 @@ def test_a_reducer_that_swallows_every_exception():
     assert prove("spec.json", "--timeout", "1").returncode == 3
 
 
+@pytest.mark.slow
 def test_nodes_from_a_set_give_one_report():
     Path("app.py").write_text(FROM_A_SET)
     first, second = (prove("app.py:graph", seed=seed) for seed in "12")

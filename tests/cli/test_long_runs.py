@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")]
+pytestmark = [pytest.mark.exhaustive, pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")]
 
 GRAPHS = Path(__file__).parents[1] / "cases" / "graphs"
 SPECS = ["examples/support_desk.json", "missing.json", "examples/deadlock.json", "examples/research_loop.yaml"]

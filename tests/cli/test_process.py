@@ -21,7 +21,7 @@ def test_help_imports_nothing_heavy(spawn):
     assert not imported & {"z3", "pydantic", "networkx", "rich", "langgraph", "lockstep_smt.api"}
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_same_bytes_under_any_hash_seed(spawn, monkeypatch):
     agents = [{"name": name, "reads": ["seen"], "writes": ["out", {"seen": [name, name * 2]}]} for name in "abc"]
     Path("sets.json").write_text(json.dumps({"channels": {"seen": {"reducer": "union"}}, "agents": agents}))

@@ -79,6 +79,7 @@ def test_a_file_names_its_own_public_reducers(cli):
         ("r.py --timeout 0", 2),
     ],
 )
+@pytest.mark.sampled(2)
 def test_exit_status(cli, arguments, status):
     ran = cli("reducer", *arguments.split())
     assert ran.status == status, ran.err
@@ -108,6 +109,7 @@ def test_unknown_shows_the_line_and_what_to_try(cli):
         ("import time; time.sleep(60)", 3, "importing it took more than 1 s"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_a_bad_import_does_not_stop_the_other_targets(cli, source, status, message):
     Path("bad.py").write_text(source)
     ran = cli("reducer", "bad.py", "r.py:total", "--json", "--timeout", "1", *ORDER)

@@ -24,6 +24,7 @@ def matches(shown, actual):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.latest
+@pytest.mark.sampled(4)
 def test_transcripts(cli, page):
     status = None
 

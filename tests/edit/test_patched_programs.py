@@ -45,7 +45,7 @@ def test_four_in_five_are_patched() -> None:
     assert len(RACY.keys() - NO_PATCH) >= 0.8 * len(RACY)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", RACY)
 def test_a_patch_gives_one_result_with_the_same_nodes(name, tmp_path, monkeypatch) -> None:
     original, label = RACY[name]

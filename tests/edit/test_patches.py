@@ -139,6 +139,7 @@ STYLES = {
 
 
 @pytest.mark.parametrize("style", STYLES)
+@pytest.mark.sampled(7)
 def test_style_is_kept(style: str) -> None:
     before, after = STYLES[style]
     Path("styled.py").write_text(HEAD + before + TAIL, "utf-8")
@@ -174,7 +175,7 @@ def test_edges_in_another_module() -> None:
     ],
     ids=["computed", "added twice", "helper of two graphs"],
 )
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_edits_are_printed_where_no_patch_is_safe(edges: str) -> None:
     Path("loose.py").write_text(HEAD + edges + TAIL)
     command = [sys.executable, "-m", "lockstep_smt", "fix", "loose.py:graph", "-o", "fix.patch"]

@@ -185,7 +185,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", RACY)
 def test_a_hidden_race_is_not_proved(name, tmp_path, monkeypatch):
     for path in (CASES / f"{name}.py", *CASES.glob("helper_*.py")):
@@ -195,6 +195,7 @@ def test_a_hidden_race_is_not_proved(name, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("source", SAFE.values(), ids=SAFE)
+@pytest.mark.sampled(6)
 def test_harmless_uses_are_proved(source, tmp_path, monkeypatch):
     (tmp_path / "app.py").write_text(dedent(source) + GRAPH)
     (tmp_path / "helper_late.py").write_text(LATE)

@@ -334,6 +334,7 @@ def _project(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", TWINS)
+@pytest.mark.sampled(10)
 def test_only_the_safe_twin_is_proved(name):
     code, safe, racy = TWINS[name]
     result = verdict_of(code, safe)

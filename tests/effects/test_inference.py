@@ -485,6 +485,7 @@ for kind in (Record, Model):
 
 
 @pytest.mark.parametrize(("node", "beside", "parts", "verdict"), CASES)
+@pytest.mark.sampled(9)
 def test_verdict_agrees_with_langgraph(node, beside, parts, verdict):
     found = lockstep_smt.prove(build(node, beside, **parts), fix=False)
     assert really_diverges(node, beside, **parts) == (verdict != "confluent")

@@ -109,6 +109,7 @@ def graphs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("body", SHOWN + HIDDEN)
+@pytest.mark.sampled(5)
 def test_a_merge_diverges_where_its_key_order_shows(graphs, body):
     graph, varies = graphs(body)
     assert varies == (body in SHOWN)

@@ -30,6 +30,7 @@ def test_every_graph_has_a_label():
 
 
 @pytest.mark.parametrize("name", LABELS)
+@pytest.mark.sampled(4)
 def test_result_matches_the_label(name, monkeypatch):
     label, result = LABELS[name], lockstep_smt.prove(load(name, monkeypatch), fix=False)
     errors = [finding for finding in result.findings if finding.severity == "error"]

@@ -31,13 +31,14 @@ def result_of(file, monkeypatch):
 
 
 @pytest.mark.parametrize(("file", "label"), LABELLED)
+@pytest.mark.sampled(10)
 def test_the_verdict_matches_the_label(file, label, monkeypatch):
     skip_if_unsupported(file)
     result = result_of(file, monkeypatch)
     assert result.verdict in (label["verdict"], *label.get("or", ())), [each.message for each in result.findings]
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_everyday_programs_are_never_wrongly_proved(monkeypatch):
     labels = json.loads((CASES / "everyday" / "labels.json").read_text(encoding="utf-8"))
     verdicts = {name: result_of(CASES / "everyday" / f"{name}.py", monkeypatch).verdict for name in labels}

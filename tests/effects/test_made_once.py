@@ -111,5 +111,6 @@ def test_a_client_that_is_made_on_first_use_is_no_race(source, tmp_path):
 
 
 @pytest.mark.parametrize("source", RACY.values(), ids=RACY)
+@pytest.mark.sampled(2)
 def test_it_can_show_who_came_first(source, tmp_path):
     assert verdict_of(source, tmp_path) != "confluent"

@@ -42,6 +42,7 @@ def test_sends_from_a_literal_list_are_separate_tasks():
     assert lockstep_smt.prove(builder.compile(), fix=False).verdict == "divergent"
 
 
+@pytest.mark.slow
 def test_no_false_proofs_and_few_other_faults():
     outcomes = [check(seed) for seed in range(60)]
     assert [outcome for outcome in outcomes if outcome.fault in ("false proof", "crash")] == []
@@ -50,6 +51,7 @@ def test_no_false_proofs_and_few_other_faults():
 
 
 @pytest.mark.parametrize("seed", range(15))
+@pytest.mark.sampled(3)
 def test_any_scheduler_is_stricter(seed, tmp_path):
     (path := tmp_path / "graph.py").write_text(random_graph(seed))
     graph = runpy.run_path(str(path))["graph"]

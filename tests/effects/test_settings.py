@@ -107,7 +107,7 @@ SWITCHES = [
 ]
 
 
-@pytest.mark.slow
+@pytest.mark.sampled(6)
 @pytest.mark.parametrize(("setup", "switch"), SWITCHES)
 def test_a_switch_that_is_off_here_may_be_on(verdict, setup, switch):
     assert switched(verdict, setup, switch) == "divergent"
@@ -153,7 +153,7 @@ CHOICES = [
 ]
 
 
-@pytest.mark.slow
+@pytest.mark.sampled(6)
 @pytest.mark.parametrize(("setup", "use"), CHOICES)
 def test_code_that_loading_did_not_choose_is_not_proved(verdict, setup, use):
     left, right = (f"{{{key!r}: {use.format(repr(key))}}}" for key in ("left", "right"))
@@ -171,7 +171,7 @@ def proved(case, folder):
     return lockstep_smt.prove(f"{folder}/app.py:{target}", stub_missing=case.parent.name != "settings", fix=False)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.usefixtures("verdict")
 @pytest.mark.parametrize("case", RACY, ids=lambda case: case.stem)
 def test_a_race_that_is_only_switched_off_here_is_not_proved(case, tmp_path):
@@ -180,7 +180,7 @@ def test_a_race_that_is_only_switched_off_here_is_not_proved(case, tmp_path):
     assert result.verdict != "confluent" or any("`deps` at its default" in each for each in result.assumptions)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.usefixtures("verdict")
 def test_settings_leave_the_constants_beside_them_alone(tmp_path):
     unproved = [case.stem for case in SAFE if proved(case, tmp_path).verdict != "confluent"]

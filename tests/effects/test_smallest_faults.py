@@ -143,6 +143,7 @@ def test_it_is_proved(name):
     assert lockstep_smt.prove(graph_of(HEAD + dedent(SAFE[name])), fix=False).verdict == "confluent"
 
 
+@pytest.mark.slow
 def test_a_tool_node_is_understood_when_it_is_the_first_thing_read():
     Path("app.py").write_text(
         "from langgraph.graph import *\nfrom langgraph.prebuilt import ToolNode\n"

@@ -17,6 +17,7 @@ BOTH_WAYS = [InOrder(), InOrder(backwards=True)]
 
 
 @pytest.mark.parametrize("name", LABELS)
+@pytest.mark.sampled(10)
 def test_labelled_programs_stay_within_their_footprints(name):
     path = FOLDER / f"{name}.py"
     traces = traces_of(path, [LABELS[name]["input"]], BOTH_WAYS)
@@ -25,6 +26,7 @@ def test_labelled_programs_stay_within_their_footprints(name):
 
 
 @pytest.mark.parametrize("seed", range(36))
+@pytest.mark.sampled(10)
 def test_generated_programs_stay_within_their_footprints_and_no_race_is_proved(seed, tmp_path):
     path = tmp_path / f"program_{seed}.py"
     path.write_text(random_program(seed))

@@ -43,6 +43,7 @@ def end_of(module):
 
 
 @pytest.mark.parametrize("source", cases("graphs.txt"))
+@pytest.mark.sampled(9)
 def test_a_graph_that_varies_or_raises_is_not_proved(load, source):
     module = load(source)
     assert lockstep_smt.prove(module.graph, fix=False).verdict != "confluent"
@@ -54,6 +55,7 @@ def test_a_graph_that_varies_or_raises_is_not_proved(load, source):
 
 
 @pytest.mark.parametrize("source", cases("reducers.txt"))
+@pytest.mark.sampled(3)
 def test_a_reducer_that_breaks_the_law_is_not_proved(load, source):
     module = load(source)
 

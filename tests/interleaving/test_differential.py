@@ -15,6 +15,7 @@ from tests.oracle.random_specs import random_spec
 
 
 @pytest.mark.parametrize("seed", range(150))
+@pytest.mark.sampled(4)
 def test_prover_agrees_with_enumerator(seed: int) -> None:
     referee = Referee(random_spec(seed))
     for mode in modes_for(seed):

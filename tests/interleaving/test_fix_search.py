@@ -47,6 +47,7 @@ def test_twenty_dense_agents_get_a_proved_optimum() -> None:
     assert (len(fix.orderings), fix.optimal) == (10, True)
 
 
+@pytest.mark.slow
 def test_two_hundred_dense_agents_beat_a_line_and_report_the_gap() -> None:
     spec = json.loads((SPECS / "dense_200.json").read_text())
     fix = prove(spec).fix

@@ -221,14 +221,14 @@ def test_rounding_among_many_literals() -> None:
     assert prove(spec(*writers(*(n / 10 for n in range(30))), x=FLOATS), fix=False).verdict == "divergent"
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_rounding_in_a_loop() -> None:
     assert verdict(spec(*looping(*writers(0.5, 1.0)), x=FLOATS | {"initial": 2.0**52 - 15})) == "divergent"
     # From zero, that takes some 10**15 iterations.
     assert verdict(spec(*looping(*writers(0.5, 1.0)), x=FLOATS)) == "unknown"
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_fix_also_orders_a_race_that_stands_in_the_way_of_the_proof() -> None:
     router = agent("router", routes={"left": ["w0"], "right": ["w1"]})
     judge = agent("judge", after=["w0", "w1"], routes={"again": ["w0", "w1"], "done": []})

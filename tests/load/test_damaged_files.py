@@ -4,6 +4,7 @@ import lockstep_smt
 from tests.soak.readers import KINDS, check
 
 
+@pytest.mark.slow
 def test_damaged_files_get_a_result_or_a_clear_refusal():
     outcomes = [check(seed) for seed in range(25 * len(KINDS))]
     assert [fault for _, _, fault in outcomes if fault] == []

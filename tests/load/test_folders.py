@@ -65,6 +65,7 @@ def snapshot():
 
 
 @pytest.mark.parametrize("name", LABELS)
+@pytest.mark.sampled(6)
 def test_the_shapes_of_real_projects(name, prove):
     folder, target = name.split()
     shutil.copytree(PROJECTS / folder, ".", dirs_exist_ok=True)
@@ -74,6 +75,7 @@ def test_the_shapes_of_real_projects(name, prove):
     assert snapshot() == before
 
 
+@pytest.mark.slow
 def test_each_name_can_be_passed_back_and_subgraphs_stay_under_their_parents(prove):
     app(RACY, "inner.py")
     app(
@@ -215,6 +217,7 @@ def test_an_argument_with_a_say_is_asked_for(choice):
         ),
     ],
 )
+@pytest.mark.sampled(5)
 def test_the_defaults_of_an_object_that_stands_for_an_argument_prove_nothing(wiring, verdict):
     app(
         "import dataclasses\n@dataclasses.dataclass\nclass Deps:\n    wide: bool = False\n"
@@ -407,6 +410,7 @@ def test_a_subpackage_named_like_a_dependency_does_not_hide_it():
         "def read(name):\n    try: return open(name).read()\n    except OSError: return ''\nKEYS = read('keys.txt')",
     ],
 )
+@pytest.mark.sampled(2)
 def test_what_is_empty_only_in_these_surroundings_may_hold_anything(setting):
     app(f"import json\n{setting}" + RACY.replace("[name]}", "[name] if KEYS else []}"))
     assert lockstep_smt.prove("app.py:graph", fix=False).verdict == "divergent"

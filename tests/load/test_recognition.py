@@ -98,6 +98,7 @@ def test_a_spec_has_no_framework():
 
 @pytest.mark.parametrize("nested", [False, True])
 @pytest.mark.parametrize("reason", CHANGES)
+@pytest.mark.sampled(2)
 def test_a_changed_graph_is_unknown(reason, nested):
     graph = inner = builder(answer).compile()
     if nested:

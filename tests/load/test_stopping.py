@@ -79,6 +79,7 @@ def nodes(target="app.py:graph", stub=False):
         "from langgraph.func import entrypoint\nentrypoint()(a).invoke(1)",
     ],
 )
+@pytest.mark.sampled(3)
 def test_nothing_runs_from_the_start_on(start):
     app(f"{GRAPH}{start}\nmark()\n")
     assert nodes() == ["a", "b"]

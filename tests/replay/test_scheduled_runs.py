@@ -182,6 +182,7 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.sampled(3)
 def test_schedules_reach_exactly_the_possible_results_and_repeat(name, program):
     possible, source = PROGRAMS[name]
     loaded = program(source)
@@ -236,7 +237,7 @@ def test_an_error_in_loading_is_raised(program):
         run(program("1 / 0"), {}, InOrder())
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", LABELS)
 def test_labelled_races_show_and_their_twins_do_not(name):
     loaded, label = Program(FOLDER / f"{name}.py"), LABELS[name]

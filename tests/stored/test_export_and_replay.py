@@ -18,7 +18,7 @@ def summary(result):
     return result.verdict, sorted((each.kind, each.channel or "") for each in findings)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("file", sorted(CASES.glob("*.py")), ids=lambda file: file.stem)
 def test_a_labelled_graph(file, tmp_path, monkeypatch):
     skip_if_unsupported(file)

@@ -31,6 +31,7 @@ def compared(seed):
 
 
 @pytest.mark.parametrize("block", range(3))
+@pytest.mark.slow
 def test_verdicts_agree_with_running_every_order(block):
     for seed in range(40 * block, 40 * block + 40):
         truth, verdict, open_ = compared(seed) or (False, "confluent", False)

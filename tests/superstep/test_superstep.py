@@ -40,6 +40,7 @@ def verdict(graph: Graph, **options) -> str:
 
 
 @pytest.mark.parametrize("block", range(4))
+@pytest.mark.sampled(3)
 def test_pairs_cover_every_step_that_the_interpreter_reaches(block):
     for seed in range(50 * block, 50 * block + 50):
         graph = random_wiring(seed)
@@ -290,7 +291,7 @@ LARGE = {
 }
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", LARGE)
 def test_large_graphs_are_decided(name):
     build, expected = LARGE[name]

@@ -323,6 +323,7 @@ TREES = [{}, {"a": 1}, {"a": 2}, {"b": 1}, {"a": {"x": 1}}, {"a": {"y": 1}}, {"a
 
 
 @pytest.mark.parametrize("function", [recursive, first_inside])
+@pytest.mark.slow
 def test_a_deep_merge_is_decided_by_paths(function):
     channel = merged_by(function, types.DictOf(types.ANY, types.ANY))
     for one, other in itertools.combinations(TREES, 2):

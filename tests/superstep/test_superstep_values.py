@@ -58,6 +58,7 @@ def random_case(seed):
 
 
 @pytest.mark.parametrize("block", range(4))
+@pytest.mark.sampled(2)
 def test_two_conditional_writes_collide_exactly_if_some_input_makes_both_happen(block):
     for seed in range(100 * block, 100 * block + 100):
         spec, collides = random_case(seed)

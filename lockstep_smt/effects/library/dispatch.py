@@ -14,6 +14,7 @@ from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.values import MISSING, Value, constant, reference
 from lockstep_smt.effects.library import (  # noqa: F401  # They register their rules.
     built_graphs,
+    callables,
     concurrency,
     contexts,
     copies,
@@ -25,6 +26,7 @@ from lockstep_smt.effects.library import (  # noqa: F401  # They register their 
     local,
     mappings,
     objects,
+    process,
     reductions,
     rows,
     runnable_methods,
@@ -39,6 +41,7 @@ from lockstep_smt.effects.library.rules import CLOSURE_RULES, RULES
 from lockstep_smt.effects.library.scalars import scalar_method
 from lockstep_smt.effects.library.stateful import stateful
 from lockstep_smt.effects.library.table import Row, path_of
+from lockstep_smt.effects.library.untyped import untyped_method
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.code import member
 from lockstep_smt.effects.python.conditions import is_container
@@ -68,8 +71,6 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
     if obj.kind == "named":
         holder = reference(obj.parent, callee.deps) if obj.parent is not None else None
         if holder is not None and obj.key is not None:
-            from lockstep_smt.effects.library.untyped import untyped_method
-
             return untyped_method(vm, holder, str(obj.key), args)
         row = vm.table.row(obj.path)
         if (
@@ -84,7 +85,7 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
         return applied(vm, obj.path, row, callee if is_an_object or holds_things else None, args)
     real = obj.real
     if isinstance(real, functools._lru_cache_wrapper):
-        return objects.cached_call(vm, callee, args)
+        return callables.cached_call(vm, callee, args)
     if hasattr(real, "__wrapped__") and getattr(real, "__globals__", {}).get("__name__", "").startswith(_WARNING_ONLY):
         return vm.call(vm.world.adopt(real.__wrapped__), args)
     if (path := path_of(real)) in CLOSURE_RULES:
@@ -95,7 +96,7 @@ def function(vm: Machine, callee: Value, args: Args) -> Value:
         if path in RULES:
             return RULES[path](vm, args.after(callee))
         return (
-            objects.retried(vm, inner, args).on(run_held_code(vm, callee, vm.join(*args.values())))
+            callables.retried(vm, inner, args).on(run_held_code(vm, callee, vm.join(*args.values())))
             if row is not None and row.kind == "wrapper"
             else unlisted(vm, path, [inner, *args.values()])
         )

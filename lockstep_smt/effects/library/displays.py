@@ -20,7 +20,7 @@ from lockstep_smt.effects.domain.values import NONE, Ref, Value, constant, opaqu
 from lockstep_smt.effects.domain.world import LOGS
 from lockstep_smt.effects.library import files, rows
 from lockstep_smt.effects.library.row_limits import use_streams
-from lockstep_smt.effects.library.rules import needed, rule
+from lockstep_smt.effects.library.rules import RULES, needed, rule
 from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args, given
@@ -157,3 +157,10 @@ def _redirect(vm: Machine, args: Args) -> Value:
     finally:
         vm.catching = catching
     return vm.new(contextlib.nullcontext, Cell({0: target}))
+
+
+@rule("tqdm.{tqdm,std.tqdm,auto.tqdm,notebook.tqdm}", "rich.progress.track", flexible=True)
+def _progress(vm: Machine, args: Args) -> Value:
+    """Around an iterable, it gives the same items."""
+    items = args.get(0, "iterable")
+    return reference(vm.world.named("tqdm")) if items is None else RULES["builtins.iter"](vm, given(items))

@@ -14,6 +14,7 @@ from lockstep_smt.effects.domain.values import Value
 from lockstep_smt.effects.domain.world import ancestry
 from lockstep_smt.effects.python import tasks
 from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.fallback import doubting
 from lockstep_smt.effects.python.reading import inspect
 from lockstep_smt.load.stubs.stand_ins import given_to, is_stub
 
@@ -49,9 +50,8 @@ def held_by(vm: Machine, obj: Obj) -> list[Value]:
     is_function = obj.cls is runtime.FunctionType
     if obj.kind != "live" or vm.table.is_data(obj.real) or (is_function and not hasattr(obj.real, "__wrapped__")):
         return []
-    if (key := ("held code", obj)) not in vm.outlets:
-        vm.outlets[key] = list(_held(vm, obj.real))
-    return [value for value in map(vm.world.adopt, vm.outlets[key]) if value.refs]
+    held = vm.table.once("held code", obj.real, lambda: list(_held(vm, obj.real)))
+    return [value for value in map(vm.world.adopt, held) if value.refs]
 
 
 def given_at_loading(vm: Machine, obj: Obj) -> list[Value]:
@@ -62,7 +62,6 @@ def given_at_loading(vm: Machine, obj: Obj) -> list[Value]:
 
 def run_held_code(vm: Machine, holder: Value, given: Value) -> int:
     """The library may call any of it, on what it was `given` or on data of its own. Says what that depends on."""
-    from lockstep_smt.effects.python.fallback import doubting
 
     deps = 0
     for obj, held in ((ref.obj, held) for ref in holder.refs for held in held_by(vm, ref.obj)):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain.names import Obj
 from lockstep_smt.effects.domain.values import Value
-from lockstep_smt.effects.python.code import code_of
+from lockstep_smt.effects.python.code import code_of, own_members
 from lockstep_smt.load.stubs.stand_ins import given_to, stub_behind
 
 if TYPE_CHECKING:
@@ -28,8 +28,7 @@ def is_mapped(vm: Machine, method: runtime.FunctionType) -> bool:
 
 
 def functions_of(vm: Machine, cls: object) -> list[runtime.FunctionType]:
-    own = (held for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for held in vars(base).values())
-    inner = (getattr(held, "fget", None) or getattr(held, "__func__", held) for held in own)
+    inner = (getattr(held, "fget", None) or getattr(held, "__func__", held) for _, held in own_members(vm, cls))
     written = (each for each in inner if type(each) is runtime.FunctionType and vm.table.wraps_users(each))
     return [each for each in written if not each.__code__.co_filename.startswith("<")]
 

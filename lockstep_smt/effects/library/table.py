@@ -105,7 +105,7 @@ class Table:
             fnmatch.fnmatchcase(each, pattern) for pattern in self._methods for each in (name, name.removeprefix("a"))
         )
 
-    def _once(self, question: str, real: Any, answer: Callable[[], T]) -> T:
+    def once(self, question: str, real: Any, answer: Callable[[], T]) -> T:
         if (key := (question, id(real))) not in self._known:
             self._known[key] = real, answer()
         return cast(T, self._known[key][1])
@@ -121,7 +121,7 @@ class Table:
                     return row
             return None
 
-        return self._once("row", cls, find)
+        return self.once("row", cls, find)
 
     def is_users(self, real: Any) -> bool:
         def find() -> bool:
@@ -148,7 +148,7 @@ class Table:
             )
             return own and not (isinstance(real, type) and real.__name__ == "Stubbed")
 
-        return self._once("users", real, find)
+        return self.once("users", real, find)
 
     def wraps_users(self, real: Any) -> bool:
         return self.is_users(real) or (hasattr(real, "__wrapped__") and self.is_users(inspect.unwrap(real)))
@@ -165,11 +165,11 @@ class Table:
             row = self.row(path_of(real)) if isinstance(real, type) else None
             return row is not None and row.kind == "follow"
 
-        return self._once("followed", real, find)
+        return self.once("followed", real, find)
 
     def has_own_code(self, cls: Any) -> bool:
         """Whether the source of the class, or of one of its bases, is followed."""
-        return self._once("code", cls, lambda: any(map(self.is_followed, getattr(cls, "__mro__", ()))))
+        return self.once("code", cls, lambda: any(map(self.is_followed, getattr(cls, "__mro__", ()))))
 
     def is_record(self, cls: Any) -> bool:
         """Whether its instances hold their attributes, and no library does anything else with them."""
@@ -190,7 +190,7 @@ class Table:
                     )
             return dataclasses.is_dataclass(cls)
 
-        return self._once("record", cls, find)
+        return self.once("record", cls, find)
 
     def is_data(self, real: Any) -> bool:
         cls = type(real)

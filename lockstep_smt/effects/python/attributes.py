@@ -24,7 +24,7 @@ from lockstep_smt.effects.domain.values import (
     constant,
     reference,
 )
-from lockstep_smt.effects.python import changes, state_uses, variables
+from lockstep_smt.effects.python import changes, classes, state_uses, variables
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import member, user_method
 from lockstep_smt.effects.python.conditions import is_container, or_else
@@ -281,7 +281,6 @@ def place_of(vm: Machine, owner: Value, name: str) -> tuple[Value, Value] | None
 
 def assign(vm: Machine, owner: Value, name: str, value: Value | None) -> None:
     """With no value, the attribute is deleted."""
-    from lockstep_smt.effects.python import classes
 
     def one(part: Value) -> None:
         if not part.refs:
@@ -341,7 +340,6 @@ def super_of(vm: Machine, arguments: list[Value]) -> tuple[Value, type]:
 
 def _call_member(vm: Machine, receiver: Value, cls: Any, name: str, args: Args, after: type | None) -> Value:
     from lockstep_smt.effects.library import dispatch
-    from lockstep_smt.effects.python import classes
 
     base, held = member(cls, name, after) or (None, None)
     held = vm.host.method_behind(held)

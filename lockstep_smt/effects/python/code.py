@@ -128,3 +128,8 @@ def user_method(vm: Machine, cls: Any, name: str) -> bool:
         generated = type(function) is FunctionType and not vm.table.is_followed(function)
         vm.methods[key] = found is not None and callable(function) and vm.table.is_followed(found[0]) and not generated
     return vm.methods[key]
+
+
+def own_members(vm: Machine, cls: Any) -> list[tuple[str, Any]]:
+    """What the project's classes among its bases define."""
+    return [item for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for item in vars(base).items()]

@@ -9,21 +9,25 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.values import BOTTOM, MISSING, NONE, Const, Value, constant, deps_of, opaque
 from lockstep_smt.effects.python import (
+    attributes,
     changes,
     conditions,
     containers,
     functions,
     operators,
+    reflection,
     state_uses,
     subscripts,
     variables,
 )
 from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.attributes import required
 from lockstep_smt.effects.python.code import is_consumed_at_once
 from lockstep_smt.effects.python.iteration import elements, iterate, new_sequence
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.loops import for_each
 from lockstep_smt.effects.python.questions import ask
+from lockstep_smt.effects.python.tasks import awaited
 from lockstep_smt.effects.python.template_strings import template
 from lockstep_smt.model import types
 
@@ -62,7 +66,6 @@ def _named(vm: Machine, node: ast.NamedExpr) -> Value:
 
 @rule(ast.Attribute)
 def _attribute(vm: Machine, node: ast.Attribute) -> Value:
-    from lockstep_smt.effects.python.attributes import required
 
     return required(vm, vm.evaluate(node.value), node.attr)
 
@@ -342,7 +345,6 @@ def _lambda(vm: Machine, node: ast.Lambda) -> Value:
 
 @rule(ast.Await)
 def _await(vm: Machine, node: ast.Await) -> Value:
-    from lockstep_smt.effects.python.tasks import awaited
 
     return awaited(vm, vm.evaluate(node.value))
 
@@ -411,7 +413,6 @@ def _arguments(vm: Machine, node: ast.Call) -> Args:
 
 @rule(ast.Call)
 def _call(vm: Machine, node: ast.Call) -> Value:
-    from lockstep_smt.effects.python import attributes, reflection
 
     match node.func:
         case ast.Attribute(ast.Call(ast.Name("super")) as call, name):

@@ -24,7 +24,7 @@ from lockstep_smt.effects.domain.world import FILES, STORE, VALUE
 from lockstep_smt.effects.python import changes, classes, state_uses, tasks, variables
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.attributes import Bound, bound, class_variable, is_namespace
-from lockstep_smt.effects.python.code import user_method
+from lockstep_smt.effects.python.code import own_members, user_method
 from lockstep_smt.effects.python.iteration import elements, new_sequence
 from lockstep_smt.effects.python.loops import repeat
 from lockstep_smt.effects.python.reading import CHANGED, GATHERING, inspect, note_wild_use, read
@@ -159,7 +159,7 @@ class _Havoc:
     def _visit_class(self, obj: Obj) -> None:
         """It may be called or derived from, and so may its class methods be called."""
         vm, cls = self.vm, obj.real
-        own = [function for base in cls.__mro__ if vm.table.is_users(base) for function in _functions_of(vm, base)]
+        own = _functions_of(vm, cls)
         self.callbacks += [reference(obj)] * bool(own or classes.runs_code(vm, cls))
         if not (classes.runs_code(vm, cls) or any(user_method(vm, cls, name) for name in _CONSTRUCTING)):
             # Making one runs nothing of the project's, so it makes no difference which thread does.
@@ -281,7 +281,7 @@ class _Havoc:
             return [method] if vm.table.is_users(method) else None
         real = obj.real if obj.kind == "live" else None
         if isinstance(real, type):
-            return [held for base in real.__mro__ if vm.table.is_users(base) for held in _functions_of(vm, base)]
+            return _functions_of(vm, real)
         if type(real) is runtime.MethodType and type(real.__func__) is runtime.FunctionType:
             self.reach(vm.world.adopt(real.__self__))
             real = real.__func__
@@ -318,20 +318,19 @@ def _contents(cell: Any) -> tuple[Any, ...]:
 
 
 def _functions_of(vm: Machine, cls: type) -> list[Any]:
-    held = (getattr(each, "__func__", each) for each in vars(cls).values())
+    held = (getattr(each, "__func__", each) for _, each in own_members(vm, cls))
     return [each for each in held if type(each) is runtime.FunctionType and vm.table.is_users(each)]
 
 
 def _wrapped_members(vm: Machine, cls: Any, kinds: type | tuple[type, ...]) -> list[Any]:
     """Its members of these kinds around functions that the project wrote."""
-    own = (held for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for held in vars(base).values())
-    around = (held for held in own if isinstance(held, kinds))
+    around = (held for _, held in own_members(vm, cls) if isinstance(held, kinds))
     return [held for held in around if vm.table.is_users(getattr(held, "fget", None) or getattr(held, "__func__", 0))]
 
 
 def _methods_of(vm: Machine, cls: Any) -> list[str]:
     """Those that the project wrote, apart from the constructor."""
-    own = (item for base in getattr(cls, "__mro__", ()) if vm.table.is_users(base) for item in vars(base).items())
+    own = own_members(vm, cls)
     written = (name for name, held in own if type(held) is runtime.FunctionType and vm.table.wraps_users(held))
     return [name for name in dict.fromkeys(written) if name not in ("__init__", "__post_init__")]
 

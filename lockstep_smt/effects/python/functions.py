@@ -16,6 +16,7 @@ from lockstep_smt.effects.python.code import Code, Scope, code_of, enclosed_code
 from lockstep_smt.effects.python.conditions import or_default
 from lockstep_smt.effects.python.iteration import Iteration, iterate, new_sequence
 from lockstep_smt.effects.python.lookups import field, lookup
+from lockstep_smt.effects.python.loops import RETURNED
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -151,7 +152,6 @@ def emit(vm: Machine, value: Value) -> None:
 
 def run_body(vm: Machine, code: Code, bindings: dict[str, Value]) -> None:
     from lockstep_smt.effects.python.expressions import comprehend
-    from lockstep_smt.effects.python.loops import RETURNED
     from lockstep_smt.effects.python.statements import leave
 
     vm.state.variables.update(bindings)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from lockstep_smt.effects.domain.events import Log, record
 from lockstep_smt.effects.domain.values import NONE, Value, reference
-from lockstep_smt.effects.python import attributes, changes, summaries, variables
+from lockstep_smt.effects.python import attributes, calls, changes, fallback, summaries, variables
 from lockstep_smt.effects.python.code import Code, user_method
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import GATHERING
@@ -195,7 +195,6 @@ def _only_beside_others(vm: Machine, module: ModuleType) -> Iterator[None]:
 
 
 def _run_module(vm: Machine, module: ModuleType) -> None:
-    from lockstep_smt.effects.python import calls, fallback
 
     if any(code is vm.codes.get(module) for code in vm.active):
         return

@@ -17,6 +17,7 @@ from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
 from lockstep_smt.effects.python.distinctness import picks_among
 from lockstep_smt.effects.python.lifetimes import without_past
+from lockstep_smt.effects.python.lookups import field as field_of
 from lockstep_smt.effects.python.lookups import held_under, shape_of, taken_out, with_bases
 from lockstep_smt.effects.python.reading import inspect, is_changed, is_sequence, is_set, own_order, read
 
@@ -236,8 +237,6 @@ def _over_option(vm: Machine, atom: Atom, value: Value, at_once: bool) -> Iterat
     if obj.kind == "made" and obj.cls is Iterator:
         return _consume(vm, atom, at_once)
     if obj.kind == "made" and obj.cls is KeysView:
-        from lockstep_smt.effects.python.lookups import field as field_of
-
         return iterate(vm, field_of(vm, single, 0), at_once, obj.real)
     if user_method(vm, obj.cls, "__len__"):
         # `list` and its like ask for the length, as a hint.

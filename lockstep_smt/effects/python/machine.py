@@ -20,6 +20,8 @@ from lockstep_smt.effects.domain.names import Obj, Site, SiteKind, Source, Term,
 from lockstep_smt.effects.domain.values import BOTTOM, Atom, Ref, Value
 from lockstep_smt.effects.domain.world import World
 from lockstep_smt.effects.python.arguments import Args
+from lockstep_smt.effects.python.lifetimes import as_pattern
+from lockstep_smt.effects.python.questions import told_apart
 from lockstep_smt.model.types import ANY, Type
 
 if TYPE_CHECKING:
@@ -253,7 +255,6 @@ class Machine(abc.ABC):
         """The options without a term get this one, and the constants get the test that tells them apart."""
         if term is None:
             return value
-        from lockstep_smt.effects.python.questions import told_apart
 
         return told_apart(self, value, term)
 
@@ -283,7 +284,6 @@ class Machine(abc.ABC):
 
     def published(self, value: Value) -> Value:
         """The value as the shared heap keeps it: without guards, and with terms only as patterns of text."""
-        from lockstep_smt.effects.python.lifetimes import as_pattern
 
         def change(atom: Atom) -> Atom:
             if type(atom) is Ref:

@@ -19,6 +19,7 @@ from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import NONE, Ref, Value, reference
 from lockstep_smt.effects.domain.world import FOLDERS
 from lockstep_smt.effects.python import changes, memos, variables
+from lockstep_smt.effects.python.attributes import place_of
 from lockstep_smt.effects.python.code import Code
 from lockstep_smt.effects.python.reading import inspect, is_changed, read
 from lockstep_smt.model.graph import Location
@@ -80,7 +81,6 @@ def first_come(vm: Machine, cache: Obj, doubt: str) -> int:
 
 def from_getter(vm: Machine, code: Code, bindings: dict[str, Value], run: Callable[[Code], Value]) -> Value | None:
     """None unless the function takes nothing, and is all that fills the variable which it returns."""
-    from lockstep_smt.effects.python.attributes import place_of
 
     if (getter := _getter(code)) is None:
         return None

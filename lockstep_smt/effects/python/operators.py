@@ -222,7 +222,7 @@ def _originals(vm: Machine, value: Value) -> Value:
         is_copy = obj in vm.state.heap and cell.base.options and not (cell.fields or cell.rest.options)
         original = cell.base._replace(order=cell.base.order | cell.order).on(cell.shape | cell.pending)
         parts.append(original if is_copy else value.where(lambda atom: atom == ref))  # noqa: B023
-    return vm.join(value.where(lambda atom: False), *parts)
+    return vm.join(value._replace(options=()), *parts)
 
 
 def _of_untyped(vm: Machine, name: str, left: Value, right: Value) -> Value:

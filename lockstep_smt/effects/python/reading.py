@@ -15,6 +15,7 @@ from lockstep_smt.effects.domain.terms import ANY_KEY
 from lockstep_smt.effects.domain.values import ABSENT, Atom, Const, Ref, Value, value_of
 from lockstep_smt.effects.python.arguments import given
 from lockstep_smt.effects.python.code import user_method
+from lockstep_smt.effects.python.questions import ask
 from lockstep_smt.model.conditions import Test
 from lockstep_smt.model.keys import may_be_equal
 
@@ -255,7 +256,6 @@ def _term_of_choice(vm: Machine, value: Value, depth: int) -> Term | None:
 
 
 def _constants_fit(vm: Machine, value: Value, term: Term | None) -> bool:
-    from lockstep_smt.effects.python.questions import ask
 
     constants = [(atom, guard) for atom, guard in value.options if type(atom) is Const]
     return term is not None and all(

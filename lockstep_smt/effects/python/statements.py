@@ -24,7 +24,7 @@ from lockstep_smt.effects.python.iteration import iterate
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.loops import RETURNED, for_each, repeat
 from lockstep_smt.effects.python.machine import NotUnderstood
-from lockstep_smt.effects.python.reading import is_sequence
+from lockstep_smt.effects.python.reading import inspect, is_sequence
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -303,7 +303,6 @@ def _matches(vm: Machine, pattern: ast.pattern, value: Value) -> Value:
             return conditions.branch(
                 vm, _matches(vm, first, value), lambda: constant(True), lambda: _matches(vm, rest, value)
             )
-    from lockstep_smt.effects.python.reading import inspect
 
     seen = inspect(vm, value)
     parts = vm.join(value, vm.answer(deps=seen.deps), *(reference(obj, seen.deps) for obj in seen.sure))

@@ -13,6 +13,8 @@ from lockstep_smt.project.acceptance import Acceptance
 from lockstep_smt.project.comments import comments_in
 from lockstep_smt.report.terminal.acceptance_view import COMMENT
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 DESK = "examples/support_desk.json"
 NOTES = 'accept = [{channel = "notes", reason = "read as a set"}]'
@@ -236,6 +238,7 @@ for name, update in (("a", {"k": 1}), ("c", {"k": 2}), (CLOSER, {"final": 1})):
 
 
 @pytest.mark.parametrize(("closer", "raises_today"), [("b", True), ("z", False)])
+@pytest.mark.slow
 def test_an_order_that_raises_is_found_and_not_accepted(cli, closer, raises_today):
     Path("closing.py").write_text(CLOSING.replace("CLOSER", repr(closer)))
     assert cli("prove", "closing.py:graph", "--no-fix").status == 1

@@ -9,6 +9,8 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 ROOT = Path(__file__).parents[2]
 HOSTILE = "a\"'|\n::error::x\r%0A,```</details><img src=x>[l](1){0}@me\x1b[2J"
 FILE = "::w, %|`<b>@me.json"

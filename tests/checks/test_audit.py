@@ -5,6 +5,8 @@ import pytest
 
 import lockstep_smt
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 HEAD = """\
 import ast, html, operator, os, re, shlex, sqlite3, subprocess
 from os import system as run_it
@@ -71,6 +73,7 @@ def audited(*bodies, wiring=""):
         ("with sqlite3.connect('x') as c:\n    c.execute('select ' + state['text'])", "an SQL string"),
     ],
 )
+@pytest.mark.sampled(5)
 def test_flagged(body, sink):
     [finding] = audited(body)
     assert f"may reach {sink} unsanitised" in finding.message
@@ -96,6 +99,7 @@ def test_flagged(body, sink):
         "print(state['text'])\nos.system('ls')",
     ],
 )
+@pytest.mark.sampled(3)
 def test_passed(body):
     assert audited(body) == ()
 

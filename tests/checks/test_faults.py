@@ -11,6 +11,8 @@ import pytest
 import lockstep_smt
 from lockstep_smt.testing import assert_confluent
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 CASES = Path(__file__).parents[1] / "cases"
 LABELLED = [
     pytest.param(folder / f"{name.removesuffix('.py')}.py", label, id=name)
@@ -38,6 +40,7 @@ def _graph_in(file, monkeypatch):
 
 
 @pytest.mark.parametrize(("file", "label"), LABELLED)
+@pytest.mark.sampled(10)
 def test_a_fault_is_named_and_correct_code_is_silent(file, label, monkeypatch):
     result = lockstep_smt.prove(_graph_in(file, monkeypatch), fix=False)
     if file.stem in MISSED:

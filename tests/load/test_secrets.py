@@ -18,6 +18,8 @@ from lockstep_smt.model.values import OPAQUE
 from lockstep_smt.operations.python_targets import in_child
 from lockstep_smt.report.json.documents import result_document
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 # This file counts as the project's source, where nothing is secret, so it must not spell the values out.
 TAIL, PASSWORD = "0wTTfh18qZ2pXv7Lm"[::-1], "zyxretnuh"[::-1]
 KEY, URL = f"sk-live-{TAIL}", f"postgres://app:{PASSWORD}@db.invalid/shop?a=1&b='2'"
@@ -85,6 +87,7 @@ def ask(question):
 
 
 @pytest.mark.parametrize("form", ["full", "concise", "json", "markdown", "sarif", "github", "html"])
+@pytest.mark.sampled(2)
 def test_reports(cli, form):
     app()
     status, out, _ = cli("prove", "app.py:graph", "--output-format", form)
@@ -96,6 +99,7 @@ def test_reports(cli, form):
     [{}, {"code": READ + STAMP, "channel": "list[str], stamp"}, {"name": "KEY"}],
     ids=["written", "added by the reducer", "a node's name"],
 )
+@pytest.mark.sampled(3)
 def test_files_are_clean_and_still_replay(cli, variant):
     app(**variant)
     Path("out").mkdir()
@@ -135,6 +139,7 @@ def test_what_the_project_prints(cli):
 
 @pytest.mark.parametrize("failure", ["int(KEY)", "sys.exit(URL)", "raise OSError(KEY[:14] + '...' + KEY[-7:])"])
 @pytest.mark.parametrize("command", [("prove", "app.py:graph"), ("reducer", "app.py"), ("prove", "spec.json")])
+@pytest.mark.sampled(2)
 def test_a_failed_load(cli, monkeypatch, failure, command):
     monkeypatch.setenv("LOCKSTEP_SMT_TRACEBACK", "1")
     Path("spec.json").write_text('{"channels": {"x": {"reducer": "app.py:stamp"}}, "agents": [{"name": "a"}]}')

@@ -10,6 +10,8 @@ import pytest
 
 from lockstep_smt import assert_no_difference
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 HEAD = """
 import asyncio, operator, os, random, threading, time
 from typing import Annotated, TypedDict
@@ -57,6 +59,7 @@ def explore(cli):
     return run
 
 
+@pytest.mark.slow
 def test_a_race_is_shown_shrunk_confirmed_and_replayed(explore, cli):
     status, out, _ = explore(SEEN, "--counterexample", "race.json")
     assert status == 1 and 'seen.append("b")' in out and "confirmed: LS105" in out and "1 forced switch" in out
@@ -79,6 +82,7 @@ def test_a_race_is_shown_shrunk_confirmed_and_replayed(explore, cli):
         (SEEN.replace("def ", "async def "), "`x`"),
     ],
 )
+@pytest.mark.sampled(3)
 def test_what_differs_is_named_and_no_file_is_left(explore, body, part):
     document = explore(body, "--json").json
     assert document["verdict"] == "divergent" and [each["part"] for each in document["differences"]] == [part]
@@ -99,6 +103,7 @@ def test_no_difference_is_no_proof_and_sleeps_are_free(explore):
 
 
 @pytest.mark.parametrize("value", ["random.random()", "random.random() < 0.5"])
+@pytest.mark.slow
 def test_chance_is_never_called_a_race(explore, value):
     body = f"def a(s): return {{'x': {value}}}\ndef b(s): return {{}}"
     assert explore(body, "--runs", "40").status == 3
@@ -113,12 +118,14 @@ def test_chance_is_never_called_a_race(explore, value):
     ],
 )
 @pytest.mark.skipif(not Path("/proc/self/root").exists(), reason="it counts calls in a file that is not copied")
+@pytest.mark.slow
 def test_a_model_is_asked_once(explore, monkeypatch, tmp_path, asking):
     monkeypatch.setenv("CALLS", str(calls := tmp_path / "calls"))
     assert explore(f"{MODEL}{asking}\ndef b(s): return {{'y': model.invoke('ho').content}}").status == 0
     assert calls.read_text() == ".."
 
 
+@pytest.mark.slow
 def test_a_model_behind_an_sdk_is_asked_once_and_never_in_a_replay(explore, cli):
     asked = []
 
@@ -140,6 +147,7 @@ def test_a_model_behind_an_sdk_is_asked_once_and_never_in_a_replay(explore, cli)
     assert len(asked) == 1
 
 
+@pytest.mark.slow
 def test_an_answer_belongs_to_the_request_as_it_was_made(explore):
     body = """
 from langchain_core.language_models.fake_chat_models import ParrotFakeChatModel
@@ -150,6 +158,7 @@ def b(s): shared[0].content = "pin ****"
     assert explore(body).status == 1
 
 
+@pytest.mark.slow
 def test_no_value_of_the_environment_is_written(explore, cli, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", secret := "tok-" + "91f7c2a86d" * 2)
     body = "def a(s): return {'log': [os.environ['SERVICE_TOKEN'], s['x']]}\ndef b(s): return {'log': ['b']}"
@@ -158,6 +167,7 @@ def test_no_value_of_the_environment_is_written(explore, cli, monkeypatch):
     assert cli("replay", "race.json").status == 0
 
 
+@pytest.mark.slow
 def test_config_and_answers_reach_the_nodes(explore):
     Path("config.json").write_text('{"configurable": {"who": "me"}}')
     Path("answers.json").write_text('["yes"]')
@@ -177,6 +187,7 @@ def test_bad_input(explore, body, words):
 
 
 @pytest.mark.parametrize("locked", [False, True])
+@pytest.mark.slow
 def test_a_live_graph_with_a_real_lock(locked):
     from typing import TypedDict
 
@@ -198,3 +209,10 @@ def test_a_live_graph_with_a_real_lock(locked):
         with pytest.raises(AssertionError, match="`total` differs"):
             assert_no_difference(graph, {"total": 0}, runs=30)
     assert count == [0]
+
+
+def test_a_load_that_never_ends_is_stopped(explore, monkeypatch):
+    monkeypatch.setattr("lockstep_smt.operations.exploring._guides", lambda *_: ())
+    Path("pyproject.toml").write_text("[tool.lockstep-smt]\nload_timeout = 0.3")
+    status, _, err = explore("while True: pass")
+    assert status == 2 and "raise load_timeout" in err

@@ -9,6 +9,8 @@ from lockstep_smt.report import explanations
 from lockstep_smt.report.rules import RULES
 from tests.oracle.versions import skip_if_unsupported
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -22,6 +24,7 @@ def test_the_page_is_the_packaged_one_and_has_every_rule():
 
 # LS202 depends on the clock.
 @pytest.mark.parametrize("code", [rule.code for rule in RULES if rule.code != "LS202"])
+@pytest.mark.sampled(8)
 def test_examples(cli, code):
     (language, failing), (_, diff) = BLOCK.findall(explanations.sections()[code])
     fixed = failing
