@@ -62,7 +62,7 @@ MINUTES ?= 20
 SEED := $(shell date +%s)000
 
 soak: $(VENV)/.installed
-	set -e; for name in specs reducers graphs programs readers; do \
+	set -e; for name in specs reducers graphs programs library readers; do \
 	    $(BIN)/python -m tests.soak.$$name --count 1 --minutes $(MINUTES) --seed $(SEED); done
 
 # PARTS chooses among the parts that docs/benchmarks.md lists; by default all run.

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 from lockstep_smt import api
-from lockstep_smt.replay.schedules.outcomes import Outcome, shows_race
+from lockstep_smt.replay.schedules.outcomes import Outcome
 from lockstep_smt.replay.schedules.running import run
 from lockstep_smt.replay.schedules.strategies import InOrder, schedules
 from tests.oracle import ordinary
 from tests.oracle.program_files import Program
+from tests.oracle.programs import shows_race
 from tests.oracle.versions import skip_if_unsupported
 
 GRAPHS = Path(__file__).parents[1] / "cases" / "graphs"

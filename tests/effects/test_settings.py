@@ -185,3 +185,14 @@ def test_a_race_that_is_only_switched_off_here_is_not_proved(case, tmp_path):
 def test_settings_leave_the_constants_beside_them_alone(tmp_path):
     unproved = [case.stem for case in SAFE if proved(case, tmp_path).verdict != "confluent"]
     assert unproved == ["safe_fixed_after_merge"]
+
+
+@pytest.mark.exhaustive
+def test_projects_with_settings(tmp_path, monkeypatch):
+    wrong = []
+    for case in sorted(CASES.glob("settings_projects/*")):
+        monkeypatch.chdir(shutil.copytree(case, tmp_path / case.name))
+        is_proved = lockstep_smt.prove("app.py:graph", fix=False).verdict == "confluent"
+        wrong += [case.name] * (is_proved == case.name.startswith("racy"))
+    # The first races only with a module that is not in its folder.
+    assert wrong == ["racy_site_override", "safe_generated_routes", "safe_profile_classes", "safe_yaml_then_pinned"]

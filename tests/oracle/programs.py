@@ -9,7 +9,6 @@ import random
 import re
 import textwrap
 
-from lockstep_smt.replay.schedules.outcomes import shows_race
 from lockstep_smt.replay.schedules.running import run
 from lockstep_smt.replay.schedules.strategies import schedules
 from tests.oracle import program_fragments as fragments
@@ -299,3 +298,13 @@ class _Scene:
 def _declared(statements):
     """The body of a function, with the `global` statement that it needs."""
     return ["global LEVEL@", *statements] if "LEVEL@ = " in "\n".join(statements) else statements
+
+
+def shows_race(outcomes):
+    """Whether writes collide or two outcomes differ. Takes no more of them than it needs."""
+    first = None
+    for outcome in outcomes:
+        first = first or outcome
+        if outcome.collided or outcome != first:
+            return True
+    return False

@@ -4,12 +4,13 @@ import time
 
 import pytest
 
-from lockstep_smt.replay.schedules.outcomes import Step, shows_race
+from lockstep_smt.replay.schedules.outcomes import Step
 from lockstep_smt.replay.schedules.running import DEADLOCK, run
 from lockstep_smt.replay.schedules.strategies import InOrder, schedules
 from lockstep_smt.support.errors import Undecided
 from tests.oracle.ordinary import FOLDER, LABELS
 from tests.oracle.program_files import Program
+from tests.oracle.programs import shows_race
 
 pytestmark = pytest.mark.filterwarnings(
     "error::pytest.PytestUnhandledThreadExceptionWarning", "ignore::DeprecationWarning"

@@ -34,7 +34,6 @@ class Event(NamedTuple):
     own: Site | None = None
     key_term: Term | None = None
     stored: Term | None = None
-    stored_deps: int = 0
     inserts: bool = False
     doubt: str | None = None
 

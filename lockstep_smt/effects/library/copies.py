@@ -44,6 +44,7 @@ def _is_copied(vm: Machine, obj: Obj) -> bool:
 
 @rule("copy.deepcopy")
 def _deepcopy(vm: Machine, args: Args) -> Value:
+    only(args, 1, "x")
     return deep_copy(vm, needed(args, 0, "x"))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from lockstep_smt.effects.domain import loaded
 from lockstep_smt.effects.domain.cells import Cell
-from lockstep_smt.effects.domain.values import NONE, Value, constant, opaque
+from lockstep_smt.effects.domain.values import NONE, Ref, Value, constant, opaque
 from lockstep_smt.effects.library.reductions import ranked
 from lockstep_smt.effects.library.rules import RULES, Rule, needed, rule
 from lockstep_smt.effects.python import changes, conditions, containers, state_uses, subscripts
@@ -15,6 +15,7 @@ from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.iteration import elements, view
 from lockstep_smt.effects.python.lookups import field, lookup
 from lockstep_smt.effects.python.loops import for_each
+from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, is_sequence, is_set
 
 if TYPE_CHECKING:
@@ -116,12 +117,12 @@ def _tally(vm: Machine, args: Args) -> Value:
     counter, source = args.positional[0], args.get(1)
 
     def count(key: Value) -> None:
-        amounts = (
-            lookup(vm, source, key).deps
-            if source and any(loaded.is_subclass(r.obj.cls, dict) or r.obj.cls is None for r in source.refs)
-            else 0
-        )
-        subscripts.count(vm, counter, key, opaque(int), opaque(int, amounts))
+        is_mapping = source and any(loaded.is_subclass(r.obj.cls, dict) or r.obj.cls is None for r in source.refs)
+        amounts = lookup(vm, source, key).present if source and is_mapping else constant(1)
+        if any(conditions.is_container(ref.obj) and ref.obj.cls is not None for ref in amounts.refs):
+            raise NotUnderstood("a Counter is given something other than numbers")
+        floats = amounts.where(lambda atom: type(atom) is not Ref and atom.cls is float)
+        subscripts.count(vm, counter, key, opaque(int), vm.join(opaque(int, amounts.deps), floats))
 
     if source is not None:
         for_each(vm, source, count)

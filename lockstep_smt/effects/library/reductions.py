@@ -20,7 +20,9 @@ from lockstep_smt.effects.domain.values import (
     opaque,
     value_of,
 )
+from lockstep_smt.effects.library import rows
 from lockstep_smt.effects.library.rules import Rule, needed, rule
+from lockstep_smt.effects.library.table import Row
 from lockstep_smt.effects.python import changes, conditions, containers, distinctness, operators, subscripts, variables
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.code import user_method
@@ -292,3 +294,11 @@ def _sample(vm: Machine, args: Args) -> Value:
     )
     changes.change(vm, built, "appends", lambda _, cell: cell._replace(repeats=True))
     return built
+
+
+@rule("statistics.{median,median_low,median_high,mode}")
+def _typical(vm: Machine, args: Args) -> Value:
+    """It may be one of the items themselves."""
+    items = containers.sequence_of(vm, list, needed(args, 0, "data"))
+    number = rows.pure(vm, Row("pure", "", "number"), "statistics.median", None, given(items))
+    return vm.join(number, elements(vm, items)[0].where(lambda atom: type(atom) is Ref).on(number.deps))

@@ -20,6 +20,7 @@ from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args, given
 from lockstep_smt.effects.python.machine import NotUnderstood
 from lockstep_smt.effects.python.reading import inspect, read
+from lockstep_smt.effects.python.subscripts import look_up_any
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -110,6 +111,8 @@ def within_limits(apply: Apply) -> Apply:
         if any(_may_change_its_arguments(vm, ref.obj) for value in args.values() for ref in value.refs):
             raise NotUnderstood(f"`{path}` is given a function that may change its arguments")
         deps = use_streams(vm, args, writes=row.kind == "formats")
+        if row.kind == "pure":
+            look_up_any(vm, *args.values())
         if receiver:
             deps |= run_held_code(vm, receiver, vm.join(*args.values())) | _use_loaded(vm, path, receiver)
         if vm.node is vm.dropped and row.kind not in ("changes", "clock") and not vm.ended:

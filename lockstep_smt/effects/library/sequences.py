@@ -61,7 +61,7 @@ def _deque(vm: Machine, args: Args) -> Value:
     built = containers.sequence_of(vm, collections.deque, args.get(0, "iterable"))
     if args.get(1, "maxlen") is not None:
         changes.set_field(vm, built, "maxlen", needed(args, 1, "maxlen"))
-        changes.remove(vm, built)
+        changes.remove(vm, built, opaque(int, iterate(vm, built).order | needed(args, 1, "maxlen").deps))
     return built
 
 

@@ -18,6 +18,7 @@ from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.iteration import iterate, new_sequence
 from lockstep_smt.effects.python.lookups import lookup
 from lockstep_smt.effects.python.reading import inspect, term_of
+from lockstep_smt.effects.python.subscripts import look_up_any
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -96,18 +97,11 @@ def _joined(vm: Machine, separator: Value, items: Value) -> Value:
     return BOTTOM if vm.ended else operators.computed(vm, "str.join", str, separator, items)
 
 
-def _look_up_in(vm: Machine, *mappings: Value) -> None:
-    """A template may look up any key, which some mappings answer by running code or by adding it."""
-    for mapping in mappings:
-        if (active := mapping.where(lambda atom: subscripts.acts_on_lookup(vm, atom))).options:
-            vm.sometimes(lambda: subscripts.get_item(vm, active, opaque(str)))
-
-
 def method(vm: Machine, receiver: Value, name: str, args: Args) -> Value:
     if name == "join" and args.positional:
         return _joined(vm, receiver, args.positional[0])
     if name == "format_map":
-        _look_up_in(vm, *args.values())
+        look_up_any(vm, *args.values())
     if name in ("format", "format_map") and type(receiver.constant) is str:
         fields = Args(more_keywords=args.positional[0]) if name == "format_map" and args.positional else args
         with contextlib.suppress(ValueError):
@@ -139,7 +133,7 @@ def percent_formatted(vm: Machine, template: Value, values: Value) -> Value:
     ):
         before, after = text.split(marks[0])
         return operators.formatted(vm, [constant(before), values, constant(after)]).on(template.deps)
-    _look_up_in(vm, values)
+    look_up_any(vm, values)
     return operators.computed(vm, "str.mod", str, template, values)
 
 
@@ -150,12 +144,6 @@ def _str(vm: Machine, args: Args) -> Value:
         if len(args.values()) < 2
         else operators.computed(vm, "str.decode", str, *args.values())
     )
-
-
-@rule("string.Template.{substitute,safe_substitute}")
-def _substitute(vm: Machine, args: Args) -> Value:
-    _look_up_in(vm, *args.positional[1:])
-    return rows.pure(vm, Row("pure", "", "str"), "Template.substitute", None, args)
 
 
 rule("string.templatelib.Template.__iter__")(

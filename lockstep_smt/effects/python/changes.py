@@ -112,7 +112,7 @@ def _change_shared(
     known = ("has", obj, event.key_term) in vm.state.facts and obj not in world.removed
     has = positional or known or obj.kind == "variable" or surely_has(vm, obj, cell, key)
     term = terms.timeless(vm.names, term)
-    event = event._replace(stored=term, stored_deps=deps_of(*stored), inserts=not has)
+    event = event._replace(stored=term, inserts=not has)
     record(vm.log.events, event, vm.guards, vm.guards.both(vm.state.path, guard), deps | deps_of(*stored))
     state_uses.changed(vm, event)
     edited = edit(obj, cell).mapped(vm.published)

@@ -236,3 +236,10 @@ def count(vm: Machine, holder: Value, key: Value, total: Value, amount: Value) -
 
 def is_plain_holder(vm: Machine, ref: Ref) -> bool:
     return all(isinstance(_access_kind(vm, ref, name), str) for name in ("__getitem__", "__setitem__"))
+
+
+def look_up_any(vm: Machine, *mappings: Value) -> None:
+    """A library may look up any key, which some mappings answer by running code or by adding it."""
+    for mapping in mappings:
+        if (active := mapping.where(lambda atom: acts_on_lookup(vm, atom))).options:
+            vm.sometimes(lambda: get_item(vm, active, opaque(str)))

@@ -13,16 +13,14 @@ from typing import TYPE_CHECKING
 from lockstep_smt.effects.domain.cells import Cell
 from lockstep_smt.effects.domain.events import EVENT_LOOP
 from lockstep_smt.effects.domain.names import Obj, Site
-from lockstep_smt.effects.domain.terms import ANY_KEY
-from lockstep_smt.effects.domain.values import BOTTOM, NONE, Atom, Ref, Value, constant, value_of
+from lockstep_smt.effects.domain.values import NONE, Atom, Ref, Value, constant, value_of
 from lockstep_smt.effects.python import changes
 from lockstep_smt.effects.python.arguments import Args
 from lockstep_smt.effects.python.changes import MADE_WHEN
 from lockstep_smt.effects.python.code import Code, user_method
 from lockstep_smt.effects.python.iteration import new_sequence
-from lockstep_smt.effects.python.lifetimes import with_leaves, without_past
-from lockstep_smt.effects.python.lookups import field, held_under
-from lockstep_smt.effects.python.loops import repeat
+from lockstep_smt.effects.python.lifetimes import with_leaves
+from lockstep_smt.effects.python.lookups import field
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -256,9 +254,3 @@ def together(vm: Machine, start_all: Callable[[Callable[[Value], None]], object]
         or (strand.within(site) and any(s.kind == "child" and s != strand and s.within(site) for s in strand.around))
     )
     return results
-
-
-def any_number_at_once(vm: Machine, reached: Sequence[Value], run: Callable[[], Value], thread: bool = True) -> Value:
-    """Any one of the results of any number of runs side by side."""
-    results = together(vm, lambda keep: repeat(vm, lambda: keep(spawn(vm, reached, run, thread))))
-    return BOTTOM if vm.ended else without_past(vm, held_under(vm, *vm.open(results.refs[0].obj), ANY_KEY))

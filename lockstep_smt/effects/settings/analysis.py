@@ -22,7 +22,8 @@ _PLAIN_DECORATORS = {"property", "cached_property", "staticmethod", "classmethod
 def analyse(program: Program, file: str) -> bool:
     """Adds the file, and those that imports join to it. False if there is too much to read."""
     program.modules = Modules()
-    for each in program.modules.around(file)[::-1]:
+    loaded = program.modules.around(file)
+    for each in (*loaded[::-1], *program.modules.callers_of(loaded)):
         program.module(each)
     _settle(program)
     for only_unmentioned in (True, False):

@@ -75,7 +75,7 @@ class Call:
                 control = self.control | self.program.get(self.caller, Slot.CALLER)
                 found.append(self.program.get(self.program.run(function, control), Slot.RESULT))
             elif each in (Mark.VARIES, Mark.OPAQUE):
-                found.append(VARIES)
+                found.append(VARIES | {Mark.SHARED} if functions(callee) else VARIES)
         return union(found)
 
     def bind(self, function: Scope, given: int) -> None:
@@ -167,7 +167,9 @@ class Call:
             program.merge(target, union(self.positional) | self.record())
         elif name not in _REARRANGING:
             return
-        chosen = program.variation(self.argument(0)) if name in ("setdefault", *_REARRANGING) else NOTHING
+        ranks = self.with_any(program.elements(target)).of(self.keywords.get("key", NOTHING))
+        chosen = program.variation(self.arguments | ranks) if name in _REARRANGING else NOTHING
+        chosen |= program.variation(self.argument(0)) if name == "setdefault" else NOTHING
         for holder in containers(target):
             # Emptying a cache that starts empty changes nothing.
             if name != "clear" or not _starts_empty(holder):
@@ -252,9 +254,11 @@ def _namespace(call: Call, path: str) -> Value:
     return (Value([call.caller.module]) if path.endswith("globals") else owner) | VARIES
 
 
-def _picks(call: Call, _: str) -> Value:
+def _picks(call: Call, path: str) -> Value:
     """It may give back what it is given, what that holds, what its callbacks return, or a list of any of them."""
     program = call.program
+    if path == "builtins.next":
+        replace(call, positional=[]).method(Value(containers(call.argument(0))), "remove")
     data = call.arguments.difference(callbacks := [*_own_code(call.arguments)])
     held = program.elements(data) | program.item(data, Slot.ANY)
     libraries = (each for each in data if isinstance(each, Library))

@@ -29,7 +29,7 @@ _TOO_LONG = "the code around the graph is too long to tell which values are sett
 
 class Definitions:
     """A file is analysed when the graph is first seen to use it. `captured` has the functions that keep each variable
-    for a closure, `holders` the globals that hold each container, `handed` what frameworks were given under each key,
+    for a closure, `holders` the globals that hold each object, `handed` what frameworks were given under each key,
     and `doubts` the reasons why code that the graph may run elsewhere was not read.
     """
 
@@ -64,7 +64,7 @@ class Definitions:
                     self.captured.setdefault(name, set()).add(owner)
         for module in program.files.values():
             for key, value in module.fields.items():
-                for each in containers(value) if type(key) is str else ():
+                for each in (each for each in value if isinstance(each, Holder) and type(key) is str):
                     self.holders.setdefault(each, set()).add(Global(module.file, str(key)))
         for scope in (*program.files.values(), *program.scopes.values()):
             for key, value in scope.fields.items():

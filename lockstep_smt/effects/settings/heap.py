@@ -16,6 +16,7 @@ class Mark(enum.Enum):
     VARIES = "anything that depends on the surroundings"
     FILLED = "what varies, but is stored only by a getter that finds the place empty"
     SEEN = "what such a getter stores, where other code reads it too"
+    SHARED = "an object that the surroundings decide whether it is new, or one that exists already"
     OPAQUE = "a library's object, which is there in any surroundings, though what it holds varies"
 
 

@@ -15,6 +15,7 @@ from lockstep_smt.effects.settings.heap import (
     VARIES,
     Global,
     Holder,
+    Instance,
     Mark,
     Scope,
     Slot,
@@ -109,7 +110,10 @@ class Settings:
         if Mark.VARIES not in found:
             return {}
         chosen = {each for each in found if isinstance(each, Global)}
-        holding = {each for container in containers(found) for each in self._definitions.holders.get(container, ())}
+        holders = self._definitions.holders
+        shared = (each for each in found if isinstance(each, Instance) and Mark.SHARED in found)
+        chosen |= {each for instance in shared for each in holders.get(instance, ())}
+        holding = {each for container in containers(found) for each in holders.get(container, ())}
         values = {each: self._program.modules.globals_of(each.file).get(each.name) for each in sorted(chosen | holding)}
         mutable = (each for each, real in values.items() if each in chosen or type(real) in (list, dict, set))
         return {each.name: values[each] for each in mutable if type(values[each]) not in SCALARS}

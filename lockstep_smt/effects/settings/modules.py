@@ -4,14 +4,18 @@ import ast
 import contextlib
 import functools
 import importlib.util
+import itertools
+import os
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from lockstep_smt.load.repository.projects import is_users, module_files
+from lockstep_smt.load.repository.projects import import_root, is_users, may_hold_source, module_files
 from lockstep_smt.notation.source import statements_in, syntax_tree
 
+_MOST_FOLDERS = 200
 _TEST_MODULE = re.compile(r"(^|\.)(tests?\.|(test_\w*|\w*_test|conftest)$)")
 
 
@@ -43,6 +47,23 @@ class Modules:
         for each in found:
             joined = {own for own, imported in imports.items() if each in imported}
             found += sorted((joined | (imports.get(each) or set(self._imported_by(each)))).difference(found))
+        return found
+
+    def callers_of(self, files: list[str]) -> list[str]:
+        """The files beside and below these that import one, but were not loaded: a server that starts the graph."""
+        stems = {Path(file).parent.name if file.endswith("__init__.py") else Path(file).stem for file in files}
+        importing = re.compile(rf"^\s*(from|import) .*\b({'|'.join(map(re.escape, stems))})\b".encode(), re.MULTILINE)
+        root, found = import_root(Path(files[0])), []
+        for folder, children, names in itertools.islice(os.walk(root), _MOST_FOLDERS):
+            children[:] = sorted(name for name in children if may_hold_source(Path(folder, name)))
+            for file in (Path(folder, name) for name in sorted(names) if name.endswith(".py")):
+                name = ".".join(file.relative_to(root).with_suffix("").parts)
+                with contextlib.suppress(OSError):
+                    if not (str(file) in self._names or _TEST_MODULE.search(name)) and importing.search(
+                        file.read_bytes()
+                    ):
+                        self._names[str(file)] = name
+                        found += [str(file)] * (not set(files).isdisjoint(self._imported_by(str(file))))
         return found
 
     def _imported_by(self, file: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ from lockstep_smt.effects.settings import safe_calls
 from lockstep_smt.effects.settings.heap import (
     FIXED,
     NOTHING,
+    OPAQUE,
     VARIES,
     Bound,
     Heap,
@@ -105,7 +106,15 @@ class Program(Heap):
             elif isinstance(each, Scope) and each.parent is None:
                 found += [self.get(each, name), self.get(each, Slot.ANY), self._submodule(each, name)]
             elif type(each) is Holder:
-                found += [self.get(each, name), self.get(each, Slot.KEYS) & VARIES]
+                is_inside = (
+                    name not in each.fields and value.isdisjoint(OPAQUE) and name not in safe_calls.PLAIN_ATTRIBUTES
+                )
+                # What a library keeps inside it, such as a ChainMap's `maps`, is taken for the container itself.
+                found += [
+                    self.get(each, name),
+                    self.get(each, Slot.KEYS) & VARIES,
+                    VARIES | {each} if is_inside and self.is_closing else NOTHING,
+                ]
             elif name in safe_calls.PLAIN_ATTRIBUTES and each is not Mark.VARIES:
                 found.append(FIXED)
             elif each in (Mark.VARIES, Mark.OPAQUE):

@@ -22,6 +22,8 @@ from lockstep_smt.effects.settings.heap import (
 from lockstep_smt.effects.settings.program import first_parameter
 from lockstep_smt.effects.settings.syntax import leaves, mentioned_in, name_of, recovers
 
+_CACHES = Value([Library("functools.lru_cache")])
+
 
 class Statements(Expressions):
     """Each rule for a statement returns VARIES if the surroundings decide which of its parts run."""
@@ -109,10 +111,14 @@ class Statements(Expressions):
     _TryStar = _Try
 
     def _With(self, node: ast.With | ast.AsyncWith) -> Value:
+        """A context manager of the project's may swallow a failure, as `suppress` does."""
+        condition = NOTHING
         for item in node.items:
             entered = self.value(item.context_expr)
             self.bind(item.optional_vars, entered | self.hook(entered, "__enter__") | self.hook(entered, "__aenter__"))
-        condition = VARIES if any("suppress" in mentioned_in(item) for item in node.items) else NOTHING
+            ends = [self.hook(entered, name, VARIES, VARIES, VARIES) for name in ("__exit__", "__aexit__")]
+            maker = self.value(item.context_expr.func) if isinstance(item.context_expr, ast.Call) else NOTHING
+            condition |= VARIES if any(ends) or functions(maker) or "suppress" in mentioned_in(item) else NOTHING
         return condition | self._block(node.body, condition)
 
     _AsyncWith = _With
@@ -168,15 +174,23 @@ class Statements(Expressions):
             makers = self.value(each.func) if isinstance(each, ast.Call) else decorator
             if any(isinstance(maker, Library) and safe_calls.is_a_frameworks(maker.path) for maker in makers):
                 self.program.handed |= value
-            if _own(makers):
+            if not makers and not self.program.is_closing and isinstance(each, ast.Name):
+                value = NOTHING
+            elif _own(makers):
                 call = self.call_at(each, value)
                 value = (
                     call.of(_own(decorator))
                     | (decorator & VARIES)
                     | (value if decorator - _own(decorator) else NOTHING)
                 )
-            elif not makers:
-                value = NOTHING
+            elif isinstance(each, ast.Call) and _CACHES & makers:
+                value |= self.program.variation(decorator)
+            elif (
+                isinstance(owner := getattr(getattr(each, "func", each), "value", None), ast.Name)
+                and not self.scope.is_class
+            ):
+                # As with `singledispatch`, the function that takes it may give way to it.
+                self.bind_name(owner.id, value | VARIES) if functions(self.value(owner)) else None
         self.bind_name(node.name, value)
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -42,16 +42,6 @@ class Outcome:
     files: Mapping[str, bytes | None]
     collided: bool = False
     message: str = field(default="", compare=False)
-
-
-def shows_race(outcomes: Iterable[Outcome]) -> bool:
-    """Whether writes collide or two outcomes differ. Takes no more of them than it needs."""
-    first = None
-    for outcome in outcomes:
-        first = first or outcome
-        if outcome.collided or outcome != first:
-            return True
-    return False
 
 
 def plain(value: Any, folder: Path, above: tuple[int, ...] = ()) -> Any:

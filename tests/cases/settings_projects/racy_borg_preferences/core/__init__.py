@@ -1,0 +1,4 @@
+from . import tenancy
+from .prefs import Preferences
+
+tenancy.activate("tenant.json")

@@ -1,0 +1,5 @@
+from . import Exporter
+
+
+class Markdown(Exporter):
+    suffix = ".md"

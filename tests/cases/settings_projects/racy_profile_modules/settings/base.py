@@ -1,0 +1,2 @@
+REDACT_OUTPUT = False
+PAGE_SIZE = 20

@@ -1,0 +1,1 @@
+REDACT_OUTPUT = True

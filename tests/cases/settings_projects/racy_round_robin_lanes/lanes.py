@@ -1,0 +1,7 @@
+from itertools import cycle
+
+_lanes = cycle(("left", "right"))
+
+
+def claim():
+    return next(_lanes)

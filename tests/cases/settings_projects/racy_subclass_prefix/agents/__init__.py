@@ -1,0 +1,3 @@
+from .roles import CriticAgent, WriterAgent
+
+__all__ = ["CriticAgent", "WriterAgent"]

@@ -1,0 +1,2 @@
+llm:
+  temperature: 0.2

@@ -1,0 +1,2 @@
+LEGAL = {"can_veto": False}
+CONFIG = {"llm": {"temperature": 0.0}, "agents": {"legal": LEGAL}}

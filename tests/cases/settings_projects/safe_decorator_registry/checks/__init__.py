@@ -1,0 +1,2 @@
+from . import builtin
+from .registry import CHECKS

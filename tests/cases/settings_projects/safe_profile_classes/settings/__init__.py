@@ -1,0 +1,5 @@
+import os
+
+from .profiles import Development, Production
+
+active = Production() if os.getenv("STAGE") == "prod" else Development()
