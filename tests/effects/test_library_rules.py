@@ -29,6 +29,10 @@ class Box:
 FIRST = operator.itemgetter(0)
 def each(items): yield from items
 async def later(function): return function()
+def tally(amounts):
+    total = collections.Counter()
+    for amount in amounts: total.update({"n": amount})
+    return total["n"]
 def pooled(function):
     pool = ThreadPoolExecutor()
     done, _ = wait([pool.submit(function)])
@@ -53,6 +57,7 @@ graph = StateGraph(State).add_node(a).add_node(b).add_edge(START, "a").add_edge(
 # Each gives another value for another order of `xs`.
 SHOWING_ORDER = """
 FIRST(xs)
+tally({"b": 0.2, "aa": 0.3, "cc": 0.1}[x] for x in xs)
 list(each(xs))
 xs[slice(1)]
 xs.__getitem__(0)
@@ -117,6 +122,7 @@ RunnableBranch((lambda x: x[0] == "b", lambda x: 1), lambda x: 2).invoke(xs)
 """.strip().splitlines()
 HIDING_ORDER = """
 sorted(each(xs))
+tally(len(x) for x in xs)
 set(filter(None, xs))
 {"b"}.issubset(xs)
 {"b"}.difference(xs)
@@ -201,17 +207,6 @@ def test_a_change_of_what_another_node_reads_is_not_proved(made, change, tmp_pat
     program["a"]({})
     assert program["b"]({}) != before
     assert verdict_of(path) != "confluent"
-
-
-def test_a_shared_counter_of_floats_is_not_proved(tmp_path):
-    body = """
-S = collections.Counter(n=1)
-builder = StateGraph(State).add_node("last", lambda _: {"out": S["n"]})
-builder.add_node("p", lambda _: S.update({"n": 0.2})).add_node("q", lambda _: S.update({"n": 0.6}))
-graph = builder.add_edge(START, "p").add_edge(START, "q").add_edge(["p", "q"], "last").compile()
-"""
-    assert 1 + 0.2 + 0.6 != 1 + 0.6 + 0.2
-    assert verdict_of(written(tmp_path, body)) != "confluent"
 
 
 @pytest.mark.parametrize("seed", range(40))

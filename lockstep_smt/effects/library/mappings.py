@@ -116,18 +116,24 @@ def _move(vm: Machine, args: Args) -> Value:
 def _tally(vm: Machine, args: Args) -> Value:
     counter, source = args.positional[0], args.get(1)
 
+    def add(key: Value, amount: Value) -> None:
+        if any(type(atom) is not Ref and atom.cls is float for atom in amount.atoms):
+            # Floats round, so their order matters.
+            changes.store(vm, counter, key, opaque(float, amount.deps | lookup(vm, counter, key).deps))
+        else:
+            subscripts.count(vm, counter, key, opaque(int), amount)
+
     def count(key: Value) -> None:
         is_mapping = source and any(loaded.is_subclass(r.obj.cls, dict) or r.obj.cls is None for r in source.refs)
         amounts = lookup(vm, source, key).present if source and is_mapping else constant(1)
         if any(conditions.is_container(ref.obj) and ref.obj.cls is not None for ref in amounts.refs):
             raise NotUnderstood("a Counter is given something other than numbers")
-        floats = amounts.where(lambda atom: type(atom) is not Ref and atom.cls is float)
-        subscripts.count(vm, counter, key, opaque(int), vm.join(opaque(int, amounts.deps), floats))
+        add(key, amounts)
 
     if source is not None:
         for_each(vm, source, count)
     for name, value in args.keywords.items():
-        subscripts.count(vm, counter, constant(name), opaque(int), value)
+        add(constant(name), value)
     return NONE
 
 
