@@ -167,7 +167,7 @@ def ours(folder: Path) -> Record:
     }
     for name, (target, confluent) in _graphs(folder).items():
         command: Command = [tool, "prove", target, "--json"]
-        ran, baseline = side_by_side(command, baselines[name], folder, OUR_CAP, 9 if name == "typical" else 1)
+        ran, baseline = side_by_side(command, baselines[name], folder, OUR_CAP, 9 if name == "typical" else 5)
         said = {"confluent": True, "divergent": False}.get(ran.json().get("verdict", ""))
         rows[name] = _judged(ran, said, confluent, OUR_CAP) | {"baseline": baseline.cost}
         print(name, rows[name], flush=True)

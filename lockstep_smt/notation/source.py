@@ -154,6 +154,12 @@ def own_nodes(node: ast.AST, into_comprehensions: bool = True) -> tuple[ast.AST,
     return tuple(found)
 
 
+def all_nodes(node: ast.AST) -> list[ast.AST]:
+    found = [node]
+    _add_children(node, (), found)
+    return found
+
+
 def _add_children(parent: ast.AST, closed: tuple[type, ...], found: list[ast.AST]) -> None:
     """`ast.iter_child_nodes` is too slow for a module with thousands of statements."""
     for field in parent._fields:

@@ -20,7 +20,8 @@ class Guards:
         self.supports, self._sizes = [0, 0], [0, 0]
         self._numbers: dict[tuple[int, Guard, Guard], Guard] = {}
         self._variables: dict[Hashable, Guard] = {}
-        self._results: dict[tuple[str, int, int], Guard] = {}
+        # By operation and operands. The absorbing guard stands for "and" or for "or".
+        self._results: dict[tuple[str | Guard, int, int], Guard] = {}
 
     def _node(self, variable: int, low: Guard, high: Guard) -> Guard:
         if low == high:
@@ -56,13 +57,16 @@ class Guards:
             one, other = other, one
         if one <= ALWAYS or one == other:
             return absorbing if one == absorbing else other
-        if (key := ("or" if absorbing else "and", one, other)) not in self._results:
-            top = min(self.nodes[one][0], self.nodes[other][0])
-            (low, high), (other_low, other_high) = self._halves(one, top), self._halves(other, top)
-            self._results[key] = self._node(
+        if (found := self._results.get(key := (absorbing, one, other))) is None:
+            (top, low, high), (other_top, other_low, other_high) = self.nodes[one], self.nodes[other]
+            if top < other_top:
+                other_low = other_high = other
+            elif other_top < top:
+                top, low, high = other_top, one, one
+            found = self._results[key] = self._node(
                 top, self._combined(absorbing, low, other_low), self._combined(absorbing, high, other_high)
             )
-        return self._results[key]
+        return found
 
     def bounded(self, guard: Guard) -> Guard:
         while self._sizes[guard] > _LARGEST:

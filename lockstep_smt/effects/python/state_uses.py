@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from lockstep_smt.effects.domain.events import Event, Note, record
 from lockstep_smt.effects.domain.guards import NEVER, Guard
 from lockstep_smt.effects.domain.values import ABSENT, Ref, Value
+from lockstep_smt.notation.source import all_nodes
 
 if TYPE_CHECKING:
     from lockstep_smt.effects.python.machine import Machine
@@ -37,7 +38,7 @@ def got(vm: Machine, holder: Value, key: Hashable, found: Value, required: bool)
 @functools.lru_cache(maxsize=1024)
 def _used_by_key(function: ast.AST) -> frozenset[ast.expr]:
     """The expressions of which only an item or a field is taken."""
-    nodes = list(ast.walk(function))
+    nodes = all_nodes(function)
     methods = {node.func for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") != "get"}
     return frozenset(
         node.value for node in nodes if isinstance(node, ast.Subscript | ast.Attribute) and node not in methods

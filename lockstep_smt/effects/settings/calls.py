@@ -285,7 +285,8 @@ def _makes(call: Call, path: str) -> Value:
 def _unknown(call: Call, path: str) -> Value:
     """It may call the functions that it is given. If its result is dropped, it is there to change what it is given."""
     program = call.program
-    if safe_calls.is_a_frameworks(path):
+    if safe_calls.is_a_frameworks(path) or program.modules.is_the_projects(path):
+        # A module that is not read imports none that is, so it is taken to wrap a node, as a framework would.
         program.handed |= call.arguments
         return VARIES
     replace(call.with_any(VARIES), control=VARIES).of(Value(_own_code(call.arguments)))

@@ -2,6 +2,7 @@
 
 import ast
 import enum
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ class Mark(enum.Enum):
     SHARED = "an object that the surroundings decide whether it is new, or one that exists already"
     OPAQUE = "a library's object, which is there in any surroundings, though what it holds varies"
 
+    # Enum's own is written in Python, and values are sets of these.
+    __hash__ = object.__hash__
+
 
 class Slot(enum.Enum):
     ANY = "what is stored under a key that is not known"
@@ -28,6 +32,8 @@ class Slot(enum.Enum):
     BASES = "a class's bases"
     ALL = "stands for every key, among a holder's readers"
 
+    __hash__ = object.__hash__
+
 
 class Holder:
     """All the containers that one `site` makes, or the base of anything else with fields."""
@@ -35,7 +41,7 @@ class Holder:
     def __init__(self, site: Hashable = None, maker: "Scope | None" = None) -> None:
         self.site, self.maker = site, maker
         self.fields: dict[Hashable, Value] = {}
-        self.readers: dict[Hashable, dict[Scope, None]] = {}
+        self.readers: dict[Hashable, dict[Scope, None]] = defaultdict(dict)
 
 
 class Instance(Holder):
@@ -113,11 +119,12 @@ class Heap:
         return self._made.get(site) or self._made.setdefault(site, Holder(site, self.reader))
 
     def get(self, holder: Holder, key: Hashable) -> Value:
-        if self.reader is not None:
-            holder.readers.setdefault(key, {})[self.reader] = None
         held = holder.fields.get(key, NOTHING)
+        if self.reader is None:
+            return held
+        holder.readers[key][self.reader] = None
         self.work += 1 + len(held)
-        return held | VARIES if self.reader is not None and Mark.FILLED in held else held
+        return held | VARIES if Mark.FILLED in held else held
 
     def put(self, holder: Holder, key: Hashable, value: Value) -> None:
         if not value <= (held := holder.fields.get(key, NOTHING)):

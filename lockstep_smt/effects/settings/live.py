@@ -23,7 +23,7 @@ from lockstep_smt.effects.settings.heap import (
     containers,
     union,
 )
-from lockstep_smt.effects.settings.syntax import read_without_filling
+from lockstep_smt.effects.settings.syntax import mentioned_in, read_without_filling
 from lockstep_smt.load.repository.projects import is_users
 from lockstep_smt.model.graph import Location
 
@@ -127,7 +127,8 @@ class Settings:
         value = holder.fields.get(key, NOTHING) | holder.fields.get(Slot.ANY, NOTHING)
         if Mark.FILLED not in value:
             return value
-        is_seen = any(f".{key}" in read_without_filling(each.node) for each in self._program.files.values())
+        modules = (each.node for each in self._program.files.values() if key in mentioned_in(each.node))
+        is_seen = any(f".{key}" in read_without_filling(each) for each in modules)
         is_seen |= isinstance(holder, Scope) and key in read_without_filling(holder.module.node)
         return value | {Mark.SEEN} if is_seen else value
 

@@ -38,6 +38,9 @@ class Modules:
         """A folder of the project's modules need have no file of its own."""
         return any(each.startswith(f"{name}.") for each in self.files)
 
+    def is_the_projects(self, path: str) -> bool:
+        return any(name.partition(".")[0] == path.partition(".")[0] for name in self._names.values())
+
     def around(self, file: str) -> list[str]:
         """The files that imports join to this one. Under pytest many tests import it, and none of them counts."""
         imports = {

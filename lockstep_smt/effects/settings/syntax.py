@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from lockstep_smt.load.stubs.stand_ins import is_stub
-from lockstep_smt.notation.source import own_nodes
+from lockstep_smt.notation.source import all_nodes, own_nodes
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -30,7 +30,7 @@ class Names(NamedTuple):
 @functools.lru_cache(maxsize=1 << 14)
 def names_in(scope: ast.AST) -> Names:
     bound, called, shared, tested = Counter[str](), Counter[str](), set[str](), set[str]()
-    for node in own_nodes(scope):
+    for node in (node for node in own_nodes(scope) if node._fields and type(node) is not ast.Constant):
         match node:
             case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
                 bound[name] += 1
@@ -39,7 +39,7 @@ def names_in(scope: ast.AST) -> Names:
             case ast.Global(names) | ast.Nonlocal(names):
                 shared.update(names)
             case ast.If(test):
-                tested.update(map(name_of, ast.walk(test)))
+                tested.update(map(name_of, all_nodes(test)))
             case ast.Call(function):
                 called[name_of(function)] += 1
             case _ if isinstance(name := getattr(node, "name", None), str):  # type: ignore[assignment]
@@ -49,14 +49,14 @@ def names_in(scope: ast.AST) -> Names:
 
 @functools.lru_cache(maxsize=1 << 14)
 def mentioned_in(node: ast.AST) -> frozenset[str]:
-    return frozenset(name for each in ast.walk(node) if (name := name_of(each)))
+    return frozenset(name_of(each) for each in all_nodes(node) if type(each) in (ast.Name, ast.Attribute))
 
 
 @functools.lru_cache(maxsize=4096)
 def read_without_filling(tree: ast.Module) -> frozenset[str]:
     """The names that some scope reads, and does not both test and assign, as a getter would. A dot marks attributes."""
     found = set[str]()
-    for scope in (each for each in ast.walk(tree) if isinstance(each, (ast.Module, ast.Lambda, *FUNCTIONS))):
+    for scope in (each for each in all_nodes(tree) if isinstance(each, (ast.Module, ast.Lambda, *FUNCTIONS))):
         uses = [each for each in own_nodes(scope) if isinstance(each, ast.Name | ast.Attribute)]
         filled = {name_of(each) for each in uses if isinstance(each.ctx, ast.Store)} & names_in(scope).tested
         read = (each for each in uses if isinstance(each.ctx, ast.Load) and name_of(each) not in filled)
