@@ -196,3 +196,9 @@ def test_projects_with_settings(tmp_path, monkeypatch):
         wrong += [case.name] * (is_proved == case.name.startswith("racy"))
     # The first races only with a module that is not in its folder.
     assert wrong == ["racy_site_override", "safe_generated_routes", "safe_profile_classes", "safe_yaml_then_pinned"]
+
+
+def test_an_analysis_that_is_cut_short_proves_nothing(verdict, monkeypatch):
+    assert switched(verdict, "T = False", "T") == "confluent"
+    monkeypatch.setattr("lockstep_smt.effects.settings.analysis._MOST_WORK", 3)
+    assert switched(verdict, "T = False", "T") != "confluent"

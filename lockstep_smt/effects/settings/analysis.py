@@ -13,6 +13,7 @@ from lockstep_smt.effects.settings.program import Program
 from lockstep_smt.effects.settings.statements import Statements
 from lockstep_smt.effects.settings.syntax import mentioned_in, name_of, names_in
 from lockstep_smt.load.frameworks import FRAMEWORKS
+from lockstep_smt.notation.source import own_nodes
 
 _WIRING = frozenset(["add_node", *(name for row in FRAMEWORKS for name in row.makers)])
 _MOST_WORK = 20_000_000
@@ -31,7 +32,7 @@ def analyse(program: Program, file: str) -> bool:
             for scope in entries:
                 _enter(program, scope)
             _settle(program)
-    program.is_closing, program.pending, program.gaps = True, program.gaps, {}
+    program.is_closing, program.pending, program.gaps = True, program.pending | program.gaps, {}
     _settle(program)
     program.is_closing = False
     return not program.pending
@@ -80,7 +81,7 @@ def _enter(program: Program, function: Scope) -> None:
     if function.parent is not None and function.parent.is_class:
         program.attribute(Value([function.parent.instance]), function.name)
     call = Call(program, function, function.module, loose=FIXED)
-    for parameter in (each for each in ast.walk(function.node.args) if isinstance(each, ast.arg) and each.annotation):  # type: ignore[attr-defined]
+    for parameter in (each for each in own_nodes(function.node) if isinstance(each, ast.arg) and each.annotation):
         named = union(program.variable(function.module, word) for word in re.findall(r"\w+", ast.unparse(parameter)))
         classes = Value(each for each in named if isinstance(each, Scope) and each.is_class)
         program.put(function, parameter.arg, call.of(classes))

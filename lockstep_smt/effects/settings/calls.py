@@ -1,7 +1,6 @@
-"""Calls of the project's functions and classes, of libraries, and of methods."""
+"""Calls of the project's functions and classes, and of methods."""
 
 import ast
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
@@ -13,21 +12,22 @@ from lockstep_smt.effects.settings.heap import (
     VARIES,
     Bound,
     Global,
-    Holder,
     Instance,
     Library,
     Mark,
     Scope,
     Slot,
     Value,
+    callables,
     containers,
     functions,
     union,
 )
+from lockstep_smt.effects.settings.library_calls import RULES, unknown
 from lockstep_smt.effects.settings.program import Program, first_parameter, parameters
 
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "model_post_init")
-_ONLY_SHOWS = re.compile(r"(logging|pprint|json|rich|streamlit)\..*")
+_EMPTY = ("[]", "{}", "set()", "dict()", "list()")
 _ADDING = ("append", "appendleft", "add", "insert")
 _REARRANGING = ("clear", "discard", "pop", "popitem", "remove", "reverse", "sort")
 
@@ -64,9 +64,9 @@ class Call:
         found = []
         for each in callee:
             if isinstance(each, Library):
-                found.append(_LIBRARY[safe_calls.kind_of(each.path)](self, each.path))
+                found.append(RULES[safe_calls.kind_of(each.path)](self, each.path))
             elif isinstance(each, Instance):
-                found.append(self.of(Value(_own_code(self.program.attribute(Value([each]), "__call__")))))
+                found.append(self.of(Value(callables(self.program.attribute(Value([each]), "__call__")))))
             elif isinstance(each, Scope) and each.is_class:
                 found.append(self._constructed(each))
             elif isinstance(each, Bound) or (isinstance(each, Scope) and each.is_function):
@@ -106,7 +106,7 @@ class Call:
         program, made = self.program, Value([cls.instance])
         for name in CONSTRUCTORS:
             call = self if name in ("__init__", "__new__") else self.with_any(NOTHING)
-            hooks = Value(_own_code(program.inherited(cls.instance, program.ancestors(cls), name)))
+            hooks = Value(callables(program.inherited(cls.instance, program.ancestors(cls), name)))
             if name == "__init__" and not hooks and program.get(cls, Slot.BASES):
                 self.fill(cls)
             call.of(hooks)
@@ -140,7 +140,7 @@ class Call:
         if Mark.VARIES in others and not own:
             # It may be any object of the project's.
             found |= self.of(Value(Bound(each, 1) for each in program.methods.get(name, ())))
-        return found | (_unknown(self, "") if others & (VARIES | OPAQUE) else NOTHING)
+        return found | (unknown(self, "") if others & (VARIES | OPAQUE) else NOTHING)
 
     def _plain_method(self, receiver: Value, name: str) -> Value:
         program, key = self.program, self.keys.get(0, Slot.ANY)
@@ -172,7 +172,7 @@ class Call:
         chosen |= program.variation(self.argument(0)) if name == "setdefault" else NOTHING
         for holder in containers(target):
             # Emptying a cache that starts empty changes nothing.
-            if name != "clear" or not _starts_empty(holder):
+            if name != "clear" or not (isinstance(holder.site, ast.AST) and ast.unparse(holder.site) in _EMPTY):
                 program.put(holder, Slot.KEYS, chosen | program.control_over(holder, self.control))
 
     def listed(self, items: Value, shape: Value) -> Value:
@@ -186,131 +186,6 @@ class Call:
         for place, column in enumerate(columns):
             self.program.put(row, place, column)
         return self.listed(Value([row]), self.program.shape(source))
-
-
-def _starts_empty(container: Holder) -> bool:
-    return isinstance(site := container.site, ast.AST) and ast.unparse(site) in (
-        "[]",
-        "{}",
-        "set()",
-        "dict()",
-        "list()",
-    )
-
-
-def _own_code(value: Value) -> list[Bound | Scope]:
-    return [each for each in value if isinstance(each, Bound) or (isinstance(each, Scope) and each.is_function)]
-
-
-def _copies(call: Call, path: str) -> Value:
-    """A copy is taken for the original."""
-    if path.endswith(("ield", "PrivateAttr")):
-        factory = call.with_any(NOTHING).of(call.keywords.get("default_factory", NOTHING))
-        return union([FIXED, factory, call.argument(0), call.keywords.get("default", NOTHING)])
-    given = call.argument(1) if path == "typing.cast" else union(call.positional) | call.loose
-    if path == "dataclasses.replace":
-        for each in (each for each in given if isinstance(each, Instance)):
-            replace(call, positional=[]).fill(each.cls)
-    if path == "builtins.sorted":
-        key = call.with_any(call.program.elements(given)).of(call.keywords.get("key", NOTHING))
-        return call.listed(call.program.elements(given), call.program.variation(given | key))
-    return given | call.record() | (given & OPAQUE and VARIES)
-
-
-def _pairs(call: Call, path: str) -> Value:
-    columns = [call.program.elements(each) for each in call.positional]
-    return call.tuples(call.arguments, [FIXED, *columns[:1]] if path.endswith("enumerate") else columns)
-
-
-def _partial(call: Call, _: str) -> Value:
-    function, program = call.argument(0), call.program
-    rest = replace(call, positional=call.positional[1:])
-    held = rest.record() | rest.listed(union(rest.positional) | rest.loose, NOTHING)
-    found = [function.difference(_own_code(function)), held]
-    for each in _own_code(function):
-        scope, given = each if isinstance(each, Bound) else (each, 0)
-        rest.bind(scope, given)
-        program.partials[scope] = program.partials.get(scope, NOTHING) | held
-        found.append(Value([Bound(scope, min(given + len(rest.positional), len(parameters(scope))))]))
-    return union(found)
-
-
-def _namespace(call: Call, path: str) -> Value:
-    program, owner, key = call.program, call.argument(0), call.keys.get(1, Slot.ANY)
-    chosen = program.variation(call.argument(1))
-    if path.endswith("setattr"):
-        program.assign(owner, key, call.argument(2) | chosen, call.control)
-        return FIXED
-    if path.endswith("getattr") and isinstance(key, str):
-        return program.attribute(owner, key) | call.argument(2)
-    if path.endswith("getattr"):
-        own = [each.cls if isinstance(each, Instance) else each for each in owner if isinstance(each, Instance | Scope)]
-        names = {
-            name for each in own for base in program.ancestors(each) for name in (*base.fields, *base.instance.fields)
-        }
-        found = union(program.attribute(owner, name) for name in names if isinstance(name, str))
-        return found | chosen | call.argument(2) | (VARIES if len(own) < len(owner - FIXED) else NOTHING)
-    # What is stored in these is stored in the object, and what is read from them varies.
-    return (Value([call.caller.module]) if path.endswith("globals") else owner) | VARIES
-
-
-def _picks(call: Call, path: str) -> Value:
-    """It may give back what it is given, what that holds, what its callbacks return, or a list of any of them."""
-    program = call.program
-    if path == "builtins.next":
-        replace(call, positional=[]).method(Value(containers(call.argument(0))), "remove")
-    data = call.arguments.difference(callbacks := [*_own_code(call.arguments)])
-    held = program.elements(data) | program.item(data, Slot.ANY)
-    libraries = (each for each in data if isinstance(each, Library))
-    results = VARIES if call.is_callback else call.with_any(held).of(Value([*callbacks, *libraries]))
-    found = held | results | program.variation(data | results)
-    return found | Value(callbacks) | call.listed(found, found & VARIES)
-
-
-def _computes(call: Call, _: str) -> Value:
-    return call.program.computed(call.arguments) | call.listed(NOTHING, NOTHING)
-
-
-def _builds(call: Call, _: str) -> Value:
-    call.program.handed |= call.arguments
-    plain = Value(each for each in union(call.positional) if each is Mark.VARIES)
-    return OPAQUE | call.record() | plain
-
-
-def _makes(call: Call, path: str) -> Value:
-    _unknown(replace(call, is_statement=False), path)
-    return OPAQUE | call.record() | (union(call.positional) & VARIES)
-
-
-def _unknown(call: Call, path: str) -> Value:
-    """It may call the functions that it is given. If its result is dropped, it is there to change what it is given."""
-    program = call.program
-    if safe_calls.is_a_frameworks(path) or program.modules.is_the_projects(path):
-        # A module that is not read imports none that is, so it is taken to wrap a node, as a framework would.
-        program.handed |= call.arguments
-        return VARIES
-    replace(call.with_any(VARIES), control=VARIES).of(Value(_own_code(call.arguments)))
-    changed = call.keywords.get("namespace", NOTHING)
-    if call.is_statement and not _ONLY_SHOWS.fullmatch(path):
-        changed |= call.argument(0) if path else NOTHING
-    program.store(Value(containers(changed)), Slot.KEYS, VARIES)
-    program.store(changed.difference(containers(changed), functions(changed)), Slot.ANY, VARIES)
-    if path == "builtins.exec":
-        program.store(call.argument(1) or Value([call.caller.module]), Slot.ANY, VARIES)
-    return VARIES
-
-
-_LIBRARY = {
-    "copies": _copies,
-    "pairs": _pairs,
-    "partial": _partial,
-    "namespace": _namespace,
-    "picks": _picks,
-    "computes": _computes,
-    "builds": _builds,
-    "makes": _makes,
-    "unknown": _unknown,
-}
 
 
 def called_on_super(call: Call, name: str) -> Value:

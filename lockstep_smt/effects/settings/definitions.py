@@ -24,7 +24,7 @@ from lockstep_smt.load.repository.projects import is_users, shown_path
 from lockstep_smt.model.graph import Location
 from lockstep_smt.support.reflection import attributes_of
 
-_TOO_LONG = "the code around the graph is too long to tell which values are settings"
+_UNREAD = "the code around the graph could not be followed, so which of its values are constants is not known"
 
 
 class Definitions:
@@ -48,8 +48,10 @@ class Definitions:
         if not isinstance(file, str) or (file not in self.program.files and not is_users(file)):
             return None
         if file not in self.program.files:
-            if not analyse(self.program, file):
-                self.doubts[_TOO_LONG, Location(shown_path(file), 1)] = None
+            # If the analysis fails, the doubt stays.
+            self.doubts[doubt := (_UNREAD, Location(shown_path(file), 1))] = None
+            if analyse(self.program, file):
+                del self.doubts[doubt]
             self._index()
         return self.program.files[file]
 

@@ -194,3 +194,7 @@ class Heap:
     def library_bases(self, cls: Scope) -> list[str]:
         bases = union(self.get(each, Slot.BASES) for each in self.ancestors(cls))
         return [each.path for each in bases if isinstance(each, Library)]
+
+
+def callables(value: Value) -> list[Bound | Scope]:
+    return [each for each in value if isinstance(each, Bound) or (isinstance(each, Scope) and each.is_function)]

@@ -61,10 +61,9 @@ class Modules:
             children[:] = sorted(name for name in children if may_hold_source(Path(folder, name)))
             for file in (Path(folder, name) for name in sorted(names) if name.endswith(".py")):
                 name = ".".join(file.relative_to(root).with_suffix("").parts)
-                with contextlib.suppress(OSError):
-                    if not (str(file) in self._names or _TEST_MODULE.search(name)) and importing.search(
-                        file.read_bytes()
-                    ):
+                is_other = file.is_file() and not (str(file) in self._names or _TEST_MODULE.search(name))
+                with contextlib.suppress(OSError, RecursionError, MemoryError):
+                    if is_other and importing.search(file.read_bytes()):
                         self._names[str(file)] = name
                         found += [str(file)] * (not set(files).isdisjoint(self._imported_by(str(file))))
         return found

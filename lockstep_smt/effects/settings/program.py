@@ -106,15 +106,12 @@ class Program(Heap):
             elif isinstance(each, Scope) and each.parent is None:
                 found += [self.get(each, name), self.get(each, Slot.ANY), self._submodule(each, name)]
             elif type(each) is Holder:
-                is_inside = (
-                    name not in each.fields and value.isdisjoint(OPAQUE) and name not in safe_calls.PLAIN_ATTRIBUTES
-                )
-                # What a library keeps inside it, such as a ChainMap's `maps`, is taken for the container itself.
-                found += [
-                    self.get(each, name),
-                    self.get(each, Slot.KEYS) & VARIES,
-                    VARIES | {each} if is_inside and self.is_closing else NOTHING,
-                ]
+                found += [self.get(each, name), self.get(each, Slot.KEYS) & VARIES]
+                if self.is_closing and not (
+                    name in each.fields or name in safe_calls.PLAIN_ATTRIBUTES or value & OPAQUE
+                ):
+                    # What a library keeps inside it, such as a ChainMap's `maps`, is taken for the container itself.
+                    found.append(VARIES | {each})
             elif name in safe_calls.PLAIN_ATTRIBUTES and each is not Mark.VARIES:
                 found.append(FIXED)
             elif each in (Mark.VARIES, Mark.OPAQUE):

@@ -152,12 +152,10 @@ class Statements(Expressions):
     _AsyncFunctionDef = _FunctionDef
 
     def _ClassDef(self, node: ast.ClassDef) -> None:
-        cls = self.program.run(self.program.scope(node, self.scope))
+        program = self.program
+        made = Value([cls := program.run(program.scope(node, self.scope))])
         # Any class that a library decorates may be a dataclass.
-        self.program.put(
-            cls, Slot.BASES, union(map(self.value, node.bases)) | (FIXED if node.decorator_list else NOTHING)
-        )
-        made, program = Value([cls]), self.program
+        program.put(cls, Slot.BASES, union(map(self.value, node.bases)) | (FIXED if node.decorator_list else NOTHING))
         program.get(cls, Slot.ALL)
         self.hook(union(cls.fields.values()), "__set_name__", made, VARIES)
         for hook in functions(program.inherited(cls, program.ancestors(cls)[1:], "__init_subclass__")):
@@ -167,31 +165,27 @@ class Statements(Expressions):
         self._decorate(node, cls)
 
     def _decorate(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, defined: Scope) -> None:
-        """A library's decorator is taken to give back what it is given."""
         value = Value([defined])
         for each in node.decorator_list[::-1]:
-            decorator = self.value(each)
-            makers = self.value(each.func) if isinstance(each, ast.Call) else decorator
-            if any(isinstance(maker, Library) and safe_calls.is_a_frameworks(maker.path) for maker in makers):
-                self.program.handed |= value
-            if not makers and not self.program.is_closing and isinstance(each, ast.Name):
-                value = NOTHING
-            elif _own(makers):
-                call = self.call_at(each, value)
-                value = (
-                    call.of(_own(decorator))
-                    | (decorator & VARIES)
-                    | (value if decorator - _own(decorator) else NOTHING)
-                )
-            elif isinstance(each, ast.Call) and _CACHES & makers:
-                value |= self.program.variation(decorator)
-            elif (
-                isinstance(owner := getattr(getattr(each, "func", each), "value", None), ast.Name)
-                and not self.scope.is_class
-            ):
-                # As with `singledispatch`, the function that takes it may give way to it.
-                self.bind_name(owner.id, value | VARIES) if functions(self.value(owner)) else None
+            value = self._decorated(each, value)
         self.bind_name(node.name, value)
+
+    def _decorated(self, node: ast.expr, value: Value) -> Value:
+        """A library's decorator is taken to give back what it is given."""
+        named = node.func if isinstance(node, ast.Call) else node
+        decorator, makers = self.value(node), self.value(named)
+        if any(isinstance(maker, Library) and safe_calls.is_a_frameworks(maker.path) for maker in makers):
+            self.program.handed |= value
+        if not makers and isinstance(node, ast.Name):
+            return NOTHING
+        if _own(makers):
+            unchanged = value if decorator - _own(decorator) else NOTHING
+            return self.call_at(node, value).of(_own(decorator)) | (decorator & VARIES) | unchanged
+        match named:
+            case ast.Attribute(ast.Name(name) as owner) if functions(self.value(owner)) and not self.scope.is_class:
+                # As with `singledispatch`, the function that takes it may give way to it.
+                self.bind_name(name, value | VARIES)
+        return value | self.program.variation(decorator) if _CACHES & makers else value
 
 
 def _own(value: Value) -> Value:
