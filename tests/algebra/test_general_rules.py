@@ -167,6 +167,7 @@ def sorts_the_best_by_score_alone(held: list[tuple[str, int]], update: list[tupl
 
 
 @pytest.mark.parametrize(("reducer", "witness"), NEAR_MISSES)
+@pytest.mark.sampled(3)
 def test_a_near_miss_is_not_proved(reducer, witness):
     s, a, b = witness
     assert reducer(reducer(s, copy.deepcopy(a)), copy.deepcopy(b)) != reducer(
@@ -204,6 +205,7 @@ def test_a_type_that_only_looks_recursive_is_no_tree():
     assert induction.one_level(parameter_types(nested)[0], globals()) is None
 
 
+@pytest.mark.slow
 def test_ordinary_spellings_are_proved():
     reports = prove_reducers(str(ROOT / "tests/cases/safe_reducers.py"), laws=[LAW])
     # `int` of a value of any type may raise.
@@ -211,7 +213,7 @@ def test_ordinary_spellings_are_proved():
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "examples/crdts").glob("*.py")), ids=lambda file: file.stem)
-@pytest.mark.sampled(3)
+@pytest.mark.slow
 def test_the_gallery_is_proved_and_confirmed(file):
     for report in prove_reducers(str(file), laws=JOIN_LAWS, confirm=True):
         _, agreed, _, asked = report.confirmation.split()

@@ -147,6 +147,7 @@ def test_the_example_and_its_twin(cli):
 
 
 @pytest.mark.parametrize("form", ["full", "concise", "sarif", "github", "markdown", "html"])
+@pytest.mark.sampled(3)
 def test_every_format_shows_it(cli, form):
     status, out, _ = cli("prove", "examples/unsafe_runner.py:unsafe", "--audit", "--output-format", form)
     assert status == 1 and "may reach a shell" in out

@@ -58,6 +58,7 @@ def test_interleaving(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.sampled(3)
 def test_superstep(seed):
     rng, graph = random.Random(seed), random_wiring(seed)
     try:

@@ -82,7 +82,7 @@ def test_a_race_is_shown_shrunk_confirmed_and_replayed(explore, cli):
         (SEEN.replace("def ", "async def "), "`x`"),
     ],
 )
-@pytest.mark.sampled(3)
+@pytest.mark.slow
 def test_what_differs_is_named_and_no_file_is_left(explore, body, part):
     document = explore(body, "--json").json
     assert document["verdict"] == "divergent" and [each["part"] for each in document["differences"]] == [part]
@@ -94,6 +94,7 @@ def test_a_collision_is_divergent(explore):
     assert document["verdict"] == "divergent" and [each["confirmed"] for each in document["findings"]] == [True]
 
 
+@pytest.mark.slow
 def test_no_difference_is_no_proof_and_sleeps_are_free(explore):
     started = time.monotonic()
     body = "def a(s):\n  time.sleep(600)\n  return {'x': 1}\ndef b(s): return {'x': 2} if s.get('y') else {}"
@@ -181,6 +182,7 @@ def test_config_and_answers_reach_the_nodes(explore):
     ("body", "words"),
     [("def a(s): return s['x']\ndef b(s): pass", "every run raises KeyError"), ("1 / 0", "ZeroDivisionError")],
 )
+@pytest.mark.slow
 def test_bad_input(explore, body, words):
     status, _, err = explore(body)
     assert status == 2 and words in err

@@ -24,6 +24,7 @@ SPECS = Path(__file__).parent / "specs"
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.sampled(3)
 def test_the_search_for_larger_graphs_agrees_with_brute_force(seed: int, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(search, "ALWAYS_OPTIMAL", 0)
     if seed % 4 < 2:

@@ -167,6 +167,7 @@ def test_every_framework_is_found(source, name):
         "builder.add_edge(START if wide else 'a', 'b')",
     ],
 )
+@pytest.mark.slow
 def test_an_argument_with_a_say_is_asked_for(choice):
     body = choice.replace("\n", "\n    ")
     app(

@@ -179,6 +179,7 @@ def test_a_bad_langgraph_json(text, cause):
         ("graphs = build()", ["did you mean 'graphs'"]),
     ],
 )
+@pytest.mark.sampled(3)
 def test_failures(code, parts):
     app(code)
     message = refusal()
@@ -191,6 +192,7 @@ def test_a_project_that_needs_a_newer_python():
     assert "needs Python >=3.99" in refusal(stub=True)
 
 
+@pytest.mark.slow
 def test_time_limits():
     app(GRAPH)
     with pytest.raises(OutOfTime):

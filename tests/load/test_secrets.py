@@ -99,7 +99,7 @@ def test_reports(cli, form):
     [{}, {"code": READ + STAMP, "channel": "list[str], stamp"}, {"name": "KEY"}],
     ids=["written", "added by the reducer", "a node's name"],
 )
-@pytest.mark.sampled(3)
+@pytest.mark.slow
 def test_files_are_clean_and_still_replay(cli, variant):
     app(**variant)
     Path("out").mkdir()

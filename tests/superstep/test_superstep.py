@@ -40,7 +40,7 @@ def verdict(graph: Graph, **options) -> str:
 
 
 @pytest.mark.parametrize("block", range(4))
-@pytest.mark.sampled(3)
+@pytest.mark.slow
 def test_pairs_cover_every_step_that_the_interpreter_reaches(block):
     for seed in range(50 * block, 50 * block + 50):
         graph = random_wiring(seed)
@@ -51,6 +51,7 @@ def test_pairs_cover_every_step_that_the_interpreter_reaches(block):
 
 
 @pytest.mark.parametrize("seed", range(1000, 1040))
+@pytest.mark.sampled(3)
 def test_writers_collide_exactly_where_the_interpreter_has_them_meet(seed):
     graph = random_wiring(seed)
     writers, explored = random.Random(seed).sample(range(len(graph.agents)), 2), explore(graph)
