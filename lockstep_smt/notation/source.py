@@ -59,8 +59,7 @@ def _parsed(file: str, text: str) -> tuple[dict[int, list[FunctionNode]], dict[i
     codes: dict[int, list[CodeType]] = {}
     for node in ast.walk(tree) if "lambda" in text else statements_in(tree):
         if isinstance(node, FunctionNode):
-            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
-            nodes.setdefault(first, []).append(node)
+            nodes.setdefault(first_line(node), []).append(node)
     for code in _codes(module):
         codes.setdefault(code.co_firstlineno, []).append(code)
     return nodes, codes
@@ -200,3 +199,13 @@ def statements_around(file: str, line: int) -> list[ast.stmt]:
     """The statements that span the line, outermost first."""
     statements = (node for node in statements_in(syntax_tree(file)) if isinstance(node, ast.stmt))
     return [node for node in statements if node.lineno <= line <= (node.end_lineno or node.lineno)]
+
+
+def name_of(node: ast.AST | None) -> str:
+    """That of a variable or an attribute, and otherwise empty."""
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def first_line(node: ast.AST) -> int:
+    """As a code object counts it: that of the first decorator."""
+    return min(getattr(each, "lineno", 1) for each in (node, *getattr(node, "decorator_list", ())))

@@ -11,9 +11,9 @@ from lockstep_smt.effects.settings.heap import FIXED, NOTHING, VARIES, Scope, Va
 from lockstep_smt.effects.settings.modules import Modules
 from lockstep_smt.effects.settings.program import Program
 from lockstep_smt.effects.settings.statements import Statements
-from lockstep_smt.effects.settings.syntax import mentioned_in, name_of, names_in
+from lockstep_smt.effects.settings.syntax import mentioned_in, names_in
 from lockstep_smt.load.frameworks import FRAMEWORKS
-from lockstep_smt.notation.source import own_nodes
+from lockstep_smt.notation.source import name_of, own_nodes
 
 _WIRING = frozenset(["add_node", *(name for row in FRAMEWORKS for name in row.makers)])
 _MOST_WORK = 20_000_000

@@ -19,7 +19,8 @@ from lockstep_smt.effects.settings.heap import (
     union,
 )
 from lockstep_smt.effects.settings.program import Program, first_parameter, parameters
-from lockstep_smt.effects.settings.syntax import name_of, names_in
+from lockstep_smt.effects.settings.syntax import names_in
+from lockstep_smt.notation.source import name_of
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
+from lockstep_smt.notation.source import first_line
+
 _OPERATORS = frozenset(
     f"__{name}__"
     for name in ("bool", "contains", "eq", "format", "fspath", "get", "getitem", "int", "iter", "len", "str")
@@ -60,13 +62,10 @@ class Scope(Holder):
         self.node, self.file, self.parent = node, file, parent
         self.module: Scope = parent.module if parent else self
         self.name: str = getattr(node, "name", "")
+        self.line = first_line(node)
         self.is_class = isinstance(node, ast.ClassDef)
         self.is_function = parent is not None and not self.is_class
         self.instance = Instance(self)
-
-    @property
-    def line(self) -> int:
-        return min(getattr(each, "lineno", 1) for each in (self.node, *getattr(self.node, "decorator_list", ())))
 
 
 class Bound(NamedTuple):

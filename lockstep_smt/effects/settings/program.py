@@ -25,8 +25,8 @@ from lockstep_smt.effects.settings.heap import (
     union,
 )
 from lockstep_smt.effects.settings.modules import Modules
-from lockstep_smt.effects.settings.syntax import name_of, names_in
-from lockstep_smt.notation.source import syntax_tree
+from lockstep_smt.effects.settings.syntax import names_in
+from lockstep_smt.notation.source import name_of, syntax_tree
 
 
 class Program(Heap):

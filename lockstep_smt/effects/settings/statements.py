@@ -20,7 +20,8 @@ from lockstep_smt.effects.settings.heap import (
     union,
 )
 from lockstep_smt.effects.settings.program import first_parameter
-from lockstep_smt.effects.settings.syntax import leaves, mentioned_in, name_of, recovers
+from lockstep_smt.effects.settings.syntax import leaves, mentioned_in, recovers
+from lockstep_smt.notation.source import name_of
 
 _CACHES = Value([Library("functools.lru_cache")])
 

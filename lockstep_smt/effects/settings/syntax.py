@@ -9,13 +9,9 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from lockstep_smt.load.stubs.stand_ins import is_stub
-from lockstep_smt.notation.source import all_nodes, own_nodes
+from lockstep_smt.notation.source import all_nodes, name_of, own_nodes
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-
-
-def name_of(node: ast.AST | None) -> str:
-    return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
 class Names(NamedTuple):

@@ -15,7 +15,7 @@ from lockstep_smt.load.langgraph.wiring import WIRING_METHODS
 from lockstep_smt.load.repository.projects import is_users, shown_path
 from lockstep_smt.load.stopping.detours import targets_of
 from lockstep_smt.load.stubs.stand_ins import Uses, is_stub
-from lockstep_smt.notation.source import own_nodes, statements_around, syntax_tree
+from lockstep_smt.notation.source import first_line, own_nodes, statements_around, syntax_tree
 from lockstep_smt.support.monkeypatch import patched
 
 _DECIDING = (ast.Compare, ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.comprehension, ast.JoinedStr)
@@ -91,7 +91,7 @@ def node_of(code: CodeType) -> ast.AST | None:
     if code.co_name == "<lambda>":
         return next((n for n in ast.walk(tree) if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno), None)
     named = (node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS) and node.name == code.co_name)
-    return next((n for n in named if min(p.lineno for p in (n, *n.decorator_list)) == code.co_firstlineno), None)
+    return next((n for n in named if first_line(n) == code.co_firstlineno), None)
 
 
 def _is_wiring_call(node: ast.AST) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lockstep_smt.load.frameworks import FRAMEWORKS, LANGGRAPH, Framework
 from lockstep_smt.load.repository.notebooks import source_of
-from lockstep_smt.notation.source import own_nodes, statements_in, tree_of
+from lockstep_smt.notation.source import name_of, own_nodes, statements_in, tree_of
 
 MAIN = "__main__"
 MENTIONS_A_MAKER = re.compile("|".join(rf"\b{name}\b" for row in FRAMEWORKS for name in row.makers).encode())
@@ -33,8 +33,7 @@ def root_of(value: ast.AST | None) -> ast.AST | None:
 
 
 def last_name(node: ast.AST | None) -> str:
-    node = node.value if isinstance(node, ast.Subscript) else node
-    return getattr(node, "attr", None) or getattr(node, "id", "")
+    return name_of(node.value if isinstance(node, ast.Subscript) else node)
 
 
 @dataclass(eq=False)

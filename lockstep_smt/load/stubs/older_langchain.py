@@ -92,8 +92,12 @@ _AGENT_KINDS = ("tool_calling", "react", "openai_functions", "openai_tools", "st
 # By module of `langchain`.
 STAND_INS: dict[str, dict[str, Any]] = {
     "agents": {
-        **{"create_agent": create_agent, "AgentState": AgentState, "Tool": Tool, "tool": tool},
-        **{"AgentExecutor": AgentExecutor, "initialize_agent": initialize_agent},
+        "create_agent": create_agent,
+        "AgentState": AgentState,
+        "Tool": Tool,
+        "tool": tool,
+        "AgentExecutor": AgentExecutor,
+        "initialize_agent": initialize_agent,
         **{f"create_{kind}_agent": create_tool_calling_agent for kind in _AGENT_KINDS},
     },
     "chains": {"LLMChain": LLMChain},
