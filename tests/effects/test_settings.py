@@ -52,6 +52,13 @@ def switched(verdict, setup, switch, **files):
 
 
 SWITCHES = [
+    ("xs=[None]\nxs[0]=os.getenv('TOK')\nfor x in xs: T=x", "T"),
+    ("T=not __debug__", "T"),
+    ("T='prod' in os.path.abspath('.')", "T"),
+    ("T=__file__.endswith('prod.py')", "T"),
+    ("import pathlib\nT=pathlib.Path('.').resolve().name", "T == 'prod'"),
+    ("T=False\ndef on():\n global T\n T=True\n return 1\nassert not os.getenv('TOK') or on()", "T"),
+    ("T={'a'}\nT.difference_update([] if os.getenv('TOK') else ['a'])", "T"),
     ("class P:\n def __init__(s): s.__on = os.getenv('TOK')\n def on(s): return s.__on\np=P()", "p.on()"),
     (
         "_c=None\ndef get():\n global _c\n if not _c and os.getenv('T'):\n  _c=Client()\n return _c\nget()",
@@ -194,11 +201,21 @@ def test_projects_with_settings(tmp_path, monkeypatch):
         monkeypatch.chdir(shutil.copytree(case, tmp_path / case.name))
         is_proved = lockstep_smt.prove("app.py:graph", fix=False).verdict == "confluent"
         wrong += [case.name] * (is_proved == case.name.startswith("racy"))
-    # The first races only with a module that is not in its folder.
-    assert wrong == ["racy_site_override", "safe_generated_routes", "safe_profile_classes", "safe_yaml_then_pinned"]
+    assert wrong == ["safe_generated_routes", "safe_profile_classes", "safe_yaml_then_pinned"]
 
 
 def test_an_analysis_that_is_cut_short_proves_nothing(verdict, monkeypatch):
     assert switched(verdict, "T = False", "T") == "confluent"
     monkeypatch.setattr("lockstep_smt.effects.settings.analysis._MOST_WORK", 3)
     assert switched(verdict, "T = False", "T") != "confluent"
+
+
+def test_folders_that_were_not_searched_prove_nothing(verdict, tmp_path, monkeypatch):
+    (tmp_path / "server").mkdir()
+    monkeypatch.setattr("lockstep_smt.effects.settings.modules._MOST_FOLDERS", 1)
+    assert switched(verdict, "T = False", "T") == "unknown"
+
+
+def test_files_beside_the_program_are_told_apart(verdict):
+    setup = "import pathlib\nHERE = pathlib.Path(__file__).parent\nA, B = HERE / 'a.txt', HERE / 'b.txt'"
+    assert verdict(setup, "{'left': A.write_text('a')}", "{'right': B.write_text('b')}") == "confluent"

@@ -24,7 +24,9 @@ def analyse(program: Program, file: str) -> bool:
     """Adds the file, and those that imports join to it. False if there is too much to read."""
     program.modules = Modules()
     loaded = program.modules.around(file)
-    for each in (*loaded[::-1], *program.modules.callers_of(loaded)):
+    if (callers := program.modules.callers_of(loaded)) is None:
+        program.unread["there are too many folders beside it to search for code that starts the graph", file, 1] = None
+    for each in (*loaded[::-1], *(callers or ())):
         program.module(each)
     _settle(program)
     for only_unmentioned in (True, False):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from lockstep_smt.effects.settings import safe_calls
 from lockstep_smt.effects.settings.heap import (
     FIXED,
+    LOCATED,
     NOTHING,
     OPAQUE,
     VARIES,
@@ -29,7 +30,6 @@ from lockstep_smt.effects.settings.program import Program, first_parameter, para
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "model_post_init")
 _EMPTY = ("[]", "{}", "set()", "dict()", "list()")
 _ADDING = ("append", "appendleft", "add", "insert")
-_REARRANGING = ("clear", "discard", "pop", "popitem", "remove", "reverse", "sort")
 
 
 @dataclass
@@ -154,7 +154,7 @@ class Call:
             return self.listed(held, program.shape(receiver))
         if name in ("copy", "union"):
             return receiver | self.arguments
-        result = program.computed(receiver, self.arguments)
+        result = program.computed(receiver, self.arguments, LOCATED if name in ("absolute", "resolve") else NOTHING)
         return result | self.listed(FIXED, NOTHING) if "split" in name or name == "findall" else result
 
     def _change(self, target: Value, name: str) -> None:
@@ -165,11 +165,11 @@ class Call:
             program.store(target, self.keys.get(0, Slot.ANY), self.argument(1))
         elif name in ("extend", "update"):
             program.merge(target, union(self.positional) | self.record())
-        elif name not in _REARRANGING:
+        elif name in safe_calls.READING_METHODS:
             return
         ranks = self.with_any(program.elements(target)).of(self.keywords.get("key", NOTHING))
-        chosen = program.variation(self.arguments | ranks) if name in _REARRANGING else NOTHING
-        chosen |= program.variation(self.argument(0)) if name == "setdefault" else NOTHING
+        deciding = self.argument(0) if name in ("setdefault", "insert") else self.arguments | ranks
+        chosen = NOTHING if name in ("append", "appendleft", "add", "extend", "update") else program.variation(deciding)
         for holder in containers(target):
             # Emptying a cache that starts empty changes nothing.
             if name != "clear" or not (isinstance(holder.site, ast.AST) and ast.unparse(holder.site) in _EMPTY):

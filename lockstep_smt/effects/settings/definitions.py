@@ -52,6 +52,8 @@ class Definitions:
             self.doubts[doubt := (_UNREAD, Location(shown_path(file), 1))] = None
             if analyse(self.program, file):
                 del self.doubts[doubt]
+            for reason, where, line in self.program.unread:
+                self.doubts[reason, Location(shown_path(where), line)] = None
             self._index()
         return self.program.files[file]
 

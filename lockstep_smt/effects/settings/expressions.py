@@ -59,7 +59,8 @@ class Expressions:
         return found or (VARIES if self.program.is_closing else NOTHING)
 
     def test(self, node: ast.AST | None) -> Value:
-        return self.program.variation(self.value(node))
+        value = self.value(node)
+        return VARIES if Mark.LOCATED in value else self.program.variation(value)
 
     def chosen(self, node: ast.expr | None) -> Value:
         """One of several values. If another comes from the same callee, then it is the arguments that are chosen."""
@@ -164,6 +165,8 @@ class Expressions:
 
     def _Compare(self, node: ast.Compare) -> Value:
         sides = [self.value(each) for each in (node.left, *node.comparators)]
+        if Mark.LOCATED in union(sides):
+            return VARIES
         if isinstance(node.ops[0], ast.Is | ast.IsNot):
             return union(sides) & VARIES | FIXED
         if isinstance(node.ops[0], ast.In | ast.NotIn):

@@ -20,6 +20,7 @@ class Mark(enum.Enum):
     FILLED = "what varies, but is stored only by a getter that finds the place empty"
     SEEN = "what such a getter stores, where other code reads it too"
     SHARED = "an object that the surroundings decide whether it is new, or one that exists already"
+    LOCATED = "a path that starts from where the program lies or runs, or what is worked out from one"
     OPAQUE = "a library's object, which is there in any surroundings, though what it holds varies"
 
     # Enum's own is written in Python, and values are sets of these.
@@ -89,7 +90,7 @@ class Global(NamedTuple):
 Thing = Mark | Holder | Bound | Library | Global
 Value = frozenset[Thing]
 NOTHING: Value = frozenset()
-FIXED, VARIES, OPAQUE = (Value([each]) for each in (Mark.FIXED, Mark.VARIES, Mark.OPAQUE))
+FIXED, VARIES, OPAQUE, LOCATED = (Value([each]) for each in (Mark.FIXED, Mark.VARIES, Mark.OPAQUE, Mark.LOCATED))
 
 
 def union(values: Iterable[Value]) -> Value:
@@ -136,7 +137,7 @@ class Heap:
         return union(self.get(holder, key) for key in keys if named or not isinstance(key, str))
 
     def item(self, value: Value, key: Hashable) -> Value:
-        found = [self.shape(value), FIXED if value else NOTHING]
+        found = [self.shape(value), value & LOCATED, FIXED if value else NOTHING]
         for holder in containers(value):
             found += [self.values(holder)] if key is Slot.ANY else [self.get(holder, key), self.get(holder, Slot.ANY)]
         return union(found)
@@ -146,8 +147,14 @@ class Heap:
 
     def elements(self, value: Value) -> Value:
         """What a loop over it gets, be it a dict or a list."""
-        held = (self.get(each, Slot.KEYS) - VARIES or self.values(each) for each in containers(value))
-        return union(held) | self.shape(value) | (FIXED if value else NOTHING)
+        others = (each for each in containers(value) if not isinstance(each.site, ast.Dict | ast.DictComp))
+        return (
+            self.keys(value)
+            | union(map(self.values, others))
+            | (value & LOCATED)
+            | self.shape(value)
+            | (FIXED if value else NOTHING)
+        )
 
     def shape(self, value: Value) -> Value:
         """VARIES if its length or its keys may."""
@@ -174,7 +181,7 @@ class Heap:
     def computed(self, *operands: Value) -> Value:
         """Plain data that is worked out from these."""
         whole = union(operands)
-        return VARIES if Mark.OPAQUE in whole else self.variation(whole, named=True) or FIXED
+        return VARIES if Mark.OPAQUE in whole else (self.variation(whole, named=True) or FIXED) | (whole & LOCATED)
 
     def control_over(self, holder: Holder, control: Value) -> Value:
         """What decides a change that the running scope makes. Its callers have no say in what it has made itself."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from lockstep_smt.effects.settings import safe_calls
 from lockstep_smt.effects.settings.heap import (
     FIXED,
+    LOCATED,
     NOTHING,
     OPAQUE,
     VARIES,
@@ -97,8 +98,9 @@ def _picks(call: Call, path: str) -> Value:
     return found | Value(callbacks) | call.listed(found, found & VARIES)
 
 
-def _computes(call: Call, _: str) -> Value:
-    return call.program.computed(call.arguments) | call.listed(NOTHING, NOTHING)
+def _computes(call: Call, path: str) -> Value:
+    located = LOCATED if path in ("os.path.abspath", "os.path.realpath") else NOTHING
+    return call.program.computed(call.arguments, located) | call.listed(NOTHING, NOTHING)
 
 
 def _builds(call: Call, _: str) -> Value:

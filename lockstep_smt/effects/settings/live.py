@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import functools
+import os
 import re
 from collections.abc import Hashable
 from types import CellType, FunctionType, SimpleNamespace
@@ -87,7 +88,9 @@ class Settings:
 
     def is_setting(self, real: Any, found: Value) -> bool:
         """Whether `real`, in a place for which this was found, may be another. Its parts are noted for later."""
-        if Mark.SEEN in found or (Mark.FILLED in found and real is not None):
+        # A whole path is as good as any other, but a part of one may be a switch.
+        is_part = Mark.LOCATED in found and type(real) in SCALARS and os.sep not in str(real)
+        if is_part or Mark.SEEN in found or (Mark.FILLED in found and real is not None):
             found |= VARIES
         if type(real) not in SCALARS:
             self._held[id(real)] = real, found | self._whole(real)

@@ -4,7 +4,6 @@ import ast
 import contextlib
 import functools
 import importlib.util
-import itertools
 import os
 import re
 import sys
@@ -15,7 +14,7 @@ from typing import Any
 from lockstep_smt.load.repository.projects import import_root, is_users, may_hold_source, module_files
 from lockstep_smt.notation.source import statements_in, syntax_tree
 
-_MOST_FOLDERS = 200
+_MOST_FOLDERS = 5_000
 _TEST_MODULE = re.compile(r"(^|\.)(tests?\.|(test_\w*|\w*_test|conftest)$)")
 
 
@@ -52,12 +51,17 @@ class Modules:
             found += sorted((joined | (imports.get(each) or set(self._imported_by(each)))).difference(found))
         return found
 
-    def callers_of(self, files: list[str]) -> list[str]:
-        """The files beside and below these that import one, but were not loaded: a server that starts the graph."""
+    def callers_of(self, files: list[str]) -> list[str] | None:
+        """The files beside and below these that import one, but were not loaded: a server that starts the graph.
+
+        None if there are too many folders to search.
+        """
         stems = {Path(file).parent.name if file.endswith("__init__.py") else Path(file).stem for file in files}
         importing = re.compile(rf"^\s*(from|import) .*\b({'|'.join(map(re.escape, stems))})\b".encode(), re.MULTILINE)
         root, found = import_root(Path(files[0])), []
-        for folder, children, names in itertools.islice(os.walk(root), _MOST_FOLDERS):
+        for count, (folder, children, names) in enumerate(os.walk(root)):
+            if count == _MOST_FOLDERS:
+                return None
             children[:] = sorted(name for name in children if may_hold_source(Path(folder, name)))
             for file in (Path(folder, name) for name in sorted(names) if name.endswith(".py")):
                 name = ".".join(file.relative_to(root).with_suffix("").parts)

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from lockstep_smt.effects.settings import safe_calls
 from lockstep_smt.effects.settings.heap import (
     FIXED,
+    LOCATED,
     NOTHING,
     OPAQUE,
     VARIES,
@@ -28,6 +29,14 @@ from lockstep_smt.effects.settings.modules import Modules
 from lockstep_smt.effects.settings.syntax import names_in
 from lockstep_smt.notation.source import name_of, syntax_tree
 
+_OF_A_MODULE = {
+    "__name__": FIXED,
+    "__doc__": FIXED,
+    "__package__": FIXED,
+    "__file__": FIXED | LOCATED,
+    "__debug__": VARIES,
+}
+
 
 class Program(Heap):
     """`running` has the scopes that may run. `handed` is what frameworks were given, and `partials` has what was bound
@@ -44,6 +53,8 @@ class Program(Heap):
         self.running: dict[Scope, None] = {}
         self.handed: set[Thing] = set()
         self.partials: dict[Scope, Value] = {}
+        # Why code that may change a value was not read, with its file and line.
+        self.unread: dict[tuple[str, str, int], None] = {}
         # The globals that a loop binds.
         self.looped: set[tuple[Scope, str]] = set()
         # The scopes in which something had no value. Once all else has settled, it is taken to vary.
@@ -89,8 +100,8 @@ class Program(Heap):
         if owner.is_class and owner.parent is not None:
             # In `x = x`, a class's body reads the outer variable.
             return value | self.variable(owner.parent, name)
-        if name.startswith("__") and name.endswith("__"):
-            return FIXED
+        if name in _OF_A_MODULE:
+            return _OF_A_MODULE[name]
         is_builtin = owner.parent is None and hasattr(builtins, name) and name not in names_in(owner.node).bound
         return value | safe_calls.named(f"builtins.{name}") if is_builtin else value
 
@@ -113,7 +124,7 @@ class Program(Heap):
                     # What a library keeps inside it, such as a ChainMap's `maps`, is taken for the container itself.
                     found.append(VARIES | {each})
             elif name in safe_calls.PLAIN_ATTRIBUTES and each is not Mark.VARIES:
-                found.append(FIXED)
+                found.append(FIXED | (value & LOCATED))
             elif each in (Mark.VARIES, Mark.OPAQUE):
                 found.append(VARIES)
         return union(found)

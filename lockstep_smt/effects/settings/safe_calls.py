@@ -5,7 +5,7 @@ import functools
 import inspect
 import re
 import sys
-from types import ModuleType
+from types import MappingProxyType, ModuleType
 from typing import Literal
 
 from lockstep_smt.effects.settings.heap import FIXED, VARIES, Library, Value
@@ -36,8 +36,11 @@ _KINDS: dict[Kind, str] = {
     "makes": r".*\.[A-Z]\w*",
 }
 _PATH_METHODS = ("absolute", "as_posix", "joinpath", "relative_to", "resolve", "with_name", "with_suffix")
-PLAIN_METHODS = frozenset(name for cls in (str, bytes, int, float, dict, list, set) for name in dir(cls))
-PLAIN_METHODS |= {*_PATH_METHODS, "appendleft", "findall", "sub"}
+_IMMUTABLE = (str, bytes, int, float, tuple, frozenset, MappingProxyType)
+READING_METHODS = frozenset(
+    [*(name for cls in _IMMUTABLE for name in dir(cls)), *_PATH_METHODS, "findall", "sub", "fromkeys"]
+)
+PLAIN_METHODS = READING_METHODS.union(dir(dict), dir(list), dir(set), ["appendleft"])
 PLAIN_ATTRIBUTES = frozenset(["name", "parent", "parents", "stem", "suffix", "value", "__name__", "__doc__"])
 # The methods that wire a graph or dress a model, and run nothing that they are given.
 BUILDING = re.compile(

@@ -20,7 +20,7 @@ from lockstep_smt.effects.settings.heap import (
     union,
 )
 from lockstep_smt.effects.settings.program import first_parameter
-from lockstep_smt.effects.settings.syntax import leaves, mentioned_in, recovers
+from lockstep_smt.effects.settings.syntax import leaves, mentioned_in, missed_effect, recovers
 from lockstep_smt.notation.source import name_of
 
 _CACHES = Value([Library("functools.lru_cache")])
@@ -74,6 +74,11 @@ class Statements(Expressions):
             if isinstance(target, ast.Subscript):
                 self.call_at(target).method(self.value(target.value), "remove")
 
+    def _Assert(self, node: ast.Assert) -> None:
+        """Python may be told to leave it out."""
+        with self.under(VARIES):
+            self.value(node.test)
+
     def _If(self, node: ast.If) -> Value:
         condition = self.test(node.test)
         return condition | self._block(node.body, condition) | self._block(node.orelse, condition)
@@ -102,7 +107,11 @@ class Statements(Expressions):
     _For = _AsyncFor = _While
 
     def _Try(self, node: ast.Try | ast.TryStar) -> Value:
-        condition = VARIES if recovers(node, self.program.modules.globals_of(self.scope.file)) else NOTHING
+        loaded = self.program.modules.globals_of(self.scope.file)
+        condition = VARIES if recovers(node, loaded) else NOTHING
+        if loaded and (module := missed_effect(node, self.scope.module.node, loaded)):
+            reason = f"`{module}` is missing here, and is imported only for what importing it does"
+            self.program.unread[reason, self.scope.file, node.lineno] = None
         left = self._block([*node.body, *node.orelse], condition)
         for handler in node.handlers:
             self.bind_name(handler.name or "", VARIES)

@@ -30,8 +30,8 @@ def names_in(scope: ast.AST) -> Names:
         match node:
             case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
                 bound[name] += 1
-            case ast.alias(name, alias):
-                bound[alias or name.partition(".")[0]] += 1
+            case ast.alias():
+                bound[_bound_by(node)] += 1
             case ast.Global(names) | ast.Nonlocal(names):
                 shared.update(names)
             case ast.If(test):
@@ -70,13 +70,28 @@ def recovers(node: ast.Try | ast.TryStar, loaded: Mapping[str, Any]) -> bool:
     """Whether it may go on after a failure. An import that gave the `loaded` globals something never fails."""
     handlers = [each for each in node.handlers if not isinstance(each.body[-1], ast.Raise)]
     caught = {name_of(each) for handler in handlers for each in getattr(handler.type, "elts", [handler.type])}
-    imports = [(each, each.names[0]) for each in node.body if isinstance(each, ast.Import | ast.ImportFrom)]
-    has_failed = any(
-        getattr(each, "module", alias.name) not in sys.modules and not getattr(each, "level", 0)
+    return bool(caught if _missing(node, loaded) else caught - {"ImportError", "ModuleNotFoundError"})
+
+
+def missed_effect(node: ast.Try | ast.TryStar, module: ast.AST, loaded: Mapping[str, Any]) -> str | None:
+    """A missing module that the block does nothing but import, and that is never used."""
+    if not all(isinstance(each, ast.Import) for each in node.body):
+        return None
+    return next((each.name for each in _missing(node, loaded) if _bound_by(each) not in mentioned_in(module)), None)
+
+
+def _missing(node: ast.Try | ast.TryStar, loaded: Mapping[str, Any]) -> list[ast.alias]:
+    imports = ((each, each.names[0]) for each in node.body if isinstance(each, ast.Import | ast.ImportFrom))
+    return [
+        alias
         for each, alias in imports
-        if not _stands_in(loaded.get(alias.asname or alias.name.partition(".")[0]))
-    )
-    return bool(caught if has_failed else caught - {"ImportError", "ModuleNotFoundError"})
+        if getattr(each, "module", alias.name) not in sys.modules and not getattr(each, "level", 0)
+        if not _stands_in(loaded.get(_bound_by(alias)))
+    ]
+
+
+def _bound_by(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
 
 
 def _stands_in(real: Any) -> bool:
